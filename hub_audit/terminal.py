@@ -1,0 +1,43 @@
+"""What the three commands share: results on stdout, everything else on stderr, and the exit codes."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from typer.core import TyperGroup
+
+from hub_audit.errors import ArtifactError
+
+AUDIT_FAILED = 1
+BAD_INPUT = 2
+
+# Users' text is printed as it is, never read as markup.
+stdout = Console(markup=False, highlight=False, emoji=False)
+stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace what is already at the output path.")]
+
+
+class PlainErrors(TyperGroup):
+    """Turns the errors that a user can mend into a sentence and an exit code."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ArtifactError, ValueError, OSError, ImportError) as error:
+            stderr.print(str(error), style="red", soft_wrap=True)
+            raise typer.Exit(AUDIT_FAILED if isinstance(error, ArtifactError) else BAD_INPUT) from error
+
+
+def command_group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        cls=PlainErrors, help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False), flush=True)
