@@ -1,0 +1,1 @@
+"""Find, inspect and convert checkpoints without running anything that they name."""
