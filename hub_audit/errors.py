@@ -29,3 +29,9 @@ class ArtifactError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(["The artifact failed its audit:", *(f"  - {fault}" for fault in self.faults)])
+
+
+def some_of(names: Iterable[str], shown: int = 5) -> str:
+    """The first few names in order, and how many more there are."""
+    ordered = sorted(names)
+    return ", ".join(ordered[:shown]) + (f" and {len(ordered) - shown} more" if len(ordered) > shown else "")

@@ -1,0 +1,59 @@
+"""The Hub client's failures, as sentences with the cause and the remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    LocalEntryNotFoundError,
+    LocalTokenNotFoundError,
+    OfflineModeIsEnabled,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+    RevisionResolutionError,
+)
+from huggingface_hub.utils import httpx
+
+LOG_IN = "Run `hf auth login` or set HF_TOKEN"
+UNREACHABLE = (httpx.TransportError, OfflineModeIsEnabled)
+
+
+@contextmanager
+def plain_hub_errors(repo_id: str) -> Iterator[None]:
+    """Re-raises whatever the Hub client raises as an OSError that a user can act on."""
+    try:
+        yield
+    except LocalTokenNotFoundError as error:
+        raise OSError(f"No Hub token was found. {LOG_IN}.") from error
+    except HfHubHTTPError as error:
+        raise OSError(_explain(error, repo_id)) from error
+    except (RevisionResolutionError, LocalEntryNotFoundError) as error:
+        if isinstance(error.__cause__, HfHubHTTPError):
+            raise OSError(_explain(error.__cause__, repo_id)) from error
+        raise OSError(
+            f"{repo_id} is not a folder, it is not wholly in the local cache, and the Hub is out of reach. "
+            "Check the name, the connection and HF_HUB_OFFLINE."
+        ) from error
+    except UNREACHABLE as error:
+        raise OSError(f"The connection to the Hub failed for {repo_id} ({error}). Try again.") from error
+
+
+def _explain(error: HfHubHTTPError, repo_id: str) -> str:
+    status = error.response.status_code
+    if isinstance(error, GatedRepoError):
+        return f"{repo_id} is gated. Ask for access on its page. {LOG_IN} with the account that has it."
+    if isinstance(error, RevisionNotFoundError):
+        return f"{repo_id} has no such branch, tag or commit. Check the revision."
+    if isinstance(error, RepositoryNotFoundError) or status == 404:
+        return f"No folder or Hub repo named {repo_id} was found. Check the name. Is it private? {LOG_IN}."
+    if status == 401:
+        return f"The Hub did not accept the token for {repo_id}. {LOG_IN} with a valid one."
+    if status == 403:
+        return f"The token is not allowed to do this on {repo_id}. Use one with access; publishing needs write access."
+    if status == 412:
+        return f"Someone else pushed to {repo_id} meanwhile, so nothing was published. Look at it, then try again."
+    if status == 429:
+        return f"The Hub is limiting your requests for {repo_id}. Wait a few minutes, then try again."
+    detail = f" ({error.server_message})" if error.server_message else ""
+    return f"The Hub answered {status} for {repo_id}{detail}." + (" Try again later." if status >= 500 else "")

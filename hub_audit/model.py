@@ -1,0 +1,164 @@
+"""The base class of both families: a transformers model that checks its files on loading and lists them on saving."""
+
+import os
+import shutil
+import warnings
+from pathlib import Path
+from typing import Any, ClassVar
+
+from safetensors import SafetensorError
+from transformers import AutoProcessor, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+
+from hub_audit.bundle import entry_name, write_bundle
+from hub_audit.errors import ArtifactError, Fault, some_of
+from hub_audit.layout import MANIFEST, WEIGHTS, loadable_files
+from hub_audit.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults, unchanged
+from hub_audit.manifest import Manifest
+from hub_audit.saving import finish_config, seal
+from hub_audit.sources import take_source
+from hub_audit.staging import staged
+from hub_audit.verification import check_files, open_manifest
+
+
+class AuditedModel(PreTrainedModel):
+    """The module whose class sets `family` is the artifact's entry file. It must expose the config and pipelines."""
+
+    family: ClassVar[str]
+    pipelines: ClassVar[dict[str, type]] = {}
+
+    def __init__(self, config: PreTrainedConfig, *args: Any, **kwargs: Any) -> None:
+        super().__init__(config, *args, **kwargs)
+        self.tokenizer: Any = None
+        self.processor: Any = None
+        self.provenance: dict[str, Any] = {}
+        self.weights_variant: str | None = None
+        self.manifest_sha256: str | None = None
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        pretrained_model_name_or_path: str | os.PathLike[str],
+        *model_args: Any,
+        verify: bool = True,
+        manifest_sha256: str | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Audit a folder or Hub repo, then load it. Raises ArtifactError with every fault that was found.
+
+        `manifest_sha256` pins the artifact. `verify=False` skips the SHA-256 of the weight files and nothing else.
+        Other options are those of `PreTrainedModel.from_pretrained`.
+        """
+        refuse_other_weights(kwargs)
+        wants_loading_info = kwargs.pop("output_loading_info", False)
+        source = take_source(pretrained_model_name_or_path, kwargs)
+        manifest = open_manifest(source, manifest_sha256)
+        if manifest.family != cls.family:
+            raise ArtifactError(
+                [Fault(MANIFEST, "it describes a model of another family", cls.family, manifest.family)]
+            )
+
+        with unchanged(source.folder, () if source.repo_id else manifest.files):
+            check_files(source, manifest, hash_weights=verify)
+            if faults := [*running_code_faults(manifest), *cls._config_faults(source.folder, kwargs)]:
+                raise ArtifactError(faults)
+            model, loading_info = cls._load_weights(source.folder, *model_args, **kwargs)
+            model._load_preprocessors(source.folder, manifest)
+            model._load_companions(source.folder)
+
+        model.name_or_path = model.config.name_or_path = os.fspath(pretrained_model_name_or_path)
+        model.config.update(cls._code_references())  # pipeline() leaves classes in the config, which no JSON can hold
+        model.provenance, model.weights_variant = manifest.provenance, manifest.weights_variant
+        model.manifest_sha256 = manifest.sha256
+        return (model, loading_info) if wants_loading_info else model
+
+    def save_pretrained(
+        self,
+        save_directory: str | os.PathLike[str],
+        is_main_process: bool = True,
+        *,
+        weights_file: Path | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Write an artifact, replacing the one that is there and leaving other files alone.
+
+        `weights_file` is a safetensors file that already holds this model's weights, to be kept byte for byte.
+        """
+        if kwargs.pop("push_to_hub", False) or kwargs.get("variant") or kwargs.get("distributed_checkpoint"):
+            raise ValueError("An artifact has one set of weights, in one layout. To publish it, call push_to_hub().")
+        if getattr(self, "_hf_peft_config_loaded", False):
+            raise ValueError("An artifact cannot hold an adapter. Merge it into the weights, then save.")
+        target = Path(save_directory).expanduser()
+        if not self.should_save_on_this_rank(is_main_process):
+            # It writes nothing, but takes part in gathering sharded weights.
+            super().save_pretrained(target, is_main_process=False, **kwargs)
+            return
+        with staged(target) as folder:
+            manifest = self._write_artifact(folder, weights_file, kwargs)
+        self.manifest_sha256 = manifest.sha256
+        if strays := loadable_files(target) - manifest.files.keys():
+            warnings.warn(f"{target} will not load until you move {some_of(strays)} out of it.", stacklevel=2)
+
+    def _save_companions(self, folder: Path) -> None:
+        """Write the family's own files. All that is in `folder` afterwards goes into the manifest."""
+
+    def _load_companions(self, folder: Path) -> None:
+        """Read the family's own files from the verified folder."""
+
+    @classmethod
+    def _load_weights(cls, folder: Path, *model_args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
+        """The stock load of a folder that has been checked, refusing any missing, unexpected or misshapen tensor."""
+        # Mismatches are "ignored" so that they are reported with the other faults, and then refused.
+        kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True, "use_safetensors": True}
+        model, loading_info = super().from_pretrained(os.fspath(folder), *model_args, **kwargs)
+        check_loaded_keys(folder, loading_info)
+        return model, loading_info
+
+    @classmethod
+    def _config_faults(cls, folder: Path, kwargs: dict[str, Any]) -> list[Fault]:
+        verified = cls.config_class.from_pretrained(folder).to_dict()
+        config = kwargs.get("config")
+        if isinstance(config, str | os.PathLike):
+            config = kwargs["config"] = cls.config_class.from_pretrained(config)
+        if config is not None:
+            return list(config_faults(verified, config.to_dict()))
+        return list(config_faults(verified, verified | {key: kwargs[key] for key in kwargs.keys() & verified.keys()}))
+
+    def _load_preprocessors(self, folder: Path, manifest: Manifest) -> None:
+        options = {"config": self.config, "trust_remote_code": False}
+        if manifest.files.keys() & {"processor_config.json", "preprocessor_config.json"}:
+            self.processor = AutoProcessor.from_pretrained(folder, **options)
+            self.tokenizer = getattr(self.processor, "tokenizer", None)
+        if self.tokenizer is None and "tokenizer_config.json" in manifest.files:
+            self.tokenizer = AutoTokenizer.from_pretrained(folder, **options)
+
+    def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
+        write_bundle(self._entry_class().__module__, folder)
+        try:
+            super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
+        except SafetensorError as error:  # a full disk arrives as this
+            raise OSError(f"The weights could not be written ({error}). Nothing was replaced.") from error
+        if weights_file:
+            shutil.copyfile(weights_file, folder / WEIGHTS)
+        # Through their own methods: a Trainer writes them again after the model, and must get the same bytes.
+        for preprocessor in (self.tokenizer, self.processor):
+            if preprocessor is not None:
+                preprocessor.save_pretrained(os.fspath(folder))
+        self._save_companions(folder)
+        finish_config(folder, **self._code_references())
+        return seal(folder, family=self.family, weights_variant=self.weights_variant, provenance=self.provenance)
+
+    @classmethod
+    def _entry_class(cls) -> type:
+        return next(base for base in cls.__mro__ if "family" in vars(base))
+
+    @classmethod
+    def _code_references(cls) -> dict[str, Any]:
+        """Every class is named in the entry file: through a second file, transformers would import it twice."""
+        model = cls._entry_class()
+
+        def reference(target: type) -> str:
+            return f"{entry_name(model.__module__)}.{target.__name__}"
+
+        tasks = {task: {"impl": reference(impl), "pt": ["AutoModel"]} for task, impl in cls.pipelines.items()}
+        auto_map = {"AutoConfig": reference(cls.config_class), "AutoModel": reference(model)}
+        return {"auto_map": auto_map, "custom_pipelines": tasks}

@@ -1,0 +1,133 @@
+"""Where an artifact is read from: a folder, or a Hub repo pinned to one commit."""
+
+import os
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi, constants, hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RemoteEntryNotFoundError
+from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import validate_repo_id
+
+from hub_audit.hub_errors import UNREACHABLE, plain_hub_errors
+from hub_audit.layout import is_loadable, loadable_files
+
+COMMIT = re.compile("[0-9a-f]{40}")
+DOWNLOAD_THREADS = 8
+HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_download")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A local folder. `HubSource` is the same view of a repo."""
+
+    folder: Path
+    repo_id: str | None = None
+    commit: str | None = None
+
+    def fetch(self, names: Iterable[str]) -> Path:
+        """The folder, now holding those of `names` that exist."""
+        return self.folder
+
+    def loadable_files(self) -> set[str]:
+        return loadable_files(self.folder)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HubSource(Source):
+    """`folder` is the commit's snapshot in the Hub cache, which holds only what has been fetched."""
+
+    repo_id: str
+    commit: str
+    token: str | bool | None = field(repr=False)
+    cache_dir: Path
+    offline: bool
+    force_download: bool
+
+    def fetch(self, names: Iterable[str]) -> Path:
+        with plain_hub_errors(self.repo_id), ThreadPoolExecutor(DOWNLOAD_THREADS) as pool:
+            list(pool.map(self._download, names))
+        return self.folder
+
+    def loadable_files(self) -> set[str]:
+        cached = super().loadable_files() if self.folder.is_dir() else set()
+        return cached | set(filter(is_loadable, self._listing))
+
+    @cached_property
+    def _listing(self) -> list[str]:
+        # Without the Hub only cached files can be loaded, so only they need to be accounted for.
+        if self.offline:
+            return []
+        with plain_hub_errors(self.repo_id), suppress(*UNREACHABLE):
+            try:
+                info = HfApi(token=self.token).model_info(self.repo_id, revision=self.commit)
+                return [file.rfilename for file in info.siblings or ()]
+            except HfHubHTTPError as error:
+                if error.response.status_code < 500:
+                    raise
+        return []
+
+    def _download(self, name: str) -> None:
+        with suppress(RemoteEntryNotFoundError):
+            hf_hub_download(
+                self.repo_id,
+                name,
+                revision=self.commit,
+                token=self.token,
+                cache_dir=self.cache_dir,
+                local_files_only=self.offline,
+                force_download=self.force_download,
+            )
+
+
+def open_source(
+    name: str | os.PathLike[str],
+    *,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    local_files_only: bool = False,
+    force_download: bool = False,
+) -> Source:
+    """A folder if `name` is one, and otherwise the repo at the commit that `revision` names now."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return Source(path)
+    if path.exists():
+        raise NotADirectoryError(f"{name} is a file. Give the folder that holds the model.")
+    repo_id = path.as_posix()
+    try:
+        validate_repo_id(os.fspath(name) if isinstance(name, str) else repo_id)
+    except HFValidationError:
+        raise FileNotFoundError(f"{name} is neither a folder nor a Hub repo id such as owner/name.") from None
+    cache = Path(cache_dir or constants.HF_HUB_CACHE).expanduser().resolve()
+    offline = local_files_only or constants.is_offline_mode()
+    with plain_hub_errors(repo_id):
+        api = HfApi(token=token)
+        commit = api.resolve_revision(repo_id, revision=revision, cache_dir=cache, local_files_only=offline).resolved
+    return HubSource(
+        cache / repo_folder_name(repo_id=repo_id, repo_type="model") / "snapshots" / commit,
+        repo_id=repo_id,
+        commit=commit,
+        token=token,
+        cache_dir=cache,
+        offline=offline,
+        force_download=force_download,
+    )
+
+
+def take_source(name: str | os.PathLike[str], kwargs: dict[str, Any]) -> Source:
+    """The source of a `from_pretrained` call, at the commit that its config came from. Pops the Hub options."""
+    options = {key: kwargs.pop(key) for key in HUB_OPTIONS if key in kwargs}
+    # Newer transformers passes that commit inside `revision`, older in the config.
+    commit = kwargs.pop("_commit_hash", None) or getattr(kwargs.get("config"), "_commit_hash", None)
+    revision = options.get("revision")
+    if commit and not hasattr(revision, "resolved") and not COMMIT.fullmatch(revision or ""):
+        options["revision"] = commit
+    return open_source(name, **options)

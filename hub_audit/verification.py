@@ -1,0 +1,149 @@
+"""Compare a folder with its manifest. Nothing here imports torch or runs the artifact's code."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from hub_audit.checkpoints.records import CheckpointError
+from hub_audit.errors import ArtifactError, Fault, some_of
+from hub_audit.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
+from hub_audit.manifest import FileRecord, Manifest, read_manifest
+from hub_audit.sources import Source
+from hub_audit.weights import WeightScan, scan_weights, sha256_file
+
+LFS_POINTER = b"version https://git-lfs"
+HASH_THREADS = 8
+
+
+def open_manifest(source: Source, pinned_sha256: str | None = None) -> Manifest:
+    return read_manifest(source.fetch([MANIFEST]), pinned_sha256)
+
+
+def check_files(source: Source, manifest: Manifest, *, hash_weights: bool = True) -> None:
+    """Raises ArtifactError with every fault, unless the source holds exactly what the manifest lists."""
+    faults = faults_beside_weights(source, manifest)
+    if faults and source.repo_id:
+        raise ArtifactError(faults)  # no use downloading the weights
+    folder = source.fetch(manifest.weight_files)
+    index = None if faults or INDEX not in manifest.files else _json_object(folder / INDEX)["weight_map"]
+
+    def weight_faults(name: str) -> list[Fault]:
+        return list(_weight_faults(folder, name, manifest.files[name], index, hash_weights))
+
+    with ThreadPoolExecutor(HASH_THREADS) as pool:
+        faults += [fault for found in pool.map(weight_faults, manifest.weight_files) for fault in found]
+    if faults:
+        raise ArtifactError(faults)
+
+
+def faults_beside_weights(source: Source, manifest: Manifest) -> list[Fault]:
+    """The cheap checks: strays, and every listed file that is not a weight file."""
+    folder = source.fetch(manifest.other_files)
+    faults = stray_faults(source, manifest)
+    for name in manifest.other_files:
+        record = manifest.files[name]
+        if fault := _size_fault(folder, name, record) or hash_fault(name, record, sha256_file(folder / name)):
+            faults.append(fault)
+        elif name == CONFIG:
+            faults += _config_faults(_json_object(folder / name), manifest)
+        elif name == INDEX:
+            faults += _index_faults(_json_object(folder / name), manifest)
+    if WEIGHTS in manifest.files:
+        faults += [
+            Fault(name, f"no loader reads it beside {WEIGHTS}") for name in manifest.weight_files if name != WEIGHTS
+        ]
+    return faults
+
+
+def stray_faults(source: Source, manifest: Manifest) -> list[Fault]:
+    cause = "a loader could pick this file up, but the manifest does not list it; move it elsewhere"
+    return [Fault(name, cause) for name in sorted(source.loadable_files() - manifest.files.keys())]
+
+
+def hash_fault(name: str, record: FileRecord, sha256: str | None) -> Fault | None:
+    if sha256 in (None, record.sha256):
+        return None
+    return Fault(name, "its SHA-256 differs from the manifest's", record.sha256, sha256)
+
+
+def non_finite_fault(name: str, scan: WeightScan) -> Fault | None:
+    return Fault(name, f"NaN or infinite values in {some_of(scan.non_finite)}") if scan.non_finite else None
+
+
+def _size_fault(folder: Path, name: str, record: FileRecord) -> Fault | None:
+    path = folder / name
+    if not path.is_file():
+        return Fault(name, "the file is missing")
+    size = path.stat().st_size
+    if size == record.size_bytes:
+        return None
+    with path.open("rb") as stream:
+        start = stream.read(64 << 20 if size > record.size_bytes else len(LFS_POINTER))
+    if start.startswith(LFS_POINTER):
+        return Fault(name, "this is a Git LFS pointer, not the file; install Git LFS and run `git lfs pull`")
+    if hashlib.sha256(start.replace(b"\r\n", b"\n")).hexdigest() == record.sha256:
+        return Fault(name, "its line endings were changed to Windows ones; clone with `-c core.autocrlf=false`")
+    cause = "the file is cut short or edited" if size < record.size_bytes else "the file has grown"
+    return Fault(name, f"{cause}: its size in bytes differs from the manifest's", record.size_bytes, size)
+
+
+def _weight_faults(
+    folder: Path, name: str, record: FileRecord, index: dict[str, str] | None, hashed: bool
+) -> Iterator[Fault]:
+    if fault := _size_fault(folder, name, record):
+        yield fault
+        return
+    try:
+        scan = scan_weights(folder / name, hashed=hashed)
+    except CheckpointError as error:
+        yield Fault(name, error.cause)
+        return
+    yield from filter(None, [hash_fault(name, record, scan.sha256), non_finite_fault(name, scan)])
+    if len(scan.tensors) != record.tensor_count:
+        yield Fault(name, "its number of tensors differs from the manifest's", record.tensor_count, len(scan.tensors))
+    if scan.dtypes != record.dtypes:
+        yield Fault(name, "its dtypes differ from the manifest's", record.dtypes, scan.dtypes)
+    if index is not None:
+        indexed = {tensor for tensor, shard in index.items() if shard == name}
+        if astray := indexed ^ {tensor.name for tensor in scan.tensors}:
+            yield Fault(name, f"it and the index disagree about {some_of(astray)}")
+
+
+def _config_faults(config: dict[str, Any], manifest: Manifest) -> Iterator[Fault]:
+    if not config:
+        yield Fault(CONFIG, "it is not a JSON object of settings")
+    for key in ("transformers_weights", "configuration_files"):
+        if key in config:
+            yield Fault(CONFIG, f"{key!r} would send the loader to other files")
+    for reference in _class_references(config):
+        if f"{str(reference).rpartition('.')[0]}.py" not in manifest.files:
+            yield Fault(CONFIG, f"it names the class {reference}, whose code the manifest does not list")
+    stored = sorted({dtype for record in manifest.files.values() for dtype in record.dtypes or ()})
+    if config.get("dtype") not in (None, *stored):
+        yield Fault(CONFIG, "its dtype would silently cast the weights", " or ".join(stored), config["dtype"])
+
+
+def _class_references(config: dict[str, Any]) -> list[object]:
+    def values(section: object) -> list[Any]:
+        return list(section.values()) if isinstance(section, dict) else []
+
+    tasks = [task for task in values(config.get("custom_pipelines")) if isinstance(task, dict)]
+    return values(config.get("auto_map")) + [task.get("impl") for task in tasks]
+
+
+def _index_faults(index: dict[str, Any], manifest: Manifest) -> Iterator[Fault]:
+    if not isinstance(index.get("weight_map"), dict):
+        yield Fault(INDEX, "it has no weight_map")
+    elif unlisted := set(map(str, index["weight_map"].values())) - set(manifest.weight_files):
+        yield Fault(INDEX, f"it points to {some_of(unlisted)}, which the manifest does not list as weights")
+
+
+def _json_object(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
