@@ -9,6 +9,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def _copy_running_code(entry: str, folder: Path) -> None:
         shutil.copyfile(running_file(name), folder / name)
 
 
+@cache
 def _flatten(entry: str) -> dict[str, str]:
     packages = {entry.partition(".")[0], OWN_PACKAGE}
 

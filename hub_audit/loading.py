@@ -82,4 +82,4 @@ def unchanged(folder: Path, names: Iterable[str]) -> Iterator[None]:
     before = {name: stamp(name) for name in names}
     yield
     if changed := [name for name, old in before.items() if old and old != stamp(name)]:
-        raise ArtifactError(Fault(name, "the file changed while it was being loaded; load again") for name in changed)
+        raise ArtifactError(Fault(name, "the file changed while it was being read; try again") for name in changed)

@@ -2,11 +2,11 @@
 
 import os
 import shutil
+import tempfile
 import warnings
 from pathlib import Path
 from typing import Any, ClassVar
 
-from safetensors import SafetensorError
 from transformers import AutoProcessor, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from hub_audit.bundle import entry_name, write_bundle
@@ -14,7 +14,8 @@ from hub_audit.errors import ArtifactError, Fault, some_of
 from hub_audit.layout import MANIFEST, WEIGHTS, loadable_files
 from hub_audit.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults, unchanged
 from hub_audit.manifest import Manifest
-from hub_audit.saving import finish_config, seal
+from hub_audit.publishing import publish
+from hub_audit.saving import finish_config, seal, write_errors_as_os_errors
 from hub_audit.sources import take_source
 from hub_audit.staging import staged
 from hub_audit.verification import check_files, open_manifest
@@ -92,11 +93,17 @@ class AuditedModel(PreTrainedModel):
             # It writes nothing, but takes part in gathering sharded weights.
             super().save_pretrained(target, is_main_process=False, **kwargs)
             return
-        with staged(target) as folder:
+        with staged(target) as folder, write_errors_as_os_errors():
             manifest = self._write_artifact(folder, weights_file, kwargs)
         self.manifest_sha256 = manifest.sha256
         if strays := loadable_files(target) - manifest.files.keys():
             warnings.warn(f"{target} will not load until you move {some_of(strays)} out of it.", stacklevel=2)
+
+    def push_to_hub(self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any) -> str | None:
+        """Save, then publish with the options of `hub_audit.publish`. Returns the commit's URL."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.save_pretrained(folder, max_shard_size=max_shard_size)
+            return publish(folder, repo_id, **options).url
 
     def _save_companions(self, folder: Path) -> None:
         """Write the family's own files. All that is in `folder` afterwards goes into the manifest."""
@@ -133,10 +140,7 @@ class AuditedModel(PreTrainedModel):
 
     def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
         write_bundle(self._entry_class().__module__, folder)
-        try:
-            super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
-        except SafetensorError as error:  # a full disk arrives as this
-            raise OSError(f"The weights could not be written ({error}). Nothing was replaced.") from error
+        super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
         if weights_file:
             shutil.copyfile(weights_file, folder / WEIGHTS)
         # Through their own methods: a Trainer writes them again after the model, and must get the same bytes.

@@ -2,8 +2,9 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,17 @@ from hub_audit.layout import CONFIG, files_under, is_weights
 from hub_audit.manifest import FileRecord, Manifest, write_manifest
 from hub_audit.verification import HASH_THREADS, non_finite_fault
 from hub_audit.weights import scan_weights, sha256_file
+
+
+@contextmanager
+def write_errors_as_os_errors() -> Iterator[None]:
+    """safetensors and tokenizers report a full disk with exception types of their own."""
+    try:
+        yield
+    except Exception as error:
+        if "(os error " not in str(error):
+            raise
+        raise OSError(f"The model could not be written, and nothing was replaced: {error}") from error
 
 
 def finish_config(folder: Path, **settings: Any) -> None:

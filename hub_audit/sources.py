@@ -57,11 +57,11 @@ class HubSource(Source):
 
     def loadable_files(self) -> set[str]:
         cached = super().loadable_files() if self.folder.is_dir() else set()
-        return cached | set(filter(is_loadable, self._listing))
+        return cached | set(filter(is_loadable, self.listing))
 
     @cached_property
-    def _listing(self) -> list[str]:
-        # Without the Hub only cached files can be loaded, so only they need to be accounted for.
+    def listing(self) -> list[str]:
+        """The commit's file names. Empty without the Hub, when only cached files can be loaded anyway."""
         if self.offline:
             return []
         with plain_hub_errors(self.repo_id), suppress(*UNREACHABLE):
@@ -86,26 +86,31 @@ class HubSource(Source):
             )
 
 
-def open_source(
-    name: str | os.PathLike[str],
+def open_source(name: str | os.PathLike[str], **hub_options: Any) -> Source:
+    """A folder if `name` is one, and otherwise the repo, with the options of `open_repo`."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return Source(path)
+    if path.exists():
+        raise NotADirectoryError(f"{name} is a file. Give the folder that holds the model.")
+    repo_id = name if isinstance(name, str) else path.as_posix()
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError:
+        raise FileNotFoundError(f"{name} is neither a folder nor a Hub repo id such as owner/name.") from None
+    return open_repo(repo_id, **hub_options)
+
+
+def open_repo(
+    repo_id: str,
     *,
     revision: str | None = None,
     token: str | bool | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
     local_files_only: bool = False,
     force_download: bool = False,
-) -> Source:
-    """A folder if `name` is one, and otherwise the repo at the commit that `revision` names now."""
-    path = Path(name).expanduser()
-    if path.is_dir():
-        return Source(path)
-    if path.exists():
-        raise NotADirectoryError(f"{name} is a file. Give the folder that holds the model.")
-    repo_id = path.as_posix()
-    try:
-        validate_repo_id(os.fspath(name) if isinstance(name, str) else repo_id)
-    except HFValidationError:
-        raise FileNotFoundError(f"{name} is neither a folder nor a Hub repo id such as owner/name.") from None
+) -> HubSource:
+    """The repo at the commit that `revision` names now."""
     cache = Path(cache_dir or constants.HF_HUB_CACHE).expanduser().resolve()
     offline = local_files_only or constants.is_offline_mode()
     with plain_hub_errors(repo_id):

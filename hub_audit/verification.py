@@ -22,19 +22,25 @@ def open_manifest(source: Source, pinned_sha256: str | None = None) -> Manifest:
     return read_manifest(source.fetch([MANIFEST]), pinned_sha256)
 
 
-def check_files(source: Source, manifest: Manifest, *, hash_weights: bool = True) -> None:
-    """Raises ArtifactError with every fault, unless the source holds exactly what the manifest lists."""
+def check_files(
+    source: Source, manifest: Manifest, *, hash_weights: bool = True, weight_files: list[str] | None = None
+) -> None:
+    """Raises ArtifactError with every fault, unless the source holds exactly what the manifest lists.
+
+    `weight_files` limits the weights that are fetched and checked.
+    """
     faults = faults_beside_weights(source, manifest)
     if faults and source.repo_id:
         raise ArtifactError(faults)  # no use downloading the weights
-    folder = source.fetch(manifest.weight_files)
+    names = manifest.weight_files if weight_files is None else weight_files
+    folder = source.fetch(names)
     index = None if faults or INDEX not in manifest.files else _json_object(folder / INDEX)["weight_map"]
 
-    def weight_faults(name: str) -> list[Fault]:
-        return list(_weight_faults(folder, name, manifest.files[name], index, hash_weights))
+    def check(name: str) -> list[Fault]:
+        return list(weight_faults(folder, name, manifest.files[name], index, hash_weights))
 
     with ThreadPoolExecutor(HASH_THREADS) as pool:
-        faults += [fault for found in pool.map(weight_faults, manifest.weight_files) for fault in found]
+        faults += [fault for found in pool.map(check, names) for fault in found]
     if faults:
         raise ArtifactError(faults)
 
@@ -45,7 +51,7 @@ def faults_beside_weights(source: Source, manifest: Manifest) -> list[Fault]:
     faults = stray_faults(source, manifest)
     for name in manifest.other_files:
         record = manifest.files[name]
-        if fault := _size_fault(folder, name, record) or hash_fault(name, record, sha256_file(folder / name)):
+        if fault := _stored_size_fault(folder, name, record) or hash_fault(name, record, sha256_file(folder / name)):
             faults.append(fault)
         elif name == CONFIG:
             faults += _config_faults(_json_object(folder / name), manifest)
@@ -63,6 +69,13 @@ def stray_faults(source: Source, manifest: Manifest) -> list[Fault]:
     return [Fault(name, cause) for name in sorted(source.loadable_files() - manifest.files.keys())]
 
 
+def size_fault(name: str, record: FileRecord, size: int) -> Fault | None:
+    if size == record.size_bytes:
+        return None
+    cause = "the file is cut short or edited" if size < record.size_bytes else "the file is extended or edited"
+    return Fault(name, f"{cause}: its size in bytes differs from the manifest's", record.size_bytes, size)
+
+
 def hash_fault(name: str, record: FileRecord, sha256: str | None) -> Fault | None:
     if sha256 in (None, record.sha256):
         return None
@@ -73,7 +86,7 @@ def non_finite_fault(name: str, scan: WeightScan) -> Fault | None:
     return Fault(name, f"NaN or infinite values in {some_of(scan.non_finite)}") if scan.non_finite else None
 
 
-def _size_fault(folder: Path, name: str, record: FileRecord) -> Fault | None:
+def _stored_size_fault(folder: Path, name: str, record: FileRecord) -> Fault | None:
     path = folder / name
     if not path.is_file():
         return Fault(name, "the file is missing")
@@ -86,14 +99,13 @@ def _size_fault(folder: Path, name: str, record: FileRecord) -> Fault | None:
         return Fault(name, "this is a Git LFS pointer, not the file; install Git LFS and run `git lfs pull`")
     if hashlib.sha256(start.replace(b"\r\n", b"\n")).hexdigest() == record.sha256:
         return Fault(name, "its line endings were changed to Windows ones; clone with `-c core.autocrlf=false`")
-    cause = "the file is cut short or edited" if size < record.size_bytes else "the file has grown"
-    return Fault(name, f"{cause}: its size in bytes differs from the manifest's", record.size_bytes, size)
+    return size_fault(name, record, size)
 
 
-def _weight_faults(
-    folder: Path, name: str, record: FileRecord, index: dict[str, str] | None, hashed: bool
+def weight_faults(
+    folder: Path, name: str, record: FileRecord, index: dict[str, str] | None = None, hashed: bool = True
 ) -> Iterator[Fault]:
-    if fault := _size_fault(folder, name, record):
+    if fault := _stored_size_fault(folder, name, record):
         yield fault
         return
     try:

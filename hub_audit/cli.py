@@ -1,0 +1,9 @@
+"""The `hub-audit` command."""
+
+from hub_audit.commands import diff, publish, sign, verify
+from hub_audit.terminal import command_group
+
+app = command_group("Audit, sign, compare and publish model artifacts, and look inside checkpoint files.")
+
+for command in (verify, publish, sign, diff):
+    app.command(rich_help_panel="Artifacts")(command)

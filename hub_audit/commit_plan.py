@@ -1,0 +1,86 @@
+"""What one publishing commit adds to a repo and removes from it."""
+
+import base64
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from hub_audit.bundle import IS_BUNDLED
+from hub_audit.card_text import refresh_card
+from hub_audit.errors import ArtifactError, Fault, some_of
+from hub_audit.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, is_loadable, with_git_rules
+from hub_audit.manifest import Manifest
+from hub_audit.sources import HubSource
+from hub_audit.verification import open_manifest
+
+LICENCE_FILES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
+PICTURE_LINK = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+\.(?:png|jpe?g|gif|svg|webp))""", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class CommitPlan:
+    uploads: dict[str, Path | bytes]
+    deletions: list[str]
+
+
+def plan_commit(folder: Path, manifest: Manifest, repo_id: str, head: HubSource | None, overwrite: bool) -> CommitPlan:
+    """Only the artifact and its card go up, never the rest of the folder. `head` is None for a new repo."""
+    card = _card(folder, head)
+    pictures = [name for name in PICTURE_LINK.findall((card or b"").decode()) if is_inside(name)]
+    extras = [name for name in (SIGNATURE, *LICENCE_FILES, *pictures) if (folder / name).is_file()]
+    uploads: dict[str, Path | bytes] = {name: folder / name for name in (*manifest.files, MANIFEST, *extras)}
+    # The repo's own rules stay, because its other large files depend on them.
+    uploads[GIT_ATTRIBUTES] = with_git_rules((_remote_file(head, GIT_ATTRIBUTES) or b"").decode()).encode()
+    if card is not None:
+        uploads[CARD] = refresh_card(card, manifest, repo_id)
+    return CommitPlan(uploads, _deletions(head, manifest, set(uploads), overwrite) if head else [])
+
+
+def refuse_stale_signature(folder: Path, manifest: Manifest) -> None:
+    """Without the public key, all that can be told is whether the signature speaks of this manifest."""
+    if not (folder / SIGNATURE).exists():
+        return
+    with suppress(ValueError, KeyError, TypeError):
+        envelope = json.loads((folder / SIGNATURE).read_bytes())["dsseEnvelope"]
+        if manifest.sha256.encode() in base64.b64decode(envelope["payload"]):
+            return
+    raise ArtifactError([Fault(SIGNATURE, "it is not a signature of this artifact; sign again, or remove it")])
+
+
+def previous_manifest(source: HubSource) -> Manifest | None:
+    try:
+        return open_manifest(source)
+    except ArtifactError:
+        return None
+
+
+def _deletions(head: HubSource, manifest: Manifest, uploads: set[str], overwrite: bool) -> list[str]:
+    previous = previous_manifest(head)
+    owned = set(previous.files) if previous else set()
+    foreign = {name for name in head.listing if is_loadable(name)} - owned
+    if foreign and not overwrite:
+        raise FileExistsError(
+            f"{head.repo_id} holds model files that no manifest there lists: {some_of(foreign)}. "
+            "Choose another repo, or pass --overwrite to replace them."
+        )
+    if previous is None or previous.sha256 != manifest.sha256:
+        owned.add(SIGNATURE)
+    return sorted((owned | foreign).intersection(head.listing) - uploads)
+
+
+def _card(folder: Path, head: HubSource | None) -> bytes | None:
+    """The folder's card, else the repo's, else a new one. Remote code has no templates to make one from."""
+    card = (folder / CARD).read_bytes() if (folder / CARD).is_file() else _remote_file(head, CARD)
+    if card is None and not IS_BUNDLED:
+        return import_module("hub_audit.cards").render_card(folder).encode()
+    try:
+        return card and card.decode("utf-8-sig").encode()
+    except UnicodeDecodeError:
+        raise ValueError(f"{CARD} is not UTF-8 text, which the Hub needs. Save it as UTF-8.") from None
+
+
+def _remote_file(head: HubSource | None, name: str) -> bytes | None:
+    return (head.fetch([name]) / name).read_bytes() if head and name in head.listing else None

@@ -1,0 +1,119 @@
+"""Publish an artifact as one commit: audit, upload, check what arrived, and only then tag."""
+
+import os
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub.errors import LocalTokenNotFoundError
+from huggingface_hub.utils import validate_repo_id
+
+from hub_audit.commit_plan import plan_commit, previous_manifest, refuse_stale_signature
+from hub_audit.hub_errors import plain_hub_errors
+from hub_audit.listing import check_listing
+from hub_audit.loading import unchanged
+from hub_audit.manifest import Manifest
+from hub_audit.sources import HubSource, Source, open_repo
+from hub_audit.verification import check_files, open_manifest
+
+
+@dataclass(frozen=True)
+class Publication:
+    repo_id: str
+    manifest_sha256: str
+    uploaded: list[str]
+    deleted: list[str]
+    parent_commit: str | None  # None when a dry run could not read the repo
+    tag: str | None
+    commit: str | None = None  # this and what follows are None after a dry run
+    url: str | None = None
+    private: bool | None = None
+
+    @property
+    def load_line(self) -> str:
+        return (
+            f'AutoModel.from_pretrained("{self.repo_id}", revision="{self.commit}", '
+            f'manifest_sha256="{self.manifest_sha256}", trust_remote_code=True)'
+        )
+
+
+def publish(
+    folder: str | os.PathLike[str],
+    repo_id: str,
+    *,
+    private: bool | None = True,
+    tag: str | None = None,
+    revision: str | None = None,
+    commit_message: str | None = None,
+    commit_description: str | None = None,
+    overwrite: bool = False,
+    dry_run: bool = False,
+    token: str | bool | None = None,
+) -> Publication:
+    """Replace the artifact in `repo_id` with the one in `folder`. Until its one commit lands, the repo is as it was.
+
+    A repo that has to be created is private unless `private` is False; an existing one keeps its visibility.
+    `revision` is an existing branch. `overwrite` allows replacing model files that no manifest in the repo lists.
+    """
+    path = Path(folder).expanduser()
+    if not path.is_dir():
+        raise NotADirectoryError(f"{folder} is not a folder. Give the folder of the artifact to publish.")
+    validate_repo_id(repo_id)
+    api = HfApi(token=token)
+    # A cache of its own: what is read back must come from the Hub, and must not disturb the user's cache.
+    with plain_hub_errors(repo_id), tempfile.TemporaryDirectory() as cache:
+        if not dry_run and not isinstance(token, str) and get_token() is None:
+            raise LocalTokenNotFoundError
+        manifest = open_manifest(Source(path))
+        with unchanged(path, manifest.files):
+            check_files(Source(path), manifest)
+            refuse_stale_signature(path, manifest)
+            head = None
+            if dry_run:
+                with suppress(OSError):
+                    head = open_repo(repo_id, revision=revision, token=token, cache_dir=cache)
+            else:
+                repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+                head = open_repo(repo_id, revision=revision, token=token, cache_dir=cache)
+            tagged = bool(tag and head and _is_tagged(api, head, tag, manifest))
+            plan = plan_commit(path, manifest, repo_id, head, overwrite)
+            planned = Publication(
+                repo_id, manifest.sha256, sorted(plan.uploads), plan.deletions, head.commit if head else None, tag
+            )
+            if dry_run:
+                return planned
+            additions = [CommitOperationAdd(name, content) for name, content in plan.uploads.items()]
+            _upload_large_files(api, repo_id, additions, revision)
+
+        commit = api.create_commit(
+            repo_id,
+            [*additions, *map(CommitOperationDelete, plan.deletions)],
+            commit_message=commit_message or f"Publish artifact {manifest.sha256[:12]}",
+            commit_description=commit_description,
+            revision=revision,
+            parent_commit=planned.parent_commit,
+        )
+        arrived = open_repo(repo_id, revision=commit.oid, token=token, cache_dir=cache)
+        check_listing(arrived, open_manifest(arrived, manifest.sha256))
+        if tag and not tagged:
+            api.create_tag(repo_id, tag=tag, revision=commit.oid)
+        return replace(planned, commit=commit.oid, url=commit.commit_url, private=api.model_info(repo_id).private)
+
+
+def _is_tagged(api: HfApi, head: HubSource, tag: str, manifest: Manifest) -> bool:
+    """Whether an earlier run gave `tag` to this very artifact. A tag on any other is refused: tags never move."""
+    if tag not in {ref.name for ref in api.list_repo_refs(head.repo_id).tags}:
+        return False
+    tagged = previous_manifest(open_repo(head.repo_id, revision=tag, token=head.token, cache_dir=head.cache_dir))
+    if tagged is None or tagged.sha256 != manifest.sha256:
+        raise FileExistsError(f"{head.repo_id} already has the tag {tag}, on another artifact. Choose a new tag.")
+    return True
+
+
+def _upload_large_files(api: HfApi, repo_id: str, additions: list[CommitOperationAdd], revision: str | None) -> None:
+    try:
+        api.preupload_lfs_files(repo_id, additions, revision=revision, free_memory=False)
+    except RuntimeError as error:  # how the client reports a transfer that broke off
+        raise OSError(f"{error} {repo_id} is unchanged. Try again: finished uploads are kept.") from error

@@ -1,0 +1,19 @@
+import pytest
+from typer.testing import CliRunner
+
+from hub_audit.cards import save_artifact
+from hub_audit.cli import app
+from tests.hub_audit.tiny import tiny_model
+
+
+@pytest.fixture
+def artifact(tmp_path):
+    save_artifact(tiny_model(), tmp_path / "artifact")
+    return tmp_path / "artifact"
+
+
+@pytest.fixture
+def cli():
+    return lambda *arguments, **options: CliRunner().invoke(
+        app, list(map(str, arguments)), catch_exceptions=False, **options
+    )
