@@ -1,0 +1,1 @@
+"""The noising process and its reversal: schedules, graphs and the loss."""

@@ -1,0 +1,38 @@
+"""The absorbing graph: noise turns tokens into the mask, whose id follows the last token's."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from hf_sedd.diffusion.graph import Graph, Jump
+from hf_sedd.diffusion.steps import Step
+
+
+class AbsorbingGraph(Graph):
+    extra_states = 1
+
+    def pure_noise(self, draws: Tensor) -> Tensor:
+        return torch.full_like(draws, self.tokens, dtype=torch.long)
+
+    def can_move(self, ids: Tensor) -> Tensor:
+        return ids == self.tokens
+
+    def score_entropy(self, log_score: Tensor, sigma: Tensor, ids: Tensor, clean: Tensor) -> Tensor:
+        """Here w = 1, and r is 1 / expm1(σ) for the clean token and 0 for the others."""
+        ratio = 1 / sigma.expm1()
+        of_clean = log_score.gather(-1, clean[:, None])[:, 0]
+        return log_score[:, : self.tokens].exp().sum(-1) + ratio * (ratio.log() - 1 - of_clean)
+
+    def prior_loss(self, sigma: float) -> float:
+        return math.exp(-sigma) * math.log(self.tokens)
+
+    def jump(self, logits: Tensor, scale: float, ids: Tensor, step: Step) -> Jump:
+        """Token y has the weight a s_y and the mask what is left of 1, so only the sum of the scores decides a move."""
+        destinations = logits[:, : self.tokens]
+        if step.kind == "noise_removal":
+            return Jump(torch.ones(len(logits), device=logits.device), destinations)
+        a = step.size if step.kind == "euler" else math.expm1(step.size)
+        # No maximum is subtracted first: a sum that overflows means a certain move, which is what comes out.
+        total = destinations.to(torch.float32, copy=True).exp_().sum(-1)
+        return Jump((a * scale * total).clamp(max=1), destinations)

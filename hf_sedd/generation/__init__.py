@@ -1,0 +1,1 @@
+"""From a prompt or a text with gaps to samples."""

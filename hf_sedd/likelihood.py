@@ -1,0 +1,107 @@
+"""The paper's upper bound on the negative log-likelihood, estimated by sampling times and noise.
+
+Each block of text gets its own times, two from each of a number of equal spans of [0, 1]. Stratifying removes most
+of the variance that comes from time, and the differences within the pairs measure all that is left.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import torch
+
+from hf_sedd.checks import require_count
+from hf_sedd.corpus import Corpus, Examples, collate, to_examples
+from hf_sedd.diffusion.draws import seeded
+from hf_sedd.diffusion.loss import IGNORED, row_losses, to_time
+from hf_sedd.network.ddit import DDiT
+
+if TYPE_CHECKING:
+    from hf_sedd.modeling_sedd import SEDDModel
+
+MIN_DRAWS_PER_BLOCK = 8
+MIN_DRAWS = 1000
+TOKENS_PER_BATCH = 4096
+
+Progress = Callable[[int, int], object]  # draws done, draws in all
+
+
+@dataclass(frozen=True)
+class Bound:
+    bits_per_token: float
+    perplexity: float
+    standard_error: float  # of bits_per_token, from sampling times and noise on this text
+    tokens: int
+    blocks: int
+    draws: int  # for each block
+
+    def __str__(self) -> str:
+        return (
+            f"At most {self.bits_per_token:.3f} ± {self.standard_error:.3f} bits per token "
+            f"(perplexity {self.perplexity:.2f}) on {self.tokens:,} tokens."
+        )
+
+
+def evaluate(
+    model: "SEDDModel",
+    text: Corpus,
+    *,
+    draws: int | None = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Bound:
+    """The bound on `text`, read in blocks of the model's context. `draws` is the number of times for each block."""
+    examples = to_examples(text, model.require_tokenizer(), model.config.max_position_embeddings)
+    return estimate_bound(model, examples, draws=draws, batch_size=batch_size, seed=seed, progress=progress)
+
+
+@torch.no_grad()
+def estimate_bound(
+    network: DDiT,
+    examples: Examples,
+    *,
+    draws: int | None = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Bound:
+    if draws is None:
+        draws = max(MIN_DRAWS_PER_BLOCK, math.ceil(MIN_DRAWS / len(examples)))
+    if batch_size is None:
+        batch_size = max(2, TOKENS_PER_BATCH // network.config.max_position_embeddings)
+    require_count("draws", draws, least=2)
+    require_count("batch_size", batch_size)
+    spans, pairs_per_batch = math.ceil(draws / 2), math.ceil(batch_size / 2)
+    pairs, generator, device = len(examples) * spans, seeded(seed), network.input_device
+
+    total = variance = scored = 0.0
+    for start in range(0, pairs, pairs_per_batch):
+        pair = torch.arange(start, min(start + pairs_per_batch, pairs)).repeat_interleave(2)
+        batch = {
+            name: rows.to(device) for name, rows in collate([examples[i] for i in (pair // spans).tolist()]).items()
+        }
+        t = to_time((pair % spans + torch.rand(len(pair), generator=generator)) / spans)
+        noise = torch.rand(*batch["labels"].shape, 2, generator=generator)
+        mask = None if batch["attention_mask"].all() else batch["attention_mask"]
+        losses = row_losses(network, batch["input_ids"], batch["labels"], mask, t.to(device), noise.to(device))
+        first, second = losses.cpu().double().view(-1, 2).unbind(-1)
+        total += (first + second).sum().item()
+        variance += (first - second).square().sum().item()
+        scored += (batch["labels"] != IGNORED).sum().item()
+        if progress is not None:
+            progress(2 * start + len(pair), 2 * pairs)
+
+    final_sigma = network.config.build_noise().total(torch.ones((), dtype=torch.float64)).item()
+    nats = total / scored + network.config.build_graph().prior_loss(final_sigma)
+    if not math.isfinite(nats):
+        raise ValueError("The model's scores overflow on this text, so it has no finite bound.")
+    return Bound(
+        bits_per_token=nats / math.log(2),
+        perplexity=math.exp(min(nats, 700)),  # beyond that, no float holds it
+        standard_error=math.sqrt(variance) / scored / math.log(2),
+        tokens=round(scored / (2 * spans)),
+        blocks=len(examples),
+        draws=2 * spans,
+    )

@@ -1,0 +1,1 @@
+"""The DDiT network that estimates the scores."""

@@ -1,0 +1,127 @@
+"""The layers of the DDiT. Attribute names are the tensor names of existing checkpoints.
+
+Norms and the residual stream are float32 whatever the weights are. Weights are read only inside their own module's
+`forward`, which is when offloading has them in memory.
+"""
+
+from collections.abc import Callable
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.network.linear import Linear, ZeroStartLinear
+
+TIME_FEATURES = 256
+
+
+def frequencies(count: int, device: torch.device | None = None) -> Tensor:
+    """10000^(-i / count) for each i below `count`."""
+    return 1 / 10000 ** (torch.arange(count, dtype=torch.float32, device=device) / count)
+
+
+class TokenEmbedding(nn.Module):
+    def __init__(self, states: int, width: int) -> None:
+        super().__init__()
+        self.embedding = nn.Parameter(torch.empty(states, width))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids.to(self.embedding.device), self.embedding).float()
+
+
+class SigmaEmbedding(nn.Module):
+    """Noise levels (batch,) to the vectors (batch, cond_dim) from which every modulation is made."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mlp = nn.Sequential(Linear(TIME_FEATURES, width), nn.SiLU(), Linear(width, width), nn.SiLU())
+
+    def forward(self, sigma: Tensor) -> Tensor:
+        angles = sigma.float()[:, None] * frequencies(TIME_FEATURES // 2, sigma.device)
+        return self.mlp(torch.cat([angles.cos(), angles.sin()], -1))
+
+
+class Rotary(nn.Module):
+    """Positions (batch, length) to the cosines and sines (2, batch, length, 1, head width / 2) that `rotate` takes."""
+
+    inv_freq: Tensor
+
+    def __init__(self, head_width: int) -> None:
+        super().__init__()
+        self.register_buffer("inv_freq", frequencies(head_width // 2))
+
+    def forward(self, positions: Tensor) -> Tensor:
+        angles = positions.to(self.inv_freq.device)[:, :, None, None] * self.inv_freq
+        return torch.stack([angles.cos(), angles.sin()])
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        # Rounded by model.to(bfloat16), the frequencies would be whole radians off at the far end of the context.
+        def keeping_dtype(buffer: Tensor) -> Tensor:
+            changed = fn(buffer)
+            return changed if changed.dtype == buffer.dtype else buffer.to(changed.device)
+
+        return super()._apply(keeping_dtype, recurse)
+
+
+def rotate(heads: Tensor, rotation: Tensor) -> Tensor:
+    """Turn each pair of channels i and i + d/2 of `heads` (batch, length, heads, d) by its position's angle."""
+    cos, sin = rotation
+    first, second = heads.float().chunk(2, -1)
+    return torch.cat([first * cos - second * sin, second * cos + first * sin], -1).to(heads.dtype)
+
+
+class ModulatedNorm(nn.Module):
+    """Layer norm without a bias, then x (1 + scale) + shift."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(width))
+
+    def forward(self, hidden: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
+        normed = functional.layer_norm(hidden, hidden.shape[-1:])
+        return torch.addcmul(shift, normed, self.weight * (1 + scale))
+
+
+class Block(GradientCheckpointingLayer):
+    def __init__(self, config: SEDDConfig) -> None:
+        super().__init__()
+        width = config.hidden_size
+        self.heads = config.num_attention_heads
+        self.norm1 = ModulatedNorm(width)
+        self.attn_qkv = Linear(width, 3 * width, bias=False)
+        self.attn_out = Linear(width, width, bias=False)
+        self.norm2 = ModulatedNorm(width)
+        self.mlp = nn.Sequential(Linear(width, 4 * width), nn.GELU("tanh"), Linear(4 * width, width))
+        self.adaLN_modulation = ZeroStartLinear(config.cond_dim, 6 * width)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, hidden: Tensor, modulation: Tensor, rotation: Tensor, visible: Tensor | None) -> Tensor:
+        """`modulation` is `adaLN_modulation`'s output, which a sampler computes for many steps at once."""
+        shift1, scale1, gate1, shift2, scale2, gate2 = modulation[:, None].chunk(6, -1)
+        attended = self._attend(self.norm1(hidden, shift1, scale1), rotation, visible)
+        hidden = torch.addcmul(hidden, gate1, self.dropout(attended))
+        return torch.addcmul(hidden, gate2, self.dropout(self.mlp(self.norm2(hidden, shift2, scale2))))
+
+    def _attend(self, hidden: Tensor, rotation: Tensor, visible: Tensor | None) -> Tensor:
+        query, key, value = self.attn_qkv(hidden).unflatten(-1, (3, self.heads, -1)).unbind(2)
+        query, key = rotate(query, rotation), rotate(key, rotation)
+        mixed = functional.scaled_dot_product_attention(
+            query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), attn_mask=visible
+        )
+        return self.attn_out(mixed.transpose(1, 2).flatten(2))
+
+
+class OutputLayer(nn.Module):
+    """`forward` stops short of `linear`, the network's widest layer, which callers run on just the rows they need."""
+
+    def __init__(self, config: SEDDConfig) -> None:
+        super().__init__()
+        self.norm_final = ModulatedNorm(config.hidden_size)
+        self.linear = ZeroStartLinear(config.hidden_size, config.vocab_size)
+        self.adaLN_modulation = ZeroStartLinear(config.cond_dim, 2 * config.hidden_size)
+
+    def forward(self, hidden: Tensor, modulation: Tensor) -> Tensor:
+        return self.norm_final(hidden, *modulation[:, None].chunk(2, -1))
