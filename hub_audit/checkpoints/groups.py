@@ -103,7 +103,7 @@ def bare_name(name: str) -> str:
 
 
 def strip_wrappers(tensors: Mapping[str, Value]) -> dict[str, Value]:
-    """Undoes torch.compile anywhere in a name, and DataParallel if it wrapped everything: `module` may be a real name."""
+    """Undoes torch.compile anywhere, and DataParallel only if it wrapped everything: `module` may be a real name."""
     names = [re.sub(r"(?<![^.])_orig_mod\.", "", name) for name in tensors]
     while names and all(name.startswith("module.") for name in names):
         names = [name.removeprefix("module.") for name in names]

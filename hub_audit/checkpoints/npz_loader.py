@@ -13,8 +13,7 @@ import numpy as np
 from hub_audit.checkpoints.formats.archive import ZIP_MAGIC, open_archive, zip_errors
 from hub_audit.checkpoints.formats.diagnosis import HEAD_BYTES, diagnose
 from hub_audit.checkpoints.formats.npz import is_npz, read_npz
-from hub_audit.checkpoints.formats.torch_file import LEGACY_MAGIC
-from hub_audit.checkpoints.reader import SAFETENSORS_START
+from hub_audit.checkpoints.reader import is_checkpoint_start
 from hub_audit.checkpoints.records import CheckpointError, TensorRecord
 from hub_audit.checkpoints.tree import Opaque
 from hub_audit.checkpoints.values import ValueReader
@@ -42,8 +41,7 @@ class NpzWeightLoader:
         try:
             head = stream.read(HEAD_BYTES)
             if not head.startswith(ZIP_MAGIC):
-                other_format = SAFETENSORS_START.match(head) or LEGACY_MAGIC in head
-                raise self._not_npz() if other_format else diagnose(file, head)
+                raise self._not_npz() if is_checkpoint_start(head) else diagnose(file, head)
             archive = open_archive(file, stream)
             if not is_npz(archive):
                 raise self._not_npz()

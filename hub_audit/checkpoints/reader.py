@@ -28,6 +28,7 @@ USUAL_WEIGHTS = [
     for index in ("", ".index.json")
 ]
 SAFETENSORS_START = re.compile(rb"(?s).{5}\0\0\0\{")  # the header's length, then the header
+LEGACY_START = re.compile(rb"(?s)\x80.{1,16}" + re.escape(LEGACY_MAGIC))
 JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 
 
@@ -46,7 +47,7 @@ def read_file(file: Path) -> Checkpoint:
     if SAFETENSORS_START.match(head):
         return read_safetensors(file)
     with file.open("rb") as stream:
-        if head.startswith(b"\x80") and LEGACY_MAGIC in head[:32]:
+        if LEGACY_START.match(head):
             return read_legacy_torch(file, stream)
         if not head.startswith(ZIP_MAGIC):
             raise diagnose(file, head)
@@ -56,6 +57,17 @@ def read_file(file: Path) -> Checkpoint:
             if is_npz(archive):
                 return Checkpoint("npz", (file,), read_npz(file, archive))
     raise CheckpointError(file, "this zip archive is neither a torch file nor an NPZ. Unpack it first.")
+
+
+def is_checkpoint_start(head: bytes) -> bool:
+    return bool(head.startswith(ZIP_MAGIC) or SAFETENSORS_START.match(head) or LEGACY_START.match(head))
+
+
+def has_checkpoint_magic(file: Path) -> bool:
+    try:
+        return is_checkpoint_start(_head(file))
+    except (CheckpointError, OSError):
+        return False
 
 
 def _may_be_index(file: Path, head: bytes) -> bool:

@@ -11,7 +11,7 @@ from hub_audit.checkpoints.records import MAX_HEADER_BYTES, MAX_TENSORS, Checkpo
 from hub_audit.checkpoints.tree import Checkpoint
 
 INDEX_NAME = re.compile(r"(?P<stem>.+)\.(?P<suffix>safetensors|bin|pt|pth)\.index(\.(?P<variant>\w+))?\.json", re.I)
-SHARD_NAME = re.compile(r"(?P<stem>.+)-(?P<number>\d{5})-of-(?P<count>\d{5,6})(?P<suffix>\..+)")
+SHARD_NAME = re.compile(r"(?P<stem>.+)-(?P<number>\d{5})-of-(?P<count>0?\d{5})(?P<suffix>\..+)")
 
 
 def read_index(index: Path) -> dict[str, str]:
