@@ -1,0 +1,94 @@
+"""The public labelled sets that the System One benchmarks read, as labelled requests.
+
+`folder` holds banking77/ (Casanueva et al., 2020), nlupp/ (Casanueva et al., 2022) and vader/ (Hutto and Gilbert, 2014).
+Settings are chosen on the "train" split and reported on "test".
+"""
+
+import csv
+import json
+import random
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+
+SPAN_SLOTS = {"person_name": "text", "amount_of_money": "number", "date": "date"}
+
+
+def _row(state: str, question: dict[str, Any], label: Any) -> Row:
+    return {"state": state, "questions": {"q": question}, "labels": {"q": label}}
+
+
+def _shuffled(rows: list[Any]) -> list[Any]:
+    return random.Random(0).sample(rows, len(rows))
+
+
+def banking(folder: Path, split: str, intents: int = 77) -> list[Row]:
+    """Choose among a fixed random subset of the intents."""
+    names = _shuffled(json.loads((folder / "banking77/categories.json").read_text()))[:intents]
+    question = {"type": "choice", "instructions": "What is the customer's intent?", "criteria": dict.fromkeys(names)}
+    with (folder / f"banking77/{split}.csv").open(encoding="utf-8", newline="") as file:
+        rows = [
+            _row(row["text"], question, row["category"]) for row in csv.DictReader(file) if row["category"] in names
+        ]
+    return _shuffled(rows)
+
+
+def vader(folder: Path, split: str) -> list[Row]:
+    """Three levels in equal shares, cut at mean ratings of -0.5 and 0.5. Odd ids train, even ids test."""
+    levels = ["negative", "neutral", "positive"]
+    question = {"type": "score", "instructions": "What is the sentiment of this tweet?", "criteria": levels}
+    by_level: list[list[Row]] = [[], [], []]
+    for line in _shuffled((folder / "vader/tweets_GroundTruth.txt").read_text(encoding="utf-8").splitlines()):
+        number, rating, text = line.split("\t")
+        if int(number) % 2 == (split == "train"):
+            level = (float(rating) > -0.5) + (float(rating) >= 0.5)
+            by_level[level].append(_row(text, question, level))
+    return [row for trio in zip(*by_level, strict=False) for row in trio]
+
+
+def _nlupp(folder: Path, split: str) -> tuple[dict[str, Any], list[Row]]:
+    """Folds 0 to 9 train, 10 to 19 test."""
+    examples = [
+        example | {"domain": domain}
+        for domain in ("banking", "hotels")
+        for fold in (range(10) if split == "train" else range(10, 20))
+        for example in json.loads((folder / f"nlupp/{domain}/fold{fold}.json").read_text(encoding="utf-8"))
+    ]
+    return json.loads((folder / "nlupp/ontology.json").read_text(encoding="utf-8")), _shuffled(examples)
+
+
+def nlupp_intents(folder: Path, split: str) -> list[Row]:
+    """Yes and no in turn: a sentence with one of its intents, then that question about a sentence without it."""
+    ontology, examples = _nlupp(folder, split)
+    draw = random.Random(0)
+    rows = []
+    for example in examples:
+        if intents := example.get("intents"):
+            intent = draw.choice(intents)
+            question = {"type": "noul", "instructions": ontology["intents"][intent]["description"]}
+            others = [e for e in examples if e["domain"] == example["domain"] and intent not in e.get("intents", [])]
+            rows += [_row(example["text"], question, True), _row(draw.choice(others)["text"], question, False)]
+    return rows
+
+
+def nlupp_spans(folder: Path, split: str) -> list[Row]:
+    """Names, amounts and dates, present and absent in turn."""
+    ontology, examples = _nlupp(folder, split)
+    pairs = []
+    for slot, kind in SPAN_SLOTS.items():
+        question = {"type": kind, "instructions": ontology["slots"][slot]["description"]}
+        present = [_row(e["text"], question, e["slots"][slot]["text"]) for e in examples if slot in e.get("slots", {})]
+        absent = [_row(e["text"], question, None) for e in examples if slot not in e.get("slots", {})]
+        pairs += zip(present, absent, strict=False)
+    return [row for pair in _shuffled(pairs) for row in pair]
+
+
+SETS: dict[str, Callable[[Path, str], list[Row]]] = {
+    "banking77": banking,
+    "banking10": lambda folder, split: banking(folder, split, 10),
+    "vader": vader,
+    "nlupp-intents": nlupp_intents,
+    "nlupp-spans": nlupp_spans,
+}

@@ -1,0 +1,104 @@
+"""One forward pass of any language model, with the output layer run at the slots alone."""
+
+import inspect
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from system_one.execution.batching import Row
+from system_one.execution.tree import Slot
+
+_CACHE_ARGUMENTS = ("cache", "past_key_values", "cache_params")
+
+
+class Backbone:
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.config = model.config.get_text_config()
+        unwrapped = model.get_base_model() if hasattr(model, "get_base_model") else model
+        self.arguments = set(inspect.signature(unwrapped.forward).parameters)
+        self.cache_argument = next((name for name in _CACHE_ARGUMENTS if name in self.arguments), None)
+
+    @property
+    def device(self) -> torch.device:
+        """Where the inputs go. Offloaded embeddings report `meta`, and accelerate then moves the inputs itself."""
+        device = self.model.get_input_embeddings().weight.device
+        return torch.device("cpu") if device.type == "meta" else device
+
+    @property
+    def context(self) -> int | None:
+        return getattr(self.config, "max_position_embeddings", None)
+
+    @property
+    def window(self) -> int | None:
+        """The sliding window, if any layer has one."""
+        kinds = getattr(self.config, "layer_types", None)
+        return getattr(self.config, "sliding_window", None) if not kinds or "sliding_attention" in kinds else None
+
+    def read(self, rows: Sequence[Row], *, cache: Any = None, keep_cache: bool = False, **inputs: Any) -> Any:
+        """Fills the rows' slots, and returns the cache if asked to keep it.
+
+        Rows are padded on the right, where a causal model needs no mask. `cache` holds what came before them.
+        """
+        width = max(map(len, rows))
+        tokens = [[row.tree.tokens[node] for node in row.nodes] for row in rows]
+        # Any text token can pad; a media placeholder, which may be the pad token, cannot.
+        inputs["input_ids"] = torch.tensor([ids + ids[-1:] * (width - len(ids)) for ids in tokens], device=self.device)
+        if cache is not None and self.cache_argument:
+            inputs[self.cache_argument] = cache
+        if rows[0].tree.depths[rows[0].nodes[0]] == 0:
+            inputs |= self._media(rows)
+
+        reads = _Reads(rows)
+        hook = self.model.get_output_embeddings().register_forward_pre_hook(reads.keep_slots)
+        try:
+            output = self.model(**inputs, use_cache=keep_cache or cache is not None)
+        finally:
+            hook.remove()
+        reads.fill(output.logits[0])
+        return getattr(output, self.cache_argument, None) if keep_cache and self.cache_argument else None
+
+    def _media(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
+        joined = {name: torch.cat([row.tree.media[name] for row in rows]) for name in rows[0].tree.media}
+        return {
+            name: value.to(self.device, self.model.dtype if value.is_floating_point() else None)
+            for name, value in joined.items()
+        }
+
+
+class _Reads:
+    """Narrows the output layer's input to the slots.
+
+    A hook, rather than a call of our own, keeps whatever the model does around that layer (soft caps, scales) and
+    works when its weights are offloaded.
+    """
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.thread = threading.get_ident()
+        self.scored: dict[tuple[int, int], int] = {}
+        self.entries: dict[Slot, list[tuple[int, int, int]]] = {}
+        for index, row in enumerate(rows):
+            for column, wants in row.wanted.items():
+                for want in wants:
+                    if want.slot.tokens is None:
+                        entry = (want.place, index, column)
+                    else:
+                        line = self.scored.setdefault((index, column), len(self.scored))
+                        entry = (want.place, line, want.slot.tokens[want.place])
+                    self.entries.setdefault(want.slot, []).append(entry)
+
+    def keep_slots(self, _layer: torch.nn.Module, arguments: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor] | None:
+        if threading.get_ident() != self.thread:
+            return None
+        self.hidden = arguments[0]
+        rows, columns = zip(*(self.scored or [(0, 0)]), strict=True)
+        return (self.hidden[list(rows), list(columns)][None],)
+
+    def fill(self, logits: torch.Tensor) -> None:
+        log_probs = logits.log_softmax(-1, dtype=torch.float32)
+        for slot, entries in self.entries.items():
+            places, first, second = map(list, zip(*entries, strict=True))
+            source = self.hidden if slot.tokens is None else log_probs
+            slot.fill(places, source[first, second].float().cpu())

@@ -1,0 +1,119 @@
+"""The prompts of one request as a prefix tree.
+
+The state, then each question, then each option's first words are shared by everything that follows them. A node is
+one token. Readouts ask for values at nodes, and the executor fills them in.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+ROOT = -1
+
+
+@dataclass(eq=False)
+class Slot:
+    """Values wanted at some nodes: log P(token | node) for each pair or, without tokens, the final hidden states."""
+
+    nodes: Sequence[int]
+    tokens: Sequence[int] | None = None
+    _parts: list[torch.Tensor] = field(default_factory=list)
+    _places: list[int] = field(default_factory=list)
+
+    def fill(self, places: Sequence[int], values: torch.Tensor) -> None:
+        self._places += places
+        self._parts.append(values)
+
+    @property
+    def values(self) -> torch.Tensor:
+        return torch.cat(self._parts)[torch.tensor(self._places).argsort()]
+
+
+@dataclass(frozen=True)
+class Want:
+    """One entry of a slot that has not been read yet."""
+
+    slot: Slot
+    place: int
+
+
+class Tree:
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.parents: list[int] = []
+        self.depths: list[int] = []
+        self.state_length = 0
+        self.media: Mapping[str, Any] = {}
+        """The processor's tensors for the media tokens at the head of the state."""
+        self.wanted: dict[int, list[Want]] = {}
+        self.tokens_read = 0
+        self._children: dict[tuple[int, int], int] = {}
+
+    def grow(self, node: int, tokens: Iterable[int], *, share: bool = True) -> int:
+        """The node that `tokens` lead to from `node`. Without `share` they get nodes of their own."""
+        for token in tokens:
+            child = self._children.get((node, token)) if share else None
+            if child is None:
+                child = len(self.tokens)
+                self.tokens.append(token)
+                self.parents.append(node)
+                self.depths.append(self.length(node))
+                self._children.setdefault((node, token), child)
+            node = child
+        return node
+
+    def length(self, node: int) -> int:
+        return 0 if node == ROOT else self.depths[node] + 1
+
+    def path(self, node: int, start: int = 0) -> list[int]:
+        """The nodes from depth `start` down to `node`."""
+        nodes = []
+        while self.length(node) > max(start, 0):
+            nodes.append(node)
+            node = self.parents[node]
+        return nodes[::-1]
+
+    def want(self, nodes: Sequence[int], tokens: Sequence[int] | None = None) -> Slot:
+        slot = Slot(nodes, tokens)
+        for place, node in enumerate(nodes):
+            self.wanted.setdefault(node, []).append(Want(slot, place))
+        return slot
+
+
+class Layout:
+    """The nodes that lead to a wanted one, depth first. Column k is an ancestor of the columns k to `ends[k]` - 1."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        children: dict[int, list[int]] = {ROOT: []}
+        seen = {ROOT}
+        for node in tree.wanted:
+            while node not in seen:
+                seen.add(node)
+                children.setdefault(tree.parents[node], []).append(node)
+                node = tree.parents[node]
+
+        self.nodes: list[int] = []
+        stack = children[ROOT][::-1]
+        while stack:
+            self.nodes.append(stack.pop())
+            stack += children.get(self.nodes[-1], [])[::-1]
+
+        sizes = dict.fromkeys(seen, 1)
+        for node in reversed(self.nodes):
+            sizes[tree.parents[node]] += sizes[node]
+        self.ends = [column + sizes[node] for column, node in enumerate(self.nodes)]
+        self.depths = [tree.depths[node] for node in self.nodes]
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def fork(self, start: int = 0) -> int:
+        """The first column from `start` on that is not shared by all of `start`'s subtree."""
+        end = self.ends[start]
+        return next((column for column in range(start, end) if self.ends[column] != end), end)
+
+    def leaves(self, start: int, end: int) -> list[int]:
+        return [self.nodes[column] for column in range(start, end) if self.ends[column] == column + 1]

@@ -1,0 +1,1 @@
+"""From a state and its questions to tokens."""

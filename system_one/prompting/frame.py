@@ -1,0 +1,51 @@
+"""The backbone's own chat layout, as the text before and after a user's turn."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from system_one.prompting.tokens import Piece
+from system_one.settings import Settings
+
+_USER, _SYSTEM = "\ue000user\ue001", "\ue000system\ue001"
+# Some templates write today's date, which would change the answers every day.
+_FIXED_DAY = date(2025, 1, 1)
+
+
+@dataclass(frozen=True)
+class Frame:
+    opening: tuple[Piece, ...]
+    closing: Piece
+
+    @classmethod
+    def of(cls, tokenizer: Any, settings: Settings) -> "Frame":
+        """`tokenizer` is whatever holds the chat template: the processor, if there is one."""
+        text = _chat(tokenizer, settings) if tokenizer.chat_template else _plain(tokenizer, settings)
+        if text.count(_USER) != 1:
+            raise ValueError("The backbone's chat template does not write the user's message exactly once.")
+        opening, closing = text.split(_USER)
+        before, has_system, after = opening.partition(_SYSTEM)
+        system = (Piece(settings.system or ""), Piece(after, control=True)) if has_system else ()
+        return cls((Piece(before, control=True), *system), Piece(closing, control=True))
+
+
+def _chat(tokenizer: Any, settings: Settings) -> str:
+    def content(text: str) -> Any:
+        return [{"type": "text", "text": text}] if hasattr(tokenizer, "tokenizer") else text
+
+    turns = [] if settings.system is None else [{"role": "system", "content": content(_SYSTEM)}]
+    return tokenizer.apply_chat_template(
+        [*turns, {"role": "user", "content": content(_USER)}],
+        tokenize=False,
+        add_generation_prompt=True,
+        enable_thinking=False,
+        strftime_now=_FIXED_DAY.strftime,
+    )
+
+
+def _plain(tokenizer: Any, settings: Settings) -> str:
+    tokenizer = getattr(tokenizer, "tokenizer", tokenizer)
+    # Position 0 must not be the state's: the pointer reads it as "absent", and models treat it as no other.
+    first = tokenizer.bos_token or tokenizer.eos_token or ""
+    system = f"{_SYSTEM}\n\n" if settings.system else ""
+    return f"{first}{system}{settings.wording.plain_opening}{_USER}{settings.wording.plain_closing}"

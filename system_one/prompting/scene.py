@@ -1,0 +1,64 @@
+"""One reading of a state, and the questions put behind it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from system_one.execution.tree import Slot, Tree
+from system_one.prompting.frame import Frame
+from system_one.prompting.states import State
+from system_one.prompting.tokens import Encoder, Prompt
+from system_one.settings import Settings
+
+
+@dataclass(frozen=True)
+class StateTokens:
+    """The state's tokens: their character ranges in it, and a slot with position 0's hidden state, then theirs."""
+
+    offsets: list[tuple[int, int]]
+    hidden: Slot
+
+
+class Scene:
+    def __init__(self, state: State | None, frame: Frame, encoder: Encoder, settings: Settings) -> None:
+        self.state = state or State("")
+        self.settings, self.wording = settings, settings.wording
+        self.encoder = encoder
+        self.tree = Tree()
+        self.asked: list[Prompt] = []
+        self._closing = frame.closing
+
+        before, _, after = self.wording.state.partition("{state}") if state else ("", "", "")
+        through_state = Prompt(self.tree, encoder).then(*frame.opening, before, self.state.text)
+        self._state_start = len(through_state.text) - len(self.state.text)
+        self._prefix = through_state.then(after, self.wording.heading)
+        self.tree.state_length = min(len(through_state), len(self._prefix) - 1)
+
+    def ask(self, instructions: str, request: str, lead: str) -> Prompt:
+        """The prompt for one question, up to where the reply's `lead` ends."""
+        # Under `set` a question sees all of itself, so even a shared heading would differ between questions.
+        prefix = self._prefix.apart(self.tree.state_length) if self.settings.attention == "set" else self._prefix
+        opening = (self.settings.lead or "") + lead
+        gap = " " if opening and self._closing.text.endswith(":") else ""
+        question = f" {instructions or self.wording.no_instructions}{request}"
+        self.asked.append(prefix.then(question, self._closing, gap + opening))
+        return self.asked[-1]
+
+    def markers(self, prompt: Prompt, markers: list[str]) -> list[Prompt]:
+        """One line of markers behind `prompt`, and the place after each."""
+        places = []
+        for marker in markers:
+            places.append(prompt := prompt.then(marker))
+        self.asked.append(prompt)
+        return places
+
+    @cached_property
+    def state_tokens(self) -> StateTokens:
+        path = self.tree.path(self._prefix.node)
+        start, end = self._state_start, self._state_start + len(self.state.text)
+        # Matched from the end, because media tokens at the head have no characters.
+        inside = [
+            (node, (max(low, start) - start, min(high, end) - start))
+            for node, (low, high) in zip(path[::-1], self.encoder(*self._prefix.pieces).offsets[::-1], strict=False)
+            if max(low, start) < min(high, end)
+        ][::-1]
+        return StateTokens([offset for _, offset in inside], self.tree.want([path[0], *(node for node, _ in inside)]))

@@ -1,0 +1,117 @@
+"""A request's state as the text that the model reads, remembering where each JSON string went."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+MAX_NESTING = 64
+
+# A run of text, and the RFC 6901 pointer of the string that it spells, if it spells one.
+_Part = tuple[str, str | None]
+
+
+@dataclass(frozen=True)
+class JsonString:
+    start: int
+    end: int
+    pointer: str
+
+
+@dataclass(frozen=True)
+class State:
+    text: str
+    strings: tuple[JsonString, ...] = ()
+
+    def pointer(self, start: int, end: int) -> str | None:
+        """The JSON string that holds the whole span."""
+        return next((each.pointer for each in self.strings if each.start <= start and end <= each.end), None)
+
+
+def as_text(value: Any) -> str:
+    """A string as it is, anything else as JSON on one line."""
+    text = value if isinstance(value, str) else _dump(value)
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(f"is not valid Unicode ({error.reason} at character {error.start})") from None
+    return text
+
+
+def render_state(state: Any, style: str) -> State:
+    if state is None:
+        return State("")
+    try:
+        text = as_text(state)
+        if isinstance(state, str):
+            return State(text)
+        parts = list(_STYLES[style](json.loads(text)))
+    except ValueError as error:
+        raise ValueError(f"The state {error}.") from None
+    strings, position = [], 0
+    for part, pointer in parts:
+        if pointer is not None:
+            strings.append(JsonString(position, position + len(part), pointer))
+        position += len(part)
+    return State("".join(part for part, _ in parts), tuple(strings))
+
+
+def _dump(value: Any) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"is not a JSON value ({error})") from None
+
+
+def _members(value: dict[str, Any] | list[Any], pointer: str) -> Iterator[tuple[str, Any, str]]:
+    if pointer.count("/") >= MAX_NESTING:
+        raise ValueError(f"is nested more than {MAX_NESTING} levels deep")
+    for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+        yield str(key), member, f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
+
+
+def _indented(value: Any, pointer: str = "") -> Iterator[_Part]:
+    """The text of `json.dumps(value, indent=2)`."""
+    if isinstance(value, str):
+        yield from [('"', None), (_dump(value)[1:-1], pointer), ('"', None)]
+    elif isinstance(value, dict | list) and value:
+        opening, closing = "{}" if isinstance(value, dict) else "[]"
+        margin = "\n" + "  " * pointer.count("/")
+        for index, (key, member, path) in enumerate(_members(value, pointer)):
+            label = f"{_dump(key)}: " if isinstance(value, dict) else ""
+            yield f"{',' if index else opening}{margin}  {label}", None
+            yield from _indented(member, path)
+        yield margin + closing, None
+    else:
+        yield _dump(value), None
+
+
+def _short_forms(value: Any) -> Iterator[_Part]:
+    keys = set(value) if isinstance(value, dict) and all(isinstance(each, str) for each in value.values()) else None
+    if keys == {"text"}:
+        yield value["text"], "/text"
+    elif keys == {"passage", "question"}:
+        yield from [(value["passage"], "/passage"), ("\n\n", None), (value["question"], "/question")]
+    else:
+        yield from _indented(value)
+
+
+def _sections(value: Any) -> Iterator[_Part]:
+    if not (isinstance(value, dict) and value):
+        yield from _indented(value)
+        return
+    for index, (key, member, path) in enumerate(_members(value, "")):
+        yield ("\n\n" if index else "") + f"# {key}", None
+        yield from _lines(member, path, "")
+
+
+def _lines(value: Any, pointer: str, label: str) -> Iterator[_Part]:
+    if isinstance(value, dict | list) and value:
+        for key, member, path in _members(value, pointer):
+            yield from _lines(member, path, f"{label}.{key}" if label else key)
+    else:
+        yield f"\n{label}: " if label else "\n", None
+        yield (value, pointer) if isinstance(value, str) else (_dump(value), None)
+
+
+_STYLES = {"json_only": _indented, "json": _short_forms, "sections": _sections}

@@ -1,0 +1,1 @@
+"""The question types: what each accepts, and how its probabilities become an answer."""

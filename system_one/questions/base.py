@@ -1,0 +1,86 @@
+"""What every question type has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+
+from system_one.calibration import Calibration
+from system_one.prompting.states import State, as_text
+
+Answer = dict[str, Any]
+
+SCORE_READOUTS = ("median", "mean", "argmax")
+
+
+class QuestionError(ValueError):
+    """Something is wrong with one question of a request."""
+
+    def __init__(self, question: str, problem: str) -> None:
+        super().__init__(question, problem)
+        self.question, self.problem = question, problem
+
+    def __str__(self) -> str:
+        return f"Question {self.question!r}: {self.problem}"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a readout found for one question: a normalised log-distribution for each of its slots."""
+
+    log_probs: tuple[torch.Tensor, ...]
+
+
+@dataclass(frozen=True)
+class Answering:
+    """What turns a reading into an answer, besides the question."""
+
+    state: State
+    calibration: Calibration
+    score_readout: str = "median"
+    abstain_below: float | None = None
+    locale: str | None = None
+
+
+@dataclass(frozen=True)
+class Question(ABC):
+    type: ClassVar[str]
+    fields: ClassVar[tuple[str, ...]] = ()
+    """What it accepts besides `type` and `instructions`."""
+
+    instructions: str
+
+    @classmethod
+    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Question":
+        return cls(required(instructions))
+
+    @abstractmethod
+    def answer(self, reading: Any, answering: Answering) -> Answer: ...
+
+    @abstractmethod
+    def label(self, given: Any, state: State) -> Any:
+        """A labelled row's label, checked and in the form that scoring and training use."""
+
+
+def required(instructions: str) -> str:
+    if not instructions.strip():
+        raise ValueError("'instructions' is missing or empty")
+    return instructions
+
+
+def optional_text(value: Any, what: str) -> str | None:
+    try:
+        return None if value is None else as_text(value).strip() or None
+    except ValueError as error:
+        raise ValueError(f"{what} {error}") from None
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+
+
+def quantile(probabilities: torch.Tensor, level: float) -> int:
+    """The first index at which the cumulative probability reaches `level`."""
+    return min(int((probabilities.cumsum(0) < level).sum()), len(probabilities) - 1)

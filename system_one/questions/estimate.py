@@ -1,0 +1,59 @@
+"""A number within a range, read as a distribution over an even grid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from system_one.prompting.states import State
+from system_one.questions.base import Answer, Answering, Question, Reading, is_number, optional_text, quantile, required
+
+MAX_GRID = 128
+INTERVAL_COVERAGE = 0.8
+
+
+@dataclass(frozen=True)
+class Estimate(Question):
+    type = "number"
+    fields = ("range", "step", "unit")
+
+    grid: tuple[int | float, ...]
+    unit: str | None
+
+    @classmethod
+    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Estimate":
+        ends, step = fields["range"], fields.get("step")
+        if not (isinstance(ends, list | tuple) and len(ends) == 2 and all(map(is_number, ends)) and ends[0] < ends[1]):
+            raise ValueError(f"'range' must be [low, high] with low below high, not {ends!r}")
+        if step is not None and not (is_number(step) and step > 0):
+            raise ValueError(f"'step' must be a positive number, not {step!r}")
+        low, high = (Decimal(str(end)) for end in ends)
+        values = (low + (high - low) * share for share in _shares(high - low, step))
+        grid = tuple(int(value) if value == int(value) else float(f"{value:.15g}") for value in values)
+        return cls(required(instructions), grid, optional_text(fields.get("unit"), "'unit'"))
+
+    def answer(self, reading: Reading, answering: Answering) -> Answer:
+        probabilities = reading.log_probs[0].double().softmax(0)
+        tail = (1 - answering.calibration.level_for(INTERVAL_COVERAGE)) / 2
+        low, median, high = (self.grid[quantile(probabilities, level)] for level in (tail, 0.5, 1 - tail))
+        return {"type": self.type, "number": median, "interval": [low, high], "unit": self.unit}
+
+    def label(self, given: Any, state: State) -> int:
+        """The nearest grid point."""
+        if not is_number(given) or not self.grid[0] <= given <= self.grid[-1]:
+            raise ValueError(f"the label must be a number from {self.grid[0]} to {self.grid[-1]}, not {given!r}")
+        return min(range(len(self.grid)), key=lambda index: abs(self.grid[index] - given))
+
+
+def _shares(width: Decimal, step: float | None) -> list[Decimal]:
+    """Where the grid's points lie between 0 and 1: on every step if they fit, else on as many as do."""
+    if step is None:
+        steps = int(width) if width == int(width) and width >= 5 else 100
+    else:
+        steps = round(width / Decimal(str(step)))
+        if not steps or abs(steps * Decimal(str(step)) - width) > width / 10**9:
+            raise ValueError(f"'step' {step} does not divide the range")
+    # Prefer a count that divides the steps, and 100 among those, since it gives round numbers.
+    dividing = [count for count in (100, *range(MAX_GRID - 1, 40, -1)) if steps % count == 0]
+    intervals = steps if steps < MAX_GRID else next(iter(dividing), MAX_GRID - 1)
+    return [Decimal(round(Decimal(index * steps) / intervals)) / steps for index in range(intervals + 1)]

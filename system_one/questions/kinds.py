@@ -1,0 +1,40 @@
+"""From the questions that a caller writes to checked ones. Python, files and HTTP all come through here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from system_one.questions.base import Question, QuestionError, optional_text
+from system_one.questions.estimate import Estimate
+from system_one.questions.options import Choice, Noul, Score
+from system_one.questions.spans import Date, Number, Text
+
+KINDS: dict[str, type[Question]] = {kind.type: kind for kind in (Noul, Choice, Score, Text, Number, Date)}
+
+
+def parse_questions(questions: Any) -> dict[str, Question]:
+    if not isinstance(questions, Mapping) or not questions:
+        raise ValueError("The questions must be a mapping from a name to a question, with at least one entry.")
+    parsed = {}
+    for name, fields in questions.items():
+        try:
+            if not isinstance(name, str) or not name:
+                raise ValueError("its name must be non-empty text")
+            parsed[name] = parse_question(fields)
+        except ValueError as error:
+            raise QuestionError(name, f"{error}.") from None
+    return parsed
+
+
+def parse_question(fields: Any) -> Question:
+    if isinstance(fields, Question):
+        return fields
+    if not isinstance(fields, Mapping):
+        raise ValueError("it must be a mapping with 'type' and 'instructions'")
+    name = fields.get("type")
+    if not isinstance(name, str) or name not in KINDS:
+        raise ValueError(f"'type' must be one of {', '.join(KINDS)}, not {name!r}")
+    kind = Estimate if name == "number" and "range" in fields else KINDS[name]
+    known = ("type", "instructions", *kind.fields)
+    if unknown := [field for field in fields if field not in known]:
+        raise ValueError(f"unknown field {unknown[0]!r}; this {name} question takes {', '.join(known)}")
+    return kind.parse(optional_text(fields.get("instructions"), "'instructions'") or "", fields)

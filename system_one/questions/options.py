@@ -1,0 +1,209 @@
+"""Questions that pick among given options: yes or no, one of several, any of several, or a level."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from system_one.prompting.states import State
+from system_one.questions.base import Answer, Answering, Question, Reading, optional_text, quantile
+
+MAX_OPTIONS = 255
+MAX_LEVELS = 10
+ABSTENTION = "i don't know"
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class OptionQuestion(Question):
+    options: tuple[Option, ...]
+    """In the order in which they are read."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Stored calibrations find their question by this, so it must never change."""
+        options = [[option.name, option.description] for option in self.options]
+        return hashlib.sha256(json.dumps([self.bucket, self.instructions, options]).encode()).hexdigest()
+
+    @property
+    @abstractmethod
+    def bucket(self) -> str:
+        """The calibration that it shares with questions like it."""
+
+    def probabilities(self, reading: Reading, answering: Answering) -> torch.Tensor:
+        temperature = answering.calibration.temperature(self.bucket, self.fingerprint)
+        return (reading.log_probs[0].double() / temperature).softmax(0)
+
+
+@dataclass(frozen=True)
+class Noul(OptionQuestion):
+    """Its options are "false", then "true"."""
+
+    type = "noul"
+    fields = ("criteria",)
+
+    @classmethod
+    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Noul":
+        criteria = {} if fields.get("criteria") is None else fields["criteria"]
+        if not isinstance(criteria, Mapping) or not set(criteria) <= {"true", "false"}:
+            raise ValueError('\'criteria\' of a noul may describe only "true" and "false"')
+        options = tuple(
+            Option(side, optional_text(criteria.get(side), f"criterion {side!r}")) for side in ("false", "true")
+        )
+        if not instructions and not any(option.description for option in options):
+            raise ValueError("a noul needs 'instructions' or 'criteria'")
+        return cls(instructions, options)
+
+    @property
+    def bucket(self) -> str:
+        return "noul"
+
+    def answer(self, reading: Reading, answering: Answering) -> Answer:
+        return {"type": self.type, "noul": float(self.probabilities(reading, answering)[1])}
+
+    def label(self, given: Any, state: State) -> int:
+        if not isinstance(given, bool):
+            raise ValueError(f"the label must be true or false, not {given!r}")
+        return int(given)
+
+
+@dataclass(frozen=True)
+class Choice(OptionQuestion):
+    """Read in sorted order, so that the caller's order cannot matter."""
+
+    type = "choice"
+    fields = ("criteria", "multiple")
+
+    given_order: tuple[str, ...] = field(compare=False)
+
+    @classmethod
+    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Choice":
+        criteria, multiple = fields.get("criteria"), fields.get("multiple", False)
+        if not isinstance(multiple, bool):
+            raise ValueError(f"'multiple' must be true or false, not {multiple!r}")
+        if not isinstance(criteria, Mapping):
+            raise ValueError("'criteria' must map each option's name to a description or null")
+        if not 1 <= len(criteria) <= MAX_OPTIONS:
+            raise ValueError(f"a choice takes 1 to {MAX_OPTIONS} options, not {len(criteria)}")
+        for name in criteria:
+            if not isinstance(name, str) or not optional_text(name, "an option's name"):
+                raise ValueError(f"an option's name must be non-empty text, not {name!r}")
+        options = [Option(name, optional_text(criteria[name], f"option {name!r}")) for name in sorted(criteria)]
+        return (MultipleChoice if multiple else Choice)(instructions, tuple(options), tuple(criteria))
+
+    @property
+    def bucket(self) -> str:
+        sizes = {"small": 3, "mid": 8, "large": 26}
+        return "choice:" + next((size for size, most in sizes.items() if len(self.options) <= most), "inventory")
+
+    def answer(self, reading: Reading, answering: Answering) -> Answer:
+        by_name = dict(zip(self._names, self.probabilities(reading, answering).tolist(), strict=True))
+        return {
+            "type": self.type,
+            "choice": _choose(by_name, answering.abstain_below),
+            "confidence": max(by_name.values()),
+            "probabilities": {name: by_name[name] for name in self.given_order},
+        }
+
+    def label(self, given: Any, state: State) -> Any:
+        if given not in self._names:
+            raise ValueError(f"the label {given!r} is not one of its options")
+        return self._names.index(given)
+
+    @property
+    def _names(self) -> list[str]:
+        return [option.name for option in self.options]
+
+
+def _choose(probabilities: dict[str, float], abstain_below: float | None) -> str:
+    abstention = next((name for name in probabilities if _plain(name) == ABSTENTION), None)
+    others = {name: p for name, p in probabilities.items() if name != abstention}
+    if abstain_below is None or abstention is None or not others:
+        return max(probabilities, key=probabilities.__getitem__)
+    best = max(others, key=others.__getitem__)
+    return abstention if others[best] < abstain_below * sum(others.values()) else best
+
+
+def _plain(name: str) -> str:
+    return name.strip().rstrip(".").lower().replace("’", "'").replace("_", " ").replace("dont", "don't")
+
+
+@dataclass(frozen=True)
+class MultipleChoice(Choice):
+    """One no/yes slot an option."""
+
+    @property
+    def bucket(self) -> str:
+        return "multiple"
+
+    def answer(self, reading: Reading, answering: Answering) -> Answer:
+        raw = dict(zip(self._names, reading.log_probs, strict=True))
+        by_name = {
+            name: answering.calibration.through("multiple", float(raw[name][1].exp())) for name in self.given_order
+        }
+        return {
+            "type": self.type,
+            "choices": [name for name, p in by_name.items() if p >= 0.5],
+            "probabilities": by_name,
+        }
+
+    def label(self, given: Any, state: State) -> list[int]:
+        if not isinstance(given, list | None):
+            raise ValueError(f"the label must be a list of option names, not {given!r}")
+        chosen = {Choice.label(self, name, state) for name in given or []}
+        return [int(index in chosen) for index in range(len(self.options))]
+
+
+@dataclass(frozen=True)
+class Score(OptionQuestion):
+    """Its options are named "0", "1", ..., lowest first."""
+
+    type = "score"
+    fields = ("criteria",)
+
+    legend: tuple[Any, ...] = field(compare=False)
+
+    @classmethod
+    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Score":
+        levels = fields.get("criteria")
+        if not isinstance(levels, list | tuple) or not 2 <= len(levels) <= MAX_LEVELS:
+            raise ValueError(f"'criteria' of a score must be a list of 2 to {MAX_LEVELS} levels, lowest first")
+        options = tuple(
+            Option(str(index), optional_text(level, f"level {index}")) for index, level in enumerate(levels)
+        )
+        if empty := [option.name for option in options if not option.description]:
+            raise ValueError(f"level {empty[0]} is empty")
+        return cls(instructions, options, tuple(levels))
+
+    @property
+    def bucket(self) -> str:
+        return f"score:{len(self.options)}"
+
+    def answer(self, reading: Reading, answering: Answering) -> Answer:
+        probabilities = self.probabilities(reading, answering)
+        scores = {
+            "median": quantile(probabilities, 0.5),
+            "mean": (probabilities * torch.arange(len(probabilities))).sum(),
+            "argmax": probabilities.argmax(),
+        }
+        return {
+            "type": self.type,
+            "score": float(scores[answering.score_readout]),
+            "confidence": float(probabilities.max()),
+            "probabilities": {str(level): p for level, p in enumerate(probabilities.tolist())},
+            "legend": {str(level): text for level, text in enumerate(self.legend)},
+        }
+
+    def label(self, given: Any, state: State) -> int:
+        if isinstance(given, bool) or given not in range(len(self.options)):
+            raise ValueError(f"the label must be a level's index from 0 to {len(self.options) - 1}, not {given!r}")
+        return int(given)

@@ -1,0 +1,42 @@
+"""What readouts share.
+
+A readout is a generator. It puts prompts and slots into the scene's tree, yields so that the model can fill them
+together with every other question's, and returns a Reading. One that needs a second pass yields twice.
+"""
+
+from collections.abc import Generator, Sequence
+
+import torch
+
+from system_one.prompting.scene import Scene
+from system_one.questions.base import Reading
+from system_one.questions.options import Noul, Option
+
+Readout = Generator[None, None, Reading]
+
+
+def normalised(scores: Sequence[torch.Tensor]) -> Reading:
+    return Reading(tuple(each.log_softmax(-1) for each in scores))
+
+
+def yes_no_request(question: Noul, scene: Scene) -> str:
+    wording = scene.wording
+    meanings = [
+        wording.criteria.format(side=side, description=option.description)
+        for side, option in zip((wording.yes, wording.no), reversed(question.options), strict=True)
+        if option.description
+    ]
+    return "".join(meanings) + wording.yes_no
+
+
+def unit_note(unit: str | None, scene: Scene) -> str:
+    return scene.wording.unit.format(unit=unit) if unit else ""
+
+
+def described(option: Option, scene: Scene) -> str:
+    """An option on one line, so that no description can pass for another option."""
+    if option.description is None:
+        text = option.name
+    else:
+        text = option.description if scene.settings.option_style == "desc" else f"{option.name}: {option.description}"
+    return " ".join(text.split())

@@ -1,0 +1,108 @@
+"""The readout of trained checkpoints: each option has a one-token code, and one slot ranks them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, product
+from string import ascii_uppercase
+
+import torch
+
+from system_one.prompting.scene import Scene
+from system_one.prompting.tokens import Prompt
+from system_one.questions.estimate import Estimate
+from system_one.questions.options import Choice, MultipleChoice, Noul, Score
+from system_one.readouts.base import Readout, described, normalised, unit_note, yes_no_request
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    tokens: tuple[int, ...]
+    """Its spellings that are one token. It scores the best of them."""
+
+
+def spelled(text: str, scene: Scene, *others: str) -> Code:
+    spellings = (gap + form for form in (text, *others) for gap in ("", " "))
+    tokens = (scene.encoder.single_token(spelling) for spelling in spellings)
+    return Code(text, tuple(dict.fromkeys(token for token in tokens if token is not None)))
+
+
+def option_codes(count: int, scene: Scene) -> list[Code]:
+    """The scheme's first `count` codes that are one token, and a token of no earlier code."""
+    codes: list[Code] = []
+    used: set[int] = set()
+    for text in _scheme(count, scene.settings.codes):
+        code = spelled(text, scene)
+        if code.tokens and used.isdisjoint(code.tokens):
+            codes.append(code)
+            used.update(code.tokens)
+        if len(codes) == count:
+            return codes
+    raise ValueError(
+        f"it needs {count} one-token codes, and scheme {scene.settings.codes} gives this tokenizer {len(codes)}; "
+        "set codes=2 or readout='names'"
+    )
+
+
+def _scheme(count: int, scheme: int) -> Iterator[str]:
+    if scheme == 1 and count > len(ascii_uppercase):
+        return (f"{number:02}" for number in range(1000))
+    return chain(ascii_uppercase, map("".join, product(ascii_uppercase, repeat=2)))
+
+
+def no_yes_codes(scene: Scene) -> list[Code]:
+    words = (scene.wording.no, scene.wording.yes)
+    return [spelled(word, scene, word.lower(), word.upper(), word.capitalize()) for word in words]
+
+
+def rank(slots: Sequence[tuple[Prompt, Sequence[Code]]]) -> Readout:
+    """At each place, a distribution over its codes."""
+    if missing := [code.text for _, codes in slots for code in codes if not code.tokens]:
+        raise ValueError(f"{missing[0]!r} is not one token for this tokenizer; use readout='names'")
+    widths = [max(len(code.tokens) for code in codes) for _, codes in slots]
+    wanted = [
+        place.next_token([code.tokens[index % len(code.tokens)] for code in codes for index in range(width)])
+        for (place, codes), width in zip(slots, widths, strict=True)
+    ]
+    yield
+    return normalised([torch.amax(slot.values.view(-1, width), 1) for slot, width in zip(wanted, widths, strict=True)])
+
+
+def _listing(codes: Sequence[Code], texts: Sequence[str], scene: Scene) -> str:
+    lines = (f"{code.text}. {text}" for code, text in zip(codes, texts, strict=True))
+    return scene.wording.options.format(options="\n".join(lines))
+
+
+def _pick(instructions: str, codes: Sequence[Code], texts: Sequence[str], scene: Scene) -> Readout:
+    request = _listing(codes, texts, scene) + scene.wording.code
+    return rank([(scene.ask(instructions, request, scene.wording.answer_lead), codes)])
+
+
+def noul_by_code(question: Noul, scene: Scene) -> Readout:
+    prompt = scene.ask(question.instructions, yes_no_request(question, scene), scene.wording.answer_lead)
+    return rank([(prompt, no_yes_codes(scene))])
+
+
+def choice_by_code(question: Choice, scene: Scene) -> Readout:
+    texts = [described(option, scene) for option in question.options]
+    return _pick(question.instructions, option_codes(len(texts), scene), texts, scene)
+
+
+def score_by_code(question: Score, scene: Scene) -> Readout:
+    codes = [spelled(option.name, scene) for option in question.options]
+    texts = [" ".join(str(option.description).split()) for option in question.options]
+    return _pick(question.instructions, codes, texts, scene)
+
+
+def estimate_by_code(question: Estimate, scene: Scene) -> Readout:
+    codes = option_codes(len(question.grid), scene)
+    return _pick(question.instructions + unit_note(question.unit, scene), codes, list(map(str, question.grid)), scene)
+
+
+def multiple_by_code(question: MultipleChoice, scene: Scene) -> Readout:
+    codes = option_codes(len(question.options), scene)
+    request = (
+        _listing(codes, [described(option, scene) for option in question.options], scene) + scene.wording.code_each
+    )
+    prompt = scene.ask(question.instructions, request, scene.wording.answer_lead)
+    return rank([(place, no_yes_codes(scene)) for place in scene.markers(prompt, [f" {code.text}:" for code in codes])])

@@ -1,0 +1,45 @@
+"""Spans for trained checkpoints. At the start and end slots, position j scores h_slot · h_j / √d.
+
+The candidates are position 0, which means absent, and the state's tokens.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch.nn.functional import pad
+
+from system_one.prompting.scene import Scene
+from system_one.questions.spans import Span, SpanReading, Text
+from system_one.readouts.base import Readout, unit_note
+
+
+@dataclass(frozen=True)
+class PointerReading(SpanReading):
+    offsets: list[Span]
+    """The characters of candidates 1, 2, ..."""
+
+
+def span_by_pointer(question: Text, scene: Scene) -> Readout:
+    wording, tokens = scene.wording, scene.state_tokens
+    prompt = scene.ask(question.instructions, unit_note(getattr(question, "unit", None), scene) + wording.point, "")
+    slots = scene.tree.want([place.node for place in scene.markers(prompt, [wording.start_marker, wording.end_marker])])
+    yield
+    candidates = tokens.hidden.values
+    start, end = (slots.values @ candidates.T / candidates.shape[-1] ** 0.5).log_softmax(-1)
+    best = best_span(start[1:].detach(), end[1:].detach(), question.max_tokens) if tokens.offsets else None
+    characters = _trimmed(scene.state.text, tokens.offsets[best[0]][0], tokens.offsets[best[1]][1]) if best else None
+    return PointerReading((start, end), 1 - float(start[0].detach().exp()), characters, tokens.offsets)
+
+
+def best_span(start: torch.Tensor, end: torch.Tensor, longest: int) -> tuple[int, int]:
+    """The first and last token that maximise start + end, at most `longest` tokens in all."""
+    longest = min(longest, len(end))
+    best_ends, lengths = pad(end, (0, longest - 1), value=-torch.inf).unfold(0, longest, 1).max(1)
+    first = int((start + best_ends).argmax())
+    return first, first + int(lengths[first])
+
+
+def _trimmed(text: str, start: int, end: int) -> Span | None:
+    inner = text[start:end]
+    start += len(inner) - len(inner.lstrip())
+    return (start, start + len(inner.strip())) if inner.strip() else None
