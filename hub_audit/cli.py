@@ -1,5 +1,6 @@
 """The `hub-audit` command."""
 
+from hub_audit.checkpoints.commands import convert, inspect, scan
 from hub_audit.commands import diff, publish, sign, verify
 from hub_audit.terminal import command_group
 
@@ -7,3 +8,5 @@ app = command_group("Audit, sign, compare and publish model artifacts, and look 
 
 for command in (verify, publish, sign, diff):
     app.command(rich_help_panel="Artifacts")(command)
+for tool in (inspect, scan, convert):
+    app.command(rich_help_panel="Checkpoints")(tool)

@@ -75,6 +75,8 @@ class NpzWeightLoader:
         if record.shape != wanted and not flat:
             raise WeightMismatchError(f"{self._file}: {name!r} has shape {record.shape}, but {wanted} was expected.")
         data = self._values.read_bytes(record)
+        if str(dtype) in ("bfloat16", "torch.bfloat16"):
+            dtype = "bfloat16"
         if record.dtype.startswith("void"):
             return self._interpret(record, data, dtype).reshape(wanted)
         array = data.view(np.dtype(record.dtype).newbyteorder("<")).reshape(wanted)
