@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 CALIBRATION_FILE = "calibration.json"
 VERSION = 1
@@ -39,6 +40,11 @@ class Prior:
         if len(self.offsets) != len(self.scales) or not all(map(math.isfinite, self.offsets)):
             raise ValueError("a prior needs one finite offset for each scale")
         _require_positive("a prior's scales and temperature", *self.scales, self.temperature or 1)
+
+    def apply(self, scores: torch.Tensor) -> torch.Tensor:
+        """[slots, options] log-probabilities, to scores that are not normalised."""
+        offsets, scales = (torch.tensor(values).view_as(scores) for values in (self.offsets, self.scales))
+        return (scores - offsets) / scales
 
 
 @dataclass(frozen=True)

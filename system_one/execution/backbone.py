@@ -2,7 +2,8 @@
 
 import inspect
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -36,6 +37,19 @@ class Backbone:
         """The sliding window, if any layer has one."""
         kinds = getattr(self.config, "layer_types", None)
         return getattr(self.config, "sliding_window", None) if not kinds or "sliding_attention" in kinds else None
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """No dropout and no gradients."""
+        was_training = self.model.training
+        if was_training:
+            self.model.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            if was_training:
+                self.model.train()
 
     def read(self, rows: Sequence[Row], *, cache: Any = None, keep_cache: bool = False, **inputs: Any) -> Any:
         """Fills the rows' slots, and returns the cache if asked to keep it.

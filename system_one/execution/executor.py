@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from system_one.execution.backbone import Backbone
-from system_one.execution.strategies import read_continued, read_packed, read_running_on, read_whole
+from system_one.execution.strategies import PIECE, read_continued, read_packed, read_running_on, read_whole
 from system_one.execution.tree import ROOT, Layout, Tree
 
 Strategy = Callable[[Backbone, Sequence[Layout], int], None]
@@ -39,18 +39,22 @@ class Executor:
         elif self.attention == "state":
             read_packed(self.backbone, layouts, budget, "state")
         else:
-            chosen = [self._strategy(layout) for layout in layouts]
+            chosen = [self._strategy(layout, alone=len(layouts) == 1) for layout in layouts]
             for strategy in dict.fromkeys(chosen):
                 mine = [layout for layout, choice in zip(layouts, chosen, strict=True) if choice is strategy]
                 strategy(self.backbone, mine, budget)
+
+    def compile(self, mode: str | None) -> None:
+        raise NotImplementedError
 
     @property
     def shares_state(self) -> bool:
         """Whether any number of questions can stand behind one reading of the state."""
         return self.attention == "causal" or (self.attention == "state" and self.packs and not self.backbone.window)
 
-    def _strategy(self, layout: Layout) -> Strategy:
-        if layout.fork() == len(layout):
+    def _strategy(self, layout: Layout, alone: bool) -> Strategy:
+        # One short prompt among others can still share their opening.
+        if layout.fork() == len(layout) and (alone or len(layout) > PIECE):
             return read_whole
         # The packed mask replaces the sliding window's, which matters only to a prompt longer than the window.
         if self.packs and max(layout.depths) < (self.backbone.window or torch.inf):
@@ -85,15 +89,11 @@ class Executor:
 
     def _agrees_with_whole_prompts(self, strategy: Strategy) -> bool:
         model = self.backbone.model
-        was_training = model.training
-        model.eval()
         try:
-            with torch.no_grad():
+            with self.backbone.evaluating():
                 expected, found = self._probe(read_whole), self._probe(strategy)
         except (RuntimeError, ValueError, TypeError, AttributeError, IndexError):
             return False
-        finally:
-            model.train(was_training)
         exact = model.dtype == torch.float32 and not torch.is_autocast_enabled(self.backbone.device.type)
         return bool((found - expected).norm() <= (1e-4 if exact else 0.08) * expected.norm())
 

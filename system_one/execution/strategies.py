@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -17,30 +18,64 @@ from system_one.execution.tree import Layout
 PIECE = 512
 # Tokens that may be read twice before a subtree earns a pass of its own.
 REPEAT_ALLOWANCE = 128
+# What one more pass costs, as a share of a full batch.
+PASS_COST = 1 / 16
 
 
 def read_packed(backbone: Backbone, layouts: Sequence[Layout], budget: int, attention: str = "causal") -> None:
     """A tree a row: a mask hides the branches from each other, and positions restart where they fork."""
-    rows = []
+    caching = not torch.is_grad_enabled()  # gradient checkpointing would drop the cache
+    small = []
     for layout in layouts:
-        if len(layout) > PIECE and layout.fork() < len(layout) and not torch.is_grad_enabled():
+        if caching and len(layout) > PIECE and layout.fork() < len(layout):
             _read_in_pieces(backbone, layout, attention)
         else:
-            rows.append(Row.claim(layout.tree, layout.nodes, layout))
-    for batch in batches(rows, budget):
+            small.append(layout)
+    opening = _common_opening(small) if caching and attention == "causal" else 0
+    cache = None
+    if opening * (len(small) - 1) >= budget * PASS_COST:
+        cache = DynamicCache()
+        backbone.read([Row(small[0].tree, small[0].nodes[:opening], {})], cache=cache)
+    else:
+        opening = 0
+    for layout in small:
+        layout.tree.tokens_read += opening
+
+    for batch in batches([Row.claim(each.tree, each.nodes[opening:], each) for each in small], budget):
         trees = [row.layout for row in batch if row.layout]
-        if attention == "causal" and all(layout.fork() == len(layout) for layout in trees):
+        if attention == "causal" and not opening and all(layout.fork() == len(layout) for layout in trees):
             backbone.read(batch)
             continue
-        positions = pad_sequence([torch.tensor(layout.depths) for layout in trees], batch_first=True)
-        mask = _whole_mask(backbone, trees, attention)
-        backbone.read(batch, attention_mask=mask, position_ids=positions.to(backbone.device))
+        positions = pad_sequence([torch.tensor(layout.depths[opening:]) for layout in trees], batch_first=True)
+        backbone.read(
+            batch,
+            cache=_repeated(cache, len(batch)) if opening else None,
+            attention_mask=_mask(backbone, trees, attention, opening),
+            position_ids=positions.to(backbone.device),
+        )
 
 
-def _whole_mask(backbone: Backbone, layouts: Sequence[Layout], attention: str) -> torch.Tensor:
-    return additive(
-        [visible(each, torch.arange(len(each)), torch.arange(len(each)), attention) for each in layouts], backbone
-    )
+def _common_opening(layouts: Sequence[Layout]) -> int:
+    """How many tokens all the trees start with, short of any slot: the chat's opening, and often more."""
+    if len(layouts) < 2 or any(layout.tree.media for layout in layouts):
+        return 0
+    trunks = []
+    for layout in layouts:
+        unread = takewhile(lambda node: node not in layout.tree.wanted, layout.nodes[: layout.fork() - 1])  # noqa: B023
+        trunks.append([layout.tree.tokens[node] for node in unread])
+    return sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, zip(*trunks, strict=False)))
+
+
+def _repeated(cache: Any, rows: int) -> Any:
+    repeated = copy.deepcopy(cache)
+    repeated.reorder_cache(torch.zeros(rows, dtype=torch.long))
+    return repeated
+
+
+def _mask(backbone: Backbone, layouts: Sequence[Layout], attention: str, cached: int = 0) -> torch.Tensor:
+    columns = [torch.arange(len(layout)) for layout in layouts]
+    seen = [visible(layout, keys[cached:], keys, attention) for layout, keys in zip(layouts, columns, strict=True)]
+    return additive(seen, backbone)
 
 
 def _read_in_pieces(backbone: Backbone, layout: Layout, attention: str) -> None:
@@ -92,9 +127,7 @@ def _continue(backbone: Backbone, layout: Layout, start: int, cache: Any, budget
         copies = max(budget // (depth + len(batch[-1])), 1)  # every row holds its own copy of the cache
         for first in range(0, len(batch), copies):
             part = batch[first : first + copies]
-            repeated = copy.deepcopy(cache)
-            repeated.reorder_cache(torch.zeros(len(part), dtype=torch.long))
-            backbone.read(part, cache=repeated)
+            backbone.read(part, cache=_repeated(cache, len(part)))
 
 
 def read_whole(backbone: Backbone, layouts: Sequence[Layout], budget: int) -> None:
@@ -109,5 +142,5 @@ def read_whole(backbone: Backbone, layouts: Sequence[Layout], budget: int) -> No
 def read_running_on(backbone: Backbone, layouts: Sequence[Layout], budget: int, attention: str) -> None:
     """A tree a row as one running sequence, for the attention modes in which a token sees what follows it."""
     for batch in batches([Row.claim(layout.tree, layout.nodes, layout) for layout in layouts], budget):
-        mask = _whole_mask(backbone, [row.layout for row in batch if row.layout], attention)
+        mask = _mask(backbone, [row.layout for row in batch if row.layout], attention)
         backbone.read(batch, attention_mask=by_layer_kind(mask, backbone))

@@ -19,15 +19,15 @@ class StateTokens:
 
 
 class Scene:
-    def __init__(self, state: State | None, frame: Frame, encoder: Encoder, settings: Settings) -> None:
-        self.state = state or State("")
+    def __init__(self, state: State, frame: Frame, encoder: Encoder, settings: Settings) -> None:
+        self.state = state
         self.settings, self.wording = settings, settings.wording
         self.encoder = encoder
         self.tree = Tree()
         self.asked: list[Prompt] = []
         self._closing = frame.closing
 
-        before, _, after = self.wording.state.partition("{state}") if state else ("", "", "")
+        before, _, after = self.wording.state.partition("{state}") if state.text else ("", "", "")
         through_state = Prompt(self.tree, encoder).then(*frame.opening, before, self.state.text)
         self._state_start = len(through_state.text) - len(self.state.text)
         self._prefix = through_state.then(after, self.wording.heading)

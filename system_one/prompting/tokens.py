@@ -4,6 +4,7 @@ Two texts tokenised apart seldom give the ids of the two together, and tokenisin
 times questions. So a prompt is extended by tokenising its last few words again with the addition, and splicing.
 """
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -12,7 +13,8 @@ from typing import Any
 from system_one.execution.tree import ROOT, Slot, Tree
 
 _OVERLAP_CHARACTERS = 48
-_CACHED_CHARACTERS = 4096
+_CACHED_CHARACTERS = 1024
+_TOKENISING = threading.Lock()  # a tokenizer keeps each call's options on itself
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Encoder:
         self.tokenizer, self.context = tokenizer, context
         added = tokenizer.added_tokens_decoder
         self._special = {token_id: token.content for token_id, token in added.items() if token.special}
-        self._remembered = lru_cache(maxsize=4096)(self._encode)
+        self._remembered = lru_cache(maxsize=2048)(self._encode)
 
     def __call__(self, *pieces: Piece) -> Encoded:
         characters = sum(len(piece.text) for piece in pieces)
@@ -71,13 +73,14 @@ class Encoder:
         return Encoded(tuple(ids), tuple(offsets))
 
     def _tokenise(self, text: str, split_special_tokens: bool) -> list[tuple[int, tuple[int, int]]]:
-        encoding = self.tokenizer(
-            text,
-            add_special_tokens=False,
-            return_offsets_mapping=True,
-            split_special_tokens=split_special_tokens,
-            verbose=False,
-        )
+        with _TOKENISING:
+            encoding = self.tokenizer(
+                text,
+                add_special_tokens=False,
+                return_offsets_mapping=True,
+                split_special_tokens=split_special_tokens,
+                verbose=False,
+            )
         return list(zip(encoding["input_ids"], encoding["offset_mapping"], strict=True))
 
 
@@ -131,9 +134,9 @@ class Prompt:
         """The log-probability of each candidate as the next token."""
         return self.tree.want([self.node] * len(candidates), candidates)
 
-    def tokens_from(self, depth: int) -> Slot:
-        """The log-probability of each of this prompt's own tokens from `depth` on."""
-        path = self.tree.path(self.node, depth)
+    def tokens_from(self, depth: int, stop: int | None = None) -> Slot:
+        """The log-probability of each of this prompt's own tokens from `depth` on, up to the depth `stop`."""
+        path = self.tree.path(self.node, depth)[: stop and stop - depth]
         return self.tree.want([self.tree.parents[node] for node in path], [self.tree.tokens[node] for node in path])
 
 

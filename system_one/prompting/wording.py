@@ -36,12 +36,19 @@ class Wording:
     code: str = "\nReply with the code of the best option."
     code_each: str = "\nSay yes or no for each option."
 
+    blanks: str = "N/A|[MASK]| "
+    absent: str = "None|No|none|no|not|Not|N/A|unknown|Unknown|I don"
     quote: str = "\nCopy the answer from the text."
     quote_lead: str = 'The answer is "'
     stated: str = "\nDoes the text give the answer?"
     point: str = "\nPoint to the answer in the text."
     start_marker: str = "start:"
     end_marker: str = " end:"
+
+    box: str = "\nGive its box in the picture."
+    boxes: str = "\nGive a box for each one in the picture."
+    presence_marker: str = " present:"
+    edge_marker: str = " {edge}:"
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -1,6 +1,7 @@
 """The readout for stock backbones: each option's own words are scored as the reply, all in one pass."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 
@@ -34,8 +35,9 @@ def _in_words(options: Sequence[Option]) -> list[Option]:
 
 
 def _quoted(replies: Sequence[str], scene: Scene) -> list[str]:
-    """Without its closing quote, "card" would always beat "card arrival"."""
-    return [reply + scene.wording.closing_quote for reply in replies]
+    """Without its closing quote, "card" would always beat "card arrival". The others need not pay for one."""
+    extended = {first for first, second in pairwise(sorted(set(replies))) if second.startswith(first)}
+    return [reply + scene.wording.closing_quote * (reply in extended) for reply in replies]
 
 
 def _listing(lines: Sequence[str], scene: Scene) -> str:
@@ -75,4 +77,4 @@ def estimate_by_name(question: Estimate, scene: Scene) -> Readout:
         question.unit, scene
     )
     prompt = scene.ask(question.instructions, request, scene.wording.estimate_lead)
-    return rank([(prompt, _quoted([str(value) for value in question.grid], scene))])
+    return rank([(prompt, [f"{value}{scene.wording.closing_quote}" for value in question.grid])])

@@ -5,8 +5,8 @@ quote's probability after each word.
 """
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from bisect import bisect_left
+from collections.abc import Sequence
 
 import torch
 
@@ -15,9 +15,9 @@ from system_one.prompting.scene import Scene
 from system_one.prompting.tokens import Prompt
 from system_one.questions.spans import Span, SpanReading, Text
 from system_one.readouts.base import Readout, unit_note
-from system_one.readouts.names import rank, yes_or_no
 
-STARTS = 6
+STARTS, DIFFERENT_STARTS = 12, 4
+CANDIDATES = 32
 MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 
 # Scripts written without spaces break after every character.
@@ -26,14 +26,53 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
 _WORD = re.compile(
     rf"\\[nrt]|(?P<word>[{_UNSPACED}]|[$€£¥₹#@+]?{_LETTER}{{1,40}}(?:[.,:/]\d{_LETTER}{{0,40}}){{0,8}}%?)"
 )
+DEBUG = []
 
 
 def span_by_quoting(question: Text, scene: Scene) -> Readout:
     wording, text = scene.wording, scene.state.text
-    prompt = scene.ask(
-        question.instructions, unit_note(getattr(question, "unit", None), scene) + wording.quote, wording.quote_lead
-    )
-    stated = rank([yes_or_no(question.instructions, wording.stated + wording.yes_no, scene)])
-    next(stated)
+    request = unit_note(getattr(question, "unit", None), scene) + wording.quote
+    prompt = scene.ask(question.instructions, request, wording.quote_lead)
+    words = [match.span() for match in _WORD.finditer(text) if match["word"]]
+    firsts = {word: _first_token(prompt, word) for word in dict.fromkeys(text[start:end] for start, end in words)}
+    absent = [prompt.then(a).tokens_from(len(prompt) - 1) for a in wording.absent.split("|")]
     yield
-    raise NotImplementedError
+    starts = {start: float(firsts[text[start:end]].values.detach().sum()) for start, end in words}
+    spans = _spans(text, words, _best_starts(starts), MAX_WORDS[question.type])
+    spans += question.candidates(text)[:CANDIDATES]
+    closings = _closing_tokens(prompt, wording.closing_quote)
+    slots = {}
+    for start, end in dict.fromkeys(spans):
+        quoted = prompt.then(text[start:end])
+        slots[start, end] = quoted.tokens_from(len(prompt) - 1), quoted.next_token(closings)
+    yield
+    scores = {span: float(words.values.sum() + closing.values.logsumexp(0)) for span, (words, closing) in slots.items()}
+    DEBUG.append(dict(text=text, type=question.type, absent=[float(a.values.sum()) for a in absent], candidates=question.candidates(text),
+        spans=[(s, w.values.tolist(), float(c.values.logsumexp(0))) for s, (w, c) in slots.items()]))
+    best = max(scores, key=scores.__getitem__, default=None)
+    return SpanReading((), 1.0, best)
+
+
+def _first_token(prompt: Prompt, word: str) -> Slot:
+    """From the opening quote on, since a word may merge with it."""
+    quoted = prompt.then(word)
+    return quoted.tokens_from(len(prompt) - 1, quoted.kept + 1)
+
+
+def _best_starts(starts: dict[int, float]) -> list[int]:
+    levels = sorted(set(starts.values()), reverse=True)[:DIFFERENT_STARTS]
+    return sorted((start for start in starts if starts[start] in levels), key=lambda start: -starts[start])[:STARTS]
+
+
+def _spans(text: str, words: Sequence[Span], starts: Sequence[int], most: int) -> list[Span]:
+    spans = []
+    for start in starts:
+        first = bisect_left(words, (start, start))
+        spans += [(start, end) for _, end in words[first : first + most]]
+    return spans
+
+
+def _closing_tokens(prompt: Prompt, quote: str) -> list[int]:
+    word = prompt.then("a")
+    endings = (word.then(ending) for ending in (quote, quote + ".", quote + ",", "." + quote, "," + quote))
+    return list({prompt.tree.tokens[ending.node] for ending in endings if len(ending) == len(word) + 1})

@@ -1,0 +1,163 @@
+"""`SystemOne`: typed decisions from any loaded language model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers import AutoProcessor
+
+from system_one.execution.executor import Executor
+from system_one.priors import Priors
+from system_one.questions.base import SCORE_READOUTS, is_number
+from system_one.settings import Settings, require_count
+from system_one.slot_reader import Job, SlotReader
+
+Reply = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RawReading:
+    """A request as the backbone read it, before any prior or calibration."""
+
+    probabilities: dict[str, list[list[float]]]
+    """For each question, a distribution for each of its slots. A choice's options are in sorted order."""
+    input_tokens: int
+
+
+class SystemOne:
+    """The engine over a loaded backbone or `SystemOneModel`. Further keywords are the fields of `Settings`.
+
+    `tokenizer` may be a processor. It defaults to the backbone's own, fetched at `revision`.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any = None,
+        *,
+        device: Any = None,
+        calibration: Any = None,
+        compile: bool = False,
+        token_budget: int = 65536,
+        revision: str | None = None,
+        **settings: Any,
+    ) -> None:
+        if not isinstance(model, torch.nn.Module):
+            raise TypeError(f"SystemOne takes a loaded model, not {model!r}. Load it with from_pretrained first.")
+        require_count("token_budget", token_budget)
+        loaded: Any = model
+        if device is not None and not getattr(loaded, "hf_device_map", None):
+            loaded.to(device)
+        self.settings = Settings.resolve(loaded.config, **settings)
+        if loaded.config.model_type == "system_one":
+            tokenizer = tokenizer or loaded.processor or loaded.tokenizer
+            calibration = loaded.calibration if calibration is None else calibration
+            loaded = loaded.backbone
+        self.model = loaded
+        self.tokenizer = tokenizer or _own_tokenizer(loaded, revision)
+        self.executor = Executor(loaded, self.settings.attention, token_budget)
+        self.reader = SlotReader(
+            self.tokenizer,
+            self.settings,
+            calibration,
+            context=self.executor.backbone.context,
+            shares_state=self.executor.shares_state,
+        )
+        self.priors = Priors(self.reader, self.read)
+        if compile:
+            self.compile()
+
+    def system_one(
+        self,
+        state: Any,
+        questions: Any,
+        media: Any = None,
+        score_readout: str = "median",
+        set_size: int | None = None,
+        abstain_below: float | None = None,
+    ) -> Reply:
+        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`."""
+        return self.decide([self.prepare(state, questions, media, set_size)], score_readout, abstain_below)[0]
+
+    def system_one_batch(
+        self,
+        requests: Iterable[Sequence[Any]],
+        score_readout: str = "median",
+        set_size: int | None = None,
+        abstain_below: float | None = None,
+    ) -> list[Reply]:
+        """A reply to each `(state, questions)` or `(state, questions, media)`, in their order."""
+        return self.decide(self._prepare_all(requests, set_size), score_readout, abstain_below)
+
+    def run(self, requests: Iterable[Sequence[Any]], set_size: int | None = None) -> list[RawReading]:
+        jobs = self._prepare_all(requests, set_size)
+        self.read(jobs)
+        return [
+            RawReading(
+                {name: [slot.exp().tolist() for slot in job.readings[name].log_probs] for name in job.questions},
+                job.tokens_read,
+            )
+            for job in jobs
+        ]
+
+    def render(self, state: Any, question: Any) -> str:
+        """The prompt for one question."""
+        return self.prepare(state, {"question": question}).scenes[0].asked[0].text
+
+    def tokens(self, state: Any, questions: Any, media: Any = None) -> int:
+        """The length of the longest single prompt."""
+        return self.prepare(state, questions, media).longest_prompt
+
+    def compile(self, mode: str | None = None) -> "SystemOne":
+        """Runs the backbone through `torch.compile`. The first requests of each shape are slow."""
+        self.executor.compile(mode)
+        return self
+
+    def prepare(self, state: Any, questions: Any, media: Any = None, set_size: int | None = None) -> Job:
+        """A checked request for `decide`. Preparing each apart keeps a bad one from failing the others."""
+        return self.reader.prepare(state, questions, media, set_size)
+
+    def decide(self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None) -> list[Reply]:
+        if score_readout not in SCORE_READOUTS:
+            raise ValueError(f"'score_readout' must be one of {', '.join(SCORE_READOUTS)}, not {score_readout!r}.")
+        if abstain_below is not None and not (is_number(abstain_below) and 0 < abstain_below <= 1):
+            raise ValueError(f"'abstain_below' must be above 0 and at most 1, not {abstain_below!r}.")
+        self.read(jobs)
+        return [
+            {
+                "answers": self.reader.answers(job, self.priors.corrected(job), score_readout, abstain_below),
+                "usage": {"input_tokens": job.tokens_read, "output_tokens": 0},
+            }
+            for job in jobs
+        ]
+
+    def read(self, jobs: Sequence[Job]) -> None:
+        """Fills in each job's raw `readings`, without dropout or gradients."""
+        with self.executor.backbone.evaluating():
+            self.fill(jobs)
+
+    def fill(self, jobs: Sequence[Job]) -> None:
+        """`read` in the model's present mode: training takes its loss from these very readings."""
+        while jobs := [job for job in jobs if not job.done]:
+            self.executor.run([tree for job in jobs for tree in job.trees])
+            for job in jobs:
+                job.advance()
+
+    def _prepare_all(self, requests: Iterable[Sequence[Any]], set_size: int | None) -> list[Job]:
+        jobs = []
+        for index, request in enumerate(requests):
+            if not isinstance(request, list | tuple) or len(request) not in (2, 3):
+                raise ValueError(f"Request {index} must be (state, questions) or (state, questions, media).")
+            state, questions, media = (*request, None)[:3]
+            try:
+                jobs.append(self.prepare(state, questions, media, set_size))
+            except ValueError as error:
+                raise ValueError(f"Request {index}: {error}") from None
+        return jobs
+
+
+def _own_tokenizer(model: Any, revision: str | None) -> Any:
+    if not model.name_or_path:
+        raise ValueError("This model has no tokenizer of its own. Give it one with tokenizer=.")
+    return AutoProcessor.from_pretrained(model.name_or_path, revision=revision, trust_remote_code=False)

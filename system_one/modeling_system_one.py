@@ -1,0 +1,116 @@
+"""System One as a transformers model. This is the entry file of every System One artifact."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MULTIMODAL_LM_MAPPING,
+    AutoModelForCausalLM,
+    AutoModelForMultimodalLM,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
+
+from hub_audit.model import AuditedModel
+from system_one.calibration import CALIBRATION_FILE, Calibration
+from system_one.configuration_system_one import SystemOneConfig
+from system_one.engine import Reply, SystemOne
+from system_one.pipeline import SystemOnePipeline
+from system_one.settings import Settings
+
+
+def backbone_class(config: PreTrainedConfig) -> Any:
+    """The Auto class that gives this architecture with its output layer, and with its senses if it has any."""
+    if not config.is_encoder_decoder:
+        if type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING:
+            return AutoModelForMultimodalLM
+        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and getattr(config, "is_decoder", True):
+            return AutoModelForCausalLM
+    raise ValueError(f"A {config.model_type} model is not a causal language model, so System One cannot read it.")
+
+
+class SystemOneModel(AuditedModel):
+    config_class = SystemOneConfig
+    family = "system_one"
+    pipelines: ClassVar[dict[str, type]] = {"system-one": SystemOnePipeline}
+    base_model_prefix = "backbone"
+    supports_gradient_checkpointing = True
+    _supports_sdpa = _supports_flash_attn = True
+
+    def __init__(self, config: SystemOneConfig, backbone: PreTrainedModel | None = None) -> None:
+        requested = config._attn_implementation
+        super().__init__(config)
+        if backbone is None:
+            # Unless one was asked for, the backbone chooses its attention: not every architecture has sdpa.
+            options = {"attn_implementation": requested, "trust_remote_code": False}
+            backbone = backbone_class(config.backbone_config).from_config(config.backbone_config, **options)
+        self.backbone = backbone
+        config.backbone_config = backbone.config
+        self.calibration = Calibration()
+        self._engine: tuple[tuple[Any, ...], SystemOne] | None = None
+        self.post_init()
+
+    @classmethod
+    def from_backbone(cls, backbone: PreTrainedModel, tokenizer: Any, **settings: Any) -> "SystemOneModel":
+        """Wraps a loaded language model and its tokenizer or processor. `settings` are the fields of `Settings`."""
+        resolved = Settings.resolve(backbone.config, **settings)
+        model = cls(SystemOneConfig(backbone_config=backbone.config, settings=resolved.to_dict()), backbone)
+        model.tokenizer = getattr(tokenizer, "tokenizer", tokenizer)
+        model.processor = None if tokenizer is model.tokenizer else tokenizer
+        return model.eval()
+
+    @property
+    def engine(self) -> SystemOne:
+        """Kept between calls, with its cached priors, until something that it was made from changes."""
+        parts = (self.backbone, self.tokenizer, self.processor, self.calibration, self.dtype, repr(self.config.settings))
+        if self._engine is None or self._engine[0] != parts:
+            self._engine = parts, SystemOne(self)
+        return self._engine[1]
+
+    def system_one(
+        self,
+        state: Any,
+        questions: Any,
+        media: Any = None,
+        score_readout: str = "median",
+        set_size: int | None = None,
+        abstain_below: float | None = None,
+    ) -> Reply:
+        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`."""
+        return self.engine.system_one(state, questions, media, score_readout, set_size, abstain_below)
+
+    def system_one_batch(self, requests: Iterable[Sequence[Any]], *args: Any, **options: Any) -> list[Reply]:
+        """A reply to each `(state, questions)` or `(state, questions, media)`, with the options of `system_one`."""
+        return self.engine.system_one_batch(requests, *args, **options)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        return self.backbone(*args, **kwargs)
+
+    def compile(self, mode: str | None = None) -> None:
+        self.engine.compile(mode)
+
+    def train(self, mode: bool = True) -> "SystemOneModel":
+        if mode or self.training:
+            self._engine = None  # its priors are those of the weights before training
+        return super().train(mode)
+
+    def get_input_embeddings(self) -> Any:
+        return self.backbone.get_input_embeddings()
+
+    def get_output_embeddings(self) -> Any:
+        return self.backbone.get_output_embeddings()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_engine": None}
+
+    def _save_companions(self, folder: Path) -> None:
+        if self.tokenizer is None:
+            raise ValueError("A System One artifact needs a tokenizer. Make the model with from_backbone().")
+        if self.calibration != Calibration():
+            self.calibration.save(folder)
+
+    def _load_companions(self, folder: Path) -> None:
+        if (folder / CALIBRATION_FILE).exists():
+            self.calibration = Calibration.load(folder / CALIBRATION_FILE)

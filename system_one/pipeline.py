@@ -1,0 +1,40 @@
+"""`transformers.pipeline` for System One."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from transformers import Pipeline
+
+_REQUEST_KEYS = {"state", "questions", "media"}
+
+
+class SystemOnePipeline(Pipeline):
+    """Takes a state with `questions=`, or `{"state", "questions"}`, or a list of either, and `system_one`'s options."""
+
+    _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
+    _load_video_processor = False
+
+    def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:
+        # The engine forms its own batches, by length.
+        replies = self.run_single(inputs if isinstance(inputs, list) else [inputs], {}, self._forward_params | options, {})
+        return replies if isinstance(inputs, list) else replies[0]
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        return {}, options, {}
+
+    def preprocess(self, inputs: list[Any]) -> list[Any]:
+        return inputs
+
+    def forward(self, inputs: list[Any], **options: Any) -> list[Any]:
+        return self._forward(inputs, **options)  # the stock method would rebuild each state, looking for tensors
+
+    def _forward(self, inputs: list[Any], questions: Any = None, media: Any = None, **options: Any) -> list[Any]:
+        if questions is not None:
+            return self.model.system_one_batch([(state, questions, media) for state in inputs], **options)
+        if not all(isinstance(each, Mapping) and {"questions"} <= each.keys() <= _REQUEST_KEYS for each in inputs):
+            raise ValueError('Pass questions=, or give each input as {"state": ..., "questions": ...}.')
+        requests = [(each.get("state"), each["questions"], each.get("media", media)) for each in inputs]
+        return self.model.system_one_batch(requests, **options)
+
+    def postprocess(self, replies: list[Any]) -> list[Any]:
+        return replies

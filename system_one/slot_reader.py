@@ -1,0 +1,118 @@
+"""The half of the engine that needs no backbone: requests to token trees with slots, and filled slots to answers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from system_one.calibration import Calibration
+from system_one.execution.tree import Tree
+from system_one.prompting.frame import Frame
+from system_one.prompting.scene import Scene
+from system_one.prompting.states import State, render_state
+from system_one.prompting.tokens import Encoder
+from system_one.questions.base import Answer, Answering, Question, QuestionError, Reading
+from system_one.questions.kinds import parse_questions
+from system_one.readouts.base import Readout
+from system_one.readouts.routes import readout_for
+from system_one.settings import Settings, require_count
+
+
+@dataclass
+class Job:
+    """One request on its way. Until it is `done`: have the slots of its `trees` filled, then `advance`."""
+
+    state: State
+    questions: dict[str, Question]
+    scenes: list[Scene] = field(default_factory=list)
+    waiting: dict[str, Readout] = field(default_factory=dict)
+    readings: dict[str, Reading] = field(default_factory=dict)
+
+    @property
+    def trees(self) -> list[Tree]:
+        return [scene.tree for scene in self.scenes]
+
+    @property
+    def done(self) -> bool:
+        return not self.waiting
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether its questions are about nothing but themselves."""
+        return not (self.state.text.strip() or any(tree.media for tree in self.trees))
+
+    @property
+    def tokens_read(self) -> int:
+        return sum(tree.tokens_read for tree in self.trees)
+
+    @property
+    def longest_prompt(self) -> int:
+        return max(max(tree.depths) for tree in self.trees) + 1
+
+    def advance(self) -> None:
+        for name, readout in list(self.waiting.items()):
+            try:
+                with _blaming(name):
+                    next(readout)
+            except StopIteration as finished:
+                self.readings[name] = finished.value
+                del self.waiting[name]
+
+
+class SlotReader:
+    """`tokenizer` is a tokenizer or a processor. Without `shares_state`, each question gets its own copy of the state."""
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        settings: Settings | None = None,
+        calibration: Any = None,
+        *,
+        context: int | None = None,
+        shares_state: bool | None = None,
+    ) -> None:
+        self.settings = settings or Settings()
+        self.calibration = Calibration.load(calibration)
+        self.encoder = Encoder(getattr(tokenizer, "tokenizer", tokenizer), context)
+        self.frame = Frame.of(tokenizer, self.settings)
+        self.shares_state = self.settings.attention == "causal" if shares_state is None else shares_state
+
+    def prepare(self, state: Any, questions: Any, media: Any = None, set_size: int | None = None) -> Job:
+        """Checks a request and lays out its slots. Whatever can be wrong with it is raised here."""
+        if media:
+            raise ValueError("This backbone reads text only, so it cannot take media.")
+        job = Job(render_state(state, self.settings.state_style), parse_questions(questions))
+        for names in self._rows(list(job.questions), set_size):
+            with _blaming(names[0]):
+                job.scenes.append(scene := Scene(job.state, self.frame, self.encoder, self.settings))
+            for name in names:
+                with _blaming(name):
+                    job.waiting[name] = readout_for(job.questions[name], scene)
+                    next(job.waiting[name])
+                    if self.settings.attention == "set":  # its positions run on from question to question
+                        self.encoder.require_room(len(scene.tree.tokens))
+        return job
+
+    def answers(
+        self, job: Job, readings: Mapping[str, Reading], score_readout: str = "median", abstain_below: float | None = None
+    ) -> dict[str, Answer]:
+        answering = Answering(job.state, self.calibration, score_readout, abstain_below, self.settings.locale)
+        return {name: question.answer(readings[name], answering) for name, question in job.questions.items()}
+
+    def _rows(self, names: list[str], set_size: int | None) -> list[Sequence[str]]:
+        """The questions that stand behind each reading of the state."""
+        if set_size is not None:
+            require_count("set_size", set_size)
+        if self.settings.attention == "set":
+            size = set_size or self.settings.set_size
+        else:
+            size = len(names) if self.shares_state else 1
+        return [names[start : start + size] for start in range(0, len(names), size)]
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise QuestionError(name, f"{error}.") from None

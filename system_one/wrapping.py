@@ -1,0 +1,65 @@
+"""From any causal language model to a System One artifact."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from transformers import CONFIG_MAPPING, AutoConfig, AutoProcessor, PreTrainedConfig
+
+from hub_audit.cards import check_output, save_artifact
+from hub_audit.hub_errors import plain_hub_errors
+from hub_audit.layout import CONFIG
+from hub_audit.loading import check_loaded_keys
+from hub_audit.manifest import Manifest
+from hub_audit.provenance import describe_source
+from hub_audit.sources import open_source
+from system_one.modeling_system_one import SystemOneModel, backbone_class
+from system_one.settings import D1_KEYS, Settings
+
+# Smaller backbones lose their way in a list of options, and larger ones gain by it: see docs/accuracy.md.
+LISTING_PARAMETERS = 1_000_000_000
+LISTED_OPTIONS = 26
+
+
+def wrap(backbone: str | os.PathLike[str], out: str | os.PathLike[str], *, overwrite: bool = False, **options: Any) -> Manifest:
+    """Writes `backbone`, a folder or Hub repo, to `out` as an audited artifact. `options` are those of `wrapped`."""
+    check_output(out, overwrite)
+    return save_artifact(wrapped(backbone, **options), out, overwrite=overwrite)
+
+
+def wrapped(
+    backbone: str | os.PathLike[str], *, revision: str | None = None, dtype: Any = "auto", **settings: Any
+) -> SystemOneModel:
+    """`backbone` loaded and wrapped, with the defaults that suit its size. `settings` are the fields of `Settings`."""
+    source = open_source(backbone, revision=revision)
+    config = _read_config(source.fetch([CONFIG]), backbone)
+    Settings.resolve(config, **settings)  # refuses a bad one before the weights are fetched
+    name, options = source.repo_id or source.folder, {"revision": source.commit, "trust_remote_code": False}
+    with plain_hub_errors(str(backbone)):
+        tokenizer = AutoProcessor.from_pretrained(name, **options)
+        loaded, loading_info = backbone_class(config).from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
+    # Old checkpoints carry buffers that are no longer kept, so only what is missing or misshapen is a fault.
+    check_loaded_keys(source.folder, loading_info | {"unexpected_keys": []})
+
+    if not any(hasattr(config, key) for key in D1_KEYS):
+        listed = LISTED_OPTIONS if loaded.num_parameters() >= LISTING_PARAMETERS else 0
+        settings = {"codes": 2, "list_options": listed} | {key: value for key, value in settings.items() if value is not None}
+    model = SystemOneModel.from_backbone(loaded, tokenizer, **settings)
+    weights = [*source.folder.glob("*.safetensors")] or [*source.folder.glob("pytorch_model*.bin")]
+    model.provenance = describe_source(backbone, [CONFIG, *weights], source.commit)
+    model.engine.prepare("", {"check": {"type": "noul", "instructions": "?"}})  # refuses what could never answer
+    return model
+
+
+def _read_config(folder: Path, name: str | os.PathLike[str]) -> PreTrainedConfig:
+    if not (folder / CONFIG).is_file():
+        raise FileNotFoundError(f"{name} has no {CONFIG}, so it is not a transformers model.")
+    kind = PreTrainedConfig.get_config_dict(folder)[0].get("model_type")
+    if kind == SystemOneModel.config_class.model_type:
+        raise ValueError(f"{name} is a System One artifact already.")
+    if kind not in CONFIG_MAPPING:
+        raise ValueError(
+            f"{name} needs remote code of its own, which an artifact cannot audit: transformers does not know its "
+            f"architecture, {kind!r}. A later transformers release may."
+        )
+    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
