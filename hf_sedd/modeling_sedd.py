@@ -54,11 +54,12 @@ class SEDDModel(AuditedModel, DDiT):
         labels: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         return_dict: bool | None = None,
+        taper: float = 0.0,
     ) -> Any:
         """The log-scores of noised `input_ids` at the noise level `sigma`, or the training loss of clean `labels`.
 
         With `labels`, the model draws the noise itself and returns no logits. Positions labelled -100, and padding,
-        are neither noised nor scored. `token_type_ids`, which some tokenizers add, are not read.
+        are neither noised nor scored, and times below `taper` count less. `token_type_ids` are not read.
         """
         if (sigma is None) == (labels is None):
             raise ValueError("Pass either sigma, for the log-scores at that noise level, or labels, for the loss.")
@@ -68,7 +69,7 @@ class SEDDModel(AuditedModel, DDiT):
             output = SEDDOutput(logits=self.log_scores(input_ids, check_sigma(sigma, input_ids), mask))
         else:
             labels = check_labels(self.config, labels, real, IGNORED)
-            output = SEDDOutput(loss=mean_loss(self, input_ids, labels, mask))
+            output = SEDDOutput(loss=mean_loss(self, input_ids, labels, mask, taper))
         return output if (self.config.return_dict if return_dict is None else return_dict) else output.to_tuple()
 
     def generate(self, input_ids: Tensor | None = None, attention_mask: Tensor | None = None, **options: Any) -> Tensor:

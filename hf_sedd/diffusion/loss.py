@@ -14,15 +14,18 @@ def to_time(fraction: Tensor) -> Tensor:
     return EARLIEST_TIME + (1 - EARLIEST_TIME) * fraction
 
 
-def mean_loss(network: DDiT, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None) -> Tensor:
-    """The training loss of a batch, in nats for each scored token."""
+def mean_loss(network: DDiT, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None, taper: float) -> Tensor:
+    """The training loss of a batch, in nats for each scored token.
+
+    Early times hit few tokens and weigh each by about 1 / t, which makes most of the gradient's noise. Times below
+    `taper` count only t / `taper`. The best scores stay the same, but the loss is then no longer the bound.
+    """
     batch, device = len(labels), labels.device
     # One time from each of `batch` equal spans, in random order: each is uniform, and their mean varies less.
     t = to_time((torch.randperm(batch, device=device) + torch.rand(batch, device=device)) / batch)
     draws = torch.rand(*labels.shape, 2, device=device)
-    return row_losses(network, input_ids, labels, attention_mask, t, draws).sum() / (labels != IGNORED).sum().clamp(
-        min=1
-    )
+    losses = row_losses(network, input_ids, labels, attention_mask, t, draws) * (t / t.clamp(min=taper))
+    return losses.sum() / (labels != IGNORED).sum().clamp(min=1)
 
 
 def row_losses(

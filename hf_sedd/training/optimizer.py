@@ -1,14 +1,50 @@
 """The optimiser, which also keeps the moving average of the weights, so that a Trainer's checkpoints hold both."""
 
+import re
 from typing import Any
 
 import torch
-from torch import nn
-from torch.optim import AdamW, Muon, Optimizer
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
 
 from hf_sedd.training.recipe import Recipe
 
-BLOCK_MATRICES = ("attn_qkv", "attn_out", "mlp.0", "mlp.2")
+BLOCK_MATRIX = r".*blocks\.\d+\.(attn_qkv|attn_out|mlp\.0|mlp\.2)"
+TIME_RATE = 0.1  # most time features hardly vary, so at Muon's rates their weights' steps would add up to a lurch
+
+
+class Muon(Optimizer):
+    """Nesterov momentum with its singular values evened out (Jordan et al., 2024), in steps of AdamW's size.
+
+    PyTorch's Muon always multiplies in bfloat16, which is several times slower on most CPUs.
+    """
+
+    MOMENTUM = 0.95
+
+    def __init__(self, matrices: list[nn.Parameter], lr: float, weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            state = self.state[matrix]
+            if "momentum" not in state:
+                state["momentum"] = torch.zeros_like(matrix)
+            direction = matrix.grad.lerp(state["momentum"].lerp_(matrix.grad, 1 - self.MOMENTUM), self.MOMENTUM)
+            matrix.mul_(1 - group["lr"] * group["weight_decay"])
+            matrix.sub_(orthogonalise(direction), alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which keep the singular vectors and take the singular values to about 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    matrix = (matrix / matrix.norm().clamp(min=1e-12)).to(torch.bfloat16 if matrix.is_cuda else matrix.dtype)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
 
 
 class AveragingOptimizer(Optimizer):
@@ -43,21 +79,20 @@ class AveragingOptimizer(Optimizer):
 
 
 def build_optimizer(model: nn.Module, recipe: Recipe) -> AveragingOptimizer:
-    """Only the blocks' matrices decay, and only they go to Muon, scaled so that one learning rate serves both."""
+    """Only the blocks' matrices decay, and only they go to Muon."""
     matrices: list[nn.Parameter] = []
+    time_map: list[nn.Parameter] = []
     others: list[nn.Parameter] = []
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
-            is_matrix = parameter.ndim == 2 and "blocks." in name and any(part in name for part in BLOCK_MATRICES)
-            (matrices if is_matrix else others).append(parameter)
+            is_matrix = parameter.ndim == 2 and re.match(BLOCK_MATRIX, name)
+            (matrices if is_matrix else time_map if "sigma_map" in name else others).append(parameter)
 
-    def adamw(parameters: list[nn.Parameter], weight_decay: float) -> AdamW:
-        return AdamW(parameters, lr=rate, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True)
+    def adamw(parameters: list[nn.Parameter], lr: float, weight_decay: float = 0.0) -> AdamW:
+        return AdamW(parameters, lr=lr, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True)
 
-    rate = recipe.learning_rate or 0.0
-    first: Optimizer
-    if recipe.optimizer == "muon":
-        first = Muon(matrices, lr=rate, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw")
-    else:
-        first = adamw(matrices, recipe.weight_decay)
-    return AveragingOptimizer([first, adamw(others, 0.0)] if others else [first], recipe.ema_decay)
+    rate, muon = recipe.learning_rate, recipe.optimizer == "muon"
+    parts = [(Muon if muon else adamw)(matrices, rate, recipe.weight_decay)]
+    if others:  # a LoRA run has none
+        parts += [adamw(others, rate), adamw(time_map, rate * TIME_RATE if muon else rate)]
+    return AveragingOptimizer(parts, recipe.ema_decay)

@@ -1,0 +1,1 @@
+"""The subcommands of `hf-sedd`. Each imports torch only when it runs."""

@@ -1,0 +1,104 @@
+"""`hf-sedd train`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from hf_sedd.commands.common import Compile, Tokenizer, given, locate, progress_bar, quieten_transformers
+from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, Recipe
+from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stderr
+
+
+def _size(name: str, help: str) -> Any:
+    return typer.Option(help=help, show_default=str(NEW_MODEL.get(name, False) or False), rich_help_panel="A new model")
+
+
+def _setting(name: str, help: str) -> Any:
+    cases = {"": vars(Recipe), " for a new model": FROM_SCRATCH, " with LoRA": WITH_LORA}
+    defaults = ", ".join(f"{values[name]}{case}" for case, values in cases.items() if name in values)
+    return typer.Option(help=help, show_default=defaults, rich_help_panel="Recipe")
+
+
+def train(
+    data: Annotated[Path, typer.Argument(help='Plain text, or a .jsonl file of {"prompt": ..., "completion": ...}.')],
+    out: Annotated[Path, typer.Argument(help="The artifact's folder. It holds the checkpoints meanwhile.")],
+    base: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this artifact.")] = None,
+    tokenizer: Tokenizer = None,
+    validation: Annotated[Path | None, typer.Option(help="Measure the bound on this file.")] = None,
+    hidden_size: Annotated[int | None, _size("hidden_size", "Its width.")] = None,
+    blocks: Annotated[int | None, _size("num_hidden_layers", "Its depth.")] = None,
+    heads: Annotated[int | None, _size("num_attention_heads", "Attention heads in a block.")] = None,
+    cond_dim: Annotated[int | None, _size("cond_dim", "The width of the noise level's embedding.")] = None,
+    length: Annotated[int | None, _size("max_position_embeddings", "Its context, in tokens.")] = None,
+    dropout: Annotated[float | None, _size("dropout", "In each block.")] = None,
+    graph: Annotated[Literal["absorb", "uniform"] | None, _size("graph", "What noise does to a token.")] = None,
+    noise: Annotated[Literal["loglinear", "geometric"] | None, _size("noise", "The noise schedule.")] = None,
+    steps: Annotated[int | None, _setting("steps", "Optimiser steps.")] = None,
+    batch_size: Annotated[int | None, _setting("batch_size", "Rows for each process at once.")] = None,
+    gradient_accumulation: Annotated[int | None, _setting("gradient_accumulation", "Batches in a step.")] = None,
+    optimizer: Annotated[Literal["adamw", "muon"] | None, _setting("optimizer", "For the blocks' matrices.")] = None,
+    learning_rate: Annotated[float | None, _setting("learning_rate", "At its peak. It falls to zero.")] = None,
+    warmup: Annotated[float | None, _setting("warmup", "The share of the steps before that peak.")] = None,
+    weight_decay: Annotated[float | None, _setting("weight_decay", "Of the blocks' matrices.")] = None,
+    taper: Annotated[float | None, _setting("taper", "Times below this count less: steadier gradients.")] = None,
+    ema_decay: Annotated[float | None, _setting("ema_decay", "Of the saved average. 0 saves the last weights.")] = None,
+    lora_rank: Annotated[int | None, _setting("lora_rank", "Train adapters of this rank, then merge them.")] = None,
+    precision: Annotated[Literal["float32", "bfloat16"] | None, _setting("precision", "Of the products.")] = None,
+    validation_fraction: Annotated[float | None, _setting("validation_fraction", "Held out from DATA's end.")] = None,
+    seed: Annotated[int | None, _setting("seed", "For the weights, the order and the noise.")] = None,
+    save_every: Annotated[int, typer.Option(help="Steps between checkpoints.")] = 500,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue from OUT's last checkpoint, if any.")] = False,
+    gradient_checkpointing: Annotated[bool, typer.Option("--gradient-checkpointing", help="Use less memory.")] = False,
+    compile: Compile = False,
+    overwrite: OverwriteFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a new model or fine-tune one. Without --tokenizer, a new model reads characters."""
+    settings = {name: value for name, value in locals().items() if name in Recipe.__dataclass_fields__}
+    recipe = Recipe.choose(new_model=base is None, **given(**settings))
+    architecture = given(
+        hidden_size=hidden_size,
+        num_hidden_layers=blocks,
+        num_attention_heads=heads,
+        cond_dim=cond_dim,
+        max_position_embeddings=length,
+        dropout=dropout,
+        graph=graph,
+        noise=noise,
+    )
+
+    from hf_sedd.training import run
+
+    quieten_transformers()
+    job = run.Job(
+        data=data,
+        out=out.expanduser(),
+        recipe=recipe,
+        base=base and locate(base),
+        tokenizer=tokenizer,
+        architecture=architecture,
+        validation=validation,
+        save_every=save_every,
+        resume=resume,
+        overwrite=overwrite,
+        gradient_checkpointing=gradient_checkpointing,
+        compile=compile,
+    )
+    with progress_bar() as bar:
+        task = bar.add_task("Training", total=recipe.steps, visible=False)
+
+        def report(step: int, loss: float | None) -> None:
+            bar.update(task, completed=step, visible=True)
+            if loss is not None:
+                stderr.print(f"step {step:,} of {recipe.steps:,}: loss {loss:.4f}")
+
+        outcome = run.train(job, report)
+    if outcome is None:
+        return
+    if as_json:
+        print_json({"artifact": str(out), **asdict(outcome)})
+    else:
+        print(f"Saved {out}, with manifest SHA-256 {outcome.manifest_sha256}")
+        print(f"{'Held-out' if outcome.held_out else 'Training'} text: {outcome.bound}")

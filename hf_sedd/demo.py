@@ -1,0 +1,13 @@
+"""The small character-level Shakespeare model that ships in this package."""
+
+from pathlib import Path
+from typing import Any
+
+from hf_sedd.modeling_sedd import SEDDModel
+
+DEMO_FOLDER = Path(__file__).with_name("demo-model")
+
+
+def load_demo(**options: Any) -> SEDDModel:
+    """Audit and load it, with the options of `from_pretrained`. Nothing is downloaded."""
+    return SEDDModel.from_pretrained(DEMO_FOLDER, **options)
