@@ -20,10 +20,10 @@ COMPARED = ("banking10", "vader", "nlupp-intents")
 Reader = Callable[[list[Row]], list[bool]]
 
 
-def ours(backbone: str) -> Reader:
+def ours(backbone: str, dtype: str) -> Reader:
     from system_one.wrapping import wrapped
 
-    model = wrapped(backbone, dtype="float32")
+    model = wrapped(backbone, dtype=dtype)
 
     def read(rows: list[Row]) -> list[bool]:
         requests = [(row["state"], row["questions"]) for row in rows]
@@ -34,12 +34,12 @@ def ours(backbone: str) -> Reader:
     return read
 
 
-def anyjev(backbone: str) -> Reader:
+def anyjev(backbone: str, dtype: str) -> Reader:
     from anyjev import Decider, Question
     from anyjev.backends.hf import HFBackend
 
     # Its defaults, but for sharing each state among the rotations: the same answers, sooner.
-    decider = Decider(HFBackend(backbone, device="cpu", dtype="float32"), shared_prefix=True)
+    decider = Decider(HFBackend(backbone, device="cpu", dtype=dtype), shared_prefix=True)
 
     def read_alike(rows: list[Row]) -> list[bool]:
         """One question over all its rows at once, which gives the peer its best prior."""
@@ -72,15 +72,16 @@ def main(
     data: Path,
     backbone: str = "HuggingFaceTB/SmolLM2-360M-Instruct",
     rows: int = 300,
+    dtype: str = "bfloat16",
     keep: Path | None = None,
 ) -> None:
     results = json.loads(keep.read_bytes()) if keep and keep.exists() else {}
-    mine = results.setdefault(f"{backbone}, {rows} rows", {reader: {} for reader in READERS})
+    mine = results.setdefault(f"{backbone}, {rows} rows, {dtype}", {reader: {} for reader in READERS})
     for reader, load in READERS.items():
         remaining = [name for name in COMPARED if name not in mine[reader]]
         for name in remaining:
             if name == remaining[0]:
-                read = load(backbone)
+                read = load(backbone, dtype)
             start = time.process_time()
             accuracy = mean(read(SETS[name](data, "test")[:rows]))
             mine[reader][name] = {"accuracy": accuracy, "seconds": time.process_time() - start}

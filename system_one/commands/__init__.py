@@ -1,0 +1,1 @@
+"""The subcommands of `system-one`. Each imports torch only when it runs."""

@@ -1,0 +1,90 @@
+"""`system-one ask`."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hub_audit.model_options import Device, Revision
+from hub_audit.terminal import JsonFlag, print_json, stdout
+from system_one.commands.bars import answers_table
+from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, load_model
+
+_WITH_OPTIONS = re.compile(r"(?P<instructions>.*)\[(?P<options>[^\[\]]+)\]\s*", re.DOTALL)
+_EXAMPLE = '"Which team? [billing, shipping]"'
+
+
+def _question(what: str) -> Any:
+    return typer.Option(metavar="QUESTION", help=what, rich_help_panel="Questions (each may be repeated)")
+
+
+def ask(
+    model: Model,
+    state: Annotated[str | None, typer.Argument(help="The text to ask about, or - to read standard input.")] = None,
+    state_file: Annotated[Path | None, typer.Option(help="Read the state from a text or .json file.")] = None,
+    questions: QuestionsFile = None,
+    noul: Annotated[list[str] | None, _question("Yes or no.")] = None,
+    choice: Annotated[list[str] | None, _question("One of the options, which follow it in square brackets.")] = None,
+    score: Annotated[list[str] | None, _question("A level. They follow it in square brackets, lowest first.")] = None,
+    text: Annotated[list[str] | None, _question("A stretch of the state.")] = None,
+    number: Annotated[list[str] | None, _question("A number that the state gives.")] = None,
+    date: Annotated[list[str] | None, _question("A date that the state gives.")] = None,
+    score_readout: ScoreReadout = "median",
+    abstain_below: AbstainBelow = None,
+    device: Device = None,
+    dtype: Dtype = None,
+    revision: Revision = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer questions about one state."""
+    from system_one.files.questions import read_questions
+    from system_one.questions.kinds import parse_questions
+
+    asked = dict(read_questions(questions)) if questions else {}
+    typed = {"noul": noul, "choice": choice, "score": score, "text": text, "number": number, "date": date}
+    for kind, lines in typed.items():
+        for line in lines or []:
+            question = _inline(kind, line)
+            name = question["instructions"] or kind
+            if name in asked:
+                raise ValueError(f"{name!r} is asked twice.")
+            asked[name] = question
+    if not asked:
+        raise ValueError(f"There is no question. Give --questions FILE, or one such as --choice {_EXAMPLE}.")
+    checked, given_state = parse_questions(asked), _read_state(state, state_file)
+
+    loaded = load_model(model, device, dtype, revision)
+    reply = loaded.system_one(given_state, checked, None, score_readout, abstain_below=abstain_below)
+    if as_json:
+        print_json(reply)
+    else:
+        stdout.print(answers_table(reply["answers"]))
+
+
+def _inline(kind: str, line: str) -> dict[str, Any]:
+    if kind not in ("choice", "score"):
+        return {"type": kind, "instructions": line}
+    if not (match := _WITH_OPTIONS.fullmatch(line)):
+        raise ValueError(f"--{kind} {line!r} has no options. End it with them, as in {_EXAMPLE}.")
+    options = [option.strip() for option in match["options"].split(",") if option.strip()]
+    if len(set(options)) < max(len(options), 2):
+        raise ValueError(f"--{kind} {line!r} needs two or more different options, with commas between them.")
+    criteria = dict.fromkeys(options) if kind == "choice" else options
+    return {"type": kind, "instructions": match["instructions"].strip(), "criteria": criteria}
+
+
+def _read_state(state: str | None, file: Path | None) -> Any:
+    if file is None:
+        return sys.stdin.read() if state == "-" else state
+    if state is not None:
+        raise ValueError("Give the state once: as an argument or with --state-file.")
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        return json.loads(text) if file.suffix.lower() == ".json" else text
+    except UnicodeDecodeError:
+        raise ValueError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{file} is not valid JSON: {error}.") from None

@@ -1,0 +1,74 @@
+"""Answers drawn for a terminal, each probability as a bar."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+SHOWN_OPTIONS = 8
+BAR_WIDTH = 24
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    probability: float | None = None
+    chosen: bool = False
+
+
+def answers_table(answers: Mapping[str, Mapping[str, Any]]) -> Table:
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(style="bold", overflow="fold")
+    table.add_column(overflow="fold")
+    table.add_column()
+    table.add_column(justify="right", no_wrap=True)
+    for index, (name, answer) in enumerate(answers.items()):
+        if index:
+            table.add_row()
+        for place, line in enumerate(_lines(answer)):
+            style = "green" if line.chosen else "dim"
+            cells: list[Any] = [_printable("" if place else name), _printable(line.label, style)]
+            if line.probability is not None:
+                bar = ProgressBar(1, line.probability, BAR_WIDTH, complete_style=style, finished_style=style)
+                cells += [bar, Text(f"{line.probability:.1%}", style)]
+            table.add_row(*cells)
+    return table
+
+
+def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
+    match answer:
+        case {"noul": yes}:
+            yield from (Line("yes", yes, yes >= 0.5), Line("no", 1 - yes, yes < 0.5))
+        case {"legend": legend, "probabilities": levels, "score": score}:
+            yield from (Line(f"{level} {legend[level]}", p, int(level) == round(score)) for level, p in levels.items())
+        case {"probabilities": options}:
+            chosen = answer.get("choices", [answer.get("choice")])
+            ranked = sorted(options, key=lambda name: (name not in chosen, -options[name]))
+            shown = ranked[: max(SHOWN_OPTIONS, len(chosen))]
+            yield from (Line(name, options[name], name in chosen) for name in shown)
+            if len(ranked) > len(shown):
+                yield Line(f"and {len(ranked) - len(shown)} more")
+        case {"interval": [low, high], "number": number, "unit": unit}:
+            yield Line(f"{number} {unit or ''}".strip() + f" (80%: {low} to {high})", chosen=True)
+        case {"boxes": boxes, "presence": presence}:
+            yield from (Line(_edges(box), chosen=True) for box in boxes)
+            yield Line(f"{'at least ' * answer['at_least']}{len(boxes)} found", min(presence[: len(boxes)], default=None))
+        case {"box": box, "found": found} if box:
+            yield Line(_edges(box), found, True)
+        case {"text": text, "found": found} if text is not None:
+            value = answer.get(answer["type"])
+            yield Line(f'"{text}"' + (f" = {value}" if value is not None and str(value) != text else ""), found, True)
+        case {"found": found}:
+            yield Line("not found", 1 - found, True)
+
+
+def _edges(box: Mapping[str, float]) -> str:
+    return ", ".join(f"{edge} {box[edge]:.2f}" for edge in ("left", "top", "right", "bottom"))
+
+
+def _printable(text: str, style: str = "") -> Text:
+    """A state's escape sequences must not reach the terminal."""
+    return Text("".join(each if each.isprintable() else ascii(each)[1:-1] for each in text), style)

@@ -1,0 +1,52 @@
+"""`system-one wrap`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from hub_audit.model_options import DtypeName, Revision, given, quieten_transformers
+from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stdout
+
+
+def wrap(
+    backbone: Annotated[str, typer.Argument(help="A causal language model's folder or Hub repo id.")],
+    out: Annotated[Path, typer.Argument(help="The folder to write.")],
+    revision: Revision = None,
+    dtype: Annotated[DtypeName | None, typer.Option(help="What to store.", show_default="the backbone's")] = None,
+    readout: Annotated[Literal["names", "codes"] | None, typer.Option(help="How options are scored.")] = None,
+    list_options: Annotated[
+        int | None, typer.Option(help="List a question's options in the prompt, up to this many.")
+    ] = None,
+    state_style: Annotated[
+        Literal["json_only", "json", "sections"] | None, typer.Option(help="How a JSON state is written out.")
+    ] = None,
+    option_style: Annotated[
+        Literal["desc", "name_desc"] | None, typer.Option(help="Whether a described option keeps its name.")
+    ] = None,
+    system: Annotated[str | None, typer.Option(help="A system message.")] = None,
+    locale: Annotated[str | None, typer.Option(help="Such as en-GB. It settles dates like 03/04/2026.")] = None,
+    max_pixels: Annotated[int | None, typer.Option(help="Shrink larger pictures to this many pixels.")] = None,
+    overwrite: OverwriteFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Turn a causal language model or vision-language model into an audited artifact."""
+    from system_one import wrapping
+
+    quieten_transformers()
+    options = given(
+        revision=revision,
+        dtype=dtype,
+        readout=readout,
+        list_options=list_options,
+        state_style=state_style,
+        option_style=option_style,
+        system=system,
+        locale=locale,
+        max_pixels=max_pixels,
+    )
+    manifest = wrapping.wrap(backbone, out, overwrite=overwrite, **options)
+    if as_json:
+        print_json({"path": str(out), "manifest_sha256": manifest.sha256})
+    else:
+        stdout.print(f"Wrote {out}. Its manifest's SHA-256 is {manifest.sha256}.", soft_wrap=True)
