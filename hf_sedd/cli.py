@@ -5,5 +5,5 @@ from hub_audit.terminal import command_group
 
 app = command_group("Convert, sample, evaluate and train SEDD diffusion language models.")
 
-for command in (train, locals().get("x", lambda: None)):
+for command in (train, train):
     app.command()(command)

@@ -16,9 +16,9 @@ from hf_sedd.diffusion.loss import IGNORED, mean_loss
 from hf_sedd.formats.audited_v1 import holds_v1, load_v1
 from hf_sedd.generation.canvas import Callback, Request
 from hf_sedd.generation.pipeline import SEDDPipeline
-from hf_sedd.generation.tokens import continue_prompts, fill_masks
 from hf_sedd.generation.settings import SamplingSettings, default_generation_config
 from hf_sedd.generation.text import complete_texts
+from hf_sedd.generation.tokens import continue_prompts, fill_masks
 from hf_sedd.network.ddit import DDiT, initialise
 from hf_sedd.network.inputs import check_ids, check_labels, check_sigma
 from hub_audit.model import AuditedModel

@@ -28,7 +28,10 @@ def ours(backbone: str, dtype: str) -> Reader:
     def read(rows: list[Row]) -> list[bool]:
         requests = [(row["state"], row["questions"]) for row in rows]
         answers = [reply["answers"]["q"] for reply in model.system_one_batch(requests, score_readout="argmax")]
-        picks = [answer["noul"] >= 0.5 if "noul" in answer else answer.get("choice", answer.get("score")) for answer in answers]
+        picks = [
+            answer["noul"] >= 0.5 if "noul" in answer else answer.get("choice", answer.get("score"))
+            for answer in answers
+        ]
         return [pick == row["labels"]["q"] for pick, row in zip(picks, rows, strict=True)]
 
     return read
@@ -72,7 +75,7 @@ def main(
     data: Path,
     backbone: str = "HuggingFaceTB/SmolLM2-360M-Instruct",
     rows: int = 300,
-    dtype: str = "bfloat16",
+    dtype: str = "float32",
     keep: Path | None = None,
 ) -> None:
     results = json.loads(keep.read_bytes()) if keep and keep.exists() else {}
@@ -88,12 +91,18 @@ def main(
             if keep:
                 keep.write_text(json.dumps(results, indent=1))
 
-    print(f"{backbone}, {rows} rows a set\n{'':8}" + "".join(f"{name:>15}" for name in (*COMPARED, "mean", "CPU seconds")))
+    print(
+        f"{backbone}, {rows} rows a set\n{'':8}" + "".join(f"{name:>15}" for name in (*COMPARED, "mean", "CPU seconds"))
+    )
     means, seconds = {}, {}
     for reader, sets in mine.items():
         accuracies = [sets[name]["accuracy"] for name in COMPARED]
         means[reader], seconds[reader] = mean(accuracies), sum(each["seconds"] for each in sets.values())
-        print(f"{reader:8}" + "".join(f"{each:15.3f}" for each in (*accuracies, means[reader])) + f"{seconds[reader]:15.0f}")
+        print(
+            f"{reader:8}"
+            + "".join(f"{each:15.3f}" for each in (*accuracies, means[reader]))
+            + f"{seconds[reader]:15.0f}"
+        )
     print(f"Accuracy {means['ours'] - means['anyjev']:+.3f}, in {seconds['ours'] / seconds['anyjev']:.2f} of the time.")
 
 

@@ -118,7 +118,9 @@ class SystemOne:
         """A checked request for `decide`. Preparing each apart keeps a bad one from failing the others."""
         return self.reader.prepare(state, questions, media, set_size)
 
-    def decide(self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None) -> list[Reply]:
+    def decide(
+        self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None
+    ) -> list[Reply]:
         if score_readout not in SCORE_READOUTS:
             raise ValueError(f"'score_readout' must be one of {', '.join(SCORE_READOUTS)}, not {score_readout!r}.")
         if abstain_below is not None and not (is_number(abstain_below) and 0 < abstain_below <= 1):

@@ -64,7 +64,14 @@ class SystemOneModel(AuditedModel):
     @property
     def engine(self) -> SystemOne:
         """Kept between calls, with its cached priors, until something that it was made from changes."""
-        parts = (self.backbone, self.tokenizer, self.processor, self.calibration, self.dtype, repr(self.config.settings))
+        parts = (
+            self.backbone,
+            self.tokenizer,
+            self.processor,
+            self.calibration,
+            self.dtype,
+            repr(self.config.settings),
+        )
         if self._engine is None or self._engine[0] != parts:
             self._engine = parts, SystemOne(self)
         return self._engine[1]

@@ -16,7 +16,9 @@ class SystemOnePipeline(Pipeline):
 
     def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:
         # The engine forms its own batches, by length.
-        replies = self.run_single(inputs if isinstance(inputs, list) else [inputs], {}, self._forward_params | options, {})
+        replies = self.run_single(
+            inputs if isinstance(inputs, list) else [inputs], {}, self._forward_params | options, {}
+        )
         return replies if isinstance(inputs, list) else replies[0]
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:

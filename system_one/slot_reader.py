@@ -94,7 +94,11 @@ class SlotReader:
         return job
 
     def answers(
-        self, job: Job, readings: Mapping[str, Reading], score_readout: str = "median", abstain_below: float | None = None
+        self,
+        job: Job,
+        readings: Mapping[str, Reading],
+        score_readout: str = "median",
+        abstain_below: float | None = None,
     ) -> dict[str, Answer]:
         answering = Answering(job.state, self.calibration, score_readout, abstain_below, self.settings.locale)
         return {name: question.answer(readings[name], answering) for name, question in job.questions.items()}

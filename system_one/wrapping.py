@@ -21,7 +21,9 @@ LISTING_PARAMETERS = 1_000_000_000
 LISTED_OPTIONS = 26
 
 
-def wrap(backbone: str | os.PathLike[str], out: str | os.PathLike[str], *, overwrite: bool = False, **options: Any) -> Manifest:
+def wrap(
+    backbone: str | os.PathLike[str], out: str | os.PathLike[str], *, overwrite: bool = False, **options: Any
+) -> Manifest:
     """Writes `backbone`, a folder or Hub repo, to `out` as an audited artifact. `options` are those of `wrapped`."""
     check_output(out, overwrite)
     return save_artifact(wrapped(backbone, **options), out, overwrite=overwrite)
@@ -37,13 +39,17 @@ def wrapped(
     name, options = source.repo_id or source.folder, {"revision": source.commit, "trust_remote_code": False}
     with plain_hub_errors(str(backbone)):
         tokenizer = AutoProcessor.from_pretrained(name, **options)
-        loaded, loading_info = backbone_class(config).from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
+        loaded, loading_info = backbone_class(config).from_pretrained(
+            name, dtype=dtype, output_loading_info=True, **options
+        )
     # Old checkpoints carry buffers that are no longer kept, so only what is missing or misshapen is a fault.
     check_loaded_keys(source.folder, loading_info | {"unexpected_keys": []})
 
     if not any(hasattr(config, key) for key in D1_KEYS):
         listed = LISTED_OPTIONS if loaded.num_parameters() >= LISTING_PARAMETERS else 0
-        settings = {"codes": 2, "list_options": listed} | {key: value for key, value in settings.items() if value is not None}
+        settings = {"codes": 2, "list_options": listed} | {
+            key: value for key, value in settings.items() if value is not None
+        }
     model = SystemOneModel.from_backbone(loaded, tokenizer, **settings)
     weights = [*source.folder.glob("*.safetensors")] or [*source.folder.glob("pytorch_model*.bin")]
     model.provenance = describe_source(backbone, [CONFIG, *weights], source.commit)

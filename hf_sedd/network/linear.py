@@ -25,6 +25,7 @@ class Linear(nn.Linear):
     def _suits_onednn(self, input: Tensor) -> bool:
         return (
             HAS_ONEDNN
+            and not torch.compiler.is_compiling()  # the compiler takes this operator with frozen weights only
             and input.is_cpu
             and input.dtype == torch.float32
             and type(self.weight) is nn.Parameter  # not quantised or sharded

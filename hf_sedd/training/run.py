@@ -61,7 +61,9 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
 
     set_seed(recipe.seed % 2**32)
     if job.base is None:
-        model = new_model(training + validation if type(training) is type(validation) else training, job.tokenizer, job.architecture)
+        model = new_model(
+            training + validation if type(training) is type(validation) else training, job.tokenizer, job.architecture
+        )
     else:
         model = trained_model(job.base, job.tokenizer, job.architecture)
     context = model.config.max_position_embeddings
@@ -108,6 +110,8 @@ def _fit(
 ) -> SEDDModel:
     recipe = job.recipe
     learner = with_lora(model, recipe.lora_rank) if recipe.lora_rank else model
+    if job.gradient_checkpointing:
+        model.gradient_checkpointing_enable()
     if job.compile:
         model.compile()
     optimizer = build_optimizer(learner, recipe)
@@ -139,7 +143,6 @@ def _arguments(job: Job) -> Any:
         warmup_steps=math.ceil(recipe.warmup * recipe.steps),
         bf16=recipe.precision == "bfloat16",
         seed=recipe.seed % 2**32,
-        gradient_checkpointing=job.gradient_checkpointing,
         save_steps=job.save_every,
         save_total_limit=2,
         logging_steps=max(1, recipe.steps // LOSS_REPORTS),

@@ -55,7 +55,9 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
             yield Line(f"{number} {unit or ''}".strip() + f" (80%: {low} to {high})", chosen=True)
         case {"boxes": boxes, "presence": presence}:
             yield from (Line(_edges(box), chosen=True) for box in boxes)
-            yield Line(f"{'at least ' * answer['at_least']}{len(boxes)} found", min(presence[: len(boxes)], default=None))
+            yield Line(
+                f"{'at least ' * answer['at_least']}{len(boxes)} found", min(presence[: len(boxes)], default=None)
+            )
         case {"box": box, "found": found} if box:
             yield Line(_edges(box), found, True)
         case {"text": text, "found": found} if text is not None:

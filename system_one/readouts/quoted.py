@@ -8,8 +8,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
-import torch
-
 from system_one.execution.tree import Slot
 from system_one.prompting.scene import Scene
 from system_one.prompting.tokens import Prompt
@@ -47,8 +45,15 @@ def span_by_quoting(question: Text, scene: Scene) -> Readout:
         slots[start, end] = quoted.tokens_from(len(prompt) - 1), quoted.next_token(closings)
     yield
     scores = {span: float(words.values.sum() + closing.values.logsumexp(0)) for span, (words, closing) in slots.items()}
-    DEBUG.append(dict(text=text, type=question.type, absent=[float(a.values.sum()) for a in absent], candidates=question.candidates(text),
-        spans=[(s, w.values.tolist(), float(c.values.logsumexp(0))) for s, (w, c) in slots.items()]))
+    DEBUG.append(
+        dict(
+            text=text,
+            type=question.type,
+            absent=[float(a.values.sum()) for a in absent],
+            candidates=question.candidates(text),
+            spans=[(s, w.values.tolist(), float(c.values.logsumexp(0))) for s, (w, c) in slots.items()],
+        )
+    )
     best = max(scores, key=scores.__getitem__, default=None)
     return SpanReading((), 1.0, best)
 

@@ -44,7 +44,8 @@ ARCHITECTURES = {
     "qwen3": _SIZES | {"head_dim": 8},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 2048},
     "mistral": _SIZES | {"sliding_window": 24},
-    "gemma3_text": _SIZES | {"head_dim": 8, "sliding_window": 24, "layer_types": ["sliding_attention", "full_attention"]},
+    "gemma3_text": _SIZES
+    | {"head_dim": 8, "sliding_window": 24, "layer_types": ["sliding_attention", "full_attention"]},
     "lfm2": _SIZES | {"layer_types": ["conv", "full_attention"]},
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
     "bloom": {"hidden_size": 32, "n_layer": 2, "n_head": 4},
@@ -79,7 +80,9 @@ def tiny_tokenizer(chat_template=CHAT_TEMPLATE):
 def tiny_backbone(architecture="llama", seed=0, attn_implementation=None, **changes):
     """Its weights are large enough for every token to move the answers."""
     tokens = {"vocab_size": len(tiny_tokenizer()), "bos_token_id": 0, "eos_token_id": 2, "pad_token_id": None}
-    config = AutoConfig.for_model(architecture, **ARCHITECTURES[architecture] | tokens | {"initializer_range": 0.15} | changes)
+    config = AutoConfig.for_model(
+        architecture, **ARCHITECTURES[architecture] | tokens | {"initializer_range": 0.15} | changes
+    )
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         return AutoModelForCausalLM.from_config(config, attn_implementation=attn_implementation).eval()
