@@ -1,9 +1,12 @@
 """The `hf-sedd` command."""
 
+from hf_sedd.commands.convert import convert
+from hf_sedd.commands.evaluate import evaluate
+from hf_sedd.commands.generate import generate
 from hf_sedd.commands.train import train
 from hub_audit.terminal import command_group
 
 app = command_group("Convert, sample, evaluate and train SEDD diffusion language models.")
 
-for command in (train, train):
+for command in (convert, generate, evaluate, train):
     app.command()(command)

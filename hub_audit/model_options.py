@@ -1,11 +1,12 @@
 """What both families' commands need to load a model and show its progress. Importing this does not import torch."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from rich.progress import MofNCompleteColumn, Progress
 
-from hub_audit.terminal import stderr
+from hub_audit.terminal import print_json, stderr
 
 if TYPE_CHECKING:
     import torch
@@ -38,3 +39,11 @@ def quieten_transformers() -> None:
 def progress_bar() -> Progress:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     return Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
+
+
+def report_saved(out: Path, manifest_sha256: str, as_json: bool, **facts: Any) -> None:
+    """`facts` go into the JSON only."""
+    if as_json:
+        print_json({"path": str(out), "manifest_sha256": manifest_sha256, **facts})
+    else:
+        print(f"Wrote {out}. Its manifest's SHA-256 is {manifest_sha256}.")

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from hf_sedd.commands.common import Compile, Tokenizer, given, locate, progress_bar, quieten_transformers
+from hf_sedd.commands.common import Compile, Tokenizer, locate
 from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, Recipe
-from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stderr
+from hub_audit.model_options import given, progress_bar, quieten_transformers, report_saved
+from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr
 
 
 def _size(name: str, help: str) -> Any:
@@ -97,8 +98,6 @@ def train(
         outcome = run.train(job, report)
     if outcome is None:
         return
-    if as_json:
-        print_json({"artifact": str(out), **asdict(outcome)})
-    else:
-        print(f"Saved {out}, with manifest SHA-256 {outcome.manifest_sha256}")
+    report_saved(out, outcome.manifest_sha256, as_json, bound=asdict(outcome.bound), held_out=outcome.held_out)
+    if not as_json:
         print(f"{'Held-out' if outcome.held_out else 'Training'} text: {outcome.bound}")

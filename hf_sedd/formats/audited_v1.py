@@ -47,6 +47,8 @@ def holds_v1(source: Source) -> bool:
 
 def audit_v1(folder: Path, verify: bool = True) -> AuditedV1:
     """Every check of the format. `verify=False` skips only the hashing. Raises ArtifactError."""
+    if (folder / "adapter_config.json").exists():
+        _refuse([Fault("adapter_config.json", "an adapter would change the audited weights; move it elsewhere")])
     metadata = _read_json(folder, MANIFEST, validate_metadata)
     records = file_records(metadata)
     _refuse([fault for name, record in records.items() for fault in _file_faults(folder / name, record, verify)])
@@ -76,8 +78,6 @@ def load_v1(
         digest = sha256_file(folder / MANIFEST)
         if manifest_sha256 is not None and manifest_sha256.strip().lower().removeprefix("sha256:") != digest:
             _refuse([Fault(MANIFEST, "its SHA-256 is not the pinned one", manifest_sha256, digest)])
-        if (folder / "adapter_config.json").exists():
-            _refuse([Fault("adapter_config.json", "an adapter would change the audited weights; move it elsewhere")])
         audited = audit_v1(folder, verify)
         config = network_config(audited.config)
         settings = config.to_dict()

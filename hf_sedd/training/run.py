@@ -111,7 +111,8 @@ def _fit(
     recipe = job.recipe
     learner = with_lora(model, recipe.lora_rank) if recipe.lora_rank else model
     if job.gradient_checkpointing:
-        model.gradient_checkpointing_enable()
+        # Newer transformers has renamed the method.
+        getattr(model, "activation_checkpointing_enable", model.gradient_checkpointing_enable)()
     if job.compile:
         model.compile()
     optimizer = build_optimizer(learner, recipe)

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hub_audit.model_options import DtypeName, Revision, given, quieten_transformers
-from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stdout
+from hub_audit.model_options import DtypeName, Revision, given, quieten_transformers, report_saved
+from hub_audit.terminal import JsonFlag, OverwriteFlag
 
 
 def wrap(
@@ -45,8 +45,4 @@ def wrap(
         locale=locale,
         max_pixels=max_pixels,
     )
-    manifest = wrapping.wrap(backbone, out, overwrite=overwrite, **options)
-    if as_json:
-        print_json({"path": str(out), "manifest_sha256": manifest.sha256})
-    else:
-        stdout.print(f"Wrote {out}. Its manifest's SHA-256 is {manifest.sha256}.", soft_wrap=True)
+    report_saved(out, wrapping.wrap(backbone, out, overwrite=overwrite, **options).sha256, as_json)

@@ -1,0 +1,28 @@
+"""`hf-sedd convert`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import hf_sedd
+from hf_sedd.commands.common import Tokenizer
+from hub_audit.model_options import Revision, quieten_transformers, report_saved
+from hub_audit.terminal import JsonFlag, OverwriteFlag
+
+
+def convert(
+    source: Annotated[str, typer.Argument(metavar="SRC", help="A folder, a weights file or a Hub repo id.")],
+    out: Annotated[Path, typer.Argument(help="The folder to write.")],
+    tokenizer: Tokenizer = None,
+    weights: Annotated[
+        Literal["online", "ema"] | None, typer.Option(help="Which of a training run's.", show_default="ema")
+    ] = None,
+    revision: Revision = None,
+    overwrite: OverwriteFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Turn the Hub layout, a training run, NPZ weights or audited v1 into an audited artifact."""
+    quieten_transformers()
+    options = {"tokenizer": tokenizer, "weights": weights, "revision": revision}
+    report_saved(out, hf_sedd.convert(source, out, overwrite=overwrite, **options).sha256, as_json)

@@ -1,0 +1,47 @@
+"""`hf-sedd evaluate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import hf_sedd
+from hf_sedd.commands.common import Compile, Dtype, Model, load_model
+from hub_audit.model_options import Device, Revision, progress_bar
+from hub_audit.terminal import JsonFlag, print_json
+
+
+def evaluate(
+    model: Model,
+    text_file: Annotated[Path, typer.Argument(help="UTF-8 text, or a .jsonl file of prompts and completions.")],
+    draws: Annotated[
+        int | None, typer.Option(help="Noise levels for each block.", show_default="8, or 1,000 in all if that is more")
+    ] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Blocks at once.", show_default="4,096 tokens")] = None,
+    seed: int = 0,
+    device: Device = None,
+    dtype: Dtype = None,
+    revision: Revision = None,
+    compile: Compile = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure the paper's upper bound on bits per token and perplexity."""
+    from hf_sedd.corpus import read_corpus
+
+    corpus = read_corpus(text_file)
+    loaded = load_model(model, device, dtype, revision, compile)
+    with progress_bar() as bar:
+        task = bar.add_task("Evaluating", total=None)
+        bound = hf_sedd.evaluate(
+            loaded,
+            corpus,
+            draws=draws,
+            batch_size=batch_size,
+            seed=seed,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    if as_json:
+        print_json(asdict(bound))
+    else:
+        print(bound)

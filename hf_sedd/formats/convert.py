@@ -1,0 +1,86 @@
+"""From a SEDD checkpoint in any layout to an audited artifact."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from hf_sedd.checks import require_choice
+from hf_sedd.formats.audited_v1 import holds_v1
+from hf_sedd.formats.checkpoint import OriginalFiles
+from hf_sedd.formats.original import generation_config, network_config
+from hf_sedd.modeling_sedd import SEDDModel
+from hf_sedd.vocabulary import load_tokenizer
+from hub_audit.cards import check_output, save_artifact
+from hub_audit.layout import CONFIG, MANIFEST, WEIGHTS
+from hub_audit.manifest import Manifest
+from hub_audit.provenance import describe_source
+from hub_audit.sources import Source, open_source
+
+GPT2, GPT2_TOKENS = "openai-community/gpt2", 50257
+
+PathName = str | os.PathLike[str]
+
+
+def convert(
+    source: PathName,
+    out: PathName,
+    *,
+    tokenizer: PathName | None = None,
+    weights: str | None = None,
+    revision: str | None = None,
+    overwrite: bool = False,
+) -> Manifest:
+    """Write `source`, which is a folder, a weights file or a Hub repo, to `out` as an artifact.
+
+    `weights` is "online" or "ema". A training run gives its moving average by default, as the original samples.
+    """
+    require_choice("weights", weights, (None, "online", "ema"))
+    check_output(out, overwrite)
+    path = Path(source).expanduser()
+    place = Source(path.parent) if path.is_file() else open_source(source, revision=revision)
+    if Path(out).expanduser().resolve() == place.folder.resolve():
+        raise ValueError(f"{out} holds the source, whose files would be replaced. Choose another folder.")
+
+    kept_file = tokenizer_name = None
+    if (place.fetch([MANIFEST]) / MANIFEST).is_file() and (not path.is_file() or path.name == WEIGHTS):
+        model = SEDDModel.from_pretrained(place.repo_id or place.folder, revision=place.commit)
+        if weights not in (None, model.weights_variant):
+            raise ValueError(f"{source} holds one set of weights, which is not the {weights} one. Leave out --weights.")
+        if holds_v1(place):
+            kept_file = place.folder / WEIGHTS
+            tokenizer_name = OriginalFiles(place.folder / CONFIG, kept_file).read_config()["tokenizer"]["identifier"]
+            model.provenance |= describe_source(place.repo_id or place.folder, [], place.commit) | {
+                "files": model.provenance["files"]
+            }
+    else:
+        files = OriginalFiles.around(path) if path.is_file() else OriginalFiles.inside(place)
+        model = _from_original(files, weights)
+        model.provenance = describe_source(source, [files.config, files.weights], place.commit)
+
+    if tokenizer is not None or model.tokenizer is None:
+        model.tokenizer = _find_tokenizer(tokenizer, place, tokenizer_name, model.config.tokens)
+    return save_artifact(model, out, overwrite=overwrite, weights_file=kept_file)
+
+
+def _from_original(files: OriginalFiles, variant: str | None) -> SEDDModel:
+    original = files.read_config()
+    config = network_config(original)
+    tensors, variant = files.read_weights(config, variant)
+    with torch.device("meta"):
+        model = SEDDModel(config)
+    model.load_state_dict(tensors, assign=True)
+    model.generation_config, model.weights_variant = generation_config(original), variant
+    return model
+
+
+def _find_tokenizer(given: PathName | None, place: Source, named: str | None, tokens: int) -> Any:
+    """The one given, else the one beside the weights, else the one that the config names or implies."""
+    beside = place.folder if (place.folder / "tokenizer_config.json").is_file() and not place.repo_id else None
+    if name := given or beside or named or (GPT2 if tokens == GPT2_TOKENS else None):
+        return load_tokenizer(os.fspath(name))
+    raise ValueError(
+        f"The model has {tokens:,} tokens, so its tokenizer is not GPT-2's, and none lies beside it. "
+        "Pass --tokenizer with its folder or Hub repo id."
+    )
