@@ -1,7 +1,7 @@
 """The public labelled sets that the System One benchmarks read, as labelled requests.
 
-`folder` holds banking77/ (Casanueva et al., 2020), nlupp/ (Casanueva et al., 2022) and vader/ (Hutto and Gilbert, 2014).
-Settings are chosen on the "train" split and reported on "test".
+`folder` holds banking77/ (Casanueva et al., 2020), nlupp/ (Casanueva et al., 2022) and vader/ (Hutto and Gilbert,
+2014). Settings are chosen on the "train" split and reported on "test".
 """
 
 import csv

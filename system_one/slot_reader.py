@@ -60,7 +60,7 @@ class Job:
 
 
 class SlotReader:
-    """`tokenizer` is a tokenizer or a processor. Without `shares_state`, each question gets its own copy of the state."""
+    """`tokenizer` is a tokenizer or a processor. Without `shares_state`, each question has a copy of the state."""
 
     def __init__(
         self,

@@ -1,3 +1,6 @@
+import os
+import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -85,3 +88,20 @@ def stranger(stranger_process, hub):
     """Runs code in other processes, which start this test with empty caches and know only the loopback Hub."""
     stranger_process.empty_caches()
     return stranger_process
+
+
+@pytest.fixture
+def launch():
+    """Runs a module in two CPU processes under `accelerate launch`, and gives what they printed."""
+
+    def run(module, *arguments):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
+        command = [*launcher, "--main_process_ip", "127.0.0.1", "--main_process_port", port, "-m", module, *arguments]
+        settings = os.environ | {"ACCELERATE_USE_CPU": "true", "OMP_NUM_THREADS": "1"}
+        result = subprocess.run(list(map(str, command)), env=settings, capture_output=True, text=True, timeout=600)
+        assert result.returncode == 0, result.stderr[-3000:]
+        return result.stdout
+
+    return run

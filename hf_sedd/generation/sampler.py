@@ -78,7 +78,7 @@ class Sampler:
     def _unmask_surest(
         self, ids: Tensor, free: Tensor, features: Tensor, places: Tensor, draws: Tensor, stage: Stage
     ) -> None:
-        """An approximate step: propose a token for every mask, and keep the likeliest, as many as the schedule lifts."""
+        """An approximate step: propose a token for every mask, and keep as many of the likeliest as are due."""
         proposals = ids.clone()
         confidence = torch.full(ids.shape, -torch.inf, device=ids.device)
         for chunk, chunk_draws, logits in self._logits(features, places, draws):

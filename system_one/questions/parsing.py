@@ -23,7 +23,8 @@ _SCALE = r"(?i:k|m|mn|b|bn| ?(?:thousand|grand|million|billion|bn))\b"
 _WORD = rf"(?:{'|'.join([*_WORDS, 'hundred', *_WORD_SCALES])})\b"
 _AMOUNT = (
     rf"(?P<sign>[-−+])?(?P<currency>{_CURRENCY} ?)?(?P<late_sign>[-−])?"
-    rf"(?:(?P<digits>{_DIGITS})(?P<scale>{_SCALE})?|(?P<words>(?i:(?:a (?=hun|tho|mil|bil))?{_WORD}(?:(?: and |[ -]){_WORD})*)))"
+    rf"(?:(?P<digits>{_DIGITS})(?P<scale>{_SCALE})?"
+    rf"|(?P<words>(?i:(?:a (?=hun|tho|mil|bil))?{_WORD}(?:(?: and |[ -]){_WORD})*)))"
 )
 _NUMBER = re.compile(rf"{_AMOUNT}(?P<unit> ?(?:{_CURRENCY}|%|°?[^\W\d_]+(?:[ /][^\W\d_]+)?))?")
 _NUMBERS_IN_TEXT = re.compile(rf"(?<![\w.,]){_AMOUNT}(?: ?(?:{_CURRENCY}|%))?")

@@ -1,8 +1,8 @@
 import pytest
-from typer.testing import CliRunner
 
 from hub_audit.cards import save_artifact
 from hub_audit.cli import app
+from tests.commands import runner
 from tests.hub_audit.tiny import tiny_model
 
 
@@ -14,6 +14,4 @@ def artifact(tmp_path):
 
 @pytest.fixture
 def cli():
-    return lambda *arguments, **options: CliRunner().invoke(
-        app, list(map(str, arguments)), catch_exceptions=False, **options
-    )
+    return runner(app)

@@ -1,0 +1,161 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+import torch
+from huggingface_hub import ModelCard
+from safetensors.torch import load_file
+from torch.testing import assert_close
+from transformers import Trainer, TrainingArguments
+
+from hf_sedd import SEDDModel, evaluate
+from hub_audit import verify
+from tests.hf_sedd.tiny import tiny_model
+
+TEXT = "the cat sat on the mat. " * 80
+SMALL = ["--hidden-size", 32, "--blocks", 2, "--heads", 2, "--length", 16, "--batch-size", 8]
+
+# Dies without any clean-up, between two checkpoints.
+KILLED_RUN = """
+import os, signal
+from hf_sedd.cli import app
+from hf_sedd.training.run import Reporter
+Reporter.on_step_begin = lambda self, args, state, control, **_: (
+    os.kill(os.getpid(), signal.SIGKILL) if state.global_step == 7 else None
+)
+app()
+"""
+
+
+@pytest.fixture
+def text(tmp_path):
+    (tmp_path / "text.txt").write_text(TEXT)
+    return tmp_path / "text.txt"
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def test_ignored_positions_are_neither_noised_nor_scored():
+    model, seen = tiny_model(), []
+    model.vocab_embed.register_forward_pre_hook(lambda module, inputs: seen.append(inputs[0]))
+    ids = torch.arange(40).repeat(16, 1)
+
+    loss = model(ids, labels=ids.masked_fill(ids < 30, -100)).loss
+
+    assert torch.equal(seen[0][:, :30], ids[:, :30])
+    assert (seen[0][:, 30:] == model.config.mask_token_id).any()
+    assert loss > 0
+    assert model(ids, labels=torch.full_like(ids, -100)).loss == 0
+
+
+def test_the_loss_averages_to_the_bound():
+    model, line = tiny_model(), TEXT[:24]
+    ids = torch.tensor([model.tokenizer.encode(line)] * 4000)
+    torch.manual_seed(0)
+    with torch.no_grad():
+        bits = model(ids, labels=ids).loss / torch.tensor(2.0).log()
+    assert bits == pytest.approx(evaluate(model, line, draws=4000).bits_per_token, rel=0.05)
+
+
+@pytest.mark.filterwarnings("ignore:.*gradient_checkpointing")
+def test_gradient_checkpointing_gives_the_same_gradients():
+    def gradients(checkpointing):
+        model, ids = tiny_model().train(), torch.arange(40).view(2, 20)
+        if checkpointing:
+            model.gradient_checkpointing_enable()
+        torch.manual_seed(0)
+        model(ids, labels=ids).loss.backward()
+        return [parameter.grad for parameter in model.parameters()]
+
+    assert_close(gradients(True), gradients(False))
+
+
+def test_the_stock_trainers_checkpoints_audit_clean_and_resume(tmp_path):
+    def run(seed, checkpoint=None):
+        model = tiny_model(seed)
+        rows = [{"input_ids": list(range(n, n + 12)), "labels": list(range(n, n + 12))} for n in range(32)]
+        arguments = TrainingArguments(tmp_path, max_steps=4, save_steps=2, use_cpu=True, report_to="none")
+        Trainer(model, arguments, train_dataset=rows, processing_class=model.tokenizer, data_collator=stack).train(
+            checkpoint
+        )
+        return model.state_dict()
+
+    def stack(rows):
+        return {name: torch.tensor([row[name] for row in rows]) for name in rows[0]}
+
+    unbroken = run(seed=0)
+    verify(tmp_path / "checkpoint-2")
+    assert_close(run(seed=1, checkpoint=str(tmp_path / "checkpoint-2")), unbroken)
+
+
+def test_a_new_model_learns_and_its_card_has_the_measured_bound(cli, text, tmp_path):
+    result = cli("train", text, tmp_path / "out", *SMALL, "--steps", 150, "--learning-rate", 0.02, "--json")
+
+    bound = json.loads(result.stdout)["bound"]
+    model = SEDDModel.from_pretrained(tmp_path / "out")
+    assert bound["bits_per_token"] < 2  # its letters alone have 3.0
+    assert evaluate(model, TEXT[int(0.9 * len(TEXT)) :]).bits_per_token == pytest.approx(bound["bits_per_token"])
+    card = ModelCard.load(tmp_path / "out/README.md")
+    assert f"{bound['bits_per_token']:.3f}" in card.text
+    assert card.data.eval_results[0].metric_value == round(bound["perplexity"], 3)
+    assert not (tmp_path / "out/checkpoints").exists()
+
+
+def test_a_killed_run_resumes_to_where_an_unbroken_one_ends(cli, text, tmp_path):
+    options = [*SMALL, "--steps", 12, "--save-every", 5, "--dropout", 0.1]
+    cli("train", text, tmp_path / "unbroken", *options)
+    command = ["train", text, tmp_path / "killed", *options]
+    assert subprocess.run([sys.executable, "-c", KILLED_RUN, *map(str, command)]).returncode == -signal.SIGKILL
+
+    assert "Pass --resume" in cli(*command).stderr
+    assert "seed was 0 and is now 1" in cli(*command, "--resume", "--seed", 1).stderr
+    resumed = cli(*command, "--resume")
+
+    assert "step 6 of" in resumed.stderr
+    assert "step 5 of" not in resumed.stderr
+    assert_close(weights(tmp_path / "killed"), weights(tmp_path / "unbroken"), atol=0, rtol=0)
+
+
+def test_two_processes_train_and_save_one_artifact(launch, text, tmp_path):
+    output = launch("hf_sedd", "train", text, tmp_path / "out", *SMALL, "--steps", 6, "--save-every", 3, "--json")
+
+    assert json.loads(output)["manifest_sha256"] == verify(tmp_path / "out").manifest_sha256
+    model = SEDDModel.from_pretrained(tmp_path / "out")
+    assert model.provenance["training"]["processes"] == 2
+    assert model.output_layer.linear.weight.any()
+
+
+def test_a_lora_run_merges_audits_and_generates(cli, converted, tmp_path):
+    rows = [{"prompt": "Who? ", "completion": name} for name in ("Romeo", "Juliet") * 10]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    base = converted("audited-v1")
+
+    options = ["--lora-rank", 2, "--steps", 5, "--gradient-checkpointing"]
+    assert cli("train", tmp_path / "rows.jsonl", tmp_path / "out", "--from", base, *options).exit_code == 0
+
+    before, after = weights(base), weights(tmp_path / "out")
+    changed = {name.split(".", 2)[-1] for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {"attn_qkv.weight", "attn_out.weight", "mlp.0.weight", "mlp.2.weight"}
+    assert before.keys() == after.keys()
+    assert cli("generate", tmp_path / "out", "Who? ").stdout.startswith("Who? ")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", [], "is empty"),
+        ('{"prompt": "a", "completion": "b"}\n{"prompt": "a"}', [], 'line 2 needs a "prompt" and a "completion"'),
+        ('{"prompt": "a", "completion": "far too long"}', ["--length", 4], "line 1 is 14 tokens long"),
+        ('{"prompt": "a", "completion": "b"}', ["--steps", 0], "steps must be"),
+        ('{"prompt": "a", "completion": "b"}', ["--lora-rank", 2], "Name one with --from"),
+    ],
+)
+def test_bad_training_input_is_named(cli, tmp_path, content, options, message):
+    (tmp_path / "rows.jsonl").write_text(content)
+    result = cli("train", tmp_path / "rows.jsonl", tmp_path / "out", *options)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
