@@ -1,17 +1,16 @@
 """The half of the engine that needs no backbone: requests to token trees with slots, and filled slots to answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from system_one.calibration import Calibration
 from system_one.execution.tree import Tree
-from system_one.prompting.frame import Frame
+from system_one.media.senses import Senses
 from system_one.prompting.scene import Scene
 from system_one.prompting.states import State, render_state
 from system_one.prompting.tokens import Encoder
-from system_one.questions.base import Answer, Answering, Question, QuestionError, Reading
+from system_one.questions.base import Answer, Answering, Question, Reading, blaming
 from system_one.questions.kinds import parse_questions
 from system_one.readouts.base import Readout
 from system_one.readouts.routes import readout_for
@@ -39,7 +38,7 @@ class Job:
     @property
     def is_blank(self) -> bool:
         """Whether its questions are about nothing but themselves."""
-        return not (self.state.text.strip() or any(tree.media for tree in self.trees))
+        return not (self.state.text.strip() or any(scene.items for scene in self.scenes))
 
     @property
     def tokens_read(self) -> int:
@@ -52,7 +51,7 @@ class Job:
     def advance(self) -> None:
         for name, readout in list(self.waiting.items()):
             try:
-                with _blaming(name):
+                with blaming(name):
                     next(readout)
             except StopIteration as finished:
                 self.readings[name] = finished.value
@@ -74,19 +73,21 @@ class SlotReader:
         self.settings = settings or Settings()
         self.calibration = Calibration.load(calibration)
         self.encoder = Encoder(getattr(tokenizer, "tokenizer", tokenizer), context)
-        self.frame = Frame.of(tokenizer, self.settings)
+        self.senses = Senses(tokenizer, self.settings)
         self.shares_state = self.settings.attention == "causal" if shares_state is None else shares_state
 
     def prepare(self, state: Any, questions: Any, media: Any = None, set_size: int | None = None) -> Job:
         """Checks a request and lays out its slots. Whatever can be wrong with it is raised here."""
-        if media:
-            raise ValueError("This backbone reads text only, so it cannot take media.")
         job = Job(render_state(state, self.settings.state_style), parse_questions(questions))
-        for names in self._rows(list(job.questions), set_size):
-            with _blaming(names[0]):
-                job.scenes.append(scene := Scene(job.state, self.frame, self.encoder, self.settings))
+        items = self.senses.load(media)
+        perceived = self.senses.perceive(items)
+        for names in self._rows(job.questions, set_size):
+            with blaming(names[0]):
+                spoken = job.questions[names[0]].spoken
+                heard = self.senses.perceive(items, self.senses.load_one(spoken)) if spoken else perceived
+                job.scenes.append(scene := Scene(job.state, heard, self.encoder, self.settings))
             for name in names:
-                with _blaming(name):
+                with blaming(name):
                     job.waiting[name] = readout_for(job.questions[name], scene)
                     next(job.waiting[name])
                     if self.settings.attention == "set":  # its positions run on from question to question
@@ -100,23 +101,19 @@ class SlotReader:
         score_readout: str = "median",
         abstain_below: float | None = None,
     ) -> dict[str, Answer]:
-        answering = Answering(job.state, self.calibration, score_readout, abstain_below, self.settings.locale)
+        answering = Answering(
+            job.state, self.calibration, score_readout, abstain_below, self.settings.locale, self.settings.box_edges
+        )
         return {name: question.answer(readings[name], answering) for name, question in job.questions.items()}
 
-    def _rows(self, names: list[str], set_size: int | None) -> list[Sequence[str]]:
-        """The questions that stand behind each reading of the state."""
+    def _rows(self, questions: Mapping[str, Question], set_size: int | None) -> list[Sequence[str]]:
+        """The questions that stand behind each reading of the state. A spoken one, with its own media, stands alone."""
         if set_size is not None:
             require_count("set_size", set_size)
         if self.settings.attention == "set":
             size = set_size or self.settings.set_size
         else:
-            size = len(names) if self.shares_state else 1
-        return [names[start : start + size] for start in range(0, len(names), size)]
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise QuestionError(name, f"{error}.") from None
+            size = len(questions) if self.shares_state else 1
+        written = [name for name, question in questions.items() if not question.spoken]
+        spoken = [[name] for name, question in questions.items() if question.spoken]
+        return [*(written[start : start + size] for start in range(0, len(written), size)), *spoken]

@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -21,6 +21,7 @@ class Backbone:
         unwrapped = model.get_base_model() if hasattr(model, "get_base_model") else model
         self.arguments = set(inspect.signature(unwrapped.forward).parameters)
         self.cache_argument = next((name for name in _CACHE_ARGUMENTS if name in self.arguments), None)
+        self.compiled = False
 
     @property
     def device(self) -> torch.device:
@@ -37,6 +38,11 @@ class Backbone:
         """The sliding window, if any layer has one."""
         kinds = getattr(self.config, "layer_types", None)
         return getattr(self.config, "sliding_window", None) if not kinds or "sliding_attention" in kinds else None
+
+    def compile(self, mode: str | None) -> None:
+        """The decoder alone: the output layer's hook and the media encoders stay eager."""
+        self.model.get_decoder().compile(mode=mode, dynamic=True)
+        self.compiled = True
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -59,23 +65,32 @@ class Backbone:
         width = max(map(len, rows))
         tokens = [[row.tree.tokens[node] for node in row.nodes] for row in rows]
         # Any text token can pad; a media placeholder, which may be the pad token, cannot.
-        inputs["input_ids"] = torch.tensor([ids + ids[-1:] * (width - len(ids)) for ids in tokens], device=self.device)
+        tokens = [ids + ids[-1:] * (width - len(ids)) for ids in tokens]
+        inputs["input_ids"] = torch.tensor(tokens, device=self.device)
         if cache is not None and self.cache_argument:
             inputs[self.cache_argument] = cache
         if rows[0].tree.depths[rows[0].nodes[0]] == 0:
-            inputs |= self._media(rows)
+            inputs |= self._media(rows, tokens)
 
         reads = _Reads(rows)
         hook = self.model.get_output_embeddings().register_forward_pre_hook(reads.keep_slots)
+        caching = keep_cache or cache is not None
         try:
-            output = self.model(**inputs, use_cache=keep_cache or cache is not None)
+            # A cache grows and is cut between passes, which would recompile and which no CUDA graph can follow.
+            with torch.compiler.set_stance("force_eager") if caching and self.compiled else nullcontext():
+                output = self.model(**inputs, use_cache=caching)
         finally:
             hook.remove()
         reads.fill(output.logits[0])
         return getattr(output, self.cache_argument, None) if keep_cache and self.cache_argument else None
 
-    def _media(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
+    def _media(self, rows: Sequence[Row], tokens: list[list[int]]) -> dict[str, torch.Tensor]:
         joined = {name: torch.cat([row.tree.media[name] for row in rows]) for name in rows[0].tree.media}
+        for name in rows[0].tree.token_types:
+            types = [row.tree.token_types[name] for row in rows]
+            joined[name] = torch.tensor(
+                [[of.get(token, 0) for token in ids] for of, ids in zip(types, tokens, strict=True)]
+            )
         return {
             name: value.to(self.device, self.model.dtype if value.is_floating_point() else None)
             for name, value in joined.items()

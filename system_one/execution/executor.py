@@ -14,6 +14,7 @@ Strategy = Callable[[Backbone, Sequence[Layout], int], None]
 
 # Past this a CPU gains nothing from a larger batch, and its activations fall out of the cache.
 CPU_TOKEN_BUDGET = 2048
+CUDA_GRAPH_MODES = ("reduce-overhead", "max-autotune")
 
 
 class Executor:
@@ -45,7 +46,10 @@ class Executor:
                 strategy(self.backbone, mine, budget)
 
     def compile(self, mode: str | None) -> None:
-        raise NotImplementedError
+        if self.attention != "causal" and mode in CUDA_GRAPH_MODES:
+            raise ValueError(f"Compile mode {mode!r} records CUDA graphs, which need attention='causal'.")
+        _ = self.packs  # probed now, or the probe's shapes would be compiled too
+        self.backbone.compile(mode)
 
     @property
     def shares_state(self) -> bool:
@@ -53,6 +57,9 @@ class Executor:
         return self.attention == "causal" or (self.attention == "state" and self.packs and not self.backbone.window)
 
     def _strategy(self, layout: Layout, alone: bool) -> Strategy:
+        # Such a backbone builds its mask or positions from the types, which no probe on text can confirm.
+        if layout.tree.token_types:
+            return read_whole
         # One short prompt among others can still share their opening.
         if layout.fork() == len(layout) and (alone or len(layout) > PIECE):
             return read_whole

@@ -40,13 +40,16 @@ class Want:
 
 
 class Tree:
-    def __init__(self) -> None:
+    """`media` and `token_types` are the processor's inputs for the media tokens, which all lie in the trunk."""
+
+    def __init__(
+        self, media: Mapping[str, Any] | None = None, token_types: Mapping[str, Mapping[int, int]] | None = None
+    ) -> None:
+        self.media, self.token_types = media or {}, token_types or {}
         self.tokens: list[int] = []
         self.parents: list[int] = []
         self.depths: list[int] = []
         self.state_length = 0
-        self.media: Mapping[str, Any] = {}
-        """The processor's tensors for the media tokens at the head of the state."""
         self.wanted: dict[int, list[Want]] = {}
         self.tokens_read = 0
         self._children: dict[tuple[int, int], int] = {}

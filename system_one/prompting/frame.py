@@ -1,5 +1,6 @@
 """The backbone's own chat layout, as the text before and after a user's turn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -16,26 +17,32 @@ _FIXED_DAY = date(2025, 1, 1)
 class Frame:
     opening: tuple[Piece, ...]
     closing: Piece
+    spoken: Piece | None = None
+    """What stands for a spoken question."""
 
     @classmethod
-    def of(cls, tokenizer: Any, settings: Settings) -> "Frame":
-        """`tokenizer` is whatever holds the chat template: the processor, if there is one."""
-        text = _chat(tokenizer, settings) if tokenizer.chat_template else _plain(tokenizer, settings)
-        if text.count(_USER) != 1:
+    def of(cls, tokenizer: Any, settings: Settings, media: Sequence[str] = (), spoken: bool = False) -> "Frame":
+        """`tokenizer` is whatever holds the chat template. `media` are the kinds that head the user's turn."""
+        parts = [*media, _USER, *(["audio", _USER] if spoken else [])]
+        text = _chat(tokenizer, settings, parts) if tokenizer.chat_template else _plain(tokenizer, settings)
+        if text.count(_USER) != parts.count(_USER):
             raise ValueError("The backbone's chat template does not write the user's message exactly once.")
-        opening, closing = text.split(_USER)
+        opening, *between, closing = text.split(_USER)
         before, has_system, after = opening.partition(_SYSTEM)
         system = (Piece(settings.system or ""), Piece(after, control=True)) if has_system else ()
-        return cls((Piece(before, control=True), *system), Piece(closing, control=True))
+        question = Piece(between[0], control=True) if spoken else None
+        return cls((Piece(before, control=True), *system), Piece(closing, control=True), question)
 
 
-def _chat(tokenizer: Any, settings: Settings) -> str:
-    def content(text: str) -> Any:
-        return [{"type": "text", "text": text}] if hasattr(tokenizer, "tokenizer") else text
+def _chat(tokenizer: Any, settings: Settings, user: list[str]) -> str:
+    def content(parts: list[str]) -> Any:
+        if not hasattr(tokenizer, "tokenizer"):
+            return "".join(parts)
+        return [{"type": "text", "text": part} if part in (_USER, _SYSTEM) else {"type": part} for part in parts]
 
-    turns = [] if settings.system is None else [{"role": "system", "content": content(_SYSTEM)}]
+    turns = [] if settings.system is None else [{"role": "system", "content": content([_SYSTEM])}]
     return tokenizer.apply_chat_template(
-        [*turns, {"role": "user", "content": content(_USER)}],
+        [*turns, {"role": "user", "content": content(user)}],
         tokenize=False,
         add_generation_prompt=True,
         enable_thinking=False,

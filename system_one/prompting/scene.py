@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from system_one.execution.tree import Slot, Tree
-from system_one.prompting.frame import Frame
+from system_one.media.senses import Perceived
 from system_one.prompting.states import State
 from system_one.prompting.tokens import Encoder, Prompt
 from system_one.settings import Settings
@@ -19,13 +19,13 @@ class StateTokens:
 
 
 class Scene:
-    def __init__(self, state: State, frame: Frame, encoder: Encoder, settings: Settings) -> None:
-        self.state = state
+    def __init__(self, state: State, perceived: Perceived, encoder: Encoder, settings: Settings) -> None:
+        self.state, self.items = state, perceived.items
         self.settings, self.wording = settings, settings.wording
         self.encoder = encoder
-        self.tree = Tree()
+        self.tree = Tree(perceived.tensors, perceived.token_types)
         self.asked: list[Prompt] = []
-        self._closing = frame.closing
+        self._frame = frame = perceived.frame
 
         before, _, after = self.wording.state.partition("{state}") if state.text else ("", "", "")
         through_state = Prompt(self.tree, encoder).then(*frame.opening, before, self.state.text)
@@ -38,9 +38,9 @@ class Scene:
         # Under `set` a question sees all of itself, so even a shared heading would differ between questions.
         prefix = self._prefix.apart(self.tree.state_length) if self.settings.attention == "set" else self._prefix
         opening = (self.settings.lead or "") + lead
-        gap = " " if opening and self._closing.text.endswith(":") else ""
-        question = f" {instructions or self.wording.no_instructions}{request}"
-        self.asked.append(prefix.then(question, self._closing, gap + opening))
+        gap = " " if opening and self._frame.closing.text.endswith(":") else ""
+        question = self._frame.spoken or instructions or self.wording.no_instructions
+        self.asked.append(prefix.then(" ", question, request, self._frame.closing, gap + opening))
         return self.asked[-1]
 
     def markers(self, prompt: Prompt, markers: list[str]) -> list[Prompt]:
@@ -55,10 +55,9 @@ class Scene:
     def state_tokens(self) -> StateTokens:
         path = self.tree.path(self._prefix.node)
         start, end = self._state_start, self._state_start + len(self.state.text)
-        # Matched from the end, because media tokens at the head have no characters.
         inside = [
             (node, (max(low, start) - start, min(high, end) - start))
-            for node, (low, high) in zip(path[::-1], self.encoder(*self._prefix.pieces).offsets[::-1], strict=False)
+            for node, (low, high) in zip(path, self.encoder(*self._prefix.pieces).offsets, strict=True)
             if max(low, start) < min(high, end)
-        ][::-1]
+        ]
         return StateTokens([offset for _, offset in inside], self.tree.want([path[0], *(node for node, _ in inside)]))

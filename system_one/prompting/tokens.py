@@ -14,7 +14,7 @@ from system_one.execution.tree import ROOT, Slot, Tree
 
 _OVERLAP_CHARACTERS = 48
 _CACHED_CHARACTERS = 1024
-_TOKENISING = threading.Lock()  # a tokenizer keeps each call's options on itself
+TOKENISING = threading.Lock()  # a tokenizer keeps each call's options on itself
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Encoder:
         return Encoded(tuple(ids), tuple(offsets))
 
     def _tokenise(self, text: str, split_special_tokens: bool) -> list[tuple[int, tuple[int, int]]]:
-        with _TOKENISING:
+        with TOKENISING:
             encoding = self.tokenizer(
                 text,
                 add_special_tokens=False,

@@ -1,8 +1,9 @@
 """What every question type has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import torch
@@ -26,6 +27,14 @@ class QuestionError(ValueError):
         return f"Question {self.question!r}: {self.problem}"
 
 
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise QuestionError(name, f"{str(error).rstrip('.')}.") from None
+
+
 @dataclass(frozen=True)
 class Reading:
     """What a readout found for one question: a normalised log-distribution for each of its slots."""
@@ -42,6 +51,7 @@ class Answering:
     score_readout: str = "median"
     abstain_below: float | None = None
     locale: str | None = None
+    box_edges: str = "median"
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,8 @@ class Question(ABC):
     """What it accepts besides `type` and `instructions`."""
 
     instructions: str
+    spoken: Any = field(default=None, kw_only=True, compare=False)
+    """The audio item that is heard in place of the instructions."""
 
     @classmethod
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Question":
@@ -62,6 +74,11 @@ class Question(ABC):
     @abstractmethod
     def label(self, given: Any, state: State) -> Any:
         """A labelled row's label, checked and in the form that scoring and training use."""
+
+    def loss(self, reading: Any, label: Any) -> torch.Tensor:
+        """The mean negative log-probability of the label, which is one index or one for each slot."""
+        indices = label if isinstance(label, list) else [label]
+        return -torch.stack([slot[index] for slot, index in zip(reading.log_probs, indices, strict=True)]).mean()
 
 
 def required(instructions: str) -> str:

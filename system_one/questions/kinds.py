@@ -1,14 +1,17 @@
 """From the questions that a caller writes to checked ones. Python, files and HTTP all come through here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from system_one.questions.base import Question, QuestionError, optional_text
+from system_one.questions.base import Question, blaming, optional_text
+from system_one.questions.boxes import Box, Boxes
 from system_one.questions.estimate import Estimate
 from system_one.questions.options import Choice, Noul, Score
 from system_one.questions.spans import Date, Number, Text
 
-KINDS: dict[str, type[Question]] = {kind.type: kind for kind in (Noul, Choice, Score, Text, Number, Date)}
+KINDS: dict[str, type[Question]] = {kind.type: kind for kind in (Noul, Choice, Score, Text, Number, Date, Box, Boxes)}
+SPOKEN = "(spoken)"
 
 
 def parse_questions(questions: Any) -> dict[str, Question]:
@@ -16,12 +19,10 @@ def parse_questions(questions: Any) -> dict[str, Question]:
         raise ValueError("The questions must be a mapping from a name to a question, with at least one entry.")
     parsed = {}
     for name, fields in questions.items():
-        try:
+        with blaming(name):
             if not isinstance(name, str) or not name:
                 raise ValueError("its name must be non-empty text")
             parsed[name] = parse_question(fields)
-        except ValueError as error:
-            raise QuestionError(name, f"{error}.") from None
     return parsed
 
 
@@ -37,4 +38,7 @@ def parse_question(fields: Any) -> Question:
     known = ("type", "instructions", *kind.fields)
     if unknown := [field for field in fields if field not in known]:
         raise ValueError(f"unknown field {unknown[0]!r}; this {name} question takes {', '.join(known)}")
-    return kind.parse(optional_text(fields.get("instructions"), "'instructions'") or "", fields)
+    instructions = fields.get("instructions")
+    if isinstance(instructions, Mapping) and instructions.get("type") == "audio":
+        return replace(kind.parse(SPOKEN, fields), spoken=instructions)
+    return kind.parse(optional_text(instructions, "'instructions'") or "", fields)

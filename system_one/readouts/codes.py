@@ -73,8 +73,8 @@ def _listing(codes: Sequence[Code], texts: Sequence[str], scene: Scene) -> str:
     return scene.wording.options.format(options="\n".join(lines))
 
 
-def _pick(instructions: str, codes: Sequence[Code], texts: Sequence[str], scene: Scene) -> Readout:
-    request = _listing(codes, texts, scene) + scene.wording.code
+def _pick(instructions: str, codes: Sequence[Code], texts: Sequence[str], scene: Scene, note: str = "") -> Readout:
+    request = note + _listing(codes, texts, scene) + scene.wording.code
     return rank([(scene.ask(instructions, request, scene.wording.answer_lead), codes)])
 
 
@@ -96,7 +96,7 @@ def score_by_code(question: Score, scene: Scene) -> Readout:
 
 def estimate_by_code(question: Estimate, scene: Scene) -> Readout:
     codes = option_codes(len(question.grid), scene)
-    return _pick(question.instructions + unit_note(question.unit, scene), codes, list(map(str, question.grid)), scene)
+    return _pick(question.instructions, codes, list(map(str, question.grid)), scene, unit_note(question.unit, scene))
 
 
 def multiple_by_code(question: MultipleChoice, scene: Scene) -> Readout:

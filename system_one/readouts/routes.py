@@ -5,10 +5,12 @@ from typing import Any
 
 from system_one.prompting.scene import Scene
 from system_one.questions.base import Question
+from system_one.questions.boxes import Box
 from system_one.questions.estimate import Estimate
 from system_one.questions.options import Choice, MultipleChoice, Noul, Score
 from system_one.questions.spans import Text
 from system_one.readouts.base import Readout
+from system_one.readouts.boxes import boxes_by_code
 from system_one.readouts.codes import choice_by_code, estimate_by_code, multiple_by_code, noul_by_code, score_by_code
 from system_one.readouts.names import choice_by_name, estimate_by_name, multiple_by_name, noul_by_name, score_by_name
 from system_one.readouts.pointer import span_by_pointer
@@ -21,6 +23,7 @@ _ROUTES: dict[type[Question], dict[str, Callable[[Any, Scene], Readout]]] = {
     Choice: {"names": choice_by_name, "codes": choice_by_code},
     Score: {"names": score_by_name, "codes": score_by_code},
     Estimate: {"names": estimate_by_name, "codes": estimate_by_code},
+    Box: {"names": boxes_by_code, "codes": boxes_by_code},
     Text: {"quoted": span_by_quoting, "pointer": span_by_pointer},
 }
 

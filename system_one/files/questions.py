@@ -1,0 +1,92 @@
+"""A questions file, in JSON or YAML."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+MAX_FILE_BYTES = 16 << 20
+TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class _Loader(yaml.SafeLoader):
+    """Names stay as they are typed. To stock YAML, `no`, `on`, `1.10` and `12:30` are all something else."""
+
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        without_repeats((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        self.flatten_mapping(node)
+        for key, value in node.value:
+            listed = value.value if key.value == "criteria" and isinstance(value, yaml.SequenceNode) else []
+            for name in (key, *listed):
+                if isinstance(name, yaml.ScalarNode):
+                    name.tag = self.DEFAULT_SCALAR_TAG
+        return super().construct_mapping(node, deep)
+
+
+for _kind, _pattern in {
+    "null": "~|null|",
+    "bool": "true|false",
+    "merge": "<<",
+    "int": r"-?(0|[1-9]\d*)",
+    "float": r"-?(\d*\.\d+(e[-+]?\d+)?|\d+e[-+]?\d+)",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(f"({_pattern})$", re.IGNORECASE), None)
+
+
+def read_questions(path: Path) -> dict[str, Any]:
+    """The questions by name, as `system_one` takes them."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, too large for a questions file.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        is_json = path.suffix.lower() == ".json"
+        questions = json.loads(text, object_pairs_hook=without_repeats) if is_json else yaml.load(text, _Loader)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"{path} cannot be read: {error}") from None
+    match questions:
+        case {"questions": dict(inner)} if len(questions) == 1 and "type" not in inner:
+            questions = inner
+    if not isinstance(questions, dict) or not questions:
+        raise ValueError(f"{path} must map each question's name to its type and instructions.")
+    return {name: _tidied(question, path.parent) for name, question in questions.items()}
+
+
+def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"{key!r} is given twice")
+        mapping[key] = value
+    return mapping
+
+
+def beside(item: Any, folder: Path) -> Any:
+    """A media item's path is relative to the file that names it."""
+    if isinstance(item, dict) and isinstance(item.get("path"), str) and item.get("type") in ("image", "audio", "video"):
+        return item | {"path": str(folder / Path(item["path"]).expanduser())}
+    return item
+
+
+def _tidied(question: Any, folder: Path) -> Any:
+    """Allows what a person would type: any letter case, a list of options, yes and no for true and false."""
+    if not isinstance(question, dict):
+        return question
+    fields = without_repeats((key.strip().lower(), beside(value, folder)) for key, value in question.items())
+    if isinstance(fields.get("type"), str):
+        fields["type"] = fields["type"].strip().lower()
+    if isinstance(fields.get("multiple"), str):
+        fields["multiple"] = TRUTH.get(fields["multiple"].lower(), fields["multiple"])
+    match fields:
+        case {"type": "choice", "criteria": list(names)} if all(isinstance(name, str) for name in names):
+            fields["criteria"] = without_repeats((name, None) for name in names)
+        case {"type": "noul", "criteria": dict(sides)}:
+            named = ((str(TRUTH.get(side.lower(), side)).lower(), meaning) for side, meaning in sides.items())
+            fields["criteria"] = without_repeats(named)
+    return fields
