@@ -1,8 +1,8 @@
 """`SystemOne`: typed decisions from any loaded language model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from transformers import AutoProcessor
@@ -14,6 +14,7 @@ from system_one.settings import Settings, require_count
 from system_one.slot_reader import Job, SlotReader
 
 Reply = dict[str, Any]
+Request = TypeVar("Request")
 
 
 @dataclass(frozen=True)
@@ -115,16 +116,13 @@ class SystemOne:
         return self
 
     def prepare(self, state: Any, questions: Any, media: Any = None, set_size: int | None = None) -> Job:
-        """A checked request for `decide`. Preparing each apart keeps a bad one from failing the others."""
+        """A checked request for `decide`."""
         return self.reader.prepare(state, questions, media, set_size)
 
     def decide(
         self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None
     ) -> list[Reply]:
-        if score_readout not in SCORE_READOUTS:
-            raise ValueError(f"'score_readout' must be one of {', '.join(SCORE_READOUTS)}, not {score_readout!r}.")
-        if abstain_below is not None and not (is_number(abstain_below) and 0 < abstain_below <= 1):
-            raise ValueError(f"'abstain_below' must be above 0 and at most 1, not {abstain_below!r}.")
+        check_options(score_readout, abstain_below)
         self.read(jobs)
         return [
             {
@@ -133,6 +131,25 @@ class SystemOne:
             }
             for job in jobs
         ]
+
+    def decide_each(
+        self, requests: Sequence[Request], prepare: Callable[[Request], Job], finish: Callable[[Request, Job], Reply]
+    ) -> list[Reply | Exception]:
+        """Reads the requests together, and gives each one that fails its error in place of a reply."""
+
+        def attempt(step: Callable[..., Any], *arguments: Any) -> Any:
+            try:
+                return step(*arguments)
+            except Exception as error:
+                return error
+
+        jobs = [attempt(prepare, request) for request in requests]
+        if error := attempt(self.read, [job for job in jobs if isinstance(job, Job)]):
+            if len(requests) == 1:
+                return [error]
+            return [self.decide_each([request], prepare, finish)[0] for request in requests]  # to find whose it is
+        pairs = zip(requests, jobs, strict=True)
+        return [attempt(finish, request, job) if isinstance(job, Job) else job for request, job in pairs]
 
     def read(self, jobs: Sequence[Job]) -> None:
         """Fills in each job's raw `readings`, without dropout or gradients."""
@@ -157,6 +174,13 @@ class SystemOne:
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None
         return jobs
+
+
+def check_options(score_readout: str, abstain_below: float | None) -> None:
+    if score_readout not in SCORE_READOUTS:
+        raise ValueError(f"'score_readout' must be one of {', '.join(SCORE_READOUTS)}, not {score_readout!r}.")
+    if abstain_below is not None and not (is_number(abstain_below) and 0 < abstain_below <= 1):
+        raise ValueError(f"'abstain_below' must be above 0 and at most 1, not {abstain_below!r}.")
 
 
 def _own_tokenizer(model: Any, revision: str | None) -> Any:

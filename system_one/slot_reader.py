@@ -76,7 +76,9 @@ class SlotReader:
         self.senses = Senses(tokenizer, self.settings)
         self.shares_state = self.settings.attention == "causal" if shares_state is None else shares_state
 
-    def prepare(self, state: Any, questions: Any, media: Any = None, set_size: int | None = None) -> Job:
+    def prepare(
+        self, state: Any, questions: Any, media: Any = None, set_size: int | None = None, token_limit: int | None = None
+    ) -> Job:
         """Checks a request and lays out its slots. Whatever can be wrong with it is raised here."""
         job = Job(render_state(state, self.settings.state_style), parse_questions(questions))
         items = self.senses.load(media)
@@ -92,6 +94,8 @@ class SlotReader:
                     next(job.waiting[name])
                     if self.settings.attention == "set":  # its positions run on from question to question
                         self.encoder.require_room(len(scene.tree.tokens))
+                    if token_limit and (size := sum(len(tree.tokens) for tree in job.trees)) > token_limit:
+                        raise ValueError(f"with it the request has {size:,} tokens, and the limit is {token_limit:,}")
         return job
 
     def answers(

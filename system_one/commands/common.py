@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from hub_audit.model_options import DtypeName, given, quieten_transformers, usable_device
+from system_one.files.questions import read_questions
+from system_one.files.rows import RowFile
 
 if TYPE_CHECKING:
     from system_one.modeling_system_one import SystemOneModel
@@ -17,6 +19,23 @@ ScoreReadout = Annotated[Literal["median", "mean", "argmax"], typer.Option(help=
 AbstainBelow = Annotated[
     float | None, typer.Option(help='Choose "I don\'t know" when the best other option has less than this share.')
 ]
+Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the backbone. It pays on long runs.")]
+Rows = Annotated[Path, typer.Argument(help="A JSON Lines or CSV file.")]
+StateColumns = Annotated[
+    list[str] | None,
+    typer.Option(help="A column or key that holds the state. Repeatable.", show_default="state or text"),
+]
+
+
+def open_rows(rows: Path, questions: Path | None, state_columns: list[str] | None) -> RowFile:
+    from system_one.questions.kinds import parse_questions
+
+    asked = read_questions(questions) if questions else {}
+    if asked:
+        parse_questions(asked)  # a bad question fails the command, not every row
+    if not rows.is_file():
+        raise FileNotFoundError(f"{rows} is not a file. Give the JSON Lines or CSV file that holds the rows.")
+    return RowFile(rows, asked, state_columns or ())
 
 
 def load_model(
@@ -25,6 +44,7 @@ def load_model(
     dtype: str | None = None,
     revision: str | None = None,
     manifest_sha256: str | None = None,
+    compiled: bool = False,
 ) -> "SystemOneModel":
     """Audited, then loaded. `device` "auto" spreads it over every GPU."""
     from system_one.modeling_system_one import SystemOneModel
@@ -33,7 +53,10 @@ def load_model(
     place = usable_device(None if device == "auto" else device)
     # Most processors run bfloat16 several times slower than float32.
     dtype = dtype or ("float32" if place.type == "cpu" else "auto")
-    options = given(revision=revision, manifest_sha256=manifest_sha256)
-    if device == "auto":
-        return SystemOneModel.from_pretrained(model, dtype=dtype, device_map="auto", **options)
-    return SystemOneModel.from_pretrained(model, dtype=dtype, **options).to(place)
+    options = given(revision=revision, manifest_sha256=manifest_sha256, device_map="auto" if device == "auto" else None)
+    loaded = SystemOneModel.from_pretrained(model, dtype=dtype, **options)
+    if device != "auto":
+        loaded.to(place)
+    if compiled:
+        loaded.compile()
+    return loaded

@@ -70,7 +70,7 @@ def test_step_distributions_are_the_originals(case, kind):
 def test_the_samplers_draws_follow_the_originals_distribution(case, kind):
     model, expected = case
     stage, ids, places, features, dense = one_step(model, expected, 1, kind)
-    copies, columns = 3000, places[:12, 1]
+    copies, columns = 10_000, places[:12, 1]
     ids = ids.repeat(copies, 1)
     places = torch.cartesian_prod(torch.arange(copies), columns)
     draws = torch.rand(len(places), 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))

@@ -1,0 +1,101 @@
+"""How far a batch has got, kept in `OUT.progress` so that a kill at any moment loses only the chunks being read.
+
+Any process puts a finished chunk there as a file. The first process appends the chunks to OUT in order, and after each
+records how much of OUT is whole.
+"""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+SCHEMA = "system_one_batch_progress_v1"
+
+
+@dataclass
+class Tally:
+    chunks: int = 0
+    rows: int = 0
+    errors: int = 0
+    size_bytes: int = 0
+
+
+class Progress:
+    def __init__(self, out: Path, job: dict[str, Any]) -> None:
+        """`job` is all that a resumed batch must share with the one that was cut off."""
+        self.out, self.job = out, job
+        self.folder = out.with_name(f"{out.name}.progress")
+        self.record = self.folder / "progress.json"
+        self.tally = Tally()
+
+    def check(self, overwrite: bool) -> None:
+        if self.out.is_dir():
+            raise IsADirectoryError(f"{self.out} is a folder. Name the file to write.")
+        if overwrite:
+            return
+        if self.record.is_file():
+            before = self._recorded()
+            if changed := [name for name in self.job if before["job"].get(name) != self.job[name]]:
+                raise ValueError(
+                    f"{self.out} is unfinished, and was begun with other {' and '.join(changed)}. "
+                    "Repeat that command to finish it, or pass --overwrite to start again."
+                )
+            if (self.out.stat().st_size if self.out.exists() else 0) < before["tally"]["size_bytes"]:
+                raise ValueError(f"{self.out} was cut or removed while unfinished. Pass --overwrite to start again.")
+        elif self.out.exists():
+            raise FileExistsError(f"{self.out} exists. Choose another file, or pass --overwrite.")
+
+    def begin(self, header: bytes, overwrite: bool) -> None:
+        if overwrite or not self.record.is_file():
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir(parents=True)
+            self._save()
+        self.tally = Tally(**self._recorded()["tally"])
+        if not self.tally.size_bytes:
+            self._append(header)
+
+    def finished_chunks(self) -> tuple[int, set[int]]:
+        """How many are in OUT, and which are waiting for their turn."""
+        return self._recorded()["tally"]["chunks"], {int(path.stem) for path in self.folder.glob("*.chunk")}
+
+    def put(self, index: int, lines: bytes, rows: int, errors: int) -> None:
+        _replace(self.folder / f"{index}.chunk", f"{rows} {errors}\n".encode() + lines)
+
+    def collect(self) -> None:
+        while (chunk := self.folder / f"{self.tally.chunks}.chunk").exists():
+            counts, _, lines = chunk.read_bytes().partition(b"\n")
+            rows, errors = map(int, counts.split())
+            self.tally.chunks += 1
+            self.tally.rows += rows
+            self.tally.errors += errors
+            self._append(lines)
+            chunk.unlink()
+
+    def end(self) -> None:
+        self.collect()
+        shutil.rmtree(self.folder)
+
+    def _append(self, data: bytes) -> None:
+        with self.out.open("ab") as stream:
+            stream.truncate(self.tally.size_bytes)  # past it lies what a killed run had half written
+            stream.write(data)
+        self.tally.size_bytes += len(data)
+        self._save()
+
+    def _save(self) -> None:
+        _replace(
+            self.record, json.dumps({"schema_version": SCHEMA, "job": self.job, "tally": asdict(self.tally)}).encode()
+        )
+
+    def _recorded(self) -> dict[str, Any]:
+        recorded = json.loads(self.record.read_bytes())
+        if recorded.get("schema_version") != SCHEMA:
+            raise ValueError(f"{self.folder} is from a later release. Finish it with that one, or pass --overwrite.")
+        return recorded
+
+
+def _replace(path: Path, data: bytes) -> None:
+    draft = path.with_suffix(".partial")
+    draft.write_bytes(data)
+    draft.replace(path)

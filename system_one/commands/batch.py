@@ -1,0 +1,79 @@
+"""`system-one batch`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hub_audit.model_options import Device, Revision, progress_bar
+from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stderr
+from system_one.commands.common import (
+    AbstainBelow,
+    Compile,
+    Dtype,
+    Model,
+    QuestionsFile,
+    Rows,
+    ScoreReadout,
+    StateColumns,
+    load_model,
+    open_rows,
+)
+
+
+def batch(
+    model: Model,
+    rows: Rows,
+    out: Annotated[Path, typer.Argument(help="The file to write: JSON Lines, or a spreadsheet if it ends in .csv.")],
+    questions: QuestionsFile = None,
+    state_column: StateColumns = None,
+    score_readout: ScoreReadout = "median",
+    abstain_below: AbstainBelow = None,
+    chunk_rows: Annotated[int, typer.Option(min=1, help="Rows that are read, and saved, at once.")] = 64,
+    device: Device = None,
+    dtype: Dtype = None,
+    revision: Revision = None,
+    compile: Compile = False,
+    overwrite: OverwriteFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer every row of a file. After a kill, the same command goes on where it stopped."""
+    from accelerate import PartialState
+
+    from system_one.batch.run import run_batch
+    from system_one.engine import check_options
+
+    check_options(score_readout, abstain_below)
+    file = open_rows(rows, questions, state_column)
+    total = asking = 0
+    for row in file:
+        total, asking = total + 1, asking + bool(row.questions)
+    if not asking:
+        problem = next((row.problem for row in file), "It has no rows.") or "No row has a question. Give --questions."
+        raise ValueError(f"Nothing in {rows} can be answered. {problem}")
+
+    processes = PartialState(cpu=device == "cpu" or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true")
+    loaded = load_model(model, device or str(processes.device), dtype, revision, compiled=compile)
+    with progress_bar() as bar:
+        task = bar.add_task("Answering", total=total, visible=processes.is_main_process)
+        tally = run_batch(
+            loaded,
+            file,
+            out.expanduser(),
+            processes,
+            chunk_rows=chunk_rows,
+            overwrite=overwrite,
+            report=lambda done: bar.update(task, completed=done),
+            score_readout=score_readout,
+            abstain_below=abstain_below,
+        )
+    processes.destroy_process_group()
+    if tally is None:
+        return
+    if as_json:
+        print_json({"path": str(out), "rows": tally.rows, "errors": tally.errors})
+    else:
+        print(f"Wrote {tally.rows:,} rows to {out}.")
+    if tally.errors:
+        stderr.print(f"{tally.errors:,} of them could not be answered. Each has an 'error' that says why.")

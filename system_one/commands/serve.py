@@ -1,0 +1,68 @@
+"""`system-one serve`."""
+
+import socket
+from datetime import date
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hub_audit.layout import MANIFEST
+from hub_audit.model_options import Device, Revision
+from hub_audit.terminal import stderr
+from system_one.commands.common import Compile, Dtype, Model, load_model
+from system_one.server.limits import Limits
+
+
+def _limit(what: str) -> Any:
+    return typer.Option(help=what, min=1, rich_help_panel="Limits")
+
+
+def serve(
+    model: Model,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    api_key: Annotated[str | None, typer.Option(envvar="SYSTEM_ONE_API_KEY", help="Require this bearer key.")] = None,
+    name: Annotated[str | None, typer.Option(help="The model's name in replies.", show_default="its folder's")] = None,
+    max_queue: Annotated[int, _limit("Requests at once. Further ones get 429.")] = Limits.queue,
+    max_batch: Annotated[int, _limit("Requests that are read together.")] = Limits.batch,
+    max_body_bytes: Annotated[int, _limit("After decompression.")] = Limits.body_bytes,
+    max_questions: Annotated[int, _limit("In a request.")] = Limits.questions,
+    max_tokens: Annotated[int, _limit("In a request's state, questions and options together.")] = Limits.tokens,
+    manifest_sha256: Annotated[str | None, typer.Option(metavar="HEX", help="Serve only this artifact.")] = None,
+    device: Device = None,
+    dtype: Dtype = None,
+    revision: Revision = None,
+    compile: Compile = False,
+) -> None:
+    """Serve POST /v1/systemone and GET /v1/models."""
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "python_multipart"))):
+        raise ImportError("Serving needs the serve extra: pip install 'hf-sedd[serve]'")
+    if api_key is not None and not api_key.strip():
+        raise ValueError("The API key is empty. Give one, or leave --api-key out.")
+    import uvicorn
+
+    from system_one.server.app import create_app
+
+    limits = Limits(max_queue, max_batch, max_body_bytes, max_questions, max_tokens)
+    with _listen(host, port) as listener:  # before loading, so that a port in use costs no wait
+        loaded = load_model(model, device, dtype, revision, manifest_sha256, compile)
+        manifest = Path(model).expanduser().resolve() / MANIFEST
+        written = date.fromtimestamp(manifest.stat().st_mtime) if manifest.exists() else None
+        name = name or (manifest.parent.name if written else model)
+        app = create_app(loaded, name=name, api_key=api_key, limits=limits, release_date=written)
+        address = f"[{host}]" if ":" in host else host
+        stderr.print(f"Serving {name} at http://{address}:{listener.getsockname()[1]}", soft_wrap=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise OSError(
+            f"Port {port} of {host} cannot be used: {error.strerror}. Choose another --port or --host."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits on its headers' receipt
+    return listener

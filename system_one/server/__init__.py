@@ -1,0 +1,1 @@
+"""System One over HTTP, in the protocol that TypeSafe's clients speak."""

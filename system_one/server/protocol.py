@@ -1,0 +1,130 @@
+"""Between the protocol's requests and answers and the engine's."""
+
+import json
+import re
+from base64 import b64decode
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from system_one.media.items import MAX_ITEMS
+from system_one.questions.base import Answer, Question, Reading
+from system_one.questions.boxes import read_box
+from system_one.questions.kinds import SPOKEN, parse_questions
+from system_one.questions.options import Score
+from system_one.server.limits import Limits, Refusal
+from system_one.server.schema import Asset, SystemOneRequest
+
+CHARACTERS_PER_TOKEN = 16  # far above any real text's, so that a huge request is refused without tokenising it
+NOUNS = {"image": "picture", "audio": "sound", "video": "video"}
+
+
+@dataclass(frozen=True)
+class Call:
+    state: Any
+    questions: dict[str, Question]
+    media: list[dict[str, Any]]
+    abstain_below: float | None = None
+
+
+def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits) -> Call:
+    try:
+        request = SystemOneRequest.model_validate_json(document)
+    except ValidationError as error:
+        faults = error.errors()[:20]
+        raise Refusal(422, [{"loc": ["body", *e["loc"]], "msg": e["msg"], "type": e["type"]} for e in faults]) from None
+    if len(request.questions) > limits.questions:
+        raise Refusal.invalid(f"A request takes at most {limits.questions} questions.", "questions")
+    if len(request.assets or {}) > MAX_ITEMS:
+        raise Refusal.invalid(f"A request takes at most {MAX_ITEMS} assets.", "assets")
+    asked = {name: question.model_dump(exclude_unset=True) for name, question in request.questions.items()}
+    text = json.dumps([request.state, asked], ensure_ascii=False)
+    if len(text) > limits.tokens * CHARACTERS_PER_TOKEN:
+        raise Refusal.invalid(f"The request has {len(text):,} characters, past the limit of {limits.tokens:,} tokens.")
+
+    items = {name: _item(name, asset, parts) for name, asset in (request.assets or {}).items()}
+    sounds = {name for name, item in items.items() if item["type"] == "audio"}
+    heard = {
+        name: said for name in asked if isinstance(said := asked[name].get("instructions"), str) and said in sounds
+    }
+    shown = sorted(items.keys() - heard.values(), key=lambda name: (name not in text, text.find(name), name))
+    reword = _rewording({name: f"{NOUNS[items[name]['type']]} {number}" for number, name in enumerate(shown, 1)})
+    questions = {}
+    for name, fields in asked.items():
+        question = _question(name, fields | ({"instructions": SPOKEN} if name in heard else {}), reword)
+        questions[name] = replace(question, spoken=items[heard[name]]) if name in heard else question
+    state = None if [request.state] == shown else reword(request.state)
+    return Call(state, questions, [items[name] for name in shown], request.x_abstain_below)
+
+
+def _item(name: str, asset: Asset, parts: Mapping[str, bytes]) -> dict[str, Any]:
+    try:
+        if not name.strip():
+            raise ValueError("its placeholder is empty")
+        if asset.part is None and asset.data_base64 is None:
+            raise ValueError("it needs 'part' or 'data_base64', since paths and URLs are never read")
+        if asset.part is not None and asset.part not in parts:
+            raise ValueError(f"the body has no part named {asset.part!r}")
+        data = (
+            b64decode("".join(str(asset.data_base64).split()), validate=True)
+            if asset.part is None
+            else parts[asset.part]
+        )
+    except ValueError as error:
+        raise Refusal.invalid(f"The asset cannot be used: {error}.", "assets", name) from None
+    return {"type": asset.type or "image", "bytes": data}
+
+
+def _rewording(words: Mapping[str, str]) -> Callable[[Any], Any]:
+    """Placeholders are often random, and must not move the answer."""
+    pattern = re.compile("|".join(map(re.escape, sorted(words, key=len, reverse=True))))
+
+    def reword(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: reword(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [reword(inner) for inner in value]
+        return pattern.sub(lambda match: words[match[0]], value) if words and isinstance(value, str) else value
+
+    return reword
+
+
+def _question(name: str, fields: dict[str, Any], reword: Callable[[Any], Any]) -> Question:
+    worded = fields | {key: reword(fields[key]) for key in fields.keys() & {"instructions", "criteria"}}
+    # As text: the engine would take an object that looks like an audio item for a file to open.
+    if isinstance(worded.get("instructions"), dict):
+        worded["instructions"] = json.dumps(worded["instructions"], ensure_ascii=False)
+    question = parse_questions({name: worded})[name]
+    return replace(question, legend=tuple(fields["criteria"])) if isinstance(question, Score) else question
+
+
+def wire_answer(answer: Answer, reading: Reading, box_edges: str) -> Answer:
+    """The types that the protocol knows get its fields and its confidence. The others go as they are."""
+    match answer:
+        case {"type": "choice", "choices": chosen, "probabilities": each}:
+            best = max(each, key=each.get)
+            return {
+                "type": "choice",
+                "choice": best,
+                "confidence": each[best],
+                "probabilities": each,
+                "x_choices": chosen,
+            }
+        case {"type": "choice", "confidence": top, "probabilities": each} if len(each) > 1:
+            return answer | {"confidence": max(0.0, (top - 1 / len(each)) / (1 - 1 / len(each)))}
+        case {"type": "score", "probabilities": each}:
+            levels = list(each.values())
+            mode, middle = levels.index(max(levels)), (len(levels) - 1) / 2
+            spread = sum(p * abs(level - mode) for level, p in enumerate(levels))
+            even_spread = sum(abs(level - middle) for level in range(len(levels))) / len(levels)
+            return answer | {"confidence": max(0.0, 1 - spread / even_spread)}
+        case {"type": "box", "found": found, "confidence": confidence}:  # the protocol's box is never null
+            return {
+                "type": "box",
+                "box": read_box(reading, 0, box_edges)[0],
+                "confidence": confidence,
+                "x_found": found,
+            }
+    return answer

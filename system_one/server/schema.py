@@ -1,0 +1,68 @@
+"""The bodies of requests and replies. A question's own rules are the engine's, and are not repeated here."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from system_one.questions.kinds import KINDS
+
+Content = str | dict[str, Any] | list[Any] | None
+
+EXAMPLE = {
+    "model": "jev-latest",
+    "state": "I was charged twice. Please send the money back.",
+    "questions": {
+        "refund": {"type": "noul", "instructions": "Does the customer want a refund?"},
+        "team": {"type": "choice", "instructions": "Which team?", "criteria": {"billing": None, "shipping": None}},
+    },
+}
+
+
+class Question(BaseModel):
+    """Further fields are those of its type: `multiple`, `unit`, `range`, `step` and `max`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str = Field(json_schema_extra={"enum": list(KINDS)})
+    instructions: Content = None
+    criteria: Content = None
+
+
+class Asset(BaseModel):
+    """A media file's bytes: in the multipart `part` of that name, or in `data_base64`."""
+
+    type: Literal["image", "audio", "video"] | None = None
+    part: str | None = None
+    data_base64: str | None = None
+
+
+class SystemOneRequest(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})  # type: ignore[list-item]
+
+    model: str | None = Field(None, description="Not read: one model answers to every name.")
+    state: Content
+    questions: dict[str, Question] = Field(min_length=1)
+    assets: dict[str, Asset] | None = Field(None, description="By the placeholder that stands for each in the text.")
+    x_abstain_below: float | None = Field(None, gt=0, le=1)
+
+
+class Usage(BaseModel):
+    input_tokens: int
+    output_tokens: int
+
+
+class SystemOneResponse(BaseModel):
+    model: str
+    answers: dict[str, dict[str, Any]]
+    usage: Usage
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    description: str
+    release_date: str
+    x_manifest_sha256: str | None = Field(description="The digest of the artifact that answers.")
+
+
+class ModelList(BaseModel):
+    models: list[ModelMetadata]
