@@ -1,5 +1,8 @@
 """What both families' commands need to load a model and show its progress. Importing this does not import torch."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,6 +16,9 @@ if TYPE_CHECKING:
 
 Device = Annotated[str | None, typer.Option(help="Such as cpu, cuda:1 or mps.", show_default="a GPU if there is one")]
 DtypeName = Literal["float32", "bfloat16"]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue from OUT's last checkpoint, if any.")]
+SaveEvery = Annotated[int, typer.Option(min=1, help="Steps between checkpoints.")]
+GradientCheckpointing = Annotated[bool, typer.Option("--gradient-checkpointing", help="Use less memory.")]
 Revision = Annotated[str | None, typer.Option(help="The Hub repo's branch, tag or commit.")]
 
 
@@ -36,14 +42,35 @@ def quieten_transformers() -> None:
     logging.disable_progress_bar()
 
 
-def progress_bar() -> Progress:
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
-
-
 def report_saved(out: Path, manifest_sha256: str, as_json: bool, **facts: Any) -> None:
     """`facts` go into the JSON only."""
     if as_json:
         print_json({"path": str(out), "manifest_sha256": manifest_sha256, **facts})
     else:
         print(f"Wrote {out}. Its manifest's SHA-256 is {manifest_sha256}.")
+
+
+@contextmanager
+def counting(what: str) -> Iterator[Callable[[int, int], None]]:
+    """A progress bar, as a function of how much is done and how much there is."""
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
+        task = bar.add_task(what, total=None, visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
+
+
+@contextmanager
+def training_progress() -> Iterator[Callable[[int, int, float | None], None]]:
+    with counting("Training") as count:
+
+        def report(step: int, steps: int, loss: float | None) -> None:
+            count(step, steps)
+            if loss is not None:
+                stderr.print(f"step {step:,} of {steps:,}: loss {loss:.4f}")
+
+        yield report
+
+
+def launched_on_cpu() -> bool:
+    """Whether `accelerate launch` was told to keep off the GPUs."""
+    return os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true"

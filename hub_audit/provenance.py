@@ -42,3 +42,10 @@ def _licence(source: Source) -> str | None:
             case str(licence) | [str(licence)]:
                 return licence
     return None
+
+
+def derived_from(name_or_dir: str | os.PathLike[str], model: Any, revision: str | None = None) -> dict[str, Any]:
+    """The provenance of what is made from the artifact that `model` was loaded from. A folder adds no new origin."""
+    origin = describe_source(name_or_dir, [], revision)
+    known = {key: value for key, value in origin.items() if value}
+    return model.provenance | known | {"base_manifest_sha256": model.manifest_sha256}

@@ -2,9 +2,14 @@
 
 from hub_audit.terminal import command_group
 from system_one.commands.ask import ask
+from system_one.commands.batch import batch
+from system_one.commands.calibrate import calibrate
+from system_one.commands.evaluate import evaluate
+from system_one.commands.serve import serve
+from system_one.commands.train import train
 from system_one.commands.wrap import wrap
 
 app = command_group("Read typed, calibrated decisions off a language model, without decoding.")
 
-app.command()(wrap)
-app.command()(ask)
+for command in (wrap, ask, batch, calibrate, evaluate, train, serve):
+    app.command()(command)

@@ -105,9 +105,7 @@ class SlotReader:
         score_readout: str = "median",
         abstain_below: float | None = None,
     ) -> dict[str, Answer]:
-        answering = Answering(
-            job.state, self.calibration, score_readout, abstain_below, self.settings.locale, self.settings.box_edges
-        )
+        answering = Answering(job.state, self.calibration, self.settings, score_readout, abstain_below)
         return {name: question.answer(readings[name], answering) for name, question in job.questions.items()}
 
     def _rows(self, questions: Mapping[str, Question], set_size: int | None) -> list[Sequence[str]]:

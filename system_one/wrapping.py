@@ -30,7 +30,12 @@ def wrap(
 
 
 def wrapped(
-    backbone: str | os.PathLike[str], *, revision: str | None = None, dtype: Any = "auto", **settings: Any
+    backbone: str | os.PathLike[str],
+    *,
+    revision: str | None = None,
+    dtype: Any = "auto",
+    split_images: bool = False,
+    **settings: Any,
 ) -> SystemOneModel:
     """`backbone` loaded and wrapped, with the defaults that suit its size. `settings` are the fields of `Settings`."""
     source = open_source(backbone, revision=revision)
@@ -45,6 +50,8 @@ def wrapped(
     # Old checkpoints carry buffers that are no longer kept, so only what is missing or misshapen is a fault.
     check_loaded_keys(source.folder, loading_info | {"unexpected_keys": []})
 
+    if not split_images and hasattr(getattr(tokenizer, "image_processor", None), "do_image_splitting"):
+        tokenizer.image_processor.do_image_splitting = False  # tiles can multiply a picture's tokens by 17
     if not any(hasattr(config, key) for key in D1_KEYS):
         listed = LISTED_OPTIONS if loaded.num_parameters() >= LISTING_PARAMETERS else 0
         settings = {"codes": 2, "list_options": listed} | {

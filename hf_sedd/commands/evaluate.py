@@ -8,7 +8,7 @@ import typer
 
 import hf_sedd
 from hf_sedd.commands.common import Compile, Dtype, Model, load_model
-from hub_audit.model_options import Device, Revision, progress_bar
+from hub_audit.model_options import Device, Revision, counting
 from hub_audit.terminal import JsonFlag, print_json
 
 
@@ -31,16 +31,8 @@ def evaluate(
 
     corpus = read_corpus(text_file)
     loaded = load_model(model, device, dtype, revision, compile)
-    with progress_bar() as bar:
-        task = bar.add_task("Evaluating", total=None)
-        bound = hf_sedd.evaluate(
-            loaded,
-            corpus,
-            draws=draws,
-            batch_size=batch_size,
-            seed=seed,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+    with counting("Evaluating") as count:
+        bound = hf_sedd.evaluate(loaded, corpus, draws=draws, batch_size=batch_size, seed=seed, progress=count)
     if as_json:
         print_json(asdict(bound))
     else:

@@ -8,8 +8,16 @@ import typer
 
 from hf_sedd.commands.common import Compile, Tokenizer, locate
 from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, Recipe
-from hub_audit.model_options import given, progress_bar, quieten_transformers, report_saved
-from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr
+from hub_audit.model_options import (
+    GradientCheckpointing,
+    Resume,
+    SaveEvery,
+    given,
+    quieten_transformers,
+    report_saved,
+    training_progress,
+)
+from hub_audit.terminal import JsonFlag, OverwriteFlag
 
 
 def _size(name: str, help: str) -> Any:
@@ -49,9 +57,9 @@ def train(
     precision: Annotated[Literal["float32", "bfloat16"] | None, _setting("precision", "Of the products.")] = None,
     validation_fraction: Annotated[float | None, _setting("validation_fraction", "Held out from DATA's end.")] = None,
     seed: Annotated[int | None, _setting("seed", "For the weights, the order and the noise.")] = None,
-    save_every: Annotated[int, typer.Option(help="Steps between checkpoints.")] = 500,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue from OUT's last checkpoint, if any.")] = False,
-    gradient_checkpointing: Annotated[bool, typer.Option("--gradient-checkpointing", help="Use less memory.")] = False,
+    save_every: SaveEvery = 500,
+    resume: Resume = False,
+    gradient_checkpointing: GradientCheckpointing = False,
     compile: Compile = False,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
@@ -87,14 +95,7 @@ def train(
         gradient_checkpointing=gradient_checkpointing,
         compile=compile,
     )
-    with progress_bar() as bar:
-        task = bar.add_task("Training", total=recipe.steps, visible=False)
-
-        def report(step: int, loss: float | None) -> None:
-            bar.update(task, completed=step, visible=True)
-            if loss is not None:
-                stderr.print(f"step {step:,} of {recipe.steps:,}: loss {loss:.4f}")
-
+    with training_progress() as report:
         outcome = run.train(job, report)
     if outcome is None:
         return

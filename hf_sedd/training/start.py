@@ -1,4 +1,4 @@
-"""The model that a run starts from: a new one, or an artifact, perhaps behind LoRA adapters."""
+"""The model that a run starts from: a new one, or an artifact."""
 
 from typing import Any
 
@@ -8,10 +8,9 @@ from hf_sedd.checks import require_choice
 from hf_sedd.configuration_sedd import GRAPHS, SEDDConfig
 from hf_sedd.corpus import Corpus, characters_of
 from hf_sedd.modeling_sedd import SEDDModel
-from hf_sedd.training.optimizer import BLOCK_MATRIX
 from hf_sedd.training.recipe import NEW_MODEL
 from hf_sedd.vocabulary import character_tokenizer, load_tokenizer
-from hub_audit.provenance import describe_source
+from hub_audit.provenance import derived_from
 
 
 def new_model(corpus: Corpus, tokenizer_name: str | None, architecture: dict[str, Any]) -> SEDDModel:
@@ -33,15 +32,5 @@ def trained_model(base: str, tokenizer_name: str | None, architecture: dict[str,
     if tokenizer_name is not None:
         model.tokenizer = load_tokenizer(tokenizer_name)
     model.config.check_tokenizer(model.require_tokenizer())
-    origin = describe_source(base, [])
-    licence = origin["license"] or model.provenance.get("license")
-    model.provenance = origin | {"license": licence, "base_manifest_sha256": model.manifest_sha256}
+    model.provenance = derived_from(base, model)
     return model
-
-
-def with_lora(model: SEDDModel, rank: int) -> Any:
-    try:
-        from peft import LoraConfig, get_peft_model
-    except ImportError as error:
-        raise ImportError("LoRA needs peft. Install it with: pip install 'hf-sedd[train]'") from error
-    return get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=BLOCK_MATRIX))

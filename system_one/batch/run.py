@@ -1,7 +1,5 @@
 """The batch itself: each process reads every n-th chunk of rows."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -29,7 +27,7 @@ def run_batch(
     report: Callable[[int], object],
     **options: Any,
 ) -> Tally | None:
-    """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first process gets the tally."""
+    """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first gets the tally."""
     separator = SEPARATORS.get(out.suffix.lower())
     if separator and not rows.questions:
         raise ValueError("A spreadsheet has the same columns in every row, so it needs --questions.")
@@ -40,9 +38,9 @@ def run_batch(
         out,
         {
             "rows": sha256_file(rows.path),
-            "questions": hashlib.sha256(json.dumps(rows.questions).encode()).hexdigest(),
+            "questions": rows.digest,
             "weights": [model.manifest_sha256, str(model.dtype)],
-            "options": {"state_columns": list(rows.state_columns), "chunk_rows": chunk_rows, **options},
+            "options": {"chunk_rows": chunk_rows, **options},
         },
     )
     progress.check(overwrite)

@@ -12,6 +12,9 @@ from hub_audit.model_options import Device, Revision
 from hub_audit.terminal import JsonFlag, print_json, stdout
 from system_one.commands.bars import answers_table
 from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, load_model
+from system_one.commands.drawing import draw_boxes
+from system_one.files.questions import read_questions
+from system_one.files.rows import media_item
 
 _WITH_OPTIONS = re.compile(r"(?P<instructions>.*)\[(?P<options>[^\[\]]+)\]\s*", re.DOTALL)
 _EXAMPLE = '"Which team? [billing, shipping]"'
@@ -32,6 +35,12 @@ def ask(
     text: Annotated[list[str] | None, _question("A stretch of the state.")] = None,
     number: Annotated[list[str] | None, _question("A number that the state gives.")] = None,
     date: Annotated[list[str] | None, _question("A date that the state gives.")] = None,
+    box: Annotated[list[str] | None, _question("A thing's place in the picture.")] = None,
+    boxes: Annotated[list[str] | None, _question("The places of all such things.")] = None,
+    media: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="A picture, sound or video. Repeatable.")
+    ] = None,
+    draw: Annotated[Path | None, typer.Option(help="Save the picture with its boxes to this file.")] = None,
     score_readout: ScoreReadout = "median",
     abstain_below: AbstainBelow = None,
     device: Device = None,
@@ -40,12 +49,11 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer questions about one state."""
-    from system_one.files.questions import read_questions
     from system_one.questions.kinds import parse_questions
 
     asked = dict(read_questions(questions)) if questions else {}
     typed = {"noul": noul, "choice": choice, "score": score, "text": text, "number": number, "date": date}
-    for kind, lines in typed.items():
+    for kind, lines in (typed | {"box": box, "boxes": boxes}).items():
         for line in lines or []:
             question = _inline(kind, line)
             name = question["instructions"] or kind
@@ -55,13 +63,21 @@ def ask(
     if not asked:
         raise ValueError(f"There is no question. Give --questions FILE, or one such as --choice {_EXAMPLE}.")
     checked, given_state = parse_questions(asked), _read_state(state, state_file)
+    items = [media_item(path) for path in media or []]
+    if draw and not any(question.type in ("box", "boxes") for question in checked.values()):
+        raise ValueError("--draw needs a box question. Give one with --box or --boxes.")
+    if draw and draw.resolve() in (Path(item["path"]).resolve() for item in items):
+        raise ValueError(f"--draw would replace the picture {draw} itself. Name another file.")
 
     loaded = load_model(model, device, dtype, revision)
-    reply = loaded.system_one(given_state, checked, None, score_readout, abstain_below=abstain_below)
+    reply = loaded.system_one(given_state, checked, items, score_readout, abstain_below=abstain_below)
     if as_json:
         print_json(reply)
     else:
         stdout.print(answers_table(reply["answers"]))
+    if draw:
+        (picture,) = (picture for item in loaded.engine.reader.senses.load(items) for picture in item.pictures)
+        draw_boxes(picture, reply["answers"]).save(draw)
 
 
 def _inline(kind: str, line: str) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def answers_table(answers: Mapping[str, Mapping[str, Any]]) -> Table:
             table.add_row()
         for place, line in enumerate(_lines(answer)):
             style = "green" if line.chosen else "dim"
-            cells: list[Any] = [_printable("" if place else name), _printable(line.label, style)]
+            cells: list[Any] = [printable("" if place else name), printable(line.label, style)]
             if line.probability is not None:
                 bar = ProgressBar(1, line.probability, BAR_WIDTH, complete_style=style, finished_style=style)
                 cells += [bar, Text(f"{line.probability:.1%}", style)]
@@ -71,6 +71,6 @@ def _edges(box: Mapping[str, float]) -> str:
     return ", ".join(f"{edge} {box[edge]:.2f}" for edge in ("left", "top", "right", "bottom"))
 
 
-def _printable(text: str, style: str = "") -> Text:
+def printable(text: str, style: str = "") -> Text:
     """A state's escape sequences must not reach the terminal."""
     return Text("".join(each if each.isprintable() else ascii(each)[1:-1] for each in text), style)

@@ -1,12 +1,11 @@
 """`system-one batch`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, Revision, progress_bar
+from hub_audit.model_options import Device, Revision, counting, launched_on_cpu
 from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stderr
 from system_one.commands.common import (
     AbstainBelow,
@@ -53,10 +52,9 @@ def batch(
         problem = next((row.problem for row in file), "It has no rows.") or "No row has a question. Give --questions."
         raise ValueError(f"Nothing in {rows} can be answered. {problem}")
 
-    processes = PartialState(cpu=device == "cpu" or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true")
+    processes = PartialState(cpu=device == "cpu" or launched_on_cpu())
     loaded = load_model(model, device or str(processes.device), dtype, revision, compiled=compile)
-    with progress_bar() as bar:
-        task = bar.add_task("Answering", total=total, visible=processes.is_main_process)
+    with counting("Answering") as count:
         tally = run_batch(
             loaded,
             file,
@@ -64,7 +62,7 @@ def batch(
             processes,
             chunk_rows=chunk_rows,
             overwrite=overwrite,
-            report=lambda done: bar.update(task, completed=done),
+            report=lambda done: count(done, total),
             score_readout=score_readout,
             abstain_below=abstain_below,
         )

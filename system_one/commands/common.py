@@ -10,6 +10,7 @@ from system_one.files.questions import read_questions
 from system_one.files.rows import RowFile
 
 if TYPE_CHECKING:
+    from system_one.files.labels import Example
     from system_one.modeling_system_one import SystemOneModel
 
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
@@ -20,6 +21,7 @@ AbstainBelow = Annotated[
     float | None, typer.Option(help='Choose "I don\'t know" when the best other option has less than this share.')
 ]
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the backbone. It pays on long runs.")]
+Out = Annotated[Path, typer.Argument(help="The new artifact's folder.")]
 Rows = Annotated[Path, typer.Argument(help="A JSON Lines or CSV file.")]
 StateColumns = Annotated[
     list[str] | None,
@@ -60,3 +62,17 @@ def load_model(
     if compiled:
         loaded.compile()
     return loaded
+
+
+def load_examples(
+    model: str, rows: Path, questions: Path | None, state_columns: list[str] | None, *placement: str | None
+) -> tuple["SystemOneModel", list["Example"]]:
+    """`placement` is the device, dtype and revision. Every row is checked before any is read."""
+    from system_one.files.labels import check_examples, read_examples
+
+    file = open_rows(rows, questions, state_columns)
+    device, dtype, revision = placement
+    loaded = load_model(model, device, dtype, revision)
+    examples = read_examples(file, loaded.engine.settings.state_style)
+    check_examples(loaded.engine, examples)
+    return loaded, examples

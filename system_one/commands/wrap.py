@@ -27,6 +27,7 @@ def wrap(
     system: Annotated[str | None, typer.Option(help="A system message.")] = None,
     locale: Annotated[str | None, typer.Option(help="Such as en-GB. It settles dates like 03/04/2026.")] = None,
     max_pixels: Annotated[int | None, typer.Option(help="Shrink larger pictures to this many pixels.")] = None,
+    split_images: Annotated[bool, typer.Option(help="Let the processor tile pictures: finer, and far slower.")] = False,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -44,5 +45,6 @@ def wrap(
         system=system,
         locale=locale,
         max_pixels=max_pixels,
+        split_images=split_images,
     )
     report_saved(out, wrapping.wrap(backbone, out, overwrite=overwrite, **options).sha256, as_json)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from system_one.engine import SystemOne
 from system_one.files.questions import TRUTH
 from system_one.files.rows import Row, RowFile
 from system_one.prompting.states import render_state
@@ -42,6 +43,13 @@ def read_examples(rows: RowFile, state_style: str = "json_only") -> list[Example
     if not examples:
         raise ValueError(f"{rows.path} has no rows.")
     return examples
+
+
+def check_examples(engine: SystemOne, examples: Sequence[Example]) -> None:
+    """Finds a prompt that is too long, or a broken picture, before hours are spent on the rows ahead of it."""
+    for example in examples:
+        with at(example.place):
+            engine.prepare(example.state, example.questions, example.media)
 
 
 def to_example(row: Row, place: str, state_style: str = "json_only") -> Example:

@@ -1,5 +1,6 @@
 """Requests from JSON Lines or CSV, one at a time. A bad row carries its problem and does not stop the others."""
 
+import hashlib
 import json
 import mimetypes
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,6 +37,11 @@ class RowFile:
     @property
     def is_table(self) -> bool:
         return self.path.suffix.lower() in TABLE_SUFFIXES
+
+    @property
+    def digest(self) -> str:
+        """Of all that decides what is asked, besides the file."""
+        return hashlib.sha256(json.dumps([self.questions, self.state_columns]).encode()).hexdigest()
 
     def __iter__(self) -> Iterator[Row]:
         if self.path.suffix.lower() in (".xlsx", ".xls", ".ods"):

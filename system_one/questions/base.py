@@ -10,6 +10,7 @@ import torch
 
 from system_one.calibration import Calibration
 from system_one.prompting.states import State, as_text
+from system_one.settings import Settings
 
 Answer = dict[str, Any]
 
@@ -48,10 +49,9 @@ class Answering:
 
     state: State
     calibration: Calibration
+    settings: Settings
     score_readout: str = "median"
     abstain_below: float | None = None
-    locale: str | None = None
-    box_edges: str = "median"
 
 
 @dataclass(frozen=True)

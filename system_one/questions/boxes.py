@@ -42,7 +42,7 @@ class Box(Question):
 
     def answer(self, reading: Reading, answering: Answering) -> Answer:
         found = answering.calibration.through("found:box", self.presence(reading)[0])
-        box, confidence = read_box(reading, 0, answering.box_edges)
+        box, confidence = read_box(reading, 0, answering.settings.box_edges)
         return {
             "type": self.type,
             "box": box if found >= 0.5 else None,
@@ -90,7 +90,7 @@ class Boxes(Box):
     def answer(self, reading: Reading, answering: Answering) -> Answer:
         through = answering.calibration.through
         presence = [through("found:boxes", raw) for raw in self.presence(reading)]
-        read = [read_box(reading, block, answering.box_edges) for block, p in enumerate(presence) if p >= 0.5]
+        read = [read_box(reading, block, answering.settings.box_edges) for block, p in enumerate(presence) if p >= 0.5]
         boxes = [box | {"confidence": through("boxes", confidence)} for box, confidence in read]
         return {
             "type": self.type,

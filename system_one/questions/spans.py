@@ -1,8 +1,12 @@
 """Questions answered by a stretch of the state itself: text, a number or a date."""
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
+
+import torch
 
 from system_one.prompting.states import State
 from system_one.questions.base import Answer, Answering, Question, Reading, is_number, optional_text, required
@@ -47,8 +51,12 @@ class Text(Question):
         """The first place where the state says it, or None for absent."""
         if given is None:
             return None
-        if isinstance(given, str) and given.strip() and (start := state.text.find(given.strip())) >= 0:
-            return start, start + len(given.strip())
+        if isinstance(given, str) and given.strip():
+            # As a whole word if it can be, so that "Al" is not found in "Also"; then as a JSON state escapes it.
+            exact, escaped = re.escape(given.strip()), re.escape(json.dumps(given.strip(), ensure_ascii=False)[1:-1])
+            for pattern in (rf"(?<!\w){exact}(?!\w)", exact, escaped, f"(?i){exact}"):
+                if match := re.search(pattern, state.text):
+                    return match.span()
         spelled = (
             span for span in self.candidates(state.text) if self.means(state.text[span[0] : span[1]], given, state)
         )
@@ -58,6 +66,9 @@ class Text(Question):
 
     def means(self, text: str, value: Any, state: State) -> bool:
         return False
+
+    def loss(self, reading: Any, label: Span | None) -> torch.Tensor:
+        return super().loss(reading, reading.candidates_of(label))
 
 
 @dataclass(frozen=True)
@@ -79,7 +90,8 @@ class Number(Text):
         return find_numbers(text)
 
     def means(self, text: str, value: Any, state: State) -> bool:
-        return is_number(value) and parse_number(text) == value
+        number = parse_number(value) if isinstance(value, str) else value
+        return is_number(number) and parse_number(text) == number
 
 
 @dataclass(frozen=True)
@@ -88,7 +100,7 @@ class Date(Text):
     max_tokens = 32
 
     def value(self, text: str | None, answering: Answering) -> Answer:
-        return {"date": parse_date(text, answering.state.text, answering.locale) if text else None}
+        return {"date": parse_date(text, answering.state.text, answering.settings.locale) if text else None}
 
     def candidates(self, text: str) -> list[Span]:
         return find_dates(text)

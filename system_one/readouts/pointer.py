@@ -18,6 +18,13 @@ class PointerReading(SpanReading):
     offsets: list[Span]
     """The characters of candidates 1, 2, ..."""
 
+    def candidates_of(self, span: Span | None) -> list[int]:
+        """The start and the end that spell `span`."""
+        inside = [
+            index for index, (low, high) in enumerate(self.offsets, 1) if span and low < span[1] and span[0] < high
+        ]
+        return [inside[0], inside[-1]] if inside else [0, 0]
+
 
 def span_by_pointer(question: Text, scene: Scene) -> Readout:
     wording, tokens = scene.wording, scene.state_tokens

@@ -11,13 +11,15 @@ from transformers.trainer import TRAINER_STATE_NAME
 
 from hub_audit.cards import check_output
 
-RUN_SCHEMA = "sedd_training_run_v1"
+RUN_SCHEMA = "hub_audit_training_run_v1"
 
 
 @dataclass(frozen=True)
 class Checkpoints:
     out: Path
     settings: dict[str, Any]  # all that a resumed run must share with the run that was cut off
+    resume: bool
+    overwrite: bool
 
     @property
     def folder(self) -> Path:
@@ -27,21 +29,21 @@ class Checkpoints:
     def record(self) -> Path:
         return self.folder / "run.json"
 
-    def check(self, resume: bool, overwrite: bool) -> None:
+    def check(self) -> None:
         unfinished = self.record.is_file()
-        if unfinished and resume:
+        if unfinished and self.resume:
             self._check_same_run()
-        elif unfinished and not overwrite:
+        elif unfinished and not self.overwrite:
             raise FileExistsError(
                 f"{self.out} holds an unfinished run. Pass --resume to continue it, or --overwrite to start again."
             )
         elif not unfinished and self.folder.is_dir() and any(self.folder.iterdir()):
             raise FileExistsError(f"{self.folder} holds files that this command did not write. Choose another folder.")
         else:
-            check_output(self.out, overwrite)
+            check_output(self.out, self.overwrite)
 
-    def begin(self, resume: bool) -> None:
-        if not (resume and self.record.is_file()):
+    def begin(self) -> None:
+        if not (self.resume and self.record.is_file()):
             self.remove()
             self.folder.mkdir(parents=True)
             self.record.write_text(json.dumps({"schema_version": RUN_SCHEMA, **self.settings}, indent=2))

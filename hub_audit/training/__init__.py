@@ -1,0 +1,1 @@
+"""What both families' training commands share: resumable runs of the transformers Trainer."""

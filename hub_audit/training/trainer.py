@@ -1,0 +1,75 @@
+"""The stock Trainer, set up to be quiet, to resume, and to stop when it diverges."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+
+from hub_audit.model_options import launched_on_cpu
+from hub_audit.training.checkpoints import Checkpoints
+
+LOSS_REPORTS = 50
+
+Progress = Callable[[int, int, float | None], object]  # steps done, steps in all, and now and then the recent loss
+
+
+def training_arguments(*, seed: int, save_every: int, precision: str, **settings: Any) -> Any:
+    return TrainingArguments(
+        bf16=precision == "bfloat16",
+        seed=seed % 2**32,
+        save_steps=save_every,
+        save_total_limit=2,
+        logging_steps=1 / LOSS_REPORTS,
+        logging_nan_inf_filter=False,
+        use_cpu=not torch.accelerator.is_available() or launched_on_cpu(),
+        dataloader_pin_memory=False,
+        remove_unused_columns=False,
+        disable_tqdm=True,
+        report_to="none",
+        **settings,
+    )
+
+
+def run_trainer(
+    model: torch.nn.Module, arguments: Any, checkpoints: Checkpoints, progress: Progress | None, **parts: Any
+) -> None:
+    """Trains `model` in place, from the last of `checkpoints` if they are to be resumed. `parts` go to the Trainer."""
+    checkpoints.check()
+    arguments.distributed_state.wait_for_everyone()
+    with arguments.main_process_first():
+        if arguments.should_save:
+            checkpoints.begin()
+    arguments.output_dir = str(checkpoints.folder)
+    trainer = Trainer(model, arguments, callbacks=[Reporter(progress if arguments.should_save else None)], **parts)
+    trainer.remove_callback(PrinterCallback)
+    trainer.train(resume_from_checkpoint=checkpoints.latest())
+    trainer.accelerator.unwrap_model(trainer.model_wrapped, keep_fp32_wrapper=False)
+    trainer.accelerator.end_training()
+
+
+def checkpoint_activations(model: Any) -> None:
+    getattr(model, "activation_checkpointing_enable", model.gradient_checkpointing_enable)()  # its newer name first
+
+
+def with_lora(model: torch.nn.Module, rank: int, targets: str | list[str]) -> Any:
+    try:
+        from peft import LoraConfig, get_peft_model
+    except ImportError as error:
+        raise ImportError("LoRA needs peft. Install it with: pip install 'hf-sedd[train]'") from error
+    return get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets))
+
+
+class Reporter(TrainerCallback):
+    def __init__(self, progress: Progress | None) -> None:
+        self.progress = progress or (lambda step, steps, loss: None)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.progress(state.global_step, state.max_steps, None)
+        control.should_log |= control.should_save  # so that a diverged run stops before it is saved
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **kwargs: Any) -> None:
+        if not all(math.isfinite(logs.get(name, 0.0)) for name in ("loss", "grad_norm")):
+            raise ValueError(f"Training diverged by step {state.global_step:,}. Lower --learning-rate.")
+        self.progress(state.global_step, state.max_steps, logs.get("loss"))

@@ -1,0 +1,48 @@
+"""`system-one calibrate`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from hub_audit.model_options import Device, Revision, counting, report_saved
+from hub_audit.terminal import JsonFlag, OverwriteFlag, stdout
+from system_one.commands.common import Dtype, Model, Out, QuestionsFile, Rows, StateColumns, load_examples, load_model
+from system_one.commands.tables import report_table
+
+
+def calibrate(
+    model: Model,
+    rows: Rows,
+    out: Out,
+    questions: QuestionsFile = None,
+    state_column: StateColumns = None,
+    choose_readout: Annotated[bool, typer.Option(help="Try the other readouts on labelled rows.")] = True,
+    device: Device = None,
+    dtype: Dtype = None,
+    revision: Revision = None,
+    overwrite: OverwriteFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fit priors from any rows, and from labelled ones also the readout, temperatures and tables."""
+    from hub_audit.cards import check_output
+    from hub_audit.provenance import derived_from
+    from hub_audit.weights import sha256_file
+    from system_one.fitting import calibrate, results
+
+    check_output(out, overwrite)
+    loaded, examples = load_examples(model, rows, questions, state_column, device, dtype, revision)
+    with counting("Reading") as count:
+        fit = calibrate.calibrate(loaded, examples, choose_readout=choose_readout, progress=count)
+
+    stored = load_model(model, "cpu", "auto", revision, loaded.manifest_sha256)  # its weights must stay as they are
+    stored.config.settings, stored.calibration = loaded.config.settings, loaded.calibration
+    record = {"data": rows.name, "data_sha256": sha256_file(rows), "rows": len(examples)}
+    stored.provenance = derived_from(model, stored, revision) | {"calibration": record}
+    manifest = results.save_with_results(stored, out, fit.after, f"{rows.stem}, held out from the fit")
+    if not as_json:
+        if fit.before and fit.after:
+            stdout.print(report_table("Before", fit.before))
+            stdout.print(report_table("After, each row held out from its fit", fit.after))
+        stdout.print(f"Readout: {fit.readout}. Questions with a prior of their own: {len(stored.calibration.priors)}.")
+    report_saved(out, manifest.sha256, as_json, **asdict(fit))

@@ -1,0 +1,80 @@
+"""Reading examples once, and judging the readings under any calibration."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from system_one.calibration import Calibration
+from system_one.engine import SystemOne
+from system_one.files.labels import Example, at
+from system_one.fitting.metrics import Report
+from system_one.fitting.outcomes import Outcome, judge
+from system_one.prompting.states import State
+from system_one.questions.base import Answering, Question, Reading
+
+CHUNK_ROWS = 32
+
+Progress = Callable[[int, int], object]  # rows done, rows in all
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One question of one row, as the backbone read it."""
+
+    row: int
+    name: str
+    question: Question
+    state: State
+    blank: bool
+    reading: Reading
+    labelled: bool
+    given: Any
+
+    @property
+    def label(self) -> Any:
+        return self.question.label(self.given, self.state)
+
+
+def observe(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> list[Observation]:
+    observations = []
+    for start in range(0, len(examples), CHUNK_ROWS):
+        chunk, jobs = examples[start : start + CHUNK_ROWS], []
+        for example in chunk:
+            with at(example.place):
+                jobs.append(engine.prepare(example.state, example.questions, example.media))
+        engine.read(jobs)
+        for row, (example, job) in enumerate(zip(chunk, jobs, strict=True), start):
+            for name, question in job.questions.items():
+                label = name in example.labels, example.labels.get(name)
+                observations.append(
+                    Observation(row, name, question, job.state, job.is_blank, job.readings[name], *label)
+                )
+        if progress:
+            progress(start + len(chunk), len(examples))
+    return observations
+
+
+def judged(
+    engine: SystemOne, observations: Iterable[Observation], calibration: Calibration
+) -> list[tuple[str, Outcome]]:
+    """The outcomes of the labelled ones, each with its question's name."""
+    outcomes = []
+    for seen in observations:
+        if seen.labelled:
+            reading = engine.priors.correct(seen.question, seen.reading, calibration, seen.blank)
+            answer = seen.question.answer(reading, Answering(seen.state, calibration, engine.settings))
+            outcomes += [(seen.name, outcome) for outcome in judge(seen.question, answer, seen.given, seen.state)]
+    return outcomes
+
+
+def report_on(outcomes: Iterable[tuple[str, Outcome]]) -> Report:
+    by_name: dict[str, list[Outcome]] = {}
+    for name, outcome in outcomes:
+        by_name.setdefault(name, []).append(outcome)
+    return Report.of(by_name)
+
+
+def evaluate(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Report:
+    if not (labelled := [example for example in examples if example.labels]):
+        raise ValueError("No row has a label. Give 'labels' by question name, or a column named after each question.")
+    return report_on(judged(engine, observe(engine, labelled, progress), engine.reader.calibration))

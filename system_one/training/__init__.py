@@ -1,0 +1,1 @@
+"""Teaching a backbone the task, at the very slots that inference reads."""

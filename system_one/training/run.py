@@ -1,0 +1,102 @@
+"""A training run, from labelled rows to a calibrated, audited artifact."""
+
+import random
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import set_seed
+
+from hub_audit.provenance import derived_from
+from hub_audit.training.checkpoints import Checkpoints
+from hub_audit.training.trainer import Progress, checkpoint_activations, run_trainer, training_arguments, with_lora
+from hub_audit.weights import sha256_file
+from system_one.calibration import Calibration
+from system_one.files.labels import Example, check_examples, read_examples
+from system_one.files.rows import RowFile
+from system_one.fitting.calibrate import calibrate
+from system_one.fitting.metrics import Report
+from system_one.fitting.results import save_with_results
+from system_one.modeling_system_one import SystemOneModel
+from system_one.questions.spans import Text
+from system_one.settings import Settings
+from system_one.training.learner import Batch, Learner, lora_targets
+from system_one.training.recipe import Recipe
+
+WARMUP = 0.1
+
+
+@dataclass(frozen=True)
+class Job:
+    """`settings` are fields of `Settings` that the trained model is to have, such as `attention`."""
+
+    model: str
+    rows: RowFile
+    out: Path
+    recipe: Recipe = field(default_factory=Recipe)
+    settings: dict[str, Any] = field(default_factory=dict)
+    save_every: int = 100
+    resume: bool = False
+    overwrite: bool = False
+    gradient_checkpointing: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    manifest_sha256: str
+    report: Report | None  # on the held-out rows, if there were any
+
+
+def train(job: Job, progress: Progress | None = None) -> Outcome | None:
+    """Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None."""
+    recipe = job.recipe
+    arguments = training_arguments(
+        seed=recipe.seed,
+        save_every=job.save_every,
+        precision=recipe.precision,
+        num_train_epochs=recipe.epochs,
+        per_device_train_batch_size=recipe.batch_size,
+        learning_rate=recipe.rate,
+        warmup_steps=WARMUP,
+        ddp_find_unused_parameters=True,  # a batch without media leaves their encoder out
+    )
+    model = SystemOneModel.from_pretrained(job.model, dtype=torch.float32).to(arguments.device)
+    examples = [example for example in read_examples(job.rows, model.engine.settings.state_style) if example.labels]
+    if not examples:
+        raise ValueError(f"No row of {job.rows.path} has a label, so there is nothing to learn from.")
+    _retune(model, examples, job.settings)
+    check_examples(model.engine, examples)
+    examples = random.Random(recipe.seed).sample(examples, len(examples))
+    held = int(recipe.held_out * len(examples))
+
+    record = {"data": job.rows.path.name, "data_sha256": sha256_file(job.rows.path), "rows": len(examples) - held}
+    record |= asdict(recipe) | {"learning_rate": recipe.rate, "processes": arguments.world_size}
+    start = {"base": model.manifest_sha256, "settings": job.settings, "questions": job.rows.digest}
+    checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
+    set_seed(arguments.seed)
+    if job.gradient_checkpointing:
+        checkpoint_activations(model.backbone)
+    adapted = with_lora(model.backbone, recipe.lora_rank, lora_targets(model.backbone)) if recipe.lora_rank else None
+    parts = {"train_dataset": examples[held:], "data_collator": lambda examples: {"batch": Batch(examples)}}
+    run_trainer(Learner(model.engine), arguments, checkpoints, progress, **parts)
+    if not arguments.should_save:
+        return None
+
+    if adapted:
+        adapted.merge_and_unload()
+    model.eval().provenance = derived_from(job.model, model) | {"training": record}
+    report = calibrate(model, examples[:held], choose_readout=False).after if held else None
+    manifest = save_with_results(model, job.out, report, "Held-out rows")
+    checkpoints.remove()
+    return Outcome(manifest.sha256, report)
+
+
+def _retune(model: SystemOneModel, examples: list[Example], changes: dict[str, Any]) -> None:
+    """Training reads spans by pointer, and itself corrects the likings that a prior would divide out."""
+    kinds = {example.questions[name].type for example in examples for name in example.labels}
+    changes = {"content_free": False, "trained_for": sorted({*kinds, *model.engine.settings.trained_for}), **changes}
+    if any(isinstance(example.questions[name], Text) for example in examples for name in example.labels):
+        changes["spans"] = "pointer"
+    model.config.settings = Settings.resolve(model.config, **changes).to_dict()
+    model.calibration = Calibration()
