@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -28,23 +29,29 @@ TABLES = (
 
 @dataclass(frozen=True)
 class Prior:
-    """One question's own calibration: option i scores (its log-probability - offsets[i]) / scales[i]."""
+    """One question's own calibration: its log-probabilities, less their mean, times `weights`, less `offsets`."""
 
     readout: str
     """How the options were read when this was fitted. It says nothing about any other reading."""
     offsets: Sequence[float]
-    scales: Sequence[float]
+    weights: Sequence[Sequence[float]] | None = None
     temperature: float | None = None
 
     def __post_init__(self) -> None:
-        if len(self.offsets) != len(self.scales) or not all(map(math.isfinite, self.offsets)):
-            raise ValueError("a prior needs one finite offset for each scale")
-        _require_positive("a prior's scales and temperature", *self.scales, self.temperature or 1)
+        rows = [self.offsets, *(self.weights or ())]
+        if len(rows) not in (1, len(self.offsets) + 1) or not np.isfinite(np.array(rows, float)).all():
+            raise ValueError("a prior needs finite offsets, and weights that are a square of that side")
+        _require_positive("a prior's temperature", 1 if self.temperature is None else self.temperature)
 
     def apply(self, scores: torch.Tensor) -> torch.Tensor:
-        """[slots, options] log-probabilities, to scores that are not normalised."""
-        offsets, scales = (torch.tensor(values).view_as(scores) for values in (self.offsets, self.scales))
-        return (scores - offsets) / scales
+        """[1, options] log-probabilities, to scores that are not normalised."""
+        if self.weights is not None:
+            scores = (scores - scores.mean()) @ self._matrix
+        return scores - torch.tensor(self.offsets)
+
+    @cached_property
+    def _matrix(self) -> torch.Tensor:
+        return torch.tensor(self.weights, dtype=torch.float32)
 
 
 @dataclass(frozen=True)
@@ -79,11 +86,7 @@ class Calibration:
             raise ValueError(f"The calibration cannot be used: {error}.") from None
 
     def save(self, folder: Path) -> None:
-        (folder / CALIBRATION_FILE).write_text(json.dumps({"version": VERSION, **asdict(self)}, indent=1), newline="\n")
-
-    def temperature(self, bucket: str, fingerprint: str) -> float:
-        prior = self.priors.get(fingerprint)
-        return (prior and prior.temperature) or self.temperatures.get(bucket, self.default)
+        (folder / CALIBRATION_FILE).write_text(json.dumps({"version": VERSION, **asdict(self)}) + "\n", newline="\n")
 
     def through(self, table: str, raw: float) -> float:
         """Linear between the knots and flat beyond them."""

@@ -41,6 +41,8 @@ class Reading:
     """What a readout found for one question: a normalised log-distribution for each of its slots."""
 
     log_probs: tuple[torch.Tensor, ...]
+    temperature: float | None = field(default=None, kw_only=True)
+    """That of the question's own prior, if one was applied."""
 
 
 @dataclass(frozen=True)

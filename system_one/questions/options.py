@@ -40,7 +40,8 @@ class OptionQuestion(Question):
         """The calibration that it shares with questions like it."""
 
     def probabilities(self, reading: Reading, answering: Answering) -> torch.Tensor:
-        temperature = answering.calibration.temperature(self.bucket, self.fingerprint)
+        calibration = answering.calibration
+        temperature = reading.temperature or calibration.temperatures.get(self.bucket, calibration.default)
         return (reading.log_probs[0].double() / temperature).softmax(0)
 
 

@@ -1,0 +1,98 @@
+"""From observations to a calibration."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from system_one.calibration import Calibration, Prior
+from system_one.engine import SystemOne
+from system_one.fitting.curves import fit_coverage, fit_prior, fit_table, fit_temperature
+from system_one.fitting.evaluate import Observation
+from system_one.fitting.outcomes import matched
+from system_one.priors import readout_name
+from system_one.questions.boxes import Box, edges_of, read_box
+from system_one.questions.estimate import Estimate
+from system_one.questions.options import MultipleChoice, OptionQuestion
+from system_one.questions.spans import SpanReading
+
+MIN_ROWS = 12
+FEW_OPTIONS = 3
+
+
+def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibration) -> Calibration:
+    """What has fewer than `MIN_ROWS` observations keeps its `earlier` value."""
+    alike: dict[OptionQuestion, list[Observation]] = defaultdict(list)
+    for seen in observations:
+        if isinstance(seen.question, OptionQuestion) and not isinstance(seen.question, MultipleChoice):
+            alike[seen.question].append(seen)
+    priors = dict(earlier.priors)
+    for question, group in alike.items():
+        usable = [seen for seen in group if not (seen.blank or seen.question.spoken)]
+        if len(usable) >= MIN_ROWS and len(question.options) > 1:
+            priors[question.fingerprint] = _prior(engine, question, usable)
+    labelled = [seen for seen in observations if seen.labelled]
+    temperatures = {**earlier.temperatures, **dict(_temperatures(engine, alike))}
+    tables = {**earlier.tables, **dict(_tables(engine, labelled))}
+    return replace(earlier, temperatures=temperatures, tables=tables, priors=priors)
+
+
+def _prior(engine: SystemOne, question: OptionQuestion, group: list[Observation]) -> Prior:
+    readout = readout_name(engine.settings, question)
+    scores = torch.stack([seen.reading.log_probs[0] for seen in group]).double()
+    labels = [seen.label for seen in group if seen.labelled]
+    if len(labels) >= MIN_ROWS:
+        return fit_prior(readout, scores, torch.tensor([seen.labelled for seen in group]), torch.tensor(labels))
+    # The rows' mean is the backbone's liking only if the options are about equally common, and few seldom are.
+    offsets = scores.mean(0)
+    if len(question.options) <= FEW_OPTIONS:
+        offsets = (offsets + engine.priors.liking(question)[0]) / 2
+    return Prior(readout, offsets.tolist())
+
+
+def _temperatures(engine: SystemOne, alike: dict[OptionQuestion, list[Observation]]) -> Iterator[tuple[str, float]]:
+    """They serve the questions that have no fit of their own, so they are fitted without any."""
+    buckets: dict[str, list[Observation]] = defaultdict(list)
+    for question, group in alike.items():
+        buckets[question.bucket] += [seen for seen in group if seen.labelled]
+    for bucket, group in buckets.items():
+        if len(group) >= MIN_ROWS:
+            readings = (engine.priors.correct(seen.question, seen.reading, Calibration(), seen.blank) for seen in group)
+            scores = pad_sequence([reading.log_probs[0] for reading in readings], batch_first=True, padding_value=-1e6)
+            yield bucket, fit_temperature(scores.double(), torch.tensor([seen.label for seen in group]))
+
+
+def _tables(engine: SystemOne, labelled: list[Observation]) -> Iterator[tuple[str, list[list[float]]]]:
+    claims: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+    for seen in labelled:
+        for table, raw, truth in _claims(engine, seen):
+            claims[table].append((raw, truth))
+    for table, pairs in claims.items():
+        if len(pairs) >= MIN_ROWS:
+            yield table, fit_table(*zip(*pairs, strict=True))
+    estimates = [seen for seen in labelled if isinstance(seen.question, Estimate)]
+    if len(estimates) >= MIN_ROWS:
+        yield (
+            "estimate",
+            fit_coverage([seen.reading.log_probs[0] for seen in estimates], [seen.label for seen in estimates]),
+        )
+
+
+def _claims(engine: SystemOne, seen: Observation) -> Iterator[tuple[str, float, bool]]:
+    """Each raw probability that goes through a table, with whether it came true."""
+    question, reading, label = seen.question, seen.reading, seen.label
+    if isinstance(reading, SpanReading):
+        yield f"found:{question.type}", reading.found, label is not None
+    elif isinstance(question, MultipleChoice):
+        slots = engine.priors.correct(question, reading, Calibration(), seen.blank).log_probs
+        yield from (("multiple", float(slot[1].exp()), bool(truth)) for slot, truth in zip(slots, label, strict=True))
+    elif isinstance(question, Box):
+        presence = question.presence(reading)
+        yield from ((f"found:{question.type}", raw, block < len(label)) for block, raw in enumerate(presence))
+        boxes = [
+            read_box(reading, block, engine.settings.box_edges) for block, raw in enumerate(presence) if raw >= 0.5
+        ]
+        hits = matched([edges_of(box) for box, _ in boxes], label)
+        yield from ((question.type, confidence, hit) for (_, confidence), hit in zip(boxes, hits, strict=True))
