@@ -47,8 +47,6 @@ class Priors:
 
     def _measure(self, question: OptionQuestion) -> torch.Tensor:
         """Read apart from any request, so that it is the same whenever it is first needed."""
-        jobs = [
-            self.reader.prepare(state, {"prior": question}) for state in self.reader.settings.wording.blanks.split("|")
-        ]
+        jobs = [self.reader.prepare(state, {"prior": question}) for state in self.reader.settings.wording.blanks]
         self.read(jobs)
         return torch.stack([torch.stack(job.readings["prior"].log_probs) for job in jobs]).mean(0)

@@ -1,5 +1,6 @@
 """Everything that decides how a request is read, in one frozen value."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
@@ -92,7 +93,7 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         """In full, so that a stored artifact does not move when a default does."""
-        return asdict(self) | {"trained_for": list(self.trained_for)}
+        return json.loads(json.dumps(asdict(self)))
 
 
 def require_count(name: str, value: Any, smallest: int = 1) -> None:

@@ -36,7 +36,9 @@ class Wording:
     code: str = "\nReply with the code of the best option."
     code_each: str = "\nSay yes or no for each option."
 
-    blanks: str = "N/A|[MASK]| "
+    blanks: tuple[str, ...] = ("N/A", "[MASK]", " ")
+    """States without content, on which a question's prior is measured."""
+
     absent: str = "None|No|none|no|not|Not|N/A|unknown|Unknown|I don"
     quote: str = "\nCopy the answer from the text."
     quote_lead: str = 'The answer is "'
@@ -53,9 +55,13 @@ class Wording:
     def __post_init__(self) -> None:
         for field in fields(self):
             text = getattr(self, field.name)
-            if not isinstance(text, str):
+            if isinstance(field.default, tuple):
+                if not (isinstance(text, list | tuple) and text and all(isinstance(each, str) for each in text)):
+                    raise ValueError(f"The wording's {field.name!r} must be a list of texts, not {text!r}.")
+                object.__setattr__(self, field.name, tuple(text))
+            elif not isinstance(text, str):
                 raise ValueError(f"The wording's {field.name!r} must be text, not {text!r}.")
-            if (wanted := _placeholders(str(field.default))) and _placeholders(text) != wanted:
+            elif (wanted := _placeholders(str(field.default))) and _placeholders(text) != wanted:
                 raise ValueError(
                     f"The wording's {field.name!r} must hold exactly these placeholders: {sorted(wanted)}."
                 )

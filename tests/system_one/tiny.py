@@ -68,12 +68,13 @@ def _vocabulary():
     return tokenizer.to_str()
 
 
-def tiny_tokenizer(chat_template=CHAT_TEMPLATE):
+def tiny_tokenizer(chat_template=CHAT_TEMPLATE, **options):
     return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(_vocabulary()),
         bos_token="<|endoftext|>",
         eos_token="<|im_end|>",
         chat_template=chat_template,
+        **options,
     )
 
 

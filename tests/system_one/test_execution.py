@@ -1,0 +1,125 @@
+"""Reading the state once must give what separate, whole prompts give."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from system_one import SystemOne
+from system_one.execution import strategies
+from system_one.execution.executor import Executor
+from system_one.execution.tree import ROOT, Tree
+from system_one.wrapping import wrapped
+from tests.compare import assert_same
+from tests.system_one.tiny import ARCHITECTURES, EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
+
+REPLIES = {
+    "refund": [" No", " Yes"],
+    "team": ["billing", 'card"', "card arrival: it never came"],
+    "mood": ["calm", "annoyed", "furious"],
+}
+
+
+@torch.no_grad()
+def by_whole_prompts(engine, state, name):
+    """One plain forward pass for each option, tokenised in one piece."""
+    scores = []
+    for reply in REPLIES[name]:
+        ids = engine.tokenizer(
+            engine.render(state, QUESTIONS[name]) + reply, return_tensors="pt", add_special_tokens=False
+        ).input_ids
+        log_probs = engine.model(ids).logits[0, :-1].double().log_softmax(-1)
+        scores.append(log_probs.gather(-1, ids[0, 1:, None]).sum())
+    return torch.stack(scores).log_softmax(0)
+
+
+def assert_reads_like_whole_prompts(engine, states):
+    for state, reading in zip(states, engine.run([(state, QUESTIONS) for state in states]), strict=True):
+        for name, (found,) in reading.probabilities.items():
+            assert_close(torch.tensor(found).double().log(), by_whole_prompts(engine, state, name), atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_architecture_is_read_exactly(architecture):
+    engine = SystemOne(tiny_backbone(architecture), tiny_tokenizer())
+    assert_reads_like_whole_prompts(engine, [STATE, "Short."])
+    assert engine.executor.packs == (architecture not in ("lfm2", "mamba", "bloom"))
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+@pytest.mark.parametrize("template", [True, False])
+def test_pieces_and_a_shared_opening_are_exact(attention, template, monkeypatch):
+    tokenizer = tiny_tokenizer() if template else tiny_tokenizer(None)
+    engine = SystemOne(tiny_backbone(attn_implementation=attention), tokenizer, token_budget=256)
+    assert_reads_like_whole_prompts(engine, [f"{STATE} {number}" for number in range(4)])
+    monkeypatch.setattr(strategies, "PIECE", 7)
+    assert_reads_like_whole_prompts(engine, [STATE])
+
+
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "lfm2"])
+def test_the_state_is_read_once(architecture):
+    engine = SystemOne(tiny_backbone(architecture), tiny_tokenizer())
+    questions = {str(n): {"type": "noul", "instructions": f"{n}?"} for n in range(16)}
+    usage = engine.system_one(STATE * 40, questions)["usage"]
+    assert engine.tokens(STATE * 40, questions) < usage["input_tokens"] < 1.5 * engine.tokens(STATE * 40, questions)
+    assert usage["output_tokens"] == 0
+
+
+def test_smollm2_reads_questions_together_as_it_does_alone():
+    model = wrapped("HuggingFaceTB/SmolLM2-135M-Instruct", dtype=torch.float32, content_free=False)
+    questions = QUESTIONS | {"who": EVERY_TYPE["who"]}
+    together = model.system_one(STATE, questions)["answers"]
+    alone = {name: model.system_one(STATE, {name: each})["answers"][name] for name, each in questions.items()}
+
+    assert_same(together, alone, 1e-3)
+    assert together["refund"]["noul"] == pytest.approx(
+        by_whole_prompts(model.engine, STATE, "refund")[1].exp(), abs=1e-3
+    )
+
+
+STATE_LENGTH, QUESTION_LENGTH = 3, 2
+SEES = {
+    "causal": lambda q, k, own: k <= q and (k < STATE_LENGTH or own),
+    "state": lambda q, k, own: k < STATE_LENGTH or (own and k <= q),
+    "prompt": lambda q, k, own: True,
+    "set": lambda q, k, own: q < STATE_LENGTH or k < STATE_LENGTH or own,
+}
+
+
+@pytest.mark.parametrize("mode", SEES)
+def test_changing_a_token_moves_exactly_the_positions_that_see_it(mode):
+    """With one layer, nothing is seen at second hand."""
+    executor = Executor(tiny_backbone(num_hidden_layers=1), mode, 4096)
+    length = STATE_LENGTH + QUESTION_LENGTH * (1 if mode == "prompt" else 2)
+
+    def hidden(tokens):
+        tree = Tree()
+        tree.state_length = STATE_LENGTH
+        trunk = tree.grow(ROOT, tokens[:STATE_LENGTH])
+        for start in range(STATE_LENGTH, length, QUESTION_LENGTH):
+            tree.grow(trunk, tokens[start : start + QUESTION_LENGTH])
+        slot = tree.want(range(length))
+        with torch.no_grad():
+            executor.run([tree])
+        return slot.values
+
+    tokens = list(range(30, 30 + length))
+    question = [max(-1, (position - STATE_LENGTH) // QUESTION_LENGTH) for position in range(length)]
+    for k in range(length):
+        moved = (hidden([*tokens[:k], 99, *tokens[k + 1 :]]) - hidden(tokens)).abs().amax(-1) > 1e-5
+        assert moved.tolist() == [SEES[mode](q, k, question[q] == question[k]) for q in range(length)]
+
+
+@pytest.mark.parametrize("mode", ["state", "prompt", "set"])
+@pytest.mark.parametrize("architecture", ["llama", "gemma3_text", "lfm2"])
+def test_other_requests_never_matter_and_siblings_only_under_set(mode, architecture):
+    engine = SystemOne(tiny_backbone(architecture), tiny_tokenizer(), attention=mode, codes=2)
+    alone = {name: engine.system_one(STATE, {name: each})["answers"][name] for name, each in EVERY_TYPE.items()}
+    batch = engine.system_one_batch([(STATE, EVERY_TYPE), (STATE + " More.", EVERY_TYPE)], set_size=1)
+    assert_same(batch[0]["answers"], alone)
+    together = engine.system_one(STATE, EVERY_TYPE)["answers"]["refund"]["noul"]
+    assert (together == pytest.approx(alone["refund"]["noul"], abs=1e-5)) == (mode != "set")
+
+
+def test_cuda_graphs_are_refused_outside_causal():
+    with pytest.raises(ValueError, match="CUDA graphs"):
+        SystemOne(tiny_backbone(), tiny_tokenizer(), attention="state").compile("reduce-overhead")

@@ -1,0 +1,148 @@
+import pytest
+
+from system_one.files.labels import read_examples
+from system_one.files.questions import read_questions
+from system_one.files.rows import RowFile
+from tests.system_one.tiny import EVERY_TYPE
+
+CLEAN = 'id,text,refund\n1,"Hello, Zoë",yes\n2,"two\nlines",no\n'
+SAVED_AS = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "semicolons": 'id;text;refund\n1;Hello, Zoë;yes\n2;"two\nlines";no\n',
+    "tabs": 'id\ttext\trefund\n1\tHello, Zoë\tyes\n2\t"two\nlines"\tno\n',
+    "blank rows": "\n" + CLEAN.replace("yes\n", "yes\n\n,,\n") + "\n",
+    "a title": "Tickets, as exported\nDecember,,\n\n" + CLEAN,
+    "a separator line": "sep=,\n" + CLEAN,
+    "letter case": CLEAN.replace("id,text,refund", "ID, Text ,REFUND").replace("yes", "TRUE").replace("no", "No"),
+    "other columns": 'refund,,note,text,id,\nyes,,x,"Hello, Zoë",1,\nno,,y,"two\nlines",2,\n',
+    "a repeated header": CLEAN.replace("yes\n", "yes\nid,text,refund\n"),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_table_reads_the_same_however_it_was_saved(saved, form):
+    rows = RowFile(saved("rows.CSV", SAVED_AS[form]), {"refund": EVERY_TYPE["refund"]})
+    assert [row.id for row in rows] == ["1", "2"]
+    assert [(each.state, each.labels) for each in read_examples(rows)] == [
+        ("Hello, Zoë", {"refund": True}),
+        ("two\nlines", {"refund": False}),
+    ]
+
+
+def test_one_column_keeps_its_commas_and_several_make_an_object(saved):
+    assert [row.state for row in RowFile(saved("a.csv", 'text\nHello, Zoë\n"a;b"\n'))] == ["Hello, Zoë", "a;b"]
+    rows = RowFile(saved("b.csv", "City,State,x\nAustin,TX,1\n"), state_columns=["city", "state"])
+    assert [row.state for row in rows] == [{"city": "Austin", "state": "TX"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("subject,body\na,b\n", "--state-column"),
+        ("city,state\nAustin,TX\n", "Say which to read"),
+        ("text,Text\na,b\n", "two columns are named 'text'"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("", "header"),
+    ],
+)
+def test_an_ambiguous_table_gets_a_message(saved, content, message):
+    with pytest.raises(ValueError, match=message):
+        list(RowFile(saved("rows.csv", content)))
+
+
+def test_bad_rows_carry_their_line_and_the_rest_are_read(saved):
+    table = saved("rows.csv", b'id,text\n1,"never closed\n2,fine\n3,a,b\n4,caf\xe9\n5,\n6,"also fine"\n')
+    assert [(row.line, row.state) for row in RowFile(table) if not row.problem] == [(3, "fine"), (7, "also fine")]
+    assert [row.line for row in RowFile(table) if row.problem] == [2, 4, 5, 6]
+
+    lines = saved("rows.jsonl", '\ufeff{"State": "a"}\r\n\r\n{"state": \r\n"b"\r\n{"subject": "c", "id": 1}\r\n')
+    assert [(row.line, row.state, bool(row.problem)) for row in RowFile(lines)] == [
+        (1, "a", False),
+        (3, None, True),
+        (4, "b", False),
+        (5, {"subject": "c"}, False),
+    ]
+
+
+def test_cells_become_each_types_label(saved):
+    table = "text,team,mood,topics,who,paid,when,age\nAna paid $1250 on 13/04/2026,Billing,Furious,loan; CARD,,1250,2026-04-13,\n"
+    (example,) = read_examples(RowFile(saved("rows.csv", table), EVERY_TYPE))
+    assert example.labels == {
+        "team": "billing",
+        "mood": 2,
+        "topics": ["loan", "card"],
+        "who": None,
+        "paid": "1250",
+        "when": "2026-04-13",
+    }
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({"who": "Bob"}, "'who': the label 'Bob' is not in the state"),
+        ({"team": "sales"}, "'team': the label 'sales' is not one of its options"),
+        ({"refund": "perhaps"}, "'refund': the label must be true or false"),
+        ({"teem": "card"}, "'teem': it has a label but is not asked"),
+    ],
+)
+def test_a_bad_label_names_its_line_and_question(jsonl, labels, message):
+    with pytest.raises(ValueError, match=f"rows.jsonl, line 2: Question {message}"):
+        read_examples(RowFile(jsonl([{"state": "Ana"}, {"state": "Ana", "labels": labels}]), EVERY_TYPE))
+
+
+YAML = """
+# Typed by hand
+no:
+  Type: Choice
+  instructions: Which?
+  multiple: yes
+  criteria: {yes: , no: off, 1.10: null, 12:30: 2026-01-01}
+level: {type: score, instructions: 'How?', criteria: [no, 010, Yes]}
+listed: {type: choice, instructions: 'Which?', criteria: [true, null]}
+sure: {type: noul, criteria: {Yes: it is, false: it is not}}
+size: {type: number, instructions: 'How big?', range: [0, 1e3], step: .5}
+"""
+
+
+def test_yaml_keeps_names_as_they_were_typed(saved):
+    assert read_questions(saved("questions.yml", "\ufeff" + YAML.replace("\n", "\r\n"))) == {
+        "no": {
+            "type": "choice",
+            "instructions": "Which?",
+            "multiple": True,
+            "criteria": {"yes": None, "no": "off", "1.10": None, "12:30": "2026-01-01"},
+        },
+        "level": {"type": "score", "instructions": "How?", "criteria": ["no", "010", "Yes"]},
+        "listed": {"type": "choice", "instructions": "Which?", "criteria": {"true": None, "null": None}},
+        "sure": {"type": "noul", "criteria": {"true": "it is", "false": "it is not"}},
+        "size": {"type": "number", "instructions": "How big?", "range": [0, 1000], "step": 0.5},
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("q.yaml", "a: {type: noul}\na: {type: text}", "'a' is given twice"),
+        ("q.json", '{"a": {}, "a": {}}', "'a' is given twice"),
+        ("q.json", '{"a": {},}', "line 1 column"),
+        ("q.yaml", "a:\n\ttype: noul", "line 2"),
+        ("q.yaml", "- type: noul", "must map each question's name"),
+        ("q.yaml", "a: é".encode("latin-1"), "not UTF-8"),
+    ],
+)
+def test_a_bad_questions_file_names_the_cause(saved, name, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_questions(saved(name, content))
