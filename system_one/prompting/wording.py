@@ -39,10 +39,10 @@ class Wording:
     blanks: tuple[str, ...] = ("N/A", "[MASK]", " ")
     """States without content, on which a question's prior is measured."""
 
-    absent: str = "None|No|none|no|not|Not|N/A|unknown|Unknown|I don"
+    absent: tuple[str, ...] = ("None", "No", "none", "no", "not", "Not", "N/A", "unknown", "Unknown", "I don")
+    """How a reply starts when there is nothing to quote."""
     quote: str = "\nCopy the answer from the text."
     quote_lead: str = 'The answer is "'
-    stated: str = "\nDoes the text give the answer?"
     point: str = "\nPoint to the answer in the text."
     start_marker: str = "start:"
     end_marker: str = " end:"

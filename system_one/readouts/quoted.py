@@ -1,7 +1,7 @@
 """Spans for stock backbones: the reply opens a quotation, and only the state's own text may fill it.
 
 The first pass ranks the places where a word starts. The second scores the text from the best few, with the closing
-quote's probability after each word.
+quote's probability after each word. `found` weighs all those quotations against replies such as "None".
 """
 
 import re
@@ -16,6 +16,7 @@ from system_one.readouts.base import Readout, unit_note
 
 STARTS, DIFFERENT_STARTS = 12, 4
 CANDIDATES = 32
+QUOTING_BIAS = 1.5  # in log-odds: asked to quote, a model leans to quoting something. See docs/accuracy.md.
 MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 
 # Scripts written without spaces break after every character.
@@ -24,7 +25,6 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
 _WORD = re.compile(
     rf"\\[nrt]|(?P<word>[{_UNSPACED}]|[$€£¥₹#@+]?{_LETTER}{{1,40}}(?:[.,:/]\d{_LETTER}{{0,40}}){{0,8}}%?)"
 )
-DEBUG = []
 
 
 def span_by_quoting(question: Text, scene: Scene) -> Readout:
@@ -33,9 +33,9 @@ def span_by_quoting(question: Text, scene: Scene) -> Readout:
     prompt = scene.ask(question.instructions, request, wording.quote_lead)
     words = [match.span() for match in _WORD.finditer(text) if match["word"]]
     firsts = {word: _first_token(prompt, word) for word in dict.fromkeys(text[start:end] for start, end in words)}
-    absent = [prompt.then(a).tokens_from(len(prompt) - 1) for a in wording.absent.split("|")]
+    absent = [prompt.then(reply).tokens_from(len(prompt) - 1) for reply in wording.absent]
     yield
-    starts = {start: float(firsts[text[start:end]].values.detach().sum()) for start, end in words}
+    starts = {start: float(firsts[text[start:end]].values.sum()) for start, end in words}
     spans = _spans(text, words, _best_starts(starts), MAX_WORDS[question.type])
     spans += question.candidates(text)[:CANDIDATES]
     closings = _closing_tokens(prompt, wording.closing_quote)
@@ -44,18 +44,11 @@ def span_by_quoting(question: Text, scene: Scene) -> Readout:
         quoted = prompt.then(text[start:end])
         slots[start, end] = quoted.tokens_from(len(prompt) - 1), quoted.next_token(closings)
     yield
-    scores = {span: float(words.values.sum() + closing.values.logsumexp(0)) for span, (words, closing) in slots.items()}
-    DEBUG.append(
-        dict(
-            text=text,
-            type=question.type,
-            absent=[float(a.values.sum()) for a in absent],
-            candidates=question.candidates(text),
-            spans=[(s, w.values.tolist(), float(c.values.logsumexp(0))) for s, (w, c) in slots.items()],
-        )
-    )
-    best = max(scores, key=scores.__getitem__, default=None)
-    return SpanReading((), 1.0, best)
+    if not slots:
+        return SpanReading((), 0.0, None)
+    scores = torch.stack([said.values.sum() + closing.values.logsumexp(0) for said, closing in slots.values()])
+    odds = scores.logsumexp(0) - torch.stack([reply.values.sum() for reply in absent]).logsumexp(0) - QUOTING_BIAS
+    return SpanReading((), float(odds.sigmoid()), list(slots)[scores.argmax()])
 
 
 def _first_token(prompt: Prompt, word: str) -> Slot:

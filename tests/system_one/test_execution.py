@@ -72,7 +72,7 @@ def test_smollm2_reads_questions_together_as_it_does_alone():
 
     assert_same(together, alone, 1e-3)
     assert together["refund"]["noul"] == pytest.approx(
-        by_whole_prompts(model.engine, STATE, "refund")[1].exp(), abs=1e-3
+        by_whole_prompts(model.engine, STATE, "refund")[1].exp().item(), abs=1e-3
     )
 
 
@@ -116,8 +116,8 @@ def test_other_requests_never_matter_and_siblings_only_under_set(mode, architect
     alone = {name: engine.system_one(STATE, {name: each})["answers"][name] for name, each in EVERY_TYPE.items()}
     batch = engine.system_one_batch([(STATE, EVERY_TYPE), (STATE + " More.", EVERY_TYPE)], set_size=1)
     assert_same(batch[0]["answers"], alone)
-    together = engine.system_one(STATE, EVERY_TYPE)["answers"]["refund"]["noul"]
-    assert (together == pytest.approx(alone["refund"]["noul"], abs=1e-5)) == (mode != "set")
+    together = engine.system_one(STATE, EVERY_TYPE)["answers"]["mood"]["confidence"]
+    assert (together == pytest.approx(alone["mood"]["confidence"], abs=1e-5)) == (mode != "set")
 
 
 def test_cuda_graphs_are_refused_outside_causal():

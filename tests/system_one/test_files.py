@@ -77,7 +77,8 @@ def test_bad_rows_carry_their_line_and_the_rest_are_read(saved):
 
 
 def test_cells_become_each_types_label(saved):
-    table = "text,team,mood,topics,who,paid,when,age\nAna paid $1250 on 13/04/2026,Billing,Furious,loan; CARD,,1250,2026-04-13,\n"
+    table = "text,team,mood,topics,who,paid,when,age\n"
+    table += "Ana paid $1250 on 13/04/2026,Billing,Furious,loan; CARD,,1250,2026-04-13,\n"
     (example,) = read_examples(RowFile(saved("rows.csv", table), EVERY_TYPE))
     assert example.labels == {
         "team": "billing",

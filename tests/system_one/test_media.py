@@ -170,7 +170,7 @@ def test_a_stranger_gets_the_same_answers_about_a_picture_also_offloaded(hub, st
     code = """
         from transformers import AutoModel
         split = {"device_map": "auto", "max_memory": {"cpu": 1000}, "offload_folder": folder + "/offload"}
-        models = [AutoModel.from_pretrained("tester/seeing", trust_remote_code=True, **options) for options in ({}, split)]
+        models = [AutoModel.from_pretrained("tester/seeing", trust_remote_code=True, **how) for how in ({}, split)]
         assert "disk" in models[1].hf_device_map.values()
         result = [model.system_one(None, questions, [{"type": "image", "path": folder + "/a.png"}]) for model in models]
     """
