@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end/test_,main_job.py faults.py hub.py frozen.py)
 
 .PHONY: demo test lint
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py
 
-test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test: lint .venv/old/installed
+	$(PYTEST)
+	PYTHONPATH=$(CURDIR)/.venv/old $(PYTEST) $(LOADING_TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -18,4 +21,8 @@ lint: .venv/installed
 .venv/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	touch $@
+
+.venv/old/installed: requirements-old.txt | .venv/installed
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/old --requirement requirements-old.txt
 	touch $@

@@ -8,6 +8,8 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
+import torch
+
 from system_one.execution.tree import Slot
 from system_one.prompting.scene import Scene
 from system_one.prompting.tokens import Prompt

@@ -56,7 +56,8 @@ def test_a_picture_arrives_as_multipart_or_base64_and_its_placeholder_does_not_m
     url, picture = serve(model), sdk.Image(png())
     expected = model.system_one("See picture 1.", QUESTIONS, [noise_picture()])["answers"]["refund"]["noul"]
 
-    reply = client(url).system_one(f"See {picture}.", TYPED | {"where": {"type": "box", "instructions": "Where?"}})
+    asked = TYPED | {"where": {"type": "box", "instructions": "Where?"}}
+    reply = client(url).system_one(f"See {picture}.", asked, assets={str(picture): picture})
     assets = {"@@": {"type": "image", "format": "png", "data_base64": base64.b64encode(png()).decode()}}
     inline = post(url, json=BODY | {"state": "See @@.", "assets": assets}).json()
 
