@@ -11,13 +11,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from system_one.files import rows as files
+from system_one.files.labels import Example, to_example
+
 Row = dict[str, Any]
 
+COMPARED = ("banking10", "vader", "nlupp-intents")  # the sets that the peer can read too
 SPAN_SLOTS = {"person_name": "text", "amount_of_money": "number", "date": "date"}
 
 
 def _row(state: str, question: dict[str, Any], label: Any) -> Row:
     return {"state": state, "questions": {"q": question}, "labels": {"q": label}}
+
+
+def as_examples(rows: list[Row]) -> list[Example]:
+    return [to_example(files.Row(line, **row), f"row {line}") for line, row in enumerate(rows, 1)]
 
 
 def _shuffled(rows: list[Any]) -> list[Any]:

@@ -13,9 +13,7 @@ from pathlib import Path
 from statistics import mean
 
 import typer
-from benchmark_data import SETS, Row
-
-COMPARED = ("banking10", "vader", "nlupp-intents")
+from benchmark_data import COMPARED, SETS, Row
 
 Reader = Callable[[list[Row]], list[bool]]
 

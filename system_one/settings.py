@@ -30,7 +30,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "numbers": (False, True),
     "content_free": (False, True),
 }
-_SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0}
+_SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0}
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Settings:
     """`names` lists a question's options in the prompt if there are at most this many."""
     content_free: bool = True
     """Whether `names` divides out the scores that a question gets without a state."""
+    prior_tokens: int = 32_768
+    """How many tokens a question with many options may read, once, to measure those scores."""
     attention: str = "causal"
     set_size: int = 4
     state_style: str = "json_only"

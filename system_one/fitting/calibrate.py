@@ -10,11 +10,11 @@ from typing import Any
 from system_one.calibration import Calibration
 from system_one.engine import SystemOne
 from system_one.files.labels import Example, check_examples
-from system_one.fitting.curves import FOLDS
 from system_one.fitting.evaluate import Observation, Progress, judged, observe, report_on
 from system_one.fitting.fit import fit
 from system_one.fitting.metrics import Report
 from system_one.fitting.outcomes import Outcome
+from system_one.fitting.own_prior import FOLDS
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.options import Choice, Score
 from system_one.wrapping import LISTED_OPTIONS

@@ -9,9 +9,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from system_one.calibration import Calibration, Prior
 from system_one.engine import SystemOne
-from system_one.fitting.curves import fit_coverage, fit_prior, fit_table, fit_temperature
+from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
 from system_one.fitting.evaluate import Observation
 from system_one.fitting.outcomes import matched
+from system_one.fitting.own_prior import fit_prior
 from system_one.priors import readout_name
 from system_one.questions.boxes import Box, edges_of, read_box
 from system_one.questions.estimate import Estimate
@@ -43,13 +44,17 @@ def _prior(engine: SystemOne, question: OptionQuestion, group: list[Observation]
     readout = readout_name(engine.settings, question)
     scores = torch.stack([seen.reading.log_probs[0] for seen in group]).double()
     labels = [seen.label for seen in group if seen.labelled]
+    liking = engine.priors.liking(question)
     if len(labels) >= MIN_ROWS:
-        return fit_prior(readout, scores, torch.tensor([seen.labelled for seen in group]), torch.tensor(labels))
+        labelled = torch.tensor([seen.labelled for seen in group])
+        return fit_prior(readout, scores, labelled, torch.tensor(labels), liking.anchors)
     # The rows' mean is the backbone's liking only if the options are about equally common, and few seldom are.
     offsets = scores.mean(0)
     if len(question.options) <= FEW_OPTIONS:
-        offsets = (offsets + engine.priors.liking(question)[0]) / 2
-    return Prior(readout, offsets.tolist())
+        offsets = (offsets + liking.offsets[0]) / 2
+    if liking.scales is None:
+        return Prior(readout, offsets.tolist())
+    return Prior(readout, ((offsets - offsets.mean()) * liking.scales).tolist(), liking.scales.diag().tolist())
 
 
 def _temperatures(engine: SystemOne, alike: dict[OptionQuestion, list[Observation]]) -> Iterator[tuple[str, float]]:

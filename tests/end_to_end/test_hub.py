@@ -30,7 +30,7 @@ def test_the_installed_class_keeps_to_one_commit_too(hub, family, pristine, expe
 def test_a_download_that_fails_once_succeeds_on_retry(hub, stranger, family, pristine, expected, name):
     hub.put(REPO, pristine())
     hub.fail(f"GET .*{name}", 403, times=1)
-    with pytest.raises(AssertionError, match="403|not allowed"):
+    with pytest.raises(AssertionError, match=r"403|not allowed"):
         stranger.run(LOAD, source=REPO, options={})
     assert_same(stranger.run(LOAD + family.use, source=REPO, options={}), expected)
 

@@ -8,7 +8,8 @@ from PIL import Image
 from hub_audit import verify
 from hub_audit.cards import save_artifact
 from system_one import Calibration, SystemOne, SystemOneModel
-from system_one.fitting.curves import fit_coverage, fit_prior, fit_table, fit_temperature
+from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
+from system_one.fitting.own_prior import fit_prior
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_model
 
 TEAMS = sorted(QUESTIONS["team"]["criteria"])
@@ -53,7 +54,7 @@ def test_a_prior_removes_a_liking_and_a_shared_drift():
         return (4 * torch.eye(6)[labels] + torch.randn(count, 6) + drift + 3 * torch.arange(6)).log_softmax(1), labels
 
     (scores, labels), (fresh, truth) = draw(200), draw(500)
-    prior = fit_prior("names", scores.double(), torch.ones(200, dtype=torch.bool), labels)
+    prior = fit_prior("names", scores.double(), torch.ones(200, dtype=torch.bool), labels, {})
     confidence, chosen = (torch.cat([prior.apply(row[None]) for row in fresh]) / prior.temperature).softmax(1).max(1)
     accuracy = (chosen == truth).float().mean()
     assert (fresh.argmax(1) == truth).float().mean() < 0.5 < 0.9 < accuracy
