@@ -17,7 +17,9 @@ from hub_audit.layout import CONFIG
 from hub_audit.manifest import read_manifest
 from hub_audit.saving import seal
 
+GENERATION = "generation_config.json"
 RECIPE = ["--steps", "3000", "--compile"]
+TEMPERATURE = 0.6  # so small a model misspells half its words at 1
 
 
 def install(artifact: Path) -> None:
@@ -28,9 +30,10 @@ def install(artifact: Path) -> None:
     for name in manifest.files:
         if not name.endswith(".py"):
             shutil.copy(artifact / name, DEMO_FOLDER)
-    config = json.loads((artifact / CONFIG).read_bytes())
+    config, generation = (json.loads((artifact / name).read_bytes()) for name in (CONFIG, GENERATION))
     del config["auto_map"], config["custom_pipelines"]
-    (DEMO_FOLDER / CONFIG).write_text(json.dumps(config, indent=2) + "\n", newline="\n")
+    for name, settings in {CONFIG: config, GENERATION: generation | {"temperature": TEMPERATURE}}.items():
+        (DEMO_FOLDER / name).write_text(json.dumps(settings, indent=2) + "\n", newline="\n")
     seal(DEMO_FOLDER, family=manifest.family, weights_variant=manifest.weights_variant, provenance=manifest.provenance)
 
 
