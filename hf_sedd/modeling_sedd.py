@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from torch import Tensor, nn
 from transformers import GenerationConfig
@@ -39,6 +39,10 @@ class SEDDModel(AuditedModel, DDiT):
     _supports_sdpa = True
     _no_split_modules: ClassVar[list[str]] = ["Block", "OutputLayer"]
     _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["inv_freq"]
+
+    if TYPE_CHECKING:  # or nn.Module's annotation would make a tensor of all that transformers adds
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __init__(self, config: SEDDConfig) -> None:
         super().__init__(config)

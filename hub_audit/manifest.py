@@ -12,6 +12,13 @@ from hub_audit.layout import CONFIG, INDEX, MANIFEST, WEIGHTS, is_inside, is_wei
 
 SCHEMA = "hub_audit_artifact_v1"
 MAX_MANIFEST_BYTES = 16 << 20
+FIELDS: dict[str, Any] = {
+    "family": str,
+    "weights_variant": str | None,
+    "provenance": dict,
+    "written_by": dict,
+    "files": dict,
+}
 SHA256 = re.compile("[0-9a-f]{64}")
 
 
@@ -79,14 +86,15 @@ def _parse(document: Any, sha256: str) -> Manifest:
     if schema != SCHEMA:
         cause = "its schema is another one; a later format needs a newer hf-sedd, an earlier one `hf-sedd convert`"
         raise _refusal(cause, SCHEMA, schema)
-    kinds = {"family": str, "weights_variant": (str, type(None)), "provenance": dict, "written_by": dict, "files": dict}
-    causes = [f"{key!r} is missing or malformed" for key in kinds if not isinstance(document.get(key, ...), kinds[key])]
+    causes = [
+        f"{key!r} is missing or malformed" for key in FIELDS if not isinstance(document.get(key, ...), FIELDS[key])
+    ]
     if not causes:
         causes = _file_list_faults(document["files"])
     if causes:
         raise ArtifactError(Fault(MANIFEST, cause) for cause in causes)
     files = {name: _record(name, entry) for name, entry in document["files"].items()}
-    return Manifest(**{key: document[key] for key in kinds} | {"files": files, "sha256": sha256})
+    return Manifest(**{key: document[key] for key in FIELDS if key != "files"}, files=files, sha256=sha256)
 
 
 def _file_list_faults(files: dict[str, Any]) -> list[str]:

@@ -84,7 +84,7 @@ def nlupp_intents(folder: Path, split: str) -> list[Row]:
 def nlupp_spans(folder: Path, split: str) -> list[Row]:
     """Names, amounts and dates, present and absent in turn."""
     ontology, examples = _nlupp(folder, split)
-    pairs = []
+    pairs: list[tuple[Row, Row]] = []
     for slot, kind in SPAN_SLOTS.items():
         question = {"type": kind, "instructions": ontology["slots"][slot]["description"]}
         present = [_row(e["text"], question, e["slots"][slot]["text"]) for e in examples if slot in e.get("slots", {})]

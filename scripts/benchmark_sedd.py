@@ -85,9 +85,8 @@ def main(device: str = "cpu", dtype: str = "float32", length: int = 256, steps: 
         inside = f", {tally['seconds'] / taken:.0%} of it in matrix products" if device == "cpu" else ""
         share = tally["operations"] / taken / rate
         print(f"{work.__name__:6}{taken:7.2f} s{inside}; {share:.0%} of {rate / 1e9:.0f} GFLOP/s; peak +{peak:.0f} MiB")
-    print(
-        f"{times[0] / times[1]:.2f} times as fast. At the machine's full rate: {times[0] * rate / tally['operations']:.2f}."
-    )
+    ceiling = times[0] * rate / tally["operations"]
+    print(f"{times[0] / times[1]:.2f} times as fast. Our products alone, at the full rate, would allow {ceiling:.2f}.")
 
     # Both are random, so they can agree only in law. The share of masks left is a binomial's at each step.
     gap = max(abs(float(a - b)) for a, b in zip(*masks.values(), strict=False))

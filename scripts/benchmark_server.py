@@ -50,9 +50,8 @@ def main(artifact: Path, requests: int = 64) -> None:
             print(f"The clients get {batch / clients:.0%} of the batch's throughput, and every reply matches.")
             before = resident_mib("VmHWM", server.pid)
             served(10)
-            print(
-                f"Peak memory: {before:.0f} MiB, then {resident_mib('VmHWM', server.pid):.0f} MiB at ten times the load."
-            )
+            after = resident_mib("VmHWM", server.pid)
+            print(f"Peak memory: {before:.0f} MiB, then {after:.0f} MiB at ten times the load.")
         finally:
             server.terminate()
 

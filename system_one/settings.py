@@ -84,14 +84,15 @@ class Settings:
             raise ValueError(f"A config may record a set size from 2 to 128, not {recorded['set_size']!r}.")
         given = {name: value for name, value in arguments.items() if value is not None}
         trained = {"readout": "codes", "spans": "pointer"}
-        values = (trained if d1 else {}) | recorded
+        values: dict[str, Any] = (trained if d1 else {}) | recorded
         if given.get("attention", values.get("attention", "causal")) != "causal":
             values |= trained
         values |= given
         _refuse_unknown(values, cls, "setting")
         wording = {**recorded.get("wording", {}), **_as_mapping(given.get("wording", {}))}
         _refuse_unknown(wording, Wording, "wording")
-        return cls(**values | {"wording": Wording(**wording), "trained_for": tuple(values.get("trained_for", ()))})
+        values |= {"wording": Wording(**wording), "trained_for": tuple(values.get("trained_for", ()))}
+        return cls(**values)
 
     def to_dict(self) -> dict[str, Any]:
         """In full, so that a stored artifact does not move when a default does."""

@@ -30,7 +30,7 @@ class Linear(nn.Linear):
             and input.dtype == torch.float32
             and type(self.weight) is nn.Parameter  # not quantised or sharded
             and not torch.is_grad_enabled()
-            and torch.backends.mkldnn.enabled
+            and bool(torch.backends.mkldnn.enabled)
         )
 
 

@@ -92,7 +92,7 @@ def build_optimizer(model: nn.Module, recipe: Recipe) -> AveragingOptimizer:
         return AdamW(parameters, lr=lr, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True)
 
     rate, muon = recipe.learning_rate, recipe.optimizer == "muon"
-    parts = [(Muon if muon else adamw)(matrices, rate, recipe.weight_decay)]
+    parts: list[Optimizer] = [(Muon if muon else adamw)(matrices, rate, recipe.weight_decay)]
     if others:  # a LoRA run has none
         parts += [adamw(others, rate), adamw(time_map, rate * TIME_RATE if muon else rate)]
     return AveragingOptimizer(parts, recipe.ema_decay)

@@ -54,9 +54,7 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
 
     set_seed(recipe.seed % 2**32)
     if job.base is None:
-        model = new_model(
-            training + validation if type(training) is type(validation) else training, job.tokenizer, job.architecture
-        )
+        model = new_model([training, validation], job.tokenizer, job.architecture)
     else:
         model = trained_model(job.base, job.tokenizer, job.architecture)
     context = model.config.max_position_embeddings

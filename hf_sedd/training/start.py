@@ -13,10 +13,11 @@ from hf_sedd.vocabulary import character_tokenizer, load_tokenizer
 from hub_audit.provenance import derived_from
 
 
-def new_model(corpus: Corpus, tokenizer_name: str | None, architecture: dict[str, Any]) -> SEDDModel:
-    """Without a tokenizer, each character of the corpus is a token."""
+def new_model(corpora: list[Corpus], tokenizer_name: str | None, architecture: dict[str, Any]) -> SEDDModel:
+    """Without a tokenizer, each character of the corpora is a token."""
     if tokenizer_name is None:
-        tokenizer = character_tokenizer(characters_of(corpus), end_token=not isinstance(corpus, str))
+        characters = set().union(*map(characters_of, corpora))
+        tokenizer = character_tokenizer(characters, end_token=not isinstance(corpora[0], str))
     else:
         tokenizer = load_tokenizer(tokenizer_name)
     require_choice("graph", graph := architecture.get("graph", SEDDConfig.graph), GRAPHS)

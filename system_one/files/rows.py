@@ -12,6 +12,7 @@ from system_one.files.questions import beside, without_repeats
 from system_one.files.table import column_name, read_table
 
 TABLE_SUFFIXES = (".csv", ".tsv")
+USUAL_STATE_KEYS = ["state", "text"]
 REQUEST_KEYS = {"id", "questions", "media", "labels"}
 
 
@@ -62,7 +63,7 @@ class RowFile:
         names = set(map(column_name, self.state_columns))
 
         def is_header(cells: list[str]) -> bool:
-            found = names <= set(cells) if names else bool({"state", "text", "media"} & set(cells))
+            found = names <= set(cells) if names else bool({*USUAL_STATE_KEYS, "media"} & set(cells))
             if found:
                 self._state_keys([cell for cell in cells if cell])  # an ambiguous header fails the file, not each row
             return found
@@ -103,12 +104,12 @@ class RowFile:
         others = [key for key in keys if key not in REQUEST_KEYS and key not in map(column_name, self.questions)]
         if "state" in keys and set(others) - {"state"}:  # it may well be part of an address
             raise ValueError(f"it has {', '.join(map(repr, others))}. Say which to read with --state-column")
-        return [key for key in ("state", "text") if key in keys][:1] or others
+        return [key for key in USUAL_STATE_KEYS if key in keys][:1] or others
 
     def _state(self, record: dict[str, Any], fields: dict[str, Any], keys: list[str], has_media: bool) -> Any:
         if self.is_table and not has_media and not any(fields[key] for key in keys):
             raise ValueError("its state is empty")
-        if len(keys) == 1 and (self.state_columns or keys[0] in ("state", "text")):
+        if len(keys) == 1 and (self.state_columns or keys[0] in USUAL_STATE_KEYS):
             return fields[keys[0]]
         if self.state_columns:
             return {name: fields[key] for name, key in zip(self.state_columns, keys, strict=True)}

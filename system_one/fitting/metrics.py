@@ -58,7 +58,7 @@ class Report:
         """F1 means another thing for each kind of question, so the overall figures have none."""
         questions = {name: measure(each) for name, each in outcomes.items()}
         if len(questions) == 1:
-            return cls(*questions.values(), questions)
+            return cls(next(iter(questions.values())), questions)
         return cls(replace(measure([each for some in outcomes.values() for each in some]), f1=None), questions)
 
 

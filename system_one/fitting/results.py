@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard
 
@@ -37,7 +38,9 @@ def save_with_results(model: SystemOneModel, out: Path, report: Report | None, d
 
 def record_in_card(folder: Path, report: Report, dataset: str) -> None:
     """Replaces that dataset's earlier results, and leaves the others and the card's text as they are."""
-    card = ModelCard((folder / CARD).read_text(encoding="utf-8-sig") if (folder / CARD).exists() else "---\n{}\n---\n")
+    card: Any = ModelCard(
+        (folder / CARD).read_text(encoding="utf-8-sig") if (folder / CARD).exists() else "---\n{}\n---\n"
+    )
     others = [result for result in card.data.eval_results or [] if result.dataset_name != dataset]
     card.data.eval_results = others + eval_results(report, dataset)
     card.data.model_name = card.data.model_name or REPO_PLACEHOLDER

@@ -27,7 +27,7 @@ class Senses:
     def __init__(self, processor: Any, settings: Settings) -> None:
         self.processor, self.settings = processor, settings
         self.nothing = Perceived(Frame.of(processor, settings))
-        self.ear = getattr(processor, "feature_extractor", None)
+        self.ear: Any = getattr(processor, "feature_extractor", None)
         sees = getattr(processor, "image_processor", None) is not None
         self.loader = Loader(sees, getattr(self.ear, "sampling_rate", None), settings.max_pixels)
 

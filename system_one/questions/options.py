@@ -191,7 +191,7 @@ class Score(OptionQuestion):
 
     def answer(self, reading: Reading, answering: Answering) -> Answer:
         probabilities = self.probabilities(reading, answering)
-        scores = {
+        scores: dict[str, Any] = {
             "median": quantile(probabilities, 0.5),
             "mean": (probabilities * torch.arange(len(probabilities))).sum(),
             "argmax": probabilities.argmax(),

@@ -67,7 +67,8 @@ class Service:
             call = read_call(*await read_body(request, self.limits), self.limits)
             answer = asyncio.wrap_future(self.worker.submit(call))
             left = asyncio.ensure_future(request.receive())  # with the body read, only a disconnection can follow
-            await asyncio.wait([answer, left], return_when=asyncio.FIRST_COMPLETED)
+            awaited: list[asyncio.Future[Any]] = [answer, left]
+            await asyncio.wait(awaited, return_when=asyncio.FIRST_COMPLETED)
             left.cancel()
             if answer.cancel():
                 raise ClientDisconnect
@@ -107,7 +108,9 @@ def create_app(
             message = "The key is wrong." if given else "Send the key as 'Authorization: Bearer KEY'."
             raise Refusal.of(401, "authentication_error", message, {"WWW-Authenticate": "Bearer"})
 
-    app = FastAPI(title="System One", lifespan=lifespan, exception_handlers={Refusal: _refuse, HTTPException: _refuse})
+    app = FastAPI(title="System One", lifespan=lifespan)
+    for kind in (Refusal, HTTPException):
+        app.add_exception_handler(kind, _refuse)
     keyed = [] if api_key is None else [Depends(authorise)]
 
     @app.post(

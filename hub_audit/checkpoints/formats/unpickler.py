@@ -100,7 +100,7 @@ class _CountedSteps:
 
 
 class _InertUnpickler(pickle._Unpickler):
-    dispatch: Any
+    dispatch: Any  # type: ignore[misc]
     stack: list[Any]
     pop_mark: Callable[[], list[Any]]
 

@@ -1,0 +1,89 @@
+"""Each page's snippets run in order, in a folder of their own, with tiny stand-ins on the loopback Hub."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+from importlib import import_module
+
+import pytest
+import torch
+
+import hf_sedd
+import system_one
+from hf_sedd.vocabulary import character_tokenizer
+from tests.commands import runner
+from tests.hf_sedd.reference import FIXTURES
+from tests.stranger import CHECKOUT
+from tests.system_one.senses import noise_picture, seeing_model
+from tests.system_one.server.conftest import serve  # noqa: F401
+from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
+
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct"
+RUN_ELSEWHERE = ("make", "accelerate", "python", "pip")  # the build, the two-process tests and the benchmarks
+
+
+@pytest.fixture(scope="module")
+def stand_ins(tmp_path_factory):
+    names = (CHAT, "HuggingFaceTB/SmolVLM-256M-Instruct", "louaaron/sedd-small", "openai-community/gpt2")
+    chat, eyes, sedd, gpt2 = folders = [tmp_path_factory.mktemp("repo") for _ in names]
+    seeing = seeing_model()
+    for part, folder in (
+        (tiny_backbone(), chat),
+        (tiny_tokenizer(), chat),
+        (seeing.backbone, eyes),
+        (seeing.processor, eyes),
+    ):
+        part.save_pretrained(folder)
+
+    config = json.loads((FIXTURES / "uniform/config.json").read_text())
+    config |= {"tokens": 50257, "graph": {"type": "absorb"}, "model": config["model"] | {"length": 40}}
+    (sedd / "config.json").write_text(json.dumps(config))
+    weights = torch.load(FIXTURES / "uniform/pytorch_model.bin")
+    wide = {name: value[torch.arange(50258) % 65] for name, value in weights.items() if len(value) == 65}
+    torch.save(weights | wide, sedd / "pytorch_model.bin")
+    character_tokenizer(map(chr, range(50257))).save_pretrained(gpt2)
+    (gpt2 / "config.json").write_text("{}")
+    return dict(zip(names, folders, strict=True))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_snippets_run(page, hub, stand_ins, serve, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.chdir(tmp_path)
+    for name, folder in stand_ins.items():
+        hub.put(name, folder)
+    shutil.copytree(CHECKOUT / "examples", "examples")
+    shutil.copy(FIXTURES / "training-run/checkpoints-meta/checkpoint.pth", "model.pth")
+    (tmp_path / "text.txt").write_text("To be, or not to be. " * 4)
+    noise_picture().save("photo.png")
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
+    code = "".join(block for _, block in blocks)
+    if " support" in code and "system-one wrap" not in code:
+        system_one.wrap(CHAT, "support")
+    if " sedd-small" in code and "hf-sedd convert" not in code:
+        hf_sedd.convert("louaaron/sedd-small", "sedd-small")
+    monkeypatch.setattr("hf_sedd.likelihood.MIN_DRAWS", 2)
+
+    url, variables = "", {}
+    for language, block in blocks:
+        if language == "python":
+            exec(block.replace("http://127.0.0.1:8000", url), variables)
+            continue
+        for program, *arguments in filter(None, (shlex.split(line, comments=True) for line in block.splitlines())):
+            if program == "openssl":
+                subprocess.run([program, *arguments], check=True, capture_output=True)
+            elif [program, *arguments[:1]] == ["system-one", "serve"]:
+                url = serve(system_one.SystemOneModel.from_pretrained(arguments[1]))
+            elif program not in RUN_ELSEWHERE:
+                briefly = ["--steps", 2, "--batch-size", 2] if [program, arguments[0]] == ["hf-sedd", "train"] else []
+                result = runner(import_module(f"{program.replace('-', '_')}.cli").app)(*arguments, *briefly)
+                assert result.exit_code == 0, (program, arguments, result.stderr)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
+        assert heading in ("", *(each.lower().replace(" ", "-") for each in headings))
