@@ -1,6 +1,6 @@
 refund:
   type: noul
-  instructions: Does the customer want their money back?
+  instructions: Does the customer want a refund?
 team:
   type: choice
   instructions: What is the customer's problem about?

@@ -1,6 +1,8 @@
 """What the three commands share: results on stdout, everything else on stderr, and the exit codes."""
 
 import json
+import sys
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -24,6 +26,8 @@ class PlainErrors(TyperGroup):
     """Turns the errors that a user can mend into a sentence and an exit code."""
 
     def invoke(self, ctx: Any) -> Any:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a result must not be lost to the terminal's encoding
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -40,4 +44,4 @@ def command_group(summary: str) -> typer.Typer:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, ensure_ascii=False), flush=True)
+    print(json.dumps(value), flush=True)

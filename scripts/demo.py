@@ -15,7 +15,7 @@ from system_one.files.questions import read_questions
 BACKBONE = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CHECKOUT = Path(__file__).resolve().parents[1]
 ARTIFACT = CHECKOUT / "build" / "demo"
-TICKET = "Hi, this is Maria Lopez. You charged my card $49.90 twice on 13/04/2026. I am furious, give me my money back!"
+TICKET = "Hi, this is Maria Lopez. You charged my card $49.90 twice on 13/04/2026. I am furious and I want a refund!"
 
 
 def main() -> None:

@@ -18,6 +18,9 @@ def wrap(
     list_options: Annotated[
         int | None, typer.Option(help="List a question's options in the prompt, up to this many.")
     ] = None,
+    prior_tokens: Annotated[
+        int | None, typer.Option(help="What a choice of many options may read once, to measure its prior.")
+    ] = None,
     state_style: Annotated[
         Literal["json_only", "json", "sections"] | None, typer.Option(help="How a JSON state is written out.")
     ] = None,
@@ -40,6 +43,7 @@ def wrap(
         dtype=dtype,
         readout=readout,
         list_options=list_options,
+        prior_tokens=prior_tokens,
         state_style=state_style,
         option_style=option_style,
         system=system,

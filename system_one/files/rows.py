@@ -50,7 +50,7 @@ class RowFile:
         # Bytes that are not UTF-8 get through, to fail their own row.
         with self.path.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
             try:
-                for line, record in self._table(stream) if self.is_table else _json_lines(stream):
+                for line, record in self._table(stream) if self.is_table else _json_lines(stream, self.path):
                     yield (
                         Row(line, problem=f"The row cannot be read: {record}.")
                         if isinstance(record, str)
@@ -107,8 +107,10 @@ class RowFile:
         return [key for key in USUAL_STATE_KEYS if key in keys][:1] or others
 
     def _state(self, record: dict[str, Any], fields: dict[str, Any], keys: list[str], has_media: bool) -> Any:
-        if self.is_table and not has_media and not any(fields[key] for key in keys):
-            raise ValueError("its state is empty")
+        if not has_media and not (any(fields[key] for key in keys) if self.is_table else keys):
+            raise ValueError(
+                "its state is empty" if self.is_table else 'it has no state; for none, write "state": null'
+            )
         if len(keys) == 1 and (self.state_columns or keys[0] in USUAL_STATE_KEYS):
             return fields[keys[0]]
         if self.state_columns:
@@ -127,10 +129,12 @@ def media_item(path: str) -> dict[str, str]:
     return {"type": kind, "path": path}
 
 
-def _json_lines(stream: TextIO) -> Iterator[tuple[int, Any]]:
+def _json_lines(stream: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(stream, 1):
         if not line.strip():
             continue
+        if path.suffix.lower() == ".json" and line.startswith("["):  # or all its rows would be one state
+            raise ValueError("it is a JSON array. Write one row a line, as JSON Lines")
         try:
             value = json.loads(line.lstrip("\ufeff"), object_pairs_hook=without_repeats)
         except (ValueError, RecursionError) as error:

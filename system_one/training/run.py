@@ -86,6 +86,7 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
     if adapted:
         adapted.merge_and_unload()
     model.eval().provenance = derived_from(job.model, model) | {"training": record}
+    model.provenance.pop("calibration", None)
     report = calibrate(model, examples[:held], choose_readout=False).after if held else None
     manifest = save_with_results(model, job.out, report, "Held-out rows")
     checkpoints.remove()

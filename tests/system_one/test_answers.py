@@ -51,6 +51,25 @@ def test_the_content_free_scores_are_divided_out():
     assert list(found.values()) == pytest.approx((raw / blank / (raw / blank).sum()).tolist(), abs=1e-4)
 
 
+def test_many_bare_names_are_standardised_on_the_other_names_within_a_budget():
+    names = sorted(f"card {n}" for n in range(30))
+    asked = {"q": {"type": "choice", "instructions": "?", "criteria": dict.fromkeys(names)}}
+
+    def read(**settings):
+        engine = SystemOne(tiny_backbone(), tiny_tokenizer(), **settings)
+        return engine, torch.tensor(list(engine.system_one(STATE, asked)["answers"]["q"]["probabilities"].values()))
+
+    engine, found = read()
+    raw = torch.tensor([each.probabilities["q"][0] for each in engine.run([(s, asked) for s in (STATE, *names)])]).log()
+    state, *named = raw - raw.mean(1, keepdim=True)
+    others = torch.stack(named).T[~torch.eye(30, dtype=torch.bool)].view(30, 29)
+    variance = others.var(1, correction=0)
+    spread = ((30 * variance + 8 * variance.mean()) / 38).sqrt()
+    assert found.tolist() == pytest.approx((1.5 * (state - others.mean(1)) / spread).softmax(0).tolist(), abs=1e-3)
+    assert torch.equal(read(prior_tokens=100)[1], read(prior_tokens=0)[1])
+    assert not torch.allclose(read(prior_tokens=0)[1], found)
+
+
 @pytest.mark.parametrize("readout", ["names", "codes"])
 def test_255_options_that_differ_in_their_last_word_are_told_apart(readout):
     engine = SystemOne(tiny_backbone(max_position_embeddings=8192), tiny_tokenizer(), readout=readout, codes=2)

@@ -3,9 +3,11 @@ import json
 import pytest
 import torch
 from huggingface_hub import ModelCard
+from typer.testing import CliRunner
 
 from hub_audit import verify
 from system_one import SystemOneModel
+from system_one.cli import app
 from tests.compare import assert_same
 from tests.loopback_hub import read_folder
 from tests.system_one.tiny import ARCHITECTURES, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
@@ -64,6 +66,13 @@ def test_ask_takes_a_file_or_flags_and_draws_bars(cli, artifact, model, question
     for line, p in zip(lines, expected["answers"]["mood"]["probabilities"].values(), strict=True):
         assert line.endswith(f"{p:.1%}")
         assert line.count("━") == int(24 * p)
+
+
+def test_a_terminal_that_has_only_ascii_still_gets_the_answers(artifact):
+    arguments = ["ask", str(artifact), STATE, "--choice", "Who? [Zoë, Ana]"]
+    plain, as_json = (CliRunner(charset="ascii").invoke(app, arguments + more).stdout for more in ([], ["--json"]))
+    assert "Zo\\xeb" in plain
+    assert "Zoë" in json.loads(as_json)["answers"]["Who?"]["probabilities"]
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,13 @@ def test_bad_rows_carry_their_line_and_the_rest_are_read(saved):
     ]
 
 
+def test_a_row_without_a_state_and_an_array_of_rows_are_not_misread(saved):
+    missing, null = RowFile(saved("rows.jsonl", '{"id": 1}\n{"id": 2, "state": null}'))
+    assert ("no state" in missing.problem, null.problem) == (True, None)
+    with pytest.raises(ValueError, match="JSON array"):
+        list(RowFile(saved("rows.json", '[{"state": "a"}, {"state": "b"}]')))
+
+
 def test_cells_become_each_types_label(saved):
     table = "text,team,mood,topics,who,paid,when,age\n"
     table += "Ana paid $1250 on 13/04/2026,Billing,Furious,loan; CARD,,1250,2026-04-13,\n"

@@ -1,0 +1,35 @@
+"""What users stored with an earlier release opens, and gives what it gave then. Never remake these archives."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from system_one.cli import app
+from tests.commands import runner
+from tests.compare import assert_same
+from tests.end_to_end.test_main_job import LOAD
+
+
+@pytest.fixture(params=sorted(Path(__file__).with_name("frozen").glob("*.zip")), ids=lambda path: path.stem)
+def stored(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path)
+    return tmp_path
+
+
+def test_an_artifact_gives_the_same_outputs_with_its_own_code_and_with_todays(stored, family, stranger):
+    then = json.loads((stored / f"{family.name}.json").read_text())
+    assert_same(stranger.run(LOAD + then["code"], source=stored / family.name, options={}), then["result"])
+
+    exec(then["code"], variables := {"model": family.installed.from_pretrained(stored / family.name)})
+    assert_same(variables["result"], then["result"])
+
+
+def test_a_killed_batch_is_finished(stored):
+    files = [stored / name for name in ("system_one", "rows.jsonl", "out.jsonl")]
+    result = runner(app)("batch", *files, "-q", stored / "questions.json", "--chunk-rows", 2, "--device", "cpu")
+
+    assert result.exit_code == 0
+    found, expected = ((stored / name).read_text().splitlines() for name in ("out.jsonl", "finished.jsonl"))
+    assert_same(list(map(json.loads, found)), list(map(json.loads, expected)))
