@@ -1,9 +1,12 @@
 """The base class of both families: a transformers model that checks its files on loading and lists them on saving."""
 
+import logging
 import os
 import shutil
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -133,7 +136,8 @@ class AuditedModel(PreTrainedModel):
     def _load_preprocessors(self, folder: Path, manifest: Manifest) -> None:
         options = {"config": self.config, "trust_remote_code": False}
         if manifest.files.keys() & {"processor_config.json", "preprocessor_config.json"}:
-            self.processor = AutoProcessor.from_pretrained(folder, **options)
+            with _without_config_warnings():  # a processor's tokenizer looks at config.json, and finds our type odd
+                self.processor = AutoProcessor.from_pretrained(folder, **options)
             self.tokenizer = getattr(self.processor, "tokenizer", None)
         if self.tokenizer is None and "tokenizer_config.json" in manifest.files:
             self.tokenizer = AutoTokenizer.from_pretrained(folder, **options)
@@ -166,3 +170,14 @@ class AuditedModel(PreTrainedModel):
         tasks = {task: {"impl": reference(impl), "pt": ["AutoModel"]} for task, impl in cls.pipelines.items()}
         auto_map = {"AutoConfig": reference(cls.config_class), "AutoModel": reference(model)}
         return {"auto_map": auto_map, "custom_pipelines": tasks}
+
+
+@contextmanager
+def _without_config_warnings() -> Iterator[None]:
+    logger = logging.getLogger("transformers.configuration_utils")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -35,7 +35,7 @@ def dense_steps(model: SEDDModel, batch: int, length: int, steps: int) -> Iterat
     ids = graph.sample_limit(batch, length).to(model.device)
     for index, t in enumerate(torch.linspace(1, EPS, steps + 1, device=model.device)):
         sigma = noise.total(t).expand(batch)
-        with torch.backends.mkldnn.flags(enabled=model.dtype != torch.float32):
+        with torch.backends.mkldnn.flags(enabled=model.dtype != torch.float32, allow_tf32=None):
             score = model(ids, sigma=sigma).logits.exp()
         if index < steps:
             ids = graph.sample_rate(ids, (1 - EPS) / steps * noise.rate(t) * graph.reverse_rate(ids, score))

@@ -9,8 +9,8 @@ from system_one.prompting.tokens import Piece
 from system_one.settings import Settings
 
 _USER, _SYSTEM = "\ue000user\ue001", "\ue000system\ue001"
-# Some templates write today's date, which would change the answers every day.
-_FIXED_DAY = date(2025, 1, 1)
+# Some templates write today's date, which would change the answers every day. A processor warns of an unused variable.
+_TEMPLATE_VARIABLES = {"enable_thinking": False, "strftime_now": date(2025, 1, 1).strftime}
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ def _chat(tokenizer: Any, settings: Settings, user: list[str]) -> str:
         [*turns, {"role": "user", "content": content(user)}],
         tokenize=False,
         add_generation_prompt=True,
-        enable_thinking=False,
-        strftime_now=_FIXED_DAY.strftime,
+        **{name: value for name, value in _TEMPLATE_VARIABLES.items() if name in str(tokenizer.chat_template)},
     )
 
 

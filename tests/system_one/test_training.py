@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 import re
@@ -5,13 +6,14 @@ import re
 import pytest
 import torch
 from safetensors.torch import load_file
+from scipy.io import wavfile
 from torch.testing import assert_close
 
 from hub_audit import verify
 from hub_audit.cards import save_artifact
 from hub_audit.training.trainer import Reporter
 from system_one import SystemOneModel
-from tests.system_one.senses import noise_picture, seeing_model
+from tests.system_one.senses import RATE, hearing_model, noise_picture, seeing_model, tone
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS
 
 ASKED = {name: EVERY_TYPE[name] for name in ("refund", "team", "mood", "topics", "who", "age")}
@@ -62,6 +64,46 @@ def test_boxes_are_learnt(cli, jsonl, tmp_path):
     there, absent = (model.system_one(None, asked, noise_picture(seed))["answers"] for seed in (0, 1))
     assert there["one"]["box"] == pytest.approx(box, abs=0.03)
     assert (there["all"]["count"], absent["one"]["box"], absent["all"]["count"]) == (1, None, 0)
+
+
+def test_a_small_audio_model_tells_two_sounds_apart_and_follows_a_spoken_question(cli, jsonl, tmp_path):
+    """A middle tone asks whether the state's is low, and a very high one whether it is high."""
+    save_artifact(hearing_model(), tmp_path / "model")
+    draw = random.Random(0)
+
+    def sound(hertz):
+        path = tmp_path / f"{draw.random()}.wav"
+        wavfile.write(path, RATE, tone(hertz * draw.uniform(0.97, 1.03))["audio"].astype("float32"))
+        return {"type": "audio", "path": str(path)}
+
+    def row(is_high, asks_high):
+        spoken = {"type": "noul", "instructions": sound(6000 if asks_high else 1200)}
+        questions = {"written": {"type": "noul", "instructions": "High?"}, "spoken": spoken}
+        labels = {"written": is_high, "spoken": is_high == asks_high}
+        return {"media": [sound(3000 if is_high else 300)], "questions": questions, "labels": labels}
+
+    cases = list(itertools.product([False, True], repeat=2))
+    rows = jsonl([row(*case) for case in cases * 4])
+    cli(
+        "train",
+        tmp_path / "model",
+        rows,
+        tmp_path / "out",
+        "--full",
+        "--learning-rate",
+        0.003,
+        "--batch-size",
+        4,
+        "--epochs",
+        40,
+        "--held-out",
+        0,
+    )
+
+    model = SystemOneModel.from_pretrained(tmp_path / "out")
+    for fresh in (row(*case) for case in cases * 3):
+        answers = model.system_one(None, fresh["questions"], fresh["media"])["answers"]
+        assert {name: answer["noul"] > 0.5 for name, answer in answers.items()} == fresh["labels"]
 
 
 def varied_rows(count):
