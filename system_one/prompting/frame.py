@@ -10,7 +10,7 @@ from system_one.settings import Settings
 
 _USER, _SYSTEM = "\ue000user\ue001", "\ue000system\ue001"
 # Some templates write today's date, which would change the answers every day. A processor warns of an unused variable.
-_TEMPLATE_VARIABLES = {"enable_thinking": False, "strftime_now": date(2025, 1, 1).strftime}
+_TEMPLATE_VARIABLES = {"enable_thinking": False, "strftime_now": lambda form: f"{date(2025, 1, 1):{form}}"}
 
 
 @dataclass(frozen=True)
