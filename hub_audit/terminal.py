@@ -44,4 +44,10 @@ def command_group(summary: str) -> typer.Typer:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value), flush=True)
+    """In ASCII, since a name from a pickle or a disk need not be valid Unicode."""
+    print(json.dumps(value, default=str), flush=True)
+
+
+def printable(text: object) -> str:
+    """Someone else's text with its control characters spelled out, so that it cannot steer the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in str(text))

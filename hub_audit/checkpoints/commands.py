@@ -1,11 +1,10 @@
 """The `inspect`, `scan` and `convert` commands of `hub-audit`."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,7 +13,7 @@ from hub_audit.checkpoints.convert import DEFAULT_SHARD_SIZE, convert_checkpoint
 from hub_audit.checkpoints.report import PROFILES, inspect_checkpoint
 from hub_audit.checkpoints.scan import DEFAULT_DEPTH
 from hub_audit.checkpoints.scan import scan as find_models
-from hub_audit.terminal import BAD_INPUT, JsonFlag, OverwriteFlag, stderr
+from hub_audit.terminal import BAD_INPUT, JsonFlag, OverwriteFlag, print_json, printable, stderr
 
 CHECKPOINT_HELP = "A safetensors, torch, TorchScript or NPZ file, a shard index, or a model's folder."
 
@@ -29,7 +28,7 @@ def inspect(
     with _errors(as_json):
         report = inspect_checkpoint(file, sha256, profile=profile)
     if as_json:
-        _print_json(report)
+        print_json(report)
     else:
         tables.show_report(report)
 
@@ -48,7 +47,7 @@ def scan(
     for found, model in enumerate(models, 1):
         runnable += model.runnable
         if as_json:
-            _print_json(asdict(model))
+            print_json(asdict(model))
             continue
         if found == 1:
             tables.show_scan_heading()
@@ -80,7 +79,7 @@ def convert(
             ),
         )
     if as_json:
-        _print_json({"status": "OK", **asdict(result)})
+        print_json({"status": "OK", **asdict(result)})
     else:
         tables.show_conversion(result)
 
@@ -95,16 +94,11 @@ def _errors(as_json: bool) -> Iterator[None]:
             f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
         )
         if as_json:
-            _print_json({"status": "ERROR", "error": message})
+            print_json({"status": "ERROR", "error": message})
         else:
             _note(message, "red")
         raise typer.Exit(BAD_INPUT) from error
 
 
 def _note(text: str, style: str | None = None) -> None:
-    stderr.print(tables.printable(text), style=style, soft_wrap=True)
-
-
-def _print_json(value: Any) -> None:
-    # In ASCII, since a name from a pickle or a disk need not be valid Unicode.
-    print(json.dumps(value, default=str), flush=True)
+    stderr.print(printable(text), style=style, soft_wrap=True)

@@ -16,9 +16,9 @@ from hub_audit.checkpoints.records import DTYPES, CheckpointError, TensorRecord
 from hub_audit.checkpoints.sizes import format_count, parse_bytes
 from hub_audit.checkpoints.tree import Checkpoint, descendants, holds_tensors
 from hub_audit.checkpoints.values import ValueReader, check_readable
+from hub_audit.layout import INDEX, WEIGHTS
 
 DEFAULT_SHARD_SIZE = "5GB"
-INDEX = "model.safetensors.index.json"
 
 Tensors = dict[str, TensorRecord]
 
@@ -133,7 +133,7 @@ def _shard(tensors: Tensors, limit: int) -> dict[str, Tensors]:
         shards[-1][name] = tensor
         used += tensor.size_bytes
     if len(shards) == 1:
-        return {"model.safetensors": shards[0]}
+        return {WEIGHTS: shards[0]}
     return {f"model-{number:05}-of-{len(shards):05}.safetensors": shard for number, shard in enumerate(shards, 1)}
 
 

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub_audit.checkpoints.finding.candidates import MANIFEST, Candidate, find_candidates
+from hub_audit.checkpoints.finding.candidates import Candidate, find_candidates
 from hub_audit.checkpoints.finding.sidecars import Config, find_config, find_tokenizer
 from hub_audit.checkpoints.finding.walk import Folder, hub_repo_id, identity, walk
 from hub_audit.checkpoints.groups import Group, Role, find_groups
 from hub_audit.checkpoints.profiles.sedd import find_ddit
 from hub_audit.checkpoints.records import CheckpointError
+from hub_audit.layout import MANIFEST
 
 DEFAULT_DEPTH = 4
 TEXT_SETTINGS = {"vocab_size", "text_config"}

@@ -8,16 +8,11 @@ from rich.table import Table
 from hub_audit.checkpoints.convert import Conversion
 from hub_audit.checkpoints.scan import FoundModel
 from hub_audit.checkpoints.sizes import format_bytes, format_count
-from hub_audit.terminal import stdout
+from hub_audit.terminal import printable, stdout
 
 MAX_ROWS = 24
 NUMBERS = {"Tensors", "Values", "Size", "Paths"}
 SCAN_LINE = "{:<38} {:>7} {:>8}  {:<9} {:<11} {:<15} {}"
-
-
-def printable(text: object) -> str:
-    """A name from a file with its control characters spelled out, so that it cannot steer the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in str(text))
 
 
 def show_report(report: Mapping[str, Any]) -> None:

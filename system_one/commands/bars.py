@@ -8,6 +8,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from hub_audit.terminal import printable
+
 SHOWN_OPTIONS = 8
 BAR_WIDTH = 24
 
@@ -30,7 +32,7 @@ def answers_table(answers: Mapping[str, Mapping[str, Any]]) -> Table:
             table.add_row()
         for place, line in enumerate(_lines(answer)):
             style = "green" if line.chosen else "dim"
-            cells: list[Any] = [printable("" if place else name), printable(line.label, style)]
+            cells: list[Any] = [printable("" if place else name), Text(printable(line.label), style)]
             if line.probability is not None:
                 bar = ProgressBar(1, line.probability, BAR_WIDTH, complete_style=style, finished_style=style)
                 cells += [bar, Text(f"{line.probability:.1%}", style)]
@@ -69,8 +71,3 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
 
 def _edges(box: Mapping[str, float]) -> str:
     return ", ".join(f"{edge} {box[edge]:.2f}" for edge in ("left", "top", "right", "bottom"))
-
-
-def printable(text: str, style: str = "") -> Text:
-    """A state's escape sequences must not reach the terminal."""
-    return Text("".join(each if each.isprintable() else ascii(each)[1:-1] for each in text), style)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rich.console import Group
 from rich.table import Table
 
-from system_one.commands.bars import printable
+from hub_audit.terminal import printable
 
 if TYPE_CHECKING:
     from system_one.fitting.metrics import Figure, Report

@@ -1,5 +1,6 @@
 """The backbone's own chat layout, as the text before and after a user's turn."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -9,8 +10,9 @@ from system_one.prompting.tokens import Piece
 from system_one.settings import Settings
 
 _USER, _SYSTEM = "\ue000user\ue001", "\ue000system\ue001"
-# Some templates write today's date, which would change the answers every day. A processor warns of an unused variable.
-_TEMPLATE_VARIABLES = {"enable_thinking": False, "strftime_now": lambda form: f"{date(2025, 1, 1):{form}}"}
+# Some templates write today's date, which would change the answers every day.
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(?P<form>.*?)\1\s*\)""")
+_FIXED_DAY = date(2025, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,15 @@ def _chat(tokenizer: Any, settings: Settings, user: list[str]) -> str:
             return "".join(parts)
         return [{"type": "text", "text": part} if part in (_USER, _SYSTEM) else {"type": part} for part in parts]
 
+    templates = tokenizer.chat_template
+    template = templates["default"] if isinstance(templates, dict) else templates
     turns = [] if settings.system is None else [{"role": "system", "content": content([_SYSTEM])}]
     return tokenizer.apply_chat_template(
         [*turns, {"role": "user", "content": content(user)}],
         tokenize=False,
         add_generation_prompt=True,
-        **{name: value for name, value in _TEMPLATE_VARIABLES.items() if name in str(tokenizer.chat_template)},
+        chat_template=_TODAY.sub(lambda call: repr(_FIXED_DAY.strftime(call["form"])), template),
+        **({"enable_thinking": False} if "enable_thinking" in template else {}),  # a processor warns if it is unused
     )
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from hf_sedd import convert
-from hub_audit import ArtifactError, verify
+from hub_audit import ArtifactError, convert_checkpoint, verify
 from tests.hf_sedd.reference import FIXTURES, TOKENIZER
 from tests.hub_audit.tiny import tiny_model
 from tests.loopback_hub import read_folder
@@ -66,6 +66,21 @@ def test_a_conversion_killed_at_any_step_can_be_rerun(tmp_path):
     for copy in kill_points(tmp_path / "out", run, tmp_path):
         run(copy)
         assert read_folder(copy) == read_folder(tmp_path / "out")
+
+
+def test_a_checkpoint_conversion_killed_at_any_step_keeps_the_old_weights_or_the_new(tmp_path):
+    def run(out, source="uniform"):
+        convert_checkpoint(FIXTURES / source / "pytorch_model.bin", out, max_shard_size="500KB", overwrite=True)
+
+    run(tmp_path / "out", "hub-layout")
+    old = set(read_folder(tmp_path / "out").values())
+    copies = kill_points(tmp_path / "out", run, tmp_path)
+    new = read_folder(tmp_path / "out")
+    for copy in copies:
+        left = set(read_folder(copy).values())
+        assert old <= left or set(new.values()) <= left
+        run(copy)
+        assert {name: data for name, data in read_folder(copy).items() if "/" not in name} == new
 
 
 @pytest.mark.parametrize("room", [100, 30_000])

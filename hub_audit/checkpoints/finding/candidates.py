@@ -18,8 +18,8 @@ from hub_audit.checkpoints.formats.shards import (
 from hub_audit.checkpoints.reader import USUAL_WEIGHTS, has_checkpoint_magic, read_file
 from hub_audit.checkpoints.records import CheckpointError
 from hub_audit.checkpoints.tree import Checkpoint
+from hub_audit.layout import MANIFEST
 
-MANIFEST = "inference_metadata.json"
 # A file with such a name is meant to be a model, so it is listed even when broken.
 WEIGHTS_NAME = re.compile(
     r".+\.(safetensors|ckpt|npz|jit|torchscript|pth?(\.tar)?)|.*(pytorch|adapter)_model.*\.bin", re.I

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from hub_audit.checkpoints.groups import Group, Role, bare_name
@@ -44,13 +43,9 @@ def _conclude(contents: Contents, _: Mapping[str, bool]) -> dict[str, Any]:
         missing = min(map(_missing, contents.groups), key=len, default=LANDMARKS)
         return {"sizes": None, "command": None, "verdict": f"BLOCKED: not a DDiT. It is missing {', '.join(missing)}."}
     sizes = _sizes(ddit)
-    command = shlex.join(["hf-sedd", "convert", str(_source(contents.checkpoint.files[0])), "OUT"])
+    command = shlex.join(["hf-sedd", "convert", str(contents.checkpoint.files[0]), "OUT"])
     found = f"a SEDD network (DDiT), {sizes['hidden_size']} wide with {sizes['n_blocks']} blocks"
     return {"sizes": sizes, "command": command, "verdict": f"RECOGNISED: {found}. Convert it with: {command}"}
-
-
-def _source(file: Path) -> Path:
-    return file
 
 
 SEDD = Profile(
