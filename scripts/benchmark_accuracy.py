@@ -8,18 +8,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from benchmark_data import COMPARED, SETS, as_examples
+from benchmark_data import COMPARED, SETS, as_examples, show
 
 from system_one.fitting.calibrate import calibrate
 from system_one.fitting.evaluate import judged, observe, report_on
 from system_one.fitting.metrics import Metrics
 from system_one.wrapping import wrapped
-
-
-def show(title: str, metrics: Metrics) -> None:
-    figures = {name: getattr(metrics, name) for name in ("accuracy", "f1", "ece", "found_auroc")}
-    cells = (f"{name} {each.value:.3f} ({each.low:.2f}-{each.high:.2f})" for name, each in figures.items() if each)
-    print(f"{title:42}", *cells, flush=True)
 
 
 def main(

@@ -7,12 +7,14 @@
 import csv
 import json
 import random
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from system_one.files import rows as files
 from system_one.files.labels import Example, to_example
+from system_one.fitting.metrics import Metrics
 
 Row = dict[str, Any]
 
@@ -28,8 +30,19 @@ def as_examples(rows: list[Row]) -> list[Example]:
     return [to_example(files.Row(line, **row), f"row {line}") for line, row in enumerate(rows, 1)]
 
 
-def _shuffled(rows: list[Any]) -> list[Any]:
-    return random.Random(0).sample(rows, len(rows))
+def as_file(rows: list[Row], path: Path) -> files.RowFile:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return files.RowFile(path)
+
+
+def show(title: str, metrics: Metrics) -> None:
+    figures = {name: getattr(metrics, name) for name in ("accuracy", "f1", "ece", "found_auroc")}
+    cells = (f"{name} {each.value:.3f} ({each.low:.2f}-{each.high:.2f})" for name, each in figures.items() if each)
+    print(f"{title:42}", *cells, flush=True)
+
+
+def _shuffled(rows: list[Any], seed: int = 0) -> list[Any]:
+    return random.Random(seed).sample(rows, len(rows))
 
 
 def banking(folder: Path, split: str, intents: int = 77) -> list[Row]:
@@ -78,6 +91,24 @@ def nlupp_intents(folder: Path, split: str) -> list[Row]:
             question = {"type": "noul", "instructions": ontology["intents"][intent]["description"]}
             others = [e for e in examples if e["domain"] == example["domain"] and intent not in e.get("intents", [])]
             rows += [_row(example["text"], question, True), _row(draw.choice(others)["text"], question, False)]
+    return rows
+
+
+def nlupp_fours(folder: Path, split: str) -> list[Row]:
+    """Four yes/no questions a sentence, out of the twelve commonest intents: one or two hold."""
+    ontology, examples = _nlupp(folder, split)
+    counts = Counter(intent for example in _nlupp(folder, "train")[1] for intent in example.get("intents", []))
+    common = [intent for intent, _ in counts.most_common(12)]
+    rows = []
+    for number, example in enumerate(examples):
+        intents = random.Random(number).sample(common, len(common))
+        if held := [intent for intent in intents if intent in example.get("intents", [])][:2]:
+            asked = _shuffled([*held, *(intent for intent in intents if intent not in example["intents"])][:4], number)
+            questions = {
+                name: {"type": "noul", "instructions": ontology["intents"][name]["description"]} for name in asked
+            }
+            labels = {name: name in held for name in asked}
+            rows.append({"state": example["text"], "questions": questions, "labels": labels})
     return rows
 
 
