@@ -12,7 +12,6 @@ from benchmark_data import COMPARED, SETS, as_examples, show
 
 from system_one.fitting.calibrate import calibrate
 from system_one.fitting.evaluate import judged, observe, report_on
-from system_one.fitting.metrics import Metrics
 from system_one.wrapping import wrapped
 
 
