@@ -28,7 +28,7 @@ from system_one.training.run import Job, train
 
 SIDE, PATCH = 48, 8
 SHAPES = {"square": "red", "circle": "green"}
-QUESTIONS = {
+QUESTIONS: dict[str, dict[str, Any]] = {
     "square": {"type": "box", "instructions": "Where is the square?"},
     "circle": {"type": "boxes", "instructions": "Where are the circles?", "max": 4},
 }
@@ -41,7 +41,7 @@ TEMPLATE = (
 
 def small_llava() -> SystemOneModel:
     words = [text for text in astuple(Wording()) if isinstance(text, str)]
-    words += [f" {edge}:" for edge in EDGES] + [str(asked["instructions"]) for asked in QUESTIONS.values()]
+    words += [f" {edge}:" for edge in EDGES] + [asked["instructions"] for asked in QUESTIONS.values()]
     words += map("".join, product(ascii_uppercase[:5], ascii_uppercase))  # the codes of the edges' bins
     vocabulary = ByteLevelBPETokenizer()
     vocabulary.train_from_iterator(words, min_frequency=1, show_progress=False, special_tokens=["<start>", "<end>"])
