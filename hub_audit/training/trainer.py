@@ -46,7 +46,9 @@ def run_trainer(
     trainer.remove_callback(PrinterCallback)
     trainer.train(resume_from_checkpoint=checkpoints.latest())
     trainer.accelerator.unwrap_model(trainer.model_wrapped, keep_fp32_wrapper=False)
-    trainer.accelerator.end_training()
+    # If the trainer outlived the process group, it would join Gloo's threads while holding the GIL that they need.
+    del trainer
+    arguments.distributed_state.destroy_process_group()
 
 
 def checkpoint_activations(model: Any) -> None:
