@@ -16,7 +16,7 @@ from hub_audit.sources import open_source
 from system_one.modeling_system_one import SystemOneModel, backbone_class
 from system_one.settings import D1_KEYS, Settings
 
-# Smaller backbones lose their way in a list of options, and larger ones gain by it: see docs/accuracy.md.
+# Small backbones lose their way in a list of options (docs/accuracy.md). Where that ends has not been measured.
 LISTING_PARAMETERS = 1_000_000_000
 LISTED_OPTIONS = 26
 
