@@ -8,9 +8,10 @@ LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py
 
+# The newer huggingface_hub registers a pytest plugin, whose module the older one lacks.
 test: lint .venv/old/installed
 	$(PYTEST)
-	PYTHONPATH=$(CURDIR)/.venv/old $(PYTEST) $(LOADING_TESTS)
+	PYTHONPATH=$(CURDIR)/.venv/old $(PYTEST) -p no:huggingface_hub $(LOADING_TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
