@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from hub_audit.checkpoints import tables
-from hub_audit.checkpoints.convert import DEFAULT_SHARD_SIZE, convert_checkpoint
 from hub_audit.checkpoints.report import PROFILES, inspect_checkpoint
 from hub_audit.checkpoints.scan import DEFAULT_DEPTH
 from hub_audit.checkpoints.scan import scan as find_models
+from hub_audit.checkpoints.sizes import DEFAULT_SHARD_SIZE
 from hub_audit.terminal import BAD_INPUT, JsonFlag, OverwriteFlag, print_json, printable, stderr
 
 CHECKPOINT_HELP = "A safetensors, torch, TorchScript or NPZ file, a shard index, or a model's folder."
@@ -66,6 +66,8 @@ def convert(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a checkpoint's weights as safetensors, then read them back and compare."""
+    from hub_audit.checkpoints.convert import convert_checkpoint  # numpy takes longer to import than `inspect` to run
+
     with _errors(as_json), stderr.status("Reading") as status:
         result = convert_checkpoint(
             source,

@@ -13,12 +13,10 @@ from hub_audit.checkpoints.groups import Group, Role, find_groups, strip_wrapper
 from hub_audit.checkpoints.output import Output
 from hub_audit.checkpoints.reader import read_checkpoint
 from hub_audit.checkpoints.records import DTYPES, CheckpointError, TensorRecord
-from hub_audit.checkpoints.sizes import format_count, parse_bytes
+from hub_audit.checkpoints.sizes import DEFAULT_SHARD_SIZE, format_count, parse_bytes
 from hub_audit.checkpoints.tree import Checkpoint, descendants, holds_tensors
 from hub_audit.checkpoints.values import ValueReader, check_readable
 from hub_audit.layout import INDEX, WEIGHTS
-
-DEFAULT_SHARD_SIZE = "5GB"
 
 Tensors = dict[str, TensorRecord]
 

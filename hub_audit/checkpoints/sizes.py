@@ -2,6 +2,8 @@
 
 import re
 
+DEFAULT_SHARD_SIZE = "5GB"
+
 
 def format_bytes(size: int) -> str:
     return _scaled(size, ("B", "kB", "MB", "GB", "TB"))

@@ -1,14 +1,16 @@
 """Reports as a terminal shows them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.table import Table
 
-from hub_audit.checkpoints.convert import Conversion
 from hub_audit.checkpoints.scan import FoundModel
 from hub_audit.checkpoints.sizes import format_bytes, format_count
 from hub_audit.terminal import printable, stdout
+
+if TYPE_CHECKING:
+    from hub_audit.checkpoints.convert import Conversion
 
 MAX_ROWS = 24
 NUMBERS = {"Tensors", "Values", "Size", "Paths"}
@@ -58,7 +60,7 @@ def show_model(model: FoundModel) -> None:
         _line(f"  {model.blocked}", "yellow")
 
 
-def show_conversion(result: Conversion) -> None:
+def show_conversion(result: "Conversion") -> None:
     counts = f"{result.tensor_count:,} tensors, {result.total_numel:,} values, {format_bytes(result.tensor_bytes)}"
     _line(f"Converted {result.group} ({counts}). Read back, it is identical.")
     for file in result.files:

@@ -7,8 +7,6 @@ from pathlib import Path
 from tokenize import TokenError
 from zipfile import ZipFile, ZipInfo
 
-from numpy.lib import format as npy
-
 from hub_audit.checkpoints.records import (
     DTYPES,
     MAX_DIMENSIONS,
@@ -40,6 +38,8 @@ def read_npz(file: Path, archive: ZipFile) -> dict[str, TensorRecord | Opaque]:
 
 
 def _read_array(file: Path, archive: ZipFile, entry: ZipInfo) -> TensorRecord | Opaque:
+    from numpy.lib import format as npy  # slow to import, and no other format needs it
+
     name = entry.filename.removesuffix(".npy")
     with archive.open(entry) as stream:
         header = BytesIO(stream.read(MAX_ARRAY_HEADER_BYTES))

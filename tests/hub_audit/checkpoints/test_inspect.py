@@ -163,3 +163,8 @@ def test_no_tool_imports_torch(tmp_path):
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, file, tmp_path], check=True)
+
+
+def test_the_inspect_command_does_not_wait_for_numpy(tmp_path):
+    program = "import sys; sys.modules['numpy'] = None; from hub_audit.cli import app; app()"
+    subprocess.run([sys.executable, "-c", program, "inspect", saved(tmp_path, mlp())], check=True)
