@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 MIB = 2**20
 SHARD_MIB = 256
-ROUNDS = 3
+ROUNDS = 7
 HUB_AUDIT = Path(sys.executable).with_name("hub-audit")
 
 # A child's peak memory starts at its parent's, so this process stays small and leaves torch to these programs.
@@ -36,6 +36,7 @@ for count in (100, 1000):
         save_file(small, model / "model.safetensors")
         (model / "config.json").write_text("{}")
 """
+INSPECT = "import sys, hub_audit; hub_audit.inspect_checkpoint(sys.argv[1])"
 TORCH_LOAD = "import sys, torch; torch.load(sys.argv[1], weights_only=True)"
 
 Command = Sequence[str | Path]
@@ -79,11 +80,16 @@ def judge(result: str, target: str, met: bool) -> bool:
 
 
 def benchmark_inspect(file: Path) -> bool:
-    ours, loaded = compare(
-        {"inspect 1 GiB": [HUB_AUDIT, "inspect", file], "torch.load 1 GiB": [sys.executable, "-c", TORCH_LOAD, file]}
-    )
-    ratio = loaded.seconds / ours.seconds
-    return judge(f"{ratio:.1f} times as fast", "8 times, under 80 MiB", ratio >= 8 and ours.peak_mib < 80)
+    ours: dict[str, Command] = {
+        "hub-audit inspect": [HUB_AUDIT, "inspect", file],
+        "inspect_checkpoint": [sys.executable, "-c", INSPECT, file],
+    }
+    *costs, loaded = compare(ours | {"torch.load 1 GiB": [sys.executable, "-c", TORCH_LOAD, file]})
+    met = True
+    for name, cost in zip(ours, costs, strict=True):
+        ratio = loaded.seconds / cost.seconds
+        met &= judge(f"{name}: {ratio:.1f} times as fast", "8 times, under 80 MiB", ratio >= 8 and cost.peak_mib < 80)
+    return met
 
 
 def benchmark_scan(folder: Path) -> bool:
