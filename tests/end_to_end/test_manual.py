@@ -22,7 +22,8 @@ from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct"
-RUN_ELSEWHERE = ("make", "accelerate", "python", "pip")  # the build, the two-process tests and the benchmarks
+# The build, the two-process tests, the benchmarks and the protocol tests.
+RUN_ELSEWHERE = ("make", "accelerate", "python", "pip", "jevcompat")
 
 
 @pytest.fixture(scope="module")
