@@ -9,6 +9,8 @@ from pathlib import Path
 
 import torch
 
+from hf_sedd.network.linear import Linear
+
 
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
@@ -29,7 +31,8 @@ def matmul_rate(device: str, dtype: torch.dtype) -> float:
     """Floating-point operations a second, in the best of a few large products."""
     side = 1536 if device == "cpu" else 8192
     a, b = torch.randn(2, side, side, device=device, dtype=dtype)
-    return 2 * side**3 / min(seconds(lambda: a @ b.T) for _ in range(8))
+    layer = Linear(side, side, bias=False, device=device, dtype=dtype)  # on a CPU it may take a faster library
+    return 2 * side**3 / min(seconds(work) for work in (lambda: a @ b.T, lambda: layer(a)) * 8)
 
 
 def resident_mib(field: str = "VmRSS", process: int | str = "self") -> float:
