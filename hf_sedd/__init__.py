@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hf_sedd.legacy import load_hf_sedd_model
     from hf_sedd.likelihood import evaluate
     from hf_sedd.modeling_sedd import SEDDModel
-    from hub_audit.weights import sha256_file
+    from hub_audit.hashing import sha256_file
 
 __all__ = [
     "ARTIFACT_SCHEMA",
@@ -36,7 +36,7 @@ __getattr__ = lazy_exports(
         "evaluate": "hf_sedd.likelihood",
         "load_demo": "hf_sedd.demo",
         "load_hf_sedd_model": "hf_sedd.legacy",
-        "sha256_file": "hub_audit.weights",
+        "sha256_file": "hub_audit.hashing",
         "validate_artifact_config": "hf_sedd.formats.v1_schema",
     },
 )

@@ -7,9 +7,9 @@ from typing import Any
 
 from hub_audit.bundle import IS_BUNDLED, running_file
 from hub_audit.errors import ArtifactError, Fault, some_of
+from hub_audit.hashing import sha256_file
 from hub_audit.layout import CONFIG, INDEX, WEIGHTS
 from hub_audit.manifest import Manifest
-from hub_audit.weights import sha256_file
 
 OTHER_WEIGHT_OPTIONS = ("variant", "subfolder", "gguf_file", "state_dict", "key_mapping", "transformers_weights")
 

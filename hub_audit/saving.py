@@ -11,10 +11,11 @@ from typing import Any
 
 from hub_audit.bundle import IS_BUNDLED
 from hub_audit.errors import ArtifactError
+from hub_audit.hashing import sha256_file
 from hub_audit.layout import CONFIG, files_under, is_weights
 from hub_audit.manifest import FileRecord, Manifest, write_manifest
 from hub_audit.verification import HASH_THREADS, non_finite_fault
-from hub_audit.weights import scan_weights, sha256_file
+from hub_audit.weights import scan_weights
 
 
 @contextmanager

@@ -9,10 +9,11 @@ from typing import Any
 
 from hub_audit.checkpoints.records import CheckpointError
 from hub_audit.errors import ArtifactError, Fault, some_of
+from hub_audit.hashing import sha256_file
 from hub_audit.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
 from hub_audit.manifest import FileRecord, Manifest, read_manifest
 from hub_audit.sources import Source
-from hub_audit.weights import WeightScan, scan_weights, sha256_file
+from hub_audit.weights import WeightScan, scan_weights
 
 LFS_POINTER = b"version https://git-lfs"
 HASH_THREADS = 8

@@ -1,7 +1,6 @@
-"""Hash a file, and check that a weight file's values are finite, in one pass and in bounded memory."""
+"""Hash a weight file and check that its values are finite, in one pass and in bounded memory."""
 
 import hashlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,11 +48,6 @@ class WeightScan:
     @property
     def dtypes(self) -> tuple[str, ...]:
         return tuple(sorted({tensor.dtype for tensor in self.tensors}))
-
-
-def sha256_file(path: str | os.PathLike[str]) -> str:
-    with Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def scan_weights(path: Path, *, hashed: bool = True) -> WeightScan:

@@ -16,9 +16,9 @@ from hf_sedd.training.optimizer import BLOCK_MATRIX, build_optimizer
 from hf_sedd.training.recipe import Recipe
 from hf_sedd.training.start import new_model, trained_model
 from hub_audit.cards import save_artifact
+from hub_audit.hashing import sha256_file
 from hub_audit.training.checkpoints import Checkpoints
 from hub_audit.training.trainer import Progress, checkpoint_activations, run_trainer, training_arguments, with_lora
-from hub_audit.weights import sha256_file
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from hub_audit.checkpoints.profiles.sedd import SEDD
 from hub_audit.checkpoints.reader import read_checkpoint
 from hub_audit.checkpoints.records import TensorRecord
 from hub_audit.checkpoints.tree import Checkpoint, child_name, children
+from hub_audit.hashing import sha256_file
 
 PROFILES = {"sedd": SEDD, "music3-dav": MUSIC3_DAV}
 EXAMPLES_PER_PREFIX = 3
@@ -60,8 +61,6 @@ def _describe_files(checkpoint: Checkpoint, include_sha256: bool) -> dict[str, A
 def _describe_file(file: Path, include_sha256: bool) -> dict[str, Any]:
     described: dict[str, Any] = {"path": str(file), "size_bytes": file.stat().st_size}
     if include_sha256:
-        from hub_audit.weights import sha256_file  # brings in numpy, which is slow to import
-
         described["sha256"] = sha256_file(file)
     return described
 

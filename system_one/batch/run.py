@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hub_audit.weights import sha256_file
+from hub_audit.hashing import sha256_file
 from system_one.batch.progress import Progress, Tally
 from system_one.batch.records import JsonLines, Record, Spreadsheet
 from system_one.engine import Reply, SystemOne

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hub_audit.hashing import sha256_file
 from hub_audit.model_options import Device, Revision, counting, report_saved
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stdout
 from system_one.commands.common import Dtype, Model, Out, QuestionsFile, Rows, StateColumns, load_examples, load_model
@@ -27,7 +28,6 @@ def calibrate(
     """Fit priors from any rows, and from labelled ones also the readout, temperatures and tables."""
     from hub_audit.cards import check_output
     from hub_audit.provenance import derived_from
-    from hub_audit.weights import sha256_file
     from system_one.fitting import calibrate, results
 
     check_output(out, overwrite)

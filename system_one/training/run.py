@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from transformers import set_seed
 
+from hub_audit.hashing import sha256_file
 from hub_audit.provenance import derived_from
 from hub_audit.training.checkpoints import Checkpoints
 from hub_audit.training.trainer import Progress, checkpoint_activations, run_trainer, training_arguments, with_lora
-from hub_audit.weights import sha256_file
 from system_one.calibration import Calibration
 from system_one.files.labels import Example, check_examples, read_examples
 from system_one.files.rows import RowFile
