@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from system_one.execution.batching import Row
-from system_one.execution.tree import Slot
+from system_one.execution.tree import Want
 
 _CACHE_ARGUMENTS = ("cache", "past_key_values", "cache_params")
 
@@ -107,16 +107,15 @@ class _Reads:
     def __init__(self, rows: Sequence[Row]) -> None:
         self.thread = threading.get_ident()
         self.scored: dict[tuple[int, int], int] = {}
-        self.entries: dict[Slot, list[tuple[int, int, int]]] = {}
+        self.states, self.scores = _Lookup(), _Lookup()
         for index, row in enumerate(rows):
             for column, wants in row.wanted.items():
                 for want in wants:
                     if want.slot.tokens is None:
-                        entry = (want.place, index, column)
+                        self.states.add(want, index, [column] * len(want.places))
                     else:
                         line = self.scored.setdefault((index, column), len(self.scored))
-                        entry = (want.place, line, want.slot.tokens[want.place])
-                    self.entries.setdefault(want.slot, []).append(entry)
+                        self.scores.add(want, line, [want.slot.tokens[place] for place in want.places])
 
     def keep_slots(self, _layer: torch.nn.Module, arguments: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor] | None:
         if threading.get_ident() != self.thread:
@@ -126,8 +125,25 @@ class _Reads:
         return (self.hidden[list(rows), list(columns)][None],)
 
     def fill(self, logits: torch.Tensor) -> None:
-        log_probs = logits.log_softmax(-1, dtype=torch.float32)
-        for slot, entries in self.entries.items():
-            places, first, second = map(list, zip(*entries, strict=True))
-            source = self.hidden if slot.tokens is None else log_probs
-            slot.fill(places, source[first, second].float().cpu())
+        self.states.fill(self.hidden)
+        self.scores.fill(logits.log_softmax(-1, dtype=torch.float32))
+
+
+class _Lookup:
+    """Many wants served by indexing once: in training, each indexing has a gradient as large as its source."""
+
+    def __init__(self) -> None:
+        self.wants: list[Want] = []
+        self.rows: list[int] = []
+        self.columns: list[int] = []
+
+    def add(self, want: Want, row: int, columns: list[int]) -> None:
+        self.wants.append(want)
+        self.rows += [row] * len(columns)
+        self.columns += columns
+
+    def fill(self, source: torch.Tensor) -> None:
+        if self.wants:
+            parts = source[self.rows, self.columns].float().cpu().split([len(want.places) for want in self.wants])
+            for want, values in zip(self.wants, parts, strict=True):
+                want.slot.fill(want.places, values)

@@ -6,6 +6,7 @@ one token. Readouts ask for values at nodes, and the executor fills them in.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -33,10 +34,10 @@ class Slot:
 
 @dataclass(frozen=True)
 class Want:
-    """One entry of a slot that has not been read yet."""
+    """A run of a slot's entries, all at one node, that has not been read yet."""
 
     slot: Slot
-    place: int
+    places: list[int]
 
 
 class Tree:
@@ -80,8 +81,8 @@ class Tree:
 
     def want(self, nodes: Sequence[int], tokens: Sequence[int] | None = None) -> Slot:
         slot = Slot(nodes, tokens)
-        for place, node in enumerate(nodes):
-            self.wanted.setdefault(node, []).append(Want(slot, place))
+        for node, places in groupby(range(len(nodes)), nodes.__getitem__):
+            self.wanted.setdefault(node, []).append(Want(slot, list(places)))
         return slot
 
 

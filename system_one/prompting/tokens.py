@@ -37,6 +37,7 @@ class Encoder:
         added = tokenizer.added_tokens_decoder
         self._special = {token_id: token.content for token_id, token in added.items() if token.special}
         self._remembered = lru_cache(maxsize=2048)(self._encode)
+        self.single_token = lru_cache(maxsize=4096)(self._single_token)  # a box asks after every bin's spellings
 
     def __call__(self, *pieces: Piece) -> Encoded:
         characters = sum(len(piece.text) for piece in pieces)
@@ -49,7 +50,7 @@ class Encoder:
         if self.context and tokens > self.context:
             raise ValueError(f"the prompt needs {qualifier}{tokens} tokens, and the model's context is {self.context}")
 
-    def single_token(self, text: str) -> int | None:
+    def _single_token(self, text: str) -> int | None:
         ids = self(Piece(text)).ids
         return ids[0] if len(ids) == 1 and ids[0] != self.tokenizer.unk_token_id else None
 
