@@ -12,14 +12,14 @@ from typing import Annotated, Any
 import typer
 from benchmark_data import as_examples, as_file, banking, nlupp_fours, nlupp_spans, show
 
-from system_one import SystemOneModel, wrap
+from system_one import SystemOne, SystemOneModel, wrap
 from system_one.fitting.evaluate import evaluate
 from system_one.training.run import Job, train
 
 # Each task's rows, how many of them to train on, and the settings to train for.
 TASKS: dict[str, tuple[Any, int, dict[str, Any]]] = {
     "banking20": (partial(banking, intents=20), 600, {}),
-    "spans": (nlupp_spans, 1000, {}),
+    "spans": (nlupp_spans, 600, {}),
     "set": (nlupp_fours, 600, {"attention": "set", "set_size": 4, "readout": "codes", "spans": "pointer"}),
 }
 
@@ -47,8 +47,9 @@ def main(
                 nulls = sum(reply["answers"]["q"]["found"] < 0.5 for reply in model.system_one_batch(absent))
                 print(f"{nulls} of {len(absent)} absent values answered null")
             if name == "set":
-                model.config.settings |= {"set_size": 1}
-                show("set, one question a row", evaluate(model.engine, as_examples(test)).overall)
+                show("set, one question a row", evaluate(SystemOne(model, set_size=1), as_examples(test)).overall)
+                labels = [label for row in test for label in row["labels"].values()]
+                print(f"always answering no: accuracy {labels.count(False) / len(labels):.3f}")
 
 
 if __name__ == "__main__":
