@@ -101,7 +101,7 @@ def judge(model: SystemOneModel, rows: list[Row]) -> None:
         print(f"{name:32}{sum(right):4} of {len(right):3} {sum(right) / len(right):7.1%}")
 
 
-def main(pictures: int = 20_000, epochs: float = 2, learning_rate: float = 2e-3, unseen: int = 500) -> None:
+def main(pictures: int = 32_000, epochs: float = 2, learning_rate: float = 2e-3, unseen: int = 500) -> None:
     with TemporaryDirectory() as scratch:
         base, out = Path(scratch, "base"), Path(scratch, "out")
         save_artifact(small_llava(), base)

@@ -29,6 +29,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "prompt": (1, 2),
     "numbers": (False, True),
     "content_free": (False, True),
+    "whole_words": (False, True),
 }
 _SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0}
 
@@ -58,6 +59,8 @@ class Settings:
     max_pixels: int = 1_048_576
     trained_for: tuple[str, ...] = ()
     wording: Wording = field(default_factory=Wording)
+    whole_words: bool = False
+    """Whether a pointer's span is widened to whole words and numbers."""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

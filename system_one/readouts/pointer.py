@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 
 from system_one.prompting.scene import Scene
 from system_one.questions.spans import Span, SpanReading, Text
+from system_one.questions.words import to_whole_words
 from system_one.readouts.base import Readout, unit_note
 
 
@@ -35,6 +36,8 @@ def span_by_pointer(question: Text, scene: Scene) -> Readout:
     start, end = (slots.values @ candidates.T / candidates.shape[-1] ** 0.5).log_softmax(-1)
     best = best_span(start[1:].detach(), end[1:].detach(), question.max_tokens) if tokens.offsets else None
     characters = _trimmed(scene.state.text, tokens.offsets[best[0]][0], tokens.offsets[best[1]][1]) if best else None
+    if characters and scene.settings.whole_words:
+        characters = to_whole_words(scene.state.text, characters)
     return PointerReading((start, end), 1 - float(start[0].detach().exp()), characters, tokens.offsets)
 
 

@@ -14,6 +14,7 @@ from system_one.execution.tree import Slot
 from system_one.prompting.scene import Scene
 from system_one.prompting.tokens import Prompt
 from system_one.questions.spans import Span, SpanReading, Text
+from system_one.questions.words import MARKS, UNSPACED
 from system_one.readouts.base import Readout, unit_note
 
 STARTS, DIFFERENT_STARTS = 12, 4
@@ -21,11 +22,9 @@ CANDIDATES = 32
 QUOTING_BIAS = 1.5  # in log-odds: asked to quote, a model leans to quoting something. See docs/accuracy.md.
 MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 
-# Scripts written without spaces break after every character.
-_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
+_LETTER = rf"(?:[^\W{UNSPACED}]|{MARKS})"
 _WORD = re.compile(
-    rf"\\[nrt]|(?P<word>[{_UNSPACED}]|[$€£¥₹#@+]?{_LETTER}{{1,40}}(?:[.,:/]\d{_LETTER}{{0,40}}){{0,8}}%?)"
+    rf"\\[nrt]|(?P<word>[{UNSPACED}]|[$€£¥₹#@+]?{_LETTER}{{1,40}}(?:[.,:/]\d{_LETTER}{{0,40}}){{0,8}}%?)"
 )
 
 

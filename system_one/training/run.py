@@ -19,12 +19,15 @@ from system_one.fitting.calibrate import calibrate
 from system_one.fitting.metrics import Report
 from system_one.fitting.results import save_with_results
 from system_one.modeling_system_one import SystemOneModel
+from system_one.prompting.states import render_state
 from system_one.questions.spans import Text
+from system_one.questions.words import to_whole_words
 from system_one.settings import Settings
 from system_one.training.learner import Batch, Learner, lora_targets
 from system_one.training.recipe import Recipe
 
 WARMUP = 0.1
+STRAY_LABELS = 0.02  # this share of span labels may cut a word by accident
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,17 @@ def _retune(model: SystemOneModel, examples: list[Example], changes: dict[str, A
     kinds = {example.questions[name].type for example in examples for name in example.labels}
     changes = {"content_free": False, "trained_for": sorted({*kinds, *model.engine.settings.trained_for}), **changes}
     if any(isinstance(example.questions[name], Text) for example in examples for name in example.labels):
-        changes["spans"] = "pointer"
+        whole_words = _labels_are_whole_words(examples, model.engine.settings.state_style)
+        changes = {"whole_words": whole_words, **changes, "spans": "pointer"}
     model.config.settings = Settings.resolve(model.config, **changes).to_dict()
     model.calibration = Calibration()
+
+
+def _labels_are_whole_words(examples: list[Example], state_style: str) -> bool:
+    cut = []
+    for example in examples:
+        state = render_state(example.state, state_style)
+        for name, label in example.labels.items():
+            if isinstance(question := example.questions[name], Text) and (span := question.label(label, state)):
+                cut.append(to_whole_words(state.text, span) != span)
+    return sum(cut) <= STRAY_LABELS * len(cut)

@@ -9,6 +9,7 @@ from system_one import Calibration, Settings, SystemOne, SystemOneModel
 from system_one.prompting.states import State, render_state
 from system_one.questions.base import Answering, Reading
 from system_one.questions.kinds import parse_question
+from system_one.questions.words import to_whole_words
 from system_one.readouts.pointer import best_span
 from tests.compare import assert_same
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
@@ -122,6 +123,32 @@ def test_the_best_span_is_the_best_of_all_pairs():
     start, end = torch.randn(2, 40, generator=torch.Generator().manual_seed(0))
     pairs = [(first, last) for first in range(40) for last in range(first, min(first + 5, 40))]
     assert best_span(start, end, 5) == max(pairs, key=lambda pair: start[pair[0]] + end[pair[1]])
+
+
+@pytest.mark.parametrize(
+    ("marked", "whole"),
+    [
+        ("I sent [$20]0 today", "$200"),
+        ("It was 1,2[34].50, I think", "1,234.50"),
+        ("for prince[ston moral]es.", "princeston morales"),
+        ("Dear [Ana], hello", "Ana"),
+        ("[Zoe]\u0308 Li", "Zoe\u0308"),
+        ("[800]GBP", "800"),
+        ("Thanks,\\nMar[ia]", "Maria"),
+        ("我叫[王明]。", "王明"),
+    ],
+)
+def test_a_span_widens_over_what_it_cuts(marked, whole):
+    text = marked.replace("[", "").replace("]", "")
+    assert text[slice(*to_whole_words(text, (marked.index("["), marked.index("]") - 1)))] == whole
+
+
+def test_whole_words_keeps_a_pointer_from_cutting_a_number():
+    def paid(**settings):
+        engine = SystemOne(tiny_backbone(), tiny_tokenizer(), spans="pointer", calibration=ALWAYS_FOUND, **settings)
+        return engine.system_one("907183625441", {"paid": EVERY_TYPE["paid"]})["answers"]["paid"]["number"]
+
+    assert paid() != paid(whole_words=True) == 907183625441
 
 
 @pytest.mark.parametrize(("readout", "score"), [("median", 1), ("mean", 0.95), ("argmax", 0)])

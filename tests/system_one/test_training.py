@@ -46,6 +46,13 @@ def test_every_type_is_learnt_in_every_mode(cli, artifact, jsonl, tmp_path, opti
             assert (answers["team"]["choice"], answers["topics"]["choices"]) == (labels["team"], labels["topics"])
 
 
+@pytest.mark.parametrize(("who", "whole_words"), [("Anabel", True), ("Ana", False)])
+def test_spans_are_whole_words_if_the_labels_are(cli, artifact, jsonl, tmp_path, who, whole_words):
+    rows = [{"state": "Anabel paid", "questions": {"who": ASKED["who"]}, "labels": {"who": who}}] * 2
+    cli("train", artifact, jsonl(rows), tmp_path / "out", *FAST)
+    assert SystemOneModel.from_pretrained(tmp_path / "out").config.settings["whole_words"] is whole_words
+
+
 def test_boxes_are_learnt(cli, jsonl, tmp_path):
     save_artifact(seeing_model(), tmp_path / "model")
     box = {"top": 0.1, "bottom": 0.5, "left": 0.3, "right": 0.9}
