@@ -16,8 +16,8 @@ from hub_audit.sources import open_source
 from system_one.modeling_system_one import SystemOneModel, backbone_class
 from system_one.settings import D1_KEYS, Settings
 
-# Small backbones lose their way in a list of options (docs/accuracy.md). Where that ends has not been measured.
-LISTING_PARAMETERS = 1_000_000_000
+# A list of options misleads backbones up to 1.7B, less so as they grow (docs/accuracy.md). Where that ends is a guess.
+LISTING_PARAMETERS = 3_000_000_000
 LISTED_OPTIONS = 26
 
 
