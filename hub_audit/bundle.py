@@ -34,12 +34,15 @@ def entry_name(module: str) -> str:
     return module.rpartition(".")[2]
 
 
-def write_bundle(entry: str, folder: Path) -> None:
-    """Write the module named `entry` and all that it imports from its own package and from hub_audit."""
+def write_bundle(entry: str, folder: Path, unused: frozenset[str] = frozenset()) -> None:
+    """Write the module named `entry` and all that it imports from its own package and from hub_audit.
+
+    An import of an `unused` module, which must stand on one line inside a function, is written as an error instead.
+    """
     if IS_BUNDLED:
         _copy_running_code(entry, folder)
         return
-    for name, code in _flatten(entry).items():
+    for name, code in _flatten(entry, unused).items():
         (folder / f"{name}.py").write_bytes(code.encode())
 
 
@@ -56,7 +59,7 @@ def _copy_running_code(entry: str, folder: Path) -> None:
 
 
 @cache
-def _flatten(entry: str) -> dict[str, str]:
+def _flatten(entry: str, unused: frozenset[str] = frozenset()) -> dict[str, str]:
     packages = {entry.partition(".")[0], OWN_PACKAGE}
 
     def flat(module: str) -> str:
@@ -73,7 +76,10 @@ def _flatten(entry: str) -> dict[str, str]:
         for found in _imports(ast.parse(code)):
             package = found.module.partition(".")[0]
             line = lines[found.line - 1]
-            if package in packages and found.takes_names and line.lstrip().startswith("from "):
+            if found.module in unused:
+                error = f'raise ImportError("This artifact does not carry {found.module}.")'
+                lines[found.line - 1] = line.replace(line.strip(), error)
+            elif package in packages and found.takes_names and line.lstrip().startswith("from "):
                 lines[found.line - 1] = line.replace(f"from {found.module} ", f"from .{flat(found.module)} ", 1)
                 waiting.append(found.module)
             elif not package or package in packages:

@@ -108,6 +108,10 @@ class AuditedModel(PreTrainedModel):
             self.save_pretrained(folder, max_shard_size=max_shard_size)
             return publish(folder, repo_id, **options).url
 
+    def _unused_modules(self) -> frozenset[str]:
+        """Modules that this model never imports, and that its artifact therefore leaves out."""
+        return frozenset()
+
     def _save_companions(self, folder: Path) -> None:
         """Write the family's own files. All that is in `folder` afterwards goes into the manifest."""
 
@@ -143,7 +147,7 @@ class AuditedModel(PreTrainedModel):
             self.tokenizer = AutoTokenizer.from_pretrained(folder, **options)
 
     def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
-        write_bundle(self._entry_class().__module__, folder)
+        write_bundle(self._entry_class().__module__, folder, self._unused_modules())
         super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
         if weights_file:
             shutil.copyfile(weights_file, folder / WEIGHTS)

@@ -38,6 +38,9 @@ class Source:
     def loadable_files(self) -> set[str]:
         return loadable_files(self.folder)
 
+    def has(self, name: str) -> bool:
+        return (self.folder / name).is_file()
+
 
 @dataclass(frozen=True, kw_only=True)
 class HubSource(Source):
@@ -58,6 +61,9 @@ class HubSource(Source):
     def loadable_files(self) -> set[str]:
         cached = super().loadable_files() if self.folder.is_dir() else set()
         return cached | set(filter(is_loadable, self.listing))
+
+    def has(self, name: str) -> bool:
+        return super().has(name) or name in self.listing
 
     @cached_property
     def listing(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `make demo` runs: wrap a chat model, audit it, load it as a stranger would and ask it; then sample SEDD."""
+"""What `make demo` runs: wrap a language model, audit it, load it as a stranger would and ask it; then sample SEDD."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from hub_audit.terminal import stdout
 from system_one.commands.bars import answers_table
 from system_one.files.questions import read_questions
 
-BACKBONE = "HuggingFaceTB/SmolLM2-360M-Instruct"
+BACKBONE = "google/flan-t5-large"
 CHECKOUT = Path(__file__).resolve().parents[1]
 ARTIFACT = CHECKOUT / "build" / "demo"
 TICKET = "Hi, this is Maria Lopez. You charged my card $49.90 twice on 13/04/2026. I am furious and I want a refund!"
@@ -20,7 +20,7 @@ TICKET = "Hi, this is Maria Lopez. You charged my card $49.90 twice on 13/04/202
 
 def main() -> None:
     quieten_transformers()
-    stdout.print(f"Wrapping {BACKBONE}. The first run downloads 700 MB.")
+    stdout.print(f"Wrapping {BACKBONE}. The first run downloads 3 GB.")
     system_one.wrap(BACKBONE, ARTIFACT, overwrite=True)
     audit = hub_audit.verify(ARTIFACT)
     stdout.print(f"Audited {audit.file_count} files. Manifest: {audit.manifest_sha256}\n", soft_wrap=True)

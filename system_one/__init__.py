@@ -1,5 +1,6 @@
 """System One: typed, calibrated decisions read off a language model without decoding."""
 
+from hub_audit.aliases import keep_importable
 from hub_audit.exports import lazy_exports
 
 _HOMES = {
@@ -12,6 +13,16 @@ _HOMES = {
     "QuestionError": "system_one.questions.base",
     "wrap": "system_one.wrapping",
 }
+MOVED_MODULES = {
+    "system_one.execution": "system_one.backends.causal",
+    "system_one.execution.backbone": "system_one.backends.causal.backbone",
+    "system_one.execution.batching": "system_one.backends.batching",
+    "system_one.execution.executor": "system_one.backends.causal.executor",
+    "system_one.execution.masks": "system_one.backends.causal.masks",
+    "system_one.execution.strategies": "system_one.backends.causal.strategies",
+    "system_one.execution.tree": "system_one.backends.tree",
+}
 
+keep_importable(MOVED_MODULES)
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

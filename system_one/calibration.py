@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 CALIBRATION_FILE = "calibration.json"
-VERSION = 1
+VERSION = 2
 TABLES = (
     "found:text",
     "found:number",
@@ -36,15 +36,25 @@ class Prior:
     offsets: Sequence[float]
     weights: Sequence[Sequence[float]] | None = None
     temperature: float | None = None
+    head: Sequence[Sequence[float]] | None = None
+    """[options, width]. Its product with a sentence encoder's vector for the state is added to the scores."""
+    shares: Sequence[float] | None = None
+    """How often each option was the label. An empty state gets these."""
 
     def __post_init__(self) -> None:
         rows = [self.offsets, *(self.weights or ())]
         if len(rows) not in (1, len(self.offsets) + 1) or not np.isfinite(np.array(rows, float)).all():
             raise ValueError("a prior needs finite offsets, and weights that are a square of that side")
         _require_positive("a prior's temperature", 1 if self.temperature is None else self.temperature)
+        for name, part in {"head": self.head, "shares": self.shares}.items():
+            if part is not None and (len(part) != len(self.offsets) or not np.isfinite(np.array(part, float)).all()):
+                raise ValueError(f"a prior's {name} must be finite, with an entry for each offset")
 
-    def apply(self, scores: torch.Tensor) -> torch.Tensor:
-        """[1, options] log-probabilities, to scores that are not normalised."""
+    def apply(self, scores: torch.Tensor, vector: torch.Tensor | None = None) -> torch.Tensor:
+        """[1, options] log-probabilities, or [options, 2] of a multiple choice, to scores that are not normalised."""
+        if self.head is not None and vector is not None:
+            added = self._head @ vector - torch.tensor(self.offsets)
+            return scores + (added if scores.shape == (1, len(added)) else torch.stack([0 * added, added], 1))
         if self.weights is not None:
             scores = (scores - scores.mean()) @ self._matrix
         return scores - torch.tensor(self.offsets)
@@ -53,6 +63,32 @@ class Prior:
     def _matrix(self) -> torch.Tensor:
         return torch.tensor(self.weights, dtype=torch.float32)
 
+    @cached_property
+    def _head(self) -> torch.Tensor:
+        return torch.tensor(self.head, dtype=torch.float32)
+
+
+@dataclass(frozen=True)
+class Promise:
+    """What was shown for one question on held-out rows.
+
+    Of the answers whose sureness is at least `answer_from`, at most `max_error` are wrong; if no threshold achieved
+    that, it is None and no answer counts. The options with a probability of at least `set_from` hold the truth
+    `coverage` of the time.
+    """
+
+    max_error: float | None = None
+    answer_from: float | None = None
+    coverage: float | None = None
+    set_from: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(value is None or 0 <= value <= 1 for value in asdict(self).values()):
+            raise ValueError("a promise's figures must be from 0 to 1")
+
+    def withholds(self, sureness: float) -> bool:
+        return self.max_error is not None and (self.answer_from is None or sureness < self.answer_from)
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -60,7 +96,10 @@ class Calibration:
     default: float = 1.0
     tables: Mapping[str, Sequence[Sequence[float]]] = field(default_factory=dict)
     priors: Mapping[str, Prior] = field(default_factory=dict)
-    """By the question's fingerprint."""
+    """By the question's fingerprint, as `promises` are."""
+    promises: Mapping[str, Promise] = field(default_factory=dict)
+    version: int = field(default=VERSION, compare=False)
+    """That of the file which it came from."""
 
     def __post_init__(self) -> None:
         _require_positive("temperatures", self.default, *self.temperatures.values())
@@ -78,15 +117,20 @@ class Calibration:
             return source or cls()
         try:
             fields = dict(source if isinstance(source, Mapping) else json.loads(Path(source).read_bytes()))
-            if (version := fields.pop("version", VERSION)) != VERSION:
-                raise ValueError(f"its version is {version!r}, and this release reads {VERSION}")
+            if (version := fields.get("version", VERSION)) not in range(1, VERSION + 1):
+                raise ValueError(f"its version is {version!r}, and this release reads up to {VERSION}")
             priors = {key: Prior(**prior) for key, prior in fields.pop("priors", {}).items()}
-            return cls(**fields, priors=priors)
+            promises = {key: Promise(**promise) for key, promise in fields.pop("promises", {}).items()}
+            return cls(**fields, priors=priors, promises=promises)
         except (TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"The calibration cannot be used: {error}.") from None
 
     def save(self, folder: Path) -> None:
-        (folder / CALIBRATION_FILE).write_text(json.dumps({"version": VERSION, **asdict(self)}) + "\n", newline="\n")
+        (folder / CALIBRATION_FILE).write_text(json.dumps(asdict(self) | {"version": VERSION}) + "\n", newline="\n")
+
+    @property
+    def abstains(self) -> bool:
+        return any(promise.max_error is not None for promise in self.promises.values())
 
     def through(self, table: str, raw: float) -> float:
         """Linear between the knots and flat beyond them."""

@@ -12,6 +12,8 @@ class SystemOneConfig(PreTrainedConfig):
 
     backbone_config: Any = None
     settings: dict[str, Any] | None = None
+    own_output_layer: bool = False
+    """Whether the backbone has one although its config says that it is tied to the embeddings."""
 
     def __post_init__(self, **kwargs: Any) -> None:
         backbone = self.backbone_config

@@ -7,11 +7,15 @@ from typing import Any, TypeVar
 import torch
 from transformers import AutoProcessor
 
-from system_one.execution.executor import Executor
+from system_one.backends.base import evaluating
+from system_one.backends.kinds import backend_class
+from system_one.calibration import Calibration
 from system_one.priors import Priors
 from system_one.questions.base import SCORE_READOUTS, is_number
-from system_one.settings import Settings, require_count
-from system_one.slot_reader import Job, SlotReader
+from system_one.questions.boxes import Box
+from system_one.questions.kinds import parse_questions
+from system_one.settings import FIRST_RELEASE, Settings, require_count
+from system_one.slot_reader import Job
 
 Reply = dict[str, Any]
 Request = TypeVar("Request")
@@ -50,6 +54,9 @@ class SystemOne:
         loaded: Any = model
         if device is not None and not getattr(loaded, "hf_device_map", None):
             loaded.to(device)
+        calibration = None if calibration is None else Calibration.load(calibration)
+        if calibration and calibration.version == 1 and not getattr(loaded.config, "settings", None):
+            settings = FIRST_RELEASE | settings  # it was fitted on those readings
         self.settings = Settings.resolve(loaded.config, **settings)
         if loaded.config.model_type == "system_one":
             tokenizer = tokenizer or loaded.processor or loaded.tokenizer
@@ -57,14 +64,9 @@ class SystemOne:
             loaded = loaded.backbone
         self.model = loaded
         self.tokenizer = tokenizer or _own_tokenizer(loaded, revision)
-        self.executor = Executor(loaded, self.settings.attention, token_budget)
-        self.reader = SlotReader(
-            self.tokenizer,
-            self.settings,
-            calibration,
-            context=self.executor.backbone.context,
-            shares_state=self.executor.shares_state,
-        )
+        self.backend = backend_class(self.settings.backend).over(loaded, self.tokenizer, self.settings, token_budget)
+        self.executor: Any = self.backend  # its name in the first release
+        self.reader = self.backend.reader(self.tokenizer, self.settings, calibration)
         self.priors = Priors(self.reader, self.read)
         if compile:
             self.compile()
@@ -112,12 +114,20 @@ class SystemOne:
 
     def compile(self, mode: str | None = None) -> "SystemOne":
         """Runs the backbone through `torch.compile`. The first requests of each shape are slow."""
-        self.executor.compile(mode)
+        self.backend.compile(mode)
         return self
 
     def prepare(self, state: Any, questions: Any, media: Any = None, set_size: int | None = None) -> Job:
         """A checked request for `decide`."""
         return self.reader.prepare(state, questions, media, set_size)
+
+    def check(self, questions: Any) -> None:
+        """Refuses, by name, a question that this backbone could answer about no state at all."""
+        parsed = parse_questions(questions)
+        if written := {name: each for name, each in parsed.items() if not (each.spoken or isinstance(each, Box))}:
+            self.prepare("", written)
+        if self.settings.backend != "causal":  # it has no senses, so no row's media could help
+            self.prepare("", parsed)
 
     def decide(
         self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None
@@ -129,6 +139,7 @@ class SystemOne:
                 "answers": self.reader.answers(job, self.priors.corrected(job), score_readout, abstain_below),
                 "usage": {"input_tokens": job.tokens_read, "output_tokens": 0},
             }
+            | ({"warnings": warnings} if (warnings := self.reader.warnings(job)) else {})
             for job in jobs
         ]
 
@@ -153,13 +164,13 @@ class SystemOne:
 
     def read(self, jobs: Sequence[Job]) -> None:
         """Fills in each job's raw `readings`, without dropout or gradients."""
-        with self.executor.backbone.evaluating():
+        with evaluating(self.model):
             self.fill(jobs)
 
     def fill(self, jobs: Sequence[Job]) -> None:
         """`read` in the model's present mode: training takes its loss from these very readings."""
         while jobs := [job for job in jobs if not job.done]:
-            self.executor.run([tree for job in jobs for tree in job.trees])
+            self.backend.run([tree for job in jobs for tree in job.trees])
             for job in jobs:
                 job.advance()
 

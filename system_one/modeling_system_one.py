@@ -4,16 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from transformers import (
-    MODEL_FOR_CAUSAL_LM_MAPPING,
-    MODEL_FOR_MULTIMODAL_LM_MAPPING,
-    AutoModelForCausalLM,
-    AutoModelForMultimodalLM,
-    PreTrainedConfig,
-    PreTrainedModel,
-)
+import torch
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from hub_audit.model import AuditedModel
+from system_one.backends.kinds import MODULES, backend_class
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig
 from system_one.engine import Reply, SystemOne
@@ -21,14 +16,9 @@ from system_one.pipeline import SystemOnePipeline
 from system_one.settings import Settings
 
 
-def backbone_class(config: PreTrainedConfig) -> Any:
-    """The Auto class that gives this architecture with its output layer, and with its senses if it has any."""
-    if not config.is_encoder_decoder:
-        if type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING:
-            return AutoModelForMultimodalLM
-        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and getattr(config, "is_decoder", True):
-            return AutoModelForCausalLM
-    raise ValueError(f"A {config.model_type} model is not a causal language model, so System One cannot read it.")
+def backbone_class(config: PreTrainedConfig, backend: str | None = None) -> Any:
+    """The Auto class that builds this architecture for its backend."""
+    return backend_class(backend or Settings.resolve(config).backend).auto_class(config)
 
 
 class SystemOneModel(AuditedModel):
@@ -45,7 +35,13 @@ class SystemOneModel(AuditedModel):
         if backbone is None:
             # Unless one was asked for, the backbone chooses its attention: not every architecture has sdpa.
             options = {"attn_implementation": requested, "trust_remote_code": False}
-            backbone = backbone_class(config.backbone_config).from_config(config.backbone_config, **options)
+            auto_class = backbone_class(config.backbone_config, Settings.resolve(config).backend)
+            backbone = auto_class.from_config(config.backbone_config, **options)
+        elif backbone.config.is_encoder_decoder and backbone.config.tie_word_embeddings:
+            head, embeddings = backbone.get_output_embeddings().weight, backbone.get_input_embeddings().weight
+            config.own_output_layer = head is not embeddings
+        if config.own_output_layer:
+            _untie_output_layer(backbone)
         self.backbone = backbone
         config.backbone_config = backbone.config
         self.calibration = Calibration()
@@ -112,6 +108,9 @@ class SystemOneModel(AuditedModel):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_engine": None}
 
+    def _unused_modules(self) -> frozenset[str]:
+        return frozenset(module for name, module in MODULES.items() if name != Settings.resolve(self.config).backend)
+
     def _save_companions(self, folder: Path) -> None:
         if self.tokenizer is None:
             raise ValueError("A System One artifact needs a tokenizer. Make the model with from_backbone().")
@@ -121,3 +120,14 @@ class SystemOneModel(AuditedModel):
     def _load_companions(self, folder: Path) -> None:
         if (folder / CALIBRATION_FILE).exists():
             self.calibration = Calibration.load(folder / CALIBRATION_FILE)
+
+
+def _untie_output_layer(backbone: PreTrainedModel) -> None:
+    """T5's config always claims a tied output layer. Offloading or tying again would then replace flan-t5's own."""
+    head = backbone.get_output_embeddings()
+    if head.weight is backbone.get_input_embeddings().weight:
+        head.weight = torch.nn.Parameter(head.weight.detach().clone())
+    backbone._tied_weights_keys = {
+        key: to for key, to in backbone._tied_weights_keys.items() if key != "lm_head.weight"
+    }
+    backbone.all_tied_weights_keys.pop("lm_head.weight", None)

@@ -1,11 +1,12 @@
 """Everything that decides how a request is read, in one frozen value."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from system_one.prompting.wording import Wording
+from system_one.prompting.wording import SEQ2SEQ_WORDING, Wording
 
 D1_KEYS = {
     "d1_attention": "attention",
@@ -18,11 +19,34 @@ D1_KEYS = {
 }
 RECORDED_SET_SIZES = range(2, 129)
 
+LISTED_OPTIONS = 26
+POOLINGS = ("mean", "cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")
+
+# What settings that were stored before these existed mean by leaving them out.
+FIRST_RELEASE: dict[str, Any] = {"multiple": "yes_no", "criteria": "prompt", "empty_state": "read"}
+_BACKEND_DEFAULTS: dict[str, dict[str, Any]] = {
+    "seq2seq": {
+        "list_options": LISTED_OPTIONS,
+        "neutral": "names",
+        "multiple": "yes_no",
+        "state_style": "fields",
+        "quoting_bias": -1.5,
+        "wording": SEQ2SEQ_WORDING,
+    },
+    "embedding": {"state_style": "fields", "margin": 2.0},
+}
 _CHOICES: dict[str, tuple[Any, ...]] = {
+    "backend": ("causal", "seq2seq", "embedding"),
+    "multiple": ("names", "yes_no"),
+    "criteria": ("replies", "prompt"),
+    "empty_state": ("prior", "read"),
+    "neutral": ("blanks", "names"),
+    "pool_prefix": (False, True),
+    "lower_case": (False, True),
     "readout": ("names", "codes"),
     "spans": ("quoted", "pointer"),
     "attention": ("causal", "state", "prompt", "set"),
-    "state_style": ("json_only", "json", "sections"),
+    "state_style": ("json_only", "json", "sections", "fields"),
     "option_style": ("desc", "name_desc"),
     "box_edges": ("median", "interp"),
     "codes": (1, 2),
@@ -32,6 +56,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "whole_words": (False, True),
 }
 _SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0}
+_NUMBERS = ("sharpness", "quoting_bias", "margin", "example_penalty", "example_weight", "likeness_scale")
 
 
 @dataclass(frozen=True)
@@ -62,6 +87,37 @@ class Settings:
     whole_words: bool = False
     """Whether a pointer's span is widened to whole words and numbers."""
 
+    backend: str = "causal"
+    context: int | None = None
+    """The longest prompt, in place of the backbone's own limit."""
+    multiple: str = "names"
+    """Whether the options of a multiple choice are scored as replies, or each is asked about."""
+    criteria: str = "replies"
+    """Whether a noul's two criteria are scored as replies, or only stated in its prompt."""
+    empty_state: str = "prior"
+    neutral: str = "blanks"
+    """The states on which a question's liking for its options is measured."""
+
+    # docs/accuracy.md says how these were chosen.
+    sharpness: float = 1.5
+    """Log-odds for each standard deviation of the score of one among many options."""
+    quoting_bias: float = 1.5
+    """Taken from the log-odds of `found`: asked to quote, a model leans to quoting something."""
+    margin: float = 0.75
+    """Taken from the log-odds of each option of a multiple choice."""
+    example_penalty: float = 0.25
+    """On the square of the shift that a language model's scores take from a question's examples."""
+
+    # A sentence encoder's.
+    pooling: tuple[str, ...] = ("mean",)
+    text_prefix: str = ""
+    pool_prefix: bool = True
+    lower_case: bool = False
+    likeness_scale: float = 20.0
+    """Log-odds between an option that is the state itself and one that is unrelated to it."""
+    example_weight: float = 0.5
+    """How much an example counts beside its option's own words."""
+
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             value = getattr(self, name)
@@ -69,6 +125,17 @@ class Settings:
                 raise ValueError(f"Setting {name!r} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
         for name, smallest in _SMALLEST.items():
             require_count(name, getattr(self, name), smallest)
+        if self.context is not None:
+            require_count("context", self.context)
+        for name in _NUMBERS:
+            if type(value := getattr(self, name)) not in (int, float) or not math.isfinite(value):
+                raise ValueError(f"Setting {name!r} must be a number, not {value!r}.")
+        if not self.pooling or not set(self.pooling) <= set(POOLINGS):
+            raise ValueError(f"Setting 'pooling' must be among {', '.join(POOLINGS)}, not {self.pooling!r}.")
+        if not isinstance(self.text_prefix, str):
+            raise ValueError(f"Setting 'text_prefix' must be text, not {self.text_prefix!r}.")
+        if self.backend != "causal" and (self.attention, self.readout, self.spans) != ("causal", "names", "quoted"):
+            raise ValueError(f"The {self.backend} backend takes no other 'attention', 'readout' or 'spans'.")
         for name in ("system", "lead", "locale"):
             if not isinstance(getattr(self, name), str | None):
                 raise ValueError(f"Setting {name!r} must be text or None, not {getattr(self, name)!r}.")
@@ -82,19 +149,28 @@ class Settings:
     def resolve(cls, config: Any = None, **arguments: Any) -> "Settings":
         """Each setting from the arguments, else the config's `settings`, else its d1 key. None means not given."""
         d1 = {name: value for key, name in D1_KEYS.items() if (value := getattr(config, key, None)) is not None}
-        recorded = d1 | dict(getattr(config, "settings", None) or {})
+        stored = getattr(config, "settings", None)
+        recorded: dict[str, Any] = d1 | (FIRST_RELEASE | dict(stored) if stored else {})
         if recorded.get("set_size", cls.set_size) not in RECORDED_SET_SIZES:
             raise ValueError(f"A config may record a set size from 2 to 128, not {recorded['set_size']!r}.")
         given = {name: value for name, value in arguments.items() if value is not None}
         trained = {"readout": "codes", "spans": "pointer"}
-        values: dict[str, Any] = (trained if d1 else {}) | recorded
+        backend = (recorded | given).get("backend", "seq2seq" if getattr(config, "is_encoder_decoder", 0) else "causal")
+        defaults: dict[str, Any] = {"backend": backend, **_BACKEND_DEFAULTS.get(backend, {})}
+        values: dict[str, Any] = defaults | (trained if d1 else {}) | recorded
         if given.get("attention", values.get("attention", "causal")) != "causal":
             values |= trained
         values |= given
         _refuse_unknown(values, cls, "setting")
-        wording = {**recorded.get("wording", {}), **_as_mapping(given.get("wording", {}))}
+        wording = {
+            **defaults.get("wording", {}),
+            **recorded.get("wording", {}),
+            **_as_mapping(given.get("wording", {})),
+        }
         _refuse_unknown(wording, Wording, "wording")
         values |= {"wording": Wording(**wording), "trained_for": tuple(values.get("trained_for", ()))}
+        pooling = values.get("pooling", cls.pooling)
+        values["pooling"] = (pooling,) if isinstance(pooling, str) else tuple(pooling)
         return cls(**values)
 
     def to_dict(self) -> dict[str, Any]:

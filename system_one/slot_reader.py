@@ -1,20 +1,25 @@
 """The half of the engine that needs no backbone: requests to token trees with slots, and filled slots to answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
+from system_one.abstaining import with_abstention
+from system_one.backends.tree import Tree
 from system_one.calibration import Calibration
-from system_one.execution.tree import Tree
 from system_one.media.senses import Senses
 from system_one.prompting.scene import Scene
 from system_one.prompting.states import State, render_state
 from system_one.prompting.tokens import Encoder
 from system_one.questions.base import Answer, Answering, Question, Reading, blaming
 from system_one.questions.kinds import parse_questions
+from system_one.questions.options import OptionQuestion
 from system_one.readouts.base import Readout
 from system_one.readouts.routes import readout_for
 from system_one.settings import Settings, require_count
+
+NOTABLY_UNKNOWN = 0.25  # of a state's characters
 
 
 @dataclass
@@ -41,6 +46,14 @@ class Job:
         return not (self.state.text.strip() or any(scene.items for scene in self.scenes))
 
     @property
+    def is_empty(self) -> bool:
+        """Whether it gets the prior. With no state at all, a language model answers from what it knows."""
+        settings = self.scenes[0].settings
+        if settings.empty_state == "read" or any(scene.items for scene in self.scenes):
+            return False
+        return self.state.is_empty or (self.is_blank and settings.backend == "embedding")
+
+    @property
     def tokens_read(self) -> int:
         return sum(tree.tokens_read for tree in self.trees)
 
@@ -59,7 +72,10 @@ class Job:
 
 
 class SlotReader:
-    """`tokenizer` is a tokenizer or a processor. Without `shares_state`, each question has a copy of the state."""
+    """`tokenizer` is a tokenizer or a processor. Without `shares_state`, each question has a copy of the state.
+
+    A backend that reads no prompts gives its own `scene` and `readout`.
+    """
 
     def __init__(
         self,
@@ -69,12 +85,16 @@ class SlotReader:
         *,
         context: int | None = None,
         shares_state: bool | None = None,
+        scene: type[Scene] = Scene,
+        readout: Callable[[Question, Scene], Readout] = readout_for,
     ) -> None:
         self.settings = settings or Settings()
         self.calibration = Calibration.load(calibration)
-        self.encoder = Encoder(getattr(tokenizer, "tokenizer", tokenizer), context)
+        self.encoder = Encoder(getattr(tokenizer, "tokenizer", tokenizer), self.settings.context or context)
+        self.scene, self.readout = scene, readout
         self.senses = Senses(tokenizer, self.settings)
         self.shares_state = self.settings.attention == "causal" if shares_state is None else shares_state
+        self._examples_fit = lru_cache(1024)(self._check_examples)
 
     def prepare(
         self, state: Any, questions: Any, media: Any = None, set_size: int | None = None, token_limit: int | None = None
@@ -87,11 +107,13 @@ class SlotReader:
             with blaming(names[0]):
                 spoken = job.questions[names[0]].spoken
                 heard = self.senses.perceive(items, self.senses.load_one(spoken)) if spoken else perceived
-                job.scenes.append(scene := Scene(job.state, heard, self.encoder, self.settings))
+                job.scenes.append(scene := self.scene(job.state, heard, self.encoder, self.settings))
             for name in names:
                 with blaming(name):
-                    job.waiting[name] = readout_for(job.questions[name], scene)
+                    job.waiting[name] = self.readout(job.questions[name], scene)
                     next(job.waiting[name])
+                    if isinstance(question := job.questions[name], OptionQuestion) and question.examples:
+                        self._examples_fit(question)
                     if self.settings.attention == "set":  # its positions run on from question to question
                         self.encoder.require_room(len(scene.tree.tokens))
                     if token_limit and (size := sum(len(tree.tokens) for tree in job.trees)) > token_limit:
@@ -106,7 +128,24 @@ class SlotReader:
         abstain_below: float | None = None,
     ) -> dict[str, Answer]:
         answering = Answering(job.state, self.calibration, self.settings, score_readout, abstain_below)
-        return {name: question.answer(readings[name], answering) for name, question in job.questions.items()}
+        return {
+            name: with_abstention(question, question.answer(readings[name], answering), answering)
+            for name, question in job.questions.items()
+        }
+
+    def warnings(self, job: Job) -> list[str]:
+        """Only encoders' vocabularies have gaps: those of causal models fall back to bytes."""
+        if self.settings.backend == "causal" or (share := self.encoder.unknown_share(job.state.text)) < NOTABLY_UNKNOWN:
+            return []
+        return [f"{share:.0%} of the state is characters that this backbone cannot read."]
+
+    def _check_examples(self, question: OptionQuestion) -> None:
+        for shown in question.examples:
+            try:
+                scene = self.scene(shown.rendered(self.settings), self.senses.nothing, self.encoder, self.settings)
+                next(self.readout(question.without_examples(), scene))
+            except ValueError as error:
+                raise ValueError(f"for one of its examples, {error}") from None
 
     def _rows(self, questions: Mapping[str, Question], set_size: int | None) -> list[Sequence[str]]:
         """The questions that stand behind each reading of the state. A spoken one, with its own media, stands alone."""

@@ -1,6 +1,9 @@
-"""From any causal language model to a System One artifact."""
+"""From a language model or sentence encoder to a System One artifact."""
 
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +17,11 @@ from hub_audit.manifest import Manifest
 from hub_audit.provenance import describe_source
 from hub_audit.sources import open_source
 from system_one.modeling_system_one import SystemOneModel, backbone_class
-from system_one.settings import D1_KEYS, Settings
+from system_one.sentence_encoders import encoder_settings
+from system_one.settings import D1_KEYS, LISTED_OPTIONS, Settings
 
-# A list of options misleads backbones up to 1.7B, less so as they grow (docs/accuracy.md). Where that ends is a guess.
+# A list of options misleads causal backbones up to 1.7B, less so as they grow. Where that ends is a guess.
 LISTING_PARAMETERS = 3_000_000_000
-LISTED_OPTIONS = 26
 
 
 def wrap(
@@ -40,28 +43,45 @@ def wrapped(
     """`backbone` loaded and wrapped, with the defaults that suit its size. `settings` are the fields of `Settings`."""
     source = open_source(backbone, revision=revision)
     config = _read_config(source.fetch([CONFIG]), backbone)
-    Settings.resolve(config, **settings)  # refuses a bad one before the weights are fetched
+    settings = encoder_settings(source) | {key: value for key, value in settings.items() if value is not None}
+    backend = Settings.resolve(config, **settings).backend  # refuses a bad setting before the weights are fetched
+    auto_class = backbone_class(config, backend)
     name, options = source.repo_id or source.folder, {"revision": source.commit, "trust_remote_code": False}
-    with plain_hub_errors(str(backbone)):
+    with plain_hub_errors(str(backbone)), _without_tying_warning():
         tokenizer = AutoProcessor.from_pretrained(name, **options)
-        loaded, loading_info = backbone_class(config).from_pretrained(
-            name, dtype=dtype, output_loading_info=True, **options
-        )
+        loaded, loading_info = auto_class.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
     # Old checkpoints carry buffers that are no longer kept, so only what is missing or misshapen is a fault.
-    check_loaded_keys(source.folder, loading_info | {"unexpected_keys": []})
+    # A sentence encoder is often saved without BERT's pooler, which it never uses.
+    missing = [
+        key for key in loading_info["missing_keys"] if not (backend == "embedding" and key.startswith("pooler."))
+    ]
+    check_loaded_keys(source.folder, loading_info | {"unexpected_keys": [], "missing_keys": missing})
 
     if not split_images and hasattr(getattr(tokenizer, "image_processor", None), "do_image_splitting"):
         tokenizer.image_processor.do_image_splitting = False  # tiles can multiply a picture's tokens by 17
-    if not any(hasattr(config, key) for key in D1_KEYS):
+    if backend == "causal" and not any(hasattr(config, key) for key in D1_KEYS):
         listed = LISTED_OPTIONS if loaded.num_parameters() >= LISTING_PARAMETERS else 0
-        settings = {"codes": 2, "list_options": listed} | {
-            key: value for key, value in settings.items() if value is not None
-        }
+        settings = {"codes": 2, "list_options": listed} | settings
     model = SystemOneModel.from_backbone(loaded, tokenizer, **settings)
     weights = [*source.folder.glob("*.safetensors")] or [*source.folder.glob("pytorch_model*.bin")]
     model.provenance = describe_source(backbone, [CONFIG, *weights], source.commit)
-    model.engine.prepare("", {"check": {"type": "noul", "instructions": "?"}})  # refuses what could never answer
+    model.engine.prepare("", {"check": {"type": "score", "criteria": ["a", "b"]}})  # refuses what could never answer
     return model
+
+
+@contextmanager
+def _without_tying_warning() -> Iterator[None]:
+    """transformers warns on every flan-t5 that it will not tie its output layer. The artifact records just that."""
+
+    def other(record: logging.LogRecord) -> bool:
+        return "we will NOT tie them" not in record.getMessage()
+
+    logger = logging.getLogger("transformers.modeling_utils")
+    logger.addFilter(other)
+    try:
+        yield
+    finally:
+        logger.removeFilter(other)
 
 
 def _read_config(folder: Path, name: str | os.PathLike[str]) -> PreTrainedConfig:

@@ -46,6 +46,12 @@ class Progress:
         elif self.out.exists():
             raise FileExistsError(f"{self.out} exists. Choose another file, or pass --overwrite.")
 
+    def starts_with(self, header: bytes) -> bool:
+        if not self.out.is_file():
+            return False
+        with self.out.open("rb") as stream:
+            return stream.read(len(header)) == header
+
     def begin(self, header: bytes, overwrite: bool) -> None:
         if overwrite or not self.record.is_file():
             shutil.rmtree(self.folder, ignore_errors=True)

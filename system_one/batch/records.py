@@ -19,17 +19,20 @@ class JsonLines:
 
 
 class Spreadsheet:
-    """Two columns a question: its answer, and the probability of that."""
+    """Two columns a question: its answer, and the probability of that. `extras` are further keys of an answer."""
 
-    def __init__(self, questions: Iterable[str], separator: str) -> None:
-        self.questions, self.separator = list(questions), separator
-        columns = [f"{name}.{part}" for name in self.questions for part in ("answer", "probability")]
+    def __init__(self, questions: Iterable[str], separator: str, extras: Iterable[str] = ()) -> None:
+        self.questions, self.separator, self.extras = list(questions), separator, list(extras)
+        columns = [f"{name}.{part}" for name in self.questions for part in ("answer", "probability", *self.extras)]
         self.header = "\ufeff".encode() + self._line(["line", "id", *columns, "error"])  # Excel needs the mark
 
     def encode(self, record: Record) -> bytes:
-        answers = record.get("answers", {})
-        cells = [cell for name in self.questions for cell in _summary(answers.get(name, {}))]
-        return self._line([record["line"], record.get("id"), *cells, record.get("error")])
+        answers = [record.get("answers", {}).get(name, {}) for name in self.questions]
+        cells = [
+            cell for each in answers for cell in (*_summary(each), *(_worded(each.get(key)) for key in self.extras))
+        ]
+        problem = record.get("error") or " ".join(f"Warning: {each}" for each in record.get("warnings", [])) or None
+        return self._line([record["line"], record.get("id"), *cells, problem])
 
     def _line(self, cells: list[Any]) -> bytes:
         text = StringIO()
@@ -54,6 +57,10 @@ def _summary(answer: Mapping[str, Any]) -> tuple[Any, float | None]:
         case {"type": kind}:
             return answer[kind], None
     return None, None
+
+
+def _worded(value: bool | list[str] | None) -> str | None:
+    return "; ".join(value) if isinstance(value, list) else {True: "yes", False: "no", None: None}[value]
 
 
 def _inert(cell: Any) -> Any:

@@ -33,7 +33,6 @@ def run_batch(
         raise ValueError("A spreadsheet has the same columns in every row, so it needs --questions.")
     if out.exists() and out.samefile(rows.path):
         raise ValueError(f"{out} is the file of rows. Write the answers to another.")
-    form = Spreadsheet(rows.questions, separator) if separator else JsonLines()
     progress = Progress(
         out,
         {
@@ -44,6 +43,12 @@ def run_batch(
         },
     )
     progress.check(overwrite)
+    form: Spreadsheet | JsonLines = JsonLines()
+    if separator:
+        form = Spreadsheet(rows.questions, separator)
+        # A sheet that an earlier release began has no further columns, and is finished as it was begun.
+        if overwrite or not progress.starts_with(form.header):
+            form = Spreadsheet(rows.questions, separator, _extra_columns(model, options.get("abstain_below")))
     processes.wait_for_everyone()
     if processes.is_main_process:
         progress.begin(form.header, overwrite)
@@ -64,6 +69,14 @@ def run_batch(
         return None
     progress.end()
     return progress.tally
+
+
+def _extra_columns(model: SystemOneModel, abstain_below: float | None) -> list[str]:
+    wanted = {
+        "abstained": abstain_below is not None or model.calibration.abstains,
+        "prediction_set": any(promise.coverage for promise in model.calibration.promises.values()),
+    }
+    return [key for key, shown in wanted.items() if shown]
 
 
 def answer_rows(engine: SystemOne, rows: list[Row], **options: Any) -> list[Record]:

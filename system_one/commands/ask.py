@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from hub_audit.model_options import Device, Revision
-from hub_audit.terminal import JsonFlag, print_json, stdout
+from hub_audit.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
 from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, load_model
 from system_one.commands.drawing import draw_boxes
@@ -75,6 +75,8 @@ def ask(
         print_json(reply)
     else:
         stdout.print(answers_table(reply["answers"]))
+        for warning in reply.get("warnings", []):
+            stderr.print(warning)
     if draw:
         (picture,) = (picture for item in loaded.engine.reader.senses.load(items) for picture in item.pictures)
         draw_boxes(picture, reply["answers"]).save(draw)

@@ -30,8 +30,8 @@ def answers_table(answers: Mapping[str, Mapping[str, Any]]) -> Table:
     for index, (name, answer) in enumerate(answers.items()):
         if index:
             table.add_row()
-        for place, line in enumerate(_lines(answer)):
-            style = "green" if line.chosen else "dim"
+        for place, line in enumerate([*_lines(answer), *_notes(answer)]):
+            style = "green" if line.chosen and not answer.get("abstained") else "dim"
             cells: list[Any] = [printable("" if place else name), Text(printable(line.label), style)]
             if line.probability is not None:
                 bar = ProgressBar(1, line.probability, BAR_WIDTH, complete_style=style, finished_style=style)
@@ -67,6 +67,13 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
             yield Line(f'"{text}"' + (f" = {value}" if value is not None and str(value) != text else ""), found, True)
         case {"found": found}:
             yield Line("not found", 1 - found, True)
+
+
+def _notes(answer: Mapping[str, Any]) -> Iterator[Line]:
+    if "prediction_set" in answer:
+        yield Line(f"set: {', '.join(answer['prediction_set']) or 'empty'}")
+    if answer.get("abstained"):
+        yield Line("abstained: not sure enough")
 
 
 def _edges(box: Mapping[str, float]) -> str:

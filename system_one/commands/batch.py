@@ -54,6 +54,8 @@ def batch(
 
     processes = PartialState(cpu=device == "cpu" or launched_on_cpu())
     loaded = load_model(model, device or str(processes.device), dtype, revision, compiled=compile)
+    if file.questions:
+        loaded.engine.check(file.questions)
     with counting("Answering") as count:
         tally = run_batch(
             loaded,

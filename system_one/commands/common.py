@@ -18,7 +18,7 @@ Dtype = Annotated[DtypeName | None, typer.Option(show_default="float32 on a CPU,
 QuestionsFile = Annotated[Path | None, typer.Option("--questions", "-q", help="A JSON or YAML file of questions.")]
 ScoreReadout = Annotated[Literal["median", "mean", "argmax"], typer.Option(help="Which level a score reports.")]
 AbstainBelow = Annotated[
-    float | None, typer.Option(help='Choose "I don\'t know" when the best other option has less than this share.')
+    float | None, typer.Option(help="Mark an answer as abstained when its confidence is below this.")
 ]
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the backbone. It pays on long runs.")]
 Out = Annotated[Path, typer.Argument(help="The new artifact's folder.")]
@@ -53,8 +53,7 @@ def load_model(
 
     quieten_transformers()
     place = usable_device(None if device == "auto" else device)
-    # Most processors run bfloat16 several times slower than float32.
-    dtype = dtype or ("float32" if place.type == "cpu" else "auto")
+    dtype = dtype or _default_dtype(place.type)
     options = given(revision=revision, manifest_sha256=manifest_sha256, device_map="auto" if device == "auto" else None)
     loaded = SystemOneModel.from_pretrained(model, dtype=dtype, **options)
     if device != "auto":
@@ -62,6 +61,19 @@ def load_model(
     if compiled:
         loaded.compile()
     return loaded
+
+
+def load_backbone(backbone: str, device: str | None = None, dtype: str | None = None) -> "SystemOneModel":
+    """Wrapped in memory, as `wrap` would store it."""
+    from system_one.wrapping import wrapped
+
+    quieten_transformers()
+    place = usable_device(None if device == "auto" else device)
+    return wrapped(backbone, dtype=dtype or _default_dtype(place.type)).to(place)
+
+
+def _default_dtype(device_type: str) -> str:
+    return "float32" if device_type == "cpu" else "auto"  # most processors run bfloat16 several times slower
 
 
 def load_examples(

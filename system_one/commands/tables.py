@@ -1,5 +1,6 @@
 """Reports drawn for a terminal."""
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Group
@@ -8,7 +9,9 @@ from rich.table import Table
 from hub_audit.terminal import printable
 
 if TYPE_CHECKING:
+    from system_one.fitting.compare import Trial
     from system_one.fitting.metrics import Figure, Report
+    from system_one.fitting.promises import Finding, Targets
 
 
 def report_table(title: str, report: "Report") -> Group:
@@ -22,6 +25,42 @@ def report_table(title: str, report: "Report") -> Group:
     coverage.add_row("Confidence from", *(f"{point.confidence:.3f}" for point in points))
     coverage.add_row("Accuracy", *(_cell(point.accuracy) for point in points))
     return Group(table, "", coverage, "")
+
+
+def comparison_table(trials: Sequence["Trial"]) -> Table:
+    table = _table("With 95% intervals", "Question", "Model", "Accuracy", "ECE", "Seconds a row")
+    table.columns[1].overflow = "fold"
+    reports = [each.report.questions if each.report else {} for each in trials]
+    for name in dict.fromkeys(
+        name for report, each in zip(reports, trials, strict=True) for name in (*report, *each.refused)
+    ):
+        for place, (each, report) in enumerate(zip(trials, reports, strict=True)):
+            cells = ["cannot answer"]
+            if metrics := report.get(name):
+                figure = metrics.accuracy
+                accuracy = f"{figure.value:.3f} ({figure.low:.2f}-{figure.high:.2f})"
+                cells = [accuracy, f"{metrics.ece.value:.3f}", f"{each.seconds_per_row:.3g}"]
+            table.add_row(printable("" if place else name), printable(each.model), *cells)
+    table.caption, table.caption_justify = "A row's time is for all the questions that the model answers.", "left"
+    return table
+
+
+def promise_lines(findings: Sequence["Finding"], targets: "Targets") -> Iterator[str]:
+    for each in findings:
+        goal = (
+            f"an error of at most {targets.max_error}"
+            if each.target == "max_error"
+            else f"a coverage of {targets.coverage}"
+        )
+        if each.set_size is not None:
+            outcome = f"its sets hold {each.set_size:.1f} options on average, for {goal}"
+        elif each.answered is None:
+            outcome = f"too few rows to promise {goal}. It has {each.labelled_rows} labels and needs {each.rows_needed}"
+        elif each.threshold is None:
+            outcome = f"it will always abstain: even its surest answers do not prove {goal}. More rows may"
+        else:
+            outcome = f"about {each.answered:.0%} will be answered, from confidence {each.threshold:.3f}, for {goal}"
+        yield printable(f"{each.question}: {outcome}.")
 
 
 def _table(title: str, *columns: str) -> Table:

@@ -10,7 +10,7 @@ from hub_audit.terminal import JsonFlag, OverwriteFlag
 
 
 def wrap(
-    backbone: Annotated[str, typer.Argument(help="A causal language model's folder or Hub repo id.")],
+    backbone: Annotated[str, typer.Argument(help="A language model's or sentence encoder's folder or Hub repo id.")],
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     revision: Revision = None,
     dtype: Annotated[DtypeName | None, typer.Option(help="What to store.", show_default="the backbone's")] = None,
@@ -22,19 +22,22 @@ def wrap(
         int | None, typer.Option(help="What a choice of many options may read once, to measure its prior.")
     ] = None,
     state_style: Annotated[
-        Literal["json_only", "json", "sections"] | None, typer.Option(help="How a JSON state is written out.")
+        Literal["json_only", "json", "sections", "fields"] | None, typer.Option(help="How a JSON state is written out.")
     ] = None,
     option_style: Annotated[
         Literal["desc", "name_desc"] | None, typer.Option(help="Whether a described option keeps its name.")
     ] = None,
     system: Annotated[str | None, typer.Option(help="A system message.")] = None,
+    text_prefix: Annotated[
+        str | None, typer.Option(help='What a sentence encoder reads before each text, such as "query: ".')
+    ] = None,
     locale: Annotated[str | None, typer.Option(help="Such as en-GB. It settles dates like 03/04/2026.")] = None,
     max_pixels: Annotated[int | None, typer.Option(help="Shrink larger pictures to this many pixels.")] = None,
     split_images: Annotated[bool, typer.Option(help="Let the processor tile pictures: finer, and far slower.")] = False,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn a causal language model or vision-language model into an audited artifact."""
+    """Turn a language model, vision-language model or sentence encoder into an audited artifact."""
     from system_one import wrapping
 
     quieten_transformers()
@@ -47,6 +50,7 @@ def wrap(
         state_style=state_style,
         option_style=option_style,
         system=system,
+        text_prefix=text_prefix,
         locale=locale,
         max_pixels=max_pixels,
         split_images=split_images,

@@ -83,10 +83,23 @@ def _tidied(question: Any, folder: Path) -> Any:
         fields["type"] = fields["type"].strip().lower()
     if isinstance(fields.get("multiple"), str):
         fields["multiple"] = TRUTH.get(fields["multiple"].lower(), fields["multiple"])
+    if isinstance(fields.get("examples"), list):
+        fields["examples"] = [_tidied_example(example, fields) for example in fields["examples"]]
     match fields:
         case {"type": "choice", "criteria": list(names)} if all(isinstance(name, str) for name in names):
             fields["criteria"] = without_repeats((name, None) for name in names)
         case {"type": "noul", "criteria": dict(sides)}:
             named = ((str(TRUTH.get(side.lower(), side)).lower(), meaning) for side, meaning in sides.items())
             fields["criteria"] = without_repeats(named)
+    return fields
+
+
+def _tidied_example(example: Any, question: dict[str, Any]) -> Any:
+    if not isinstance(example, dict):
+        return example
+    fields = without_repeats((key.strip().lower(), value) for key, value in example.items())
+    if question.get("type") == "noul" and isinstance(label := fields.get("label"), str):
+        fields["label"] = TRUTH.get(label.strip().lower(), label)
+    elif question.get("type") == "choice" and type(label := fields.get("label")) is int:
+        fields["label"] = str(label)  # as the options' names are
     return fields

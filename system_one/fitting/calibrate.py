@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import mean
 from typing import Any
 
@@ -15,9 +15,10 @@ from system_one.fitting.fit import fit
 from system_one.fitting.metrics import Report
 from system_one.fitting.outcomes import Outcome
 from system_one.fitting.own_prior import FOLDS
+from system_one.fitting.promises import Finding, Targets, promise, rows_to_hold_out
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.options import Choice, Score
-from system_one.wrapping import LISTED_OPTIONS
+from system_one.settings import LISTED_OPTIONS
 
 READOUTS: dict[str, dict[str, Any]] = {
     "names": {"readout": "names", "list_options": 0},
@@ -35,25 +36,40 @@ class Fit:
     readout: str
     before: Report | None
     after: Report | None
+    promises: list[Finding] = field(default_factory=list)
 
 
 def calibrate(
-    model: SystemOneModel, examples: Sequence[Example], *, choose_readout: bool = True, progress: Progress | None = None
+    model: SystemOneModel,
+    examples: Sequence[Example],
+    *,
+    choose_readout: bool = True,
+    progress: Progress | None = None,
+    max_error: float | None = None,
+    coverage: float | None = None,
 ) -> Fit:
-    """Gives `model` a calibration fitted on all of `examples`, and perhaps another readout."""
+    """Gives `model` a calibration fitted on `examples`, and perhaps another readout.
+
+    To promise `max_error` or `coverage`, half of the labelled rows are held out of the fit.
+    """
+    targets = Targets(max_error, coverage)
     examples = random.Random(0).sample(examples, len(examples))
+    held = rows_to_hold_out(examples, targets)
     first = engine = model.engine
     earlier, as_it_was = model.calibration, observe(first, examples, progress)
-    trial = _trial_rows(engine, as_it_was) if choose_readout else []
+    trial = _trial_rows(engine, [seen for seen in as_it_was if seen.row not in held]) if choose_readout else []
     observations = as_it_was
     if trial and (engine := _best_reader(model, examples, as_it_was, trial, progress)) is not first:
         observations = observe(engine, examples, progress)
         earlier = Calibration(tables={name: knots for name, knots in earlier.tables.items() if "found" in name})
 
+    fitted = fit(engine, [seen for seen in observations if seen.row not in held], earlier)
+    fitted, findings = promise(engine, observations, held, fitted, targets)
     before = judged(first, [seen for seen in as_it_was if seen.row not in trial], model.calibration)
-    after = list(_held_out(engine, observations, earlier, skipped=trial))
-    model.config.settings, model.calibration = engine.settings.to_dict(), fit(engine, observations, earlier)
-    return Fit(_name(engine), report_on(before) if before else None, report_on(after) if after else None)
+    after = judged(engine, [seen for seen in observations if seen.row in held], fitted)
+    after += _held_out(engine, [seen for seen in observations if seen.row not in held], earlier, skipped=trial)
+    model.config.settings, model.calibration = engine.settings.to_dict(), fitted
+    return Fit(_name(engine), report_on(before) if before else None, report_on(after) if after else None, findings)
 
 
 def _held_out(
@@ -72,7 +88,7 @@ def _held_out(
 
 def _trial_rows(engine: SystemOne, observations: Sequence[Observation]) -> list[int]:
     """None if a model was trained for its readout, or has no question whose options could be listed."""
-    if engine.settings.trained_for or engine.settings.attention != "causal":
+    if engine.settings.trained_for or engine.settings.attention != "causal" or engine.settings.backend == "embedding":
         return []
     rows = sorted(
         {
@@ -100,8 +116,8 @@ def _best_reader(
     scores = {model.engine: SWITCH_BELOW * nll(model.engine, [seen for seen in observations if seen.row in trial])}
     for name in READOUTS:
         if name != _name(model.engine):
-            engine = SystemOne(model, **READOUTS[name])
-            with suppress(ValueError):  # this readout has too few codes, or its prompts are too long
+            with suppress(ValueError):  # the backend lacks this readout, it has too few codes, or prompts are too long
+                engine = SystemOne(model, **READOUTS[name])
                 check_examples(engine, examples)
                 scores[engine] = nll(engine, observe(engine, [examples[row] for row in trial], progress))
     return min(scores, key=scores.__getitem__)
@@ -109,4 +125,6 @@ def _best_reader(
 
 def _name(engine: SystemOne) -> str:
     settings = engine.settings
+    if settings.backend == "embedding":
+        return settings.backend
     return "names, listed" if settings.readout == "names" and settings.list_options else settings.readout

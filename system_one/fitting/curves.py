@@ -1,26 +1,14 @@
 """The small fits that a calibration is made of. Each is pulled toward changing nothing, so few rows do little harm."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from system_one.minimising import minimise
+
 KNOT_LOGITS = torch.linspace(-14, 14, 57, dtype=torch.float64)
-
-
-def minimise(loss: Callable[..., Tensor], *shapes: Sequence[int]) -> list[Tensor]:
-    """The arguments of those shapes, found from zero."""
-    values = [torch.zeros(tuple(shape), dtype=torch.float64, requires_grad=True) for shape in shapes]
-    optimizer = torch.optim.LBFGS(values, max_iter=60, line_search_fn="strong_wolfe")
-
-    def step() -> Tensor:
-        optimizer.zero_grad()
-        (value := loss(*values)).backward()
-        return value
-
-    optimizer.step(step)
-    return [value.detach() for value in values]
 
 
 def fit_temperature(scores: Tensor, labels: Tensor) -> float:

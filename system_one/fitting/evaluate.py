@@ -10,7 +10,7 @@ from system_one.files.labels import Example, at
 from system_one.fitting.metrics import Report
 from system_one.fitting.outcomes import Outcome, judge
 from system_one.prompting.states import State
-from system_one.questions.base import Answering, Question, Reading
+from system_one.questions.base import Answer, Answering, Question, Reading
 
 CHUNK_ROWS = 32
 
@@ -29,10 +29,18 @@ class Observation:
     reading: Reading
     labelled: bool
     given: Any
+    empty: bool = False
 
     @property
     def label(self) -> Any:
         return self.question.label(self.given, self.state)
+
+    def corrected(self, engine: SystemOne, calibration: Calibration) -> Reading:
+        return engine.priors.correct(self.question, self.reading, calibration, self.blank, self.empty)
+
+    def answer(self, engine: SystemOne, calibration: Calibration) -> Answer:
+        answering = Answering(self.state, calibration, engine.settings)
+        return self.question.answer(self.corrected(engine, calibration), answering)
 
 
 def observe(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> list[Observation]:
@@ -47,7 +55,7 @@ def observe(engine: SystemOne, examples: Sequence[Example], progress: Progress |
             for name, question in job.questions.items():
                 label = name in example.labels, example.labels.get(name)
                 observations.append(
-                    Observation(row, name, question, job.state, job.is_blank, job.readings[name], *label)
+                    Observation(row, name, question, job.state, job.is_blank, job.readings[name], *label, job.is_empty)
                 )
         if progress:
             progress(start + len(chunk), len(examples))
@@ -61,8 +69,7 @@ def judged(
     outcomes = []
     for seen in observations:
         if seen.labelled:
-            reading = engine.priors.correct(seen.question, seen.reading, calibration, seen.blank)
-            answer = seen.question.answer(reading, Answering(seen.state, calibration, engine.settings))
+            answer = seen.answer(engine, calibration)
             outcomes += [(seen.name, outcome) for outcome in judge(seen.question, answer, seen.given, seen.state)]
     return outcomes
 
@@ -74,7 +81,11 @@ def report_on(outcomes: Iterable[tuple[str, Outcome]]) -> Report:
     return Report.of(by_name)
 
 
-def evaluate(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Report:
-    if not (labelled := [example for example in examples if example.labels]):
+def labelled(examples: Sequence[Example]) -> list[Example]:
+    if not (kept := [example for example in examples if example.labels]):
         raise ValueError("No row has a label. Give 'labels' by question name, or a column named after each question.")
-    return report_on(judged(engine, observe(engine, labelled, progress), engine.reader.calibration))
+    return kept
+
+
+def evaluate(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Report:
+    return report_on(judged(engine, observe(engine, labelled(examples), progress), engine.reader.calibration))

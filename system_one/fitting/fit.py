@@ -3,20 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
+from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
 from system_one.calibration import Calibration, Prior
 from system_one.engine import SystemOne
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
 from system_one.fitting.evaluate import Observation
+from system_one.fitting.head import fit_head, fit_multiple_head
 from system_one.fitting.outcomes import matched
 from system_one.fitting.own_prior import fit_prior
 from system_one.priors import readout_name
 from system_one.questions.boxes import Box, edges_of, read_box
 from system_one.questions.estimate import Estimate
-from system_one.questions.options import MultipleChoice, OptionQuestion
+from system_one.questions.options import MultipleChoice, OptionQuestion, VectorReading
 from system_one.questions.spans import SpanReading
 
 MIN_ROWS = 12
@@ -24,20 +27,42 @@ FEW_OPTIONS = 3
 
 
 def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibration) -> Calibration:
-    """What has fewer than `MIN_ROWS` observations keeps its `earlier` value."""
+    """What has fewer than `MIN_ROWS` observations keeps its `earlier` value. Promises lapse."""
     alike: dict[OptionQuestion, list[Observation]] = defaultdict(list)
     for seen in observations:
-        if isinstance(seen.question, OptionQuestion) and not isinstance(seen.question, MultipleChoice):
+        if isinstance(seen.question, OptionQuestion):
             alike[seen.question].append(seen)
     priors = dict(earlier.priors)
     for question, group in alike.items():
-        usable = [seen for seen in group if not (seen.blank or seen.question.spoken)]
-        if len(usable) >= MIN_ROWS and len(question.options) > 1:
-            priors[question.fingerprint] = _prior(engine, question, usable)
+        usable = [seen for seen in group if not (seen.blank or seen.empty or seen.question.spoken)]
+        if len(usable) >= MIN_ROWS and (prior := _own_fit(engine, question, usable)):
+            priors[question.fingerprint] = prior
     labelled = [seen for seen in observations if seen.labelled]
     temperatures = {**earlier.temperatures, **dict(_temperatures(engine, alike))}
     tables = {**earlier.tables, **dict(_tables(engine, labelled))}
-    return replace(earlier, temperatures=temperatures, tables=tables, priors=priors)
+    return replace(earlier, temperatures=temperatures, tables=tables, priors=priors, promises={})
+
+
+def _own_fit(engine: SystemOne, question: OptionQuestion, group: list[Observation]) -> Prior | None:
+    multiple, count = isinstance(question, MultipleChoice), len(question.options)
+    if count == 1 and not multiple:
+        return None
+    labelled = [seen for seen in group if seen.labelled]
+    embedded = isinstance(group[0].reading, VectorReading)
+    if len(labelled) < MIN_ROWS:
+        # A sentence encoder has no liking to remove, and examples have already said more than unlabelled rows can.
+        return None if multiple or embedded or question.examples else _prior(engine, question, group)
+    labels = torch.tensor([seen.label for seen in labelled])
+    truth = (labels if multiple else one_hot(labels, count)).double()
+    readings: list[Any] = [seen.reading for seen in labelled]
+    if embedded:
+        weight = engine.settings.example_weight
+        prior = fit_multiple_head(readings, truth) if multiple else fit_head(readings, truth, weight)
+    elif multiple:
+        return None  # the table `multiple` calibrates it
+    else:
+        prior = _prior(engine, question, group)
+    return replace(prior, shares=((truth.sum(0) + 1) / (len(truth) + (2 if multiple else count))).tolist())
 
 
 def _prior(engine: SystemOne, question: OptionQuestion, group: list[Observation]) -> Prior:
@@ -61,10 +86,11 @@ def _temperatures(engine: SystemOne, alike: dict[OptionQuestion, list[Observatio
     """They serve the questions that have no fit of their own, so they are fitted without any."""
     buckets: dict[str, list[Observation]] = defaultdict(list)
     for question, group in alike.items():
-        buckets[question.bucket] += [seen for seen in group if seen.labelled]
+        if not isinstance(question, MultipleChoice):
+            buckets[question.bucket] += [seen for seen in group if seen.labelled]
     for bucket, group in buckets.items():
         if len(group) >= MIN_ROWS:
-            readings = (engine.priors.correct(seen.question, seen.reading, Calibration(), seen.blank) for seen in group)
+            readings = (seen.corrected(engine, Calibration()) for seen in group)
             scores = pad_sequence([reading.log_probs[0] for reading in readings], batch_first=True, padding_value=-1e6)
             yield bucket, fit_temperature(scores.double(), torch.tensor([seen.label for seen in group]))
 
@@ -91,7 +117,7 @@ def _claims(engine: SystemOne, seen: Observation) -> Iterator[tuple[str, float, 
     if isinstance(reading, SpanReading):
         yield f"found:{question.type}", reading.found, label is not None
     elif isinstance(question, MultipleChoice):
-        slots = engine.priors.correct(question, reading, Calibration(), seen.blank).log_probs
+        slots = seen.corrected(engine, Calibration()).log_probs
         yield from (("multiple", float(slot[1].exp()), bool(truth)) for slot, truth in zip(slots, label, strict=True))
     elif isinstance(question, Box):
         presence = question.presence(reading)

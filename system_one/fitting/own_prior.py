@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from system_one.calibration import Prior
-from system_one.fitting.curves import fit_temperature, minimise
+from system_one.fitting.curves import fit_temperature
+from system_one.minimising import minimise
 
 FOLDS = 5
 STIFFNESSES = (0.1, 1.0, 30.0)

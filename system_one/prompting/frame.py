@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from system_one.prompting.tokens import Piece
+from system_one.prompting.tokens import Piece, enclosing_tokens
 from system_one.settings import Settings
 
 _USER, _SYSTEM = "\ue000user\ue001", "\ue000system\ue001"
@@ -21,10 +21,14 @@ class Frame:
     closing: Piece
     spoken: Piece | None = None
     """What stands for a spoken question."""
+    reply_end: Piece | None = None
+    """What ends a reply that a decoder of its own writes. Such a reply is no part of the prompt."""
 
     @classmethod
     def of(cls, tokenizer: Any, settings: Settings, media: Sequence[str] = (), spoken: bool = False) -> "Frame":
         """`tokenizer` is whatever holds the chat template. `media` are the kinds that head the user's turn."""
+        if settings.backend != "causal":
+            return cls._of_encoder(tokenizer, settings)
         parts = [*media, _USER, *(["audio", _USER] if spoken else [])]
         text = _chat(tokenizer, settings, parts) if tokenizer.chat_template else _plain(tokenizer, settings)
         if text.count(_USER) != parts.count(_USER):
@@ -34,6 +38,15 @@ class Frame:
         system = (Piece(settings.system or ""), Piece(after, control=True)) if has_system else ()
         question = Piece(between[0], control=True) if spoken else None
         return cls((Piece(before, control=True), *system), Piece(closing, control=True), question)
+
+    @classmethod
+    def _of_encoder(cls, tokenizer: Any, settings: Settings) -> "Frame":
+        if settings.backend == "seq2seq" and not tokenizer.eos_token:
+            raise ValueError("The backbone's tokenizer has no end token, so no reply could end.")
+        first = "".join(tokenizer.convert_ids_to_tokens(enclosing_tokens(tokenizer)[0]))
+        end = Piece(tokenizer.eos_token or "", control=True)
+        system = Piece(f"{settings.system}\n\n" if settings.system else "")
+        return cls((Piece(first, control=True), system), end, reply_end=end)
 
 
 def _chat(tokenizer: Any, settings: Settings, user: list[str]) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from system_one.execution.tree import Slot, Tree
+from system_one.backends.tree import Slot, Tree
 from system_one.media.senses import Perceived
 from system_one.prompting.states import State
 from system_one.prompting.tokens import Encoder, Prompt
@@ -26,6 +26,7 @@ class Scene:
         self.tree = Tree(perceived.tensors, perceived.token_types)
         self.asked: list[Prompt] = []
         self._frame = frame = perceived.frame
+        self.reply_end = frame.reply_end
 
         before, _, after = self.wording.state.partition("{state}") if state.text else ("", "", "")
         through_state = Prompt(self.tree, encoder).then(*frame.opening, before, self.state.text)
@@ -40,8 +41,16 @@ class Scene:
         opening = (self.settings.lead or "") + lead
         gap = " " if opening and self._frame.closing.text.endswith(":") else ""
         question = self._frame.spoken or instructions or self.wording.no_instructions
-        self.asked.append(prefix.then(" ", question, request, self._frame.closing, gap + opening))
-        return self.asked[-1]
+        prompt = prefix.then(" ", question, request, self._frame.closing, "" if self.reply_end else gap + opening)
+        if self.reply_end:
+            self.tree.prompt_ends.add(prompt.node)
+            prompt = prompt.then(opening)
+        self.asked.append(prompt)
+        return prompt
+
+    def reply(self, prompt: Prompt, text: str) -> Prompt:
+        """`prompt` with a whole reply."""
+        return prompt.then(text, self.reply_end) if self.reply_end else prompt.then(text)
 
     def markers(self, prompt: Prompt, markers: list[str]) -> list[Prompt]:
         """One line of markers behind `prompt`, and the place after each."""

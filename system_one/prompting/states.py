@@ -1,6 +1,7 @@
 """A request's state as the text that the model reads, remembering where each JSON string went."""
 
 import json
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,8 @@ class JsonString:
 class State:
     text: str
     strings: tuple[JsonString, ...] = ()
+    is_empty: bool = False
+    """Whether a state was given that holds nothing, such as "" or {"text": null}."""
 
     def pointer(self, start: int, end: int) -> str | None:
         """The JSON string that holds the whole span."""
@@ -44,8 +47,8 @@ def render_state(state: Any, style: str) -> State:
     try:
         text = as_text(state)
         if isinstance(state, str):
-            return State(text)
-        parts = list(_STYLES[style](json.loads(text)))
+            return State(text, is_empty=_holds_nothing(text))
+        parts = list(_STYLES[style](value := json.loads(text)))
     except ValueError as error:
         raise ValueError(f"The state {error}.") from None
     strings, position = [], 0
@@ -53,7 +56,15 @@ def render_state(state: Any, style: str) -> State:
         if pointer is not None:
             strings.append(JsonString(position, position + len(part), pointer))
         position += len(part)
-    return State("".join(part for part, _ in parts), tuple(strings))
+    return State("".join(part for part, _ in parts), tuple(strings), _holds_nothing(value))
+
+
+def _holds_nothing(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_holds_nothing, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, str):
+        return all(each.isspace() or unicodedata.category(each) in ("Cc", "Cf") for each in value)
+    return value is None
 
 
 def _dump(value: Any) -> str:
@@ -114,4 +125,12 @@ def _lines(value: Any, pointer: str, label: str) -> Iterator[_Part]:
         yield (value, pointer) if isinstance(value, str) else (_dump(value), None)
 
 
-_STYLES = {"json_only": _indented, "json": _short_forms, "sections": _sections}
+def _fields(value: Any) -> Iterator[_Part]:
+    """For a vocabulary that has neither braces nor line breaks."""
+    parts = _lines(value, "", "")
+    for index, (label, _) in enumerate(parts):
+        yield ("; " if index else "") + label[1:], None
+        yield next(parts)
+
+
+_STYLES = {"json_only": _indented, "json": _short_forms, "sections": _sections, "fields": _fields}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from system_one.execution.tree import ROOT, Slot, Tree
+from system_one.backends.tree import ROOT, Slot, Tree
 
 _OVERLAP_CHARACTERS = 48
 _CACHED_CHARACTERS = 1024
@@ -36,6 +36,7 @@ class Encoder:
         self.tokenizer, self.context = tokenizer, context
         added = tokenizer.added_tokens_decoder
         self._special = {token_id: token.content for token_id, token in added.items() if token.special}
+        self._unknown = tokenizer.unk_token_id
         self._remembered = lru_cache(maxsize=2048)(self._encode)
         self.single_token = lru_cache(maxsize=4096)(self._single_token)  # a box asks after every bin's spellings
 
@@ -49,6 +50,27 @@ class Encoder:
     def require_room(self, tokens: int, qualifier: str = "") -> None:
         if self.context and tokens > self.context:
             raise ValueError(f"the prompt needs {qualifier}{tokens} tokens, and the model's context is {self.context}")
+
+    def require_distinct(self, options: Sequence[str]) -> None:
+        """Refuses options that differ only in characters which the vocabulary lacks."""
+        seen: dict[tuple[int, ...], str] = {}
+        for text in options:
+            ids = self(Piece(text)).ids
+            if self._unknown in ids and (other := seen.setdefault(ids, text)) != text:
+                raise ValueError(f"this backbone's vocabulary cannot tell {other!r} from {text!r}")
+
+    def starts_bare(self, word: str) -> bool:
+        return self.tokenizer.convert_ids_to_tokens(list(self(Piece(word)).ids[:1])) == ["▁"]
+
+    def unknown_share(self, text: str) -> float:
+        """The share of the characters, spaces aside, that the vocabulary lacks."""
+        encoded = self(Piece(text))
+        spans = (span for token, span in zip(encoded.ids, encoded.offsets, strict=True) if token == self._unknown)
+        return sum(end - start for start, end in spans) / max(len("".join(text.split())), 1)
+
+    @cached_property
+    def enclosing(self) -> tuple[list[int], list[int]]:
+        return enclosing_tokens(self.tokenizer)
 
     def _single_token(self, text: str) -> int | None:
         ids = self(Piece(text)).ids
@@ -66,7 +88,8 @@ class Encoder:
             at = text.find(self._special[token], start, end) if token in self._special else -1
             if at >= 0 and not trusted[at]:
                 for part, (low, high) in self._tokenise(text[start:end], split_special_tokens=True):
-                    ids.append(part)
+                    # A SentencePiece vocabulary spells it with the special token even so.
+                    ids.append(self._unknown if part == token and self._unknown is not None else part)
                     offsets.append((start + low, start + high))
             else:
                 ids.append(token)
@@ -139,6 +162,14 @@ class Prompt:
         """The log-probability of each of this prompt's own tokens from `depth` on, up to the depth `stop`."""
         path = self.tree.path(self.node, depth)[: stop and stop - depth]
         return self.tree.want([self.tree.parents[node] for node in path], [self.tree.tokens[node] for node in path])
+
+
+def enclosing_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
+    """The special tokens that the tokenizer puts before a text, and after it."""
+    with TOKENISING:
+        encoding = tokenizer("a", return_special_tokens_mask=True)
+    ids, added = encoding["input_ids"], encoding["special_tokens_mask"]
+    return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
 
 
 def _last_characters(pieces: tuple[Piece, ...], count: int) -> tuple[Piece, ...]:

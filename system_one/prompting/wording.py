@@ -39,6 +39,16 @@ class Wording:
     blanks: tuple[str, ...] = ("N/A", "[MASK]", " ")
     """States without content, on which a question's prior is measured."""
 
+    unrelated: tuple[str, ...] = (
+        "The train leaves at nine.",
+        "My sister likes green apples.",
+        "Please reset the router.",
+        "quarterly tax return",
+        "What a wonderful concert!",
+        "knee injury",
+    )
+    """Texts with nothing in common, on which a sentence encoder's zero is measured."""
+
     absent: tuple[str, ...] = ("None", "No", "none", "no", "not", "Not", "N/A", "unknown", "Unknown", "I don")
     """How a reply starts when there is nothing to quote."""
     quote: str = "\nCopy the answer from the text."
@@ -65,6 +75,20 @@ class Wording:
                 raise ValueError(
                     f"The wording's {field.name!r} must hold exactly these placeholders: {sorted(wanted)}."
                 )
+
+
+# The layout that the FLAN models were tuned on. A reply is the whole of the decoder's text, so it has no lead.
+SEQ2SEQ_WORDING = {
+    "state": "Message: {state}\n\n",
+    "yes": "yes",
+    "no": "no",
+    "yes_no": "\nOPTIONS:\n- yes\n- no",
+    "options": "\nOPTIONS:\n{options}",
+    "absent": ("unanswerable",),
+    "quote": ' If the question is unanswerable, say "unanswerable".',
+    **dict.fromkeys(("answer_lead", "label", "label_lead", "level_lead", "estimate_lead", "quote_lead"), ""),
+    "closing_quote": "",
+}
 
 
 def _placeholders(template: str) -> set[str]:

@@ -1,9 +1,12 @@
 """What every question type has in common."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
@@ -70,8 +73,23 @@ class Question(ABC):
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Question":
         return cls(required(instructions))
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Stored calibrations find their question by this, so it must never change."""
+        return hashlib.sha256(json.dumps(self._identity()).encode()).hexdigest()
+
+    def _identity(self) -> list[Any]:
+        return [self.type, *asdict(replace(self, spoken=None)).values()]
+
     @abstractmethod
     def answer(self, reading: Any, answering: Answering) -> Answer: ...
+
+    def sureness(self, answer: Answer) -> float:
+        """From 0 to 1. Thresholds for abstaining are set on this."""
+        return max(answer["found"], 1 - answer["found"])
+
+    def abstains(self, answer: Answer, below: float) -> bool:
+        return self.sureness(answer) < below
 
     @abstractmethod
     def label(self, given: Any, state: State) -> Any:

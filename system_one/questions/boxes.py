@@ -100,6 +100,9 @@ class Boxes(Box):
             "presence": presence,
         }
 
+    def sureness(self, answer: Answer) -> float:
+        return min(max(p, 1 - p) for p in answer["presence"])
+
     def label(self, given: Any, state: State) -> list[Edges]:
         if not isinstance(given, list | None):
             raise ValueError(f"the label must be a list of boxes, not {given!r}")

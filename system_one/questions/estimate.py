@@ -38,6 +38,11 @@ class Estimate(Question):
         low, median, high = (self.grid[quantile(probabilities, level)] for level in (tail, 0.5, 1 - tail))
         return {"type": self.type, "number": median, "interval": [low, high], "unit": self.unit}
 
+    def sureness(self, answer: Answer) -> float:
+        """The share of the range that the interval rules out."""
+        low, high = answer["interval"]
+        return 1 - (high - low) / (self.grid[-1] - self.grid[0])
+
     def label(self, given: Any, state: State) -> int:
         """The nearest grid point."""
         if not is_number(given) or not self.grid[0] <= given <= self.grid[-1]:

@@ -7,7 +7,7 @@ from typing import Any
 from system_one.questions.base import Question, blaming, optional_text
 from system_one.questions.boxes import Box, Boxes
 from system_one.questions.estimate import Estimate
-from system_one.questions.options import Choice, Noul, Score
+from system_one.questions.options import Choice, Noul, OptionQuestion, Score
 from system_one.questions.spans import Date, Number, Text
 
 KINDS: dict[str, type[Question]] = {kind.type: kind for kind in (Noul, Choice, Score, Text, Number, Date, Box, Boxes)}
@@ -40,5 +40,9 @@ def parse_question(fields: Any) -> Question:
         raise ValueError(f"unknown field {unknown[0]!r}; this {name} question takes {', '.join(known)}")
     instructions = fields.get("instructions")
     if isinstance(instructions, Mapping) and instructions.get("type") == "audio":
-        return replace(kind.parse(SPOKEN, fields), spoken=instructions)
-    return kind.parse(optional_text(instructions, "'instructions'") or "", fields)
+        question = replace(kind.parse(SPOKEN, fields), spoken=instructions)
+    else:
+        question = kind.parse(optional_text(instructions, "'instructions'") or "", fields)
+    if isinstance(question, OptionQuestion) and fields.get("examples") is not None:
+        return question.with_examples(fields["examples"])
+    return question

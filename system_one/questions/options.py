@@ -1,16 +1,15 @@
 """Questions that pick among given options: yes or no, one of several, any of several, or a level."""
 
-import hashlib
-import json
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import torch
 
 from system_one.prompting.states import State
 from system_one.questions.base import Answer, Answering, Question, Reading, optional_text, quantile
+from system_one.questions.examples import Shown, labelled_states
 
 MAX_OPTIONS = 255
 MAX_LEVELS = 10
@@ -24,15 +23,52 @@ class Option:
 
 
 @dataclass(frozen=True)
+class VectorReading(Reading):
+    """A sentence encoder's. The scores are `scale` times the cosines of the state's `vector` with the `options`."""
+
+    vector: torch.Tensor
+    options: torch.Tensor
+    scale: float
+
+
+def chosen_odds(evidence: torch.Tensor, margin: float) -> torch.Tensor:
+    """[options, 2] scores for no and yes. Related options rise together, so each needs half of the best evidence."""
+    odds = evidence - evidence.logsumexp(0) / 2 - margin
+    return torch.stack([torch.zeros_like(odds), odds], 1)
+
+
+@dataclass(frozen=True)
 class OptionQuestion(Question):
     options: tuple[Option, ...]
     """In the order in which they are read."""
+    examples: tuple[Shown, ...] = field(default=(), kw_only=True)
 
-    @property
-    def fingerprint(self) -> str:
-        """Stored calibrations find their question by this, so it must never change."""
+    def _identity(self) -> list[Any]:
         options = [[option.name, option.description] for option in self.options]
-        return hashlib.sha256(json.dumps([self.bucket, self.instructions, options]).encode()).hexdigest()
+        return [self.bucket, self.instructions, options, *([each.state, each.options] for each in self.examples)]
+
+    def with_examples(self, given: Any) -> Self:
+        examples = []
+        for number, (state, label) in enumerate(labelled_states(given), 1):
+            try:
+                examples.append(Shown(state, self._holding(label)))
+            except ValueError as error:
+                raise ValueError(f"example {number}: {error}") from None
+        return replace(self, examples=tuple(sorted(examples)))
+
+    def without_examples(self) -> Self:
+        return replace(self, examples=())
+
+    def example_labels(self) -> torch.Tensor:
+        """[examples, options], with 1 where the option holds."""
+        held = [[option.name in shown.options for option in self.options] for shown in self.examples]
+        return torch.tensor(held).view(-1, len(self.options)).float()
+
+    def _holding(self, label: Any) -> tuple[str, ...]:
+        return (self.options[self.label(label, State(""))].name,)
+
+    def sureness(self, answer: Answer) -> float:
+        return answer["confidence"]
 
     @property
     @abstractmethod
@@ -50,7 +86,7 @@ class Noul(OptionQuestion):
     """Its options are "false", then "true"."""
 
     type = "noul"
-    fields = ("criteria",)
+    fields = ("criteria", "examples")
 
     @classmethod
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Noul":
@@ -71,6 +107,9 @@ class Noul(OptionQuestion):
     def answer(self, reading: Reading, answering: Answering) -> Answer:
         return {"type": self.type, "noul": float(self.probabilities(reading, answering)[1])}
 
+    def sureness(self, answer: Answer) -> float:
+        return max(answer["noul"], 1 - answer["noul"])
+
     def label(self, given: Any, state: State) -> int:
         if not isinstance(given, bool):
             raise ValueError(f"the label must be true or false, not {given!r}")
@@ -82,7 +121,7 @@ class Choice(OptionQuestion):
     """Read in sorted order, so that the caller's order cannot matter."""
 
     type = "choice"
-    fields = ("criteria", "multiple")
+    fields = ("criteria", "multiple", "examples")
 
     given_order: tuple[str, ...] = field(compare=False)
 
@@ -114,6 +153,11 @@ class Choice(OptionQuestion):
             "confidence": max(by_name.values()),
             "probabilities": {name: by_name[name] for name in self.given_order},
         }
+
+    def abstains(self, answer: Answer, below: float) -> bool:
+        if "choice" in answer and any(_plain(name) == ABSTENTION for name in self._names):
+            return _plain(answer["choice"]) == ABSTENTION
+        return super().abstains(answer, below)
 
     def label(self, given: Any, state: State) -> Any:
         if given not in self._names:
@@ -148,14 +192,23 @@ class MultipleChoice(Choice):
 
     def answer(self, reading: Reading, answering: Answering) -> Answer:
         raw = dict(zip(self._names, reading.log_probs, strict=True))
-        by_name = {
-            name: answering.calibration.through("multiple", float(raw[name][1].exp())) for name in self.given_order
-        }
+        if reading.temperature:
+            by_name = {name: float((raw[name] / reading.temperature).softmax(0)[1]) for name in self.given_order}
+        else:
+            through = answering.calibration.through
+            by_name = {name: through("multiple", float(raw[name][1].exp())) for name in self.given_order}
         return {
             "type": self.type,
             "choices": [name for name, p in by_name.items() if p >= 0.5],
             "probabilities": by_name,
         }
+
+    def sureness(self, answer: Answer) -> float:
+        return min(max(p, 1 - p) for p in answer["probabilities"].values())
+
+    def _holding(self, label: Any) -> tuple[str, ...]:
+        held = self.label([label] if isinstance(label, str) else label, State(""))
+        return tuple(name for name, holds in zip(self._names, held, strict=True) if holds)
 
     def label(self, given: Any, state: State) -> list[int]:
         if not isinstance(given, list | None):
@@ -169,7 +222,7 @@ class Score(OptionQuestion):
     """Its options are named "0", "1", ..., lowest first."""
 
     type = "score"
-    fields = ("criteria",)
+    fields = ("criteria", "examples")
 
     legend: tuple[Any, ...] = field(compare=False)
 
@@ -203,6 +256,15 @@ class Score(OptionQuestion):
             "probabilities": {str(level): p for level, p in enumerate(probabilities.tolist())},
             "legend": {str(level): text for level, text in enumerate(self.legend)},
         }
+
+    def sureness(self, answer: Answer) -> float:
+        """The median level's probability, whichever level is reported."""
+        probabilities = torch.tensor(list(answer["probabilities"].values()), dtype=torch.float64)
+        return float(probabilities[quantile(probabilities, 0.5)])
+
+    def _holding(self, label: Any) -> tuple[str, ...]:
+        levels = [option.description for option in self.options]
+        return super()._holding(levels.index(text) if (text := optional_text(label, "it")) in levels else label)
 
     def label(self, given: Any, state: State) -> int:
         if isinstance(given, bool) or given not in range(len(self.options)):

@@ -34,9 +34,19 @@ def unit_note(unit: str | None, scene: Scene) -> str:
 
 
 def described(option: Option, scene: Scene) -> str:
+    return one_line(option, scene.settings.option_style)
+
+
+def one_line(option: Option, style: str) -> str:
     """An option on one line, so that no description can pass for another option."""
     if option.description is None:
         text = option.name
     else:
-        text = option.description if scene.settings.option_style == "desc" else f"{option.name}: {option.description}"
+        text = option.description if style == "desc" else f"{option.name}: {option.description}"
     return " ".join(text.split())
+
+
+def in_words(options: Sequence[Option]) -> list[Option]:
+    """card_arrival reads as "card arrival", unless that would make two options one."""
+    worded = [Option(" ".join(option.name.replace("_", " ").split()), option.description) for option in options]
+    return worded if len({option.name for option in worded}) == len(options) else list(options)

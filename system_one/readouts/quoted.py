@@ -10,16 +10,17 @@ from collections.abc import Sequence
 
 import torch
 
-from system_one.execution.tree import Slot
+from system_one.backends.tree import Slot
 from system_one.prompting.scene import Scene
 from system_one.prompting.tokens import Prompt
 from system_one.questions.spans import Span, SpanReading, Text
 from system_one.questions.words import MARKS, UNSPACED
 from system_one.readouts.base import Readout, unit_note
+from system_one.settings import Settings
 
 STARTS, DIFFERENT_STARTS = 12, 4
 CANDIDATES = 32
-QUOTING_BIAS = 1.5  # in log-odds: asked to quote, a model leans to quoting something. See docs/accuracy.md.
+QUOTING_BIAS = Settings.quoting_bias
 MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 
 _LETTER = rf"(?:[^\W{UNSPACED}]|{MARKS})"
@@ -33,29 +34,33 @@ def span_by_quoting(question: Text, scene: Scene) -> Readout:
     request = unit_note(getattr(question, "unit", None), scene) + wording.quote
     prompt = scene.ask(question.instructions, request, wording.quote_lead)
     words = [match.span() for match in _WORD.finditer(text) if match["word"]]
-    firsts = {word: _first_token(prompt, word) for word in dict.fromkeys(text[start:end] for start, end in words)}
-    absent = [prompt.then(reply).tokens_from(len(prompt) - 1) for reply in wording.absent]
+    depth = len(prompt) - (not scene.reply_end)  # from the opening quote on, since a word may merge with it
+    firsts = {
+        word: _first_token(prompt, word, depth) for word in dict.fromkeys(text[start:end] for start, end in words)
+    }
+    absent = [prompt.then(reply).tokens_from(depth) for reply in wording.absent]
     yield
     starts = {start: float(firsts[text[start:end]].values.sum()) for start, end in words}
     spans = _spans(text, words, _best_starts(starts), MAX_WORDS[question.type])
     spans += question.candidates(text)[:CANDIDATES]
-    closings = _closing_tokens(prompt, wording.closing_quote)
+    closings = _closing_tokens(prompt, scene)
     slots = {}
     for start, end in dict.fromkeys(spans):
         quoted = prompt.then(text[start:end])
-        slots[start, end] = quoted.tokens_from(len(prompt) - 1), quoted.next_token(closings)
+        slots[start, end] = quoted.tokens_from(depth), quoted.next_token(closings)
     yield
     if not slots:
         return SpanReading((), 0.0, None)
     scores = torch.stack([said.values.sum() + closing.values.logsumexp(0) for said, closing in slots.values()])
-    odds = scores.logsumexp(0) - torch.stack([reply.values.sum() for reply in absent]).logsumexp(0) - QUOTING_BIAS
+    odds = scores.logsumexp(0) - torch.stack([reply.values.sum() for reply in absent]).logsumexp(0)
+    odds = odds - scene.settings.quoting_bias
     return SpanReading((), float(odds.sigmoid()), list(slots)[scores.argmax()])
 
 
-def _first_token(prompt: Prompt, word: str) -> Slot:
-    """From the opening quote on, since a word may merge with it."""
+def _first_token(prompt: Prompt, word: str, depth: int) -> Slot:
     quoted = prompt.then(word)
-    return quoted.tokens_from(len(prompt) - 1, quoted.kept + 1)
+    # A reply of its own may start with SentencePiece's bare space, which says nothing of the word.
+    return quoted.tokens_from(depth, quoted.kept + 1 + (depth == len(prompt) and prompt.encode.starts_bare(word)))
 
 
 def _best_starts(starts: dict[int, float]) -> list[int]:
@@ -71,7 +76,9 @@ def _spans(text: str, words: Sequence[Span], starts: Sequence[int], most: int) -
     return spans
 
 
-def _closing_tokens(prompt: Prompt, quote: str) -> list[int]:
-    word = prompt.then("a")
+def _closing_tokens(prompt: Prompt, scene: Scene) -> list[int]:
+    if scene.reply_end:
+        return list(scene.encoder(scene.reply_end).ids[-1:])
+    quote, word = scene.wording.closing_quote, prompt.then("a")
     endings = (word.then(ending) for ending in (quote, quote + ".", quote + ",", "." + quote, "," + quote))
     return list({prompt.tree.tokens[ending.node] for ending in endings if len(ending) == len(word) + 1})

@@ -18,6 +18,8 @@ from system_one.server.limits import Limits, Refusal
 from system_one.server.schema import Asset, SystemOneRequest
 
 CHARACTERS_PER_TOKEN = 16  # far above any real text's, so that a huge request is refused without tokenising it
+PROTOCOL_TYPES = ("noul", "choice", "score", "box")
+EXTENSIONS = ("abstained", "prediction_set")
 NOUNS = {"image": "picture", "audio": "sound", "video": "video"}
 
 
@@ -102,6 +104,13 @@ def _question(name: str, fields: dict[str, Any], reword: Callable[[Any], Any]) -
 
 def wire_answer(answer: Answer, reading: Reading, box_edges: str) -> Answer:
     """The types that the protocol knows get its fields and its confidence. The others go as they are."""
+    if answer["type"] not in PROTOCOL_TYPES:
+        return answer
+    extensions = {f"x_{key}": answer[key] for key in EXTENSIONS if key in answer}
+    return _in_protocol({key: answer[key] for key in answer if key not in EXTENSIONS}, reading, box_edges) | extensions
+
+
+def _in_protocol(answer: Answer, reading: Reading, box_edges: str) -> Answer:
     match answer:
         case {"type": "choice", "choices": chosen, "probabilities": each}:
             best = max(each, key=each.get)

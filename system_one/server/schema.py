@@ -19,7 +19,7 @@ EXAMPLE = {
 
 
 class Question(BaseModel):
-    """Further fields are those of its type: `multiple`, `unit`, `range`, `step` and `max`."""
+    """Further fields are those of its type: `multiple`, `examples`, `unit`, `range`, `step` and `max`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -55,6 +55,7 @@ class SystemOneResponse(BaseModel):
     model: str
     answers: dict[str, dict[str, Any]]
     usage: Usage
+    x_warnings: list[str] | None = None
 
 
 class ModelMetadata(BaseModel):

@@ -75,7 +75,8 @@ class Worker:
             answers = {
                 name: wire_answer(answer, job.readings[name], edges) for name, answer in reply["answers"].items()
             }
-            return reply | {"answers": answers}
+            warnings = {"x_warnings": reply.pop("warnings")} if "warnings" in reply else {}
+            return reply | {"answers": answers} | warnings
 
         results = self.engine.decide_each(list(batch.values()), prepare, finish)
         for future, result in zip(batch, results, strict=True):

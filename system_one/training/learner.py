@@ -56,7 +56,8 @@ def _shuffled(example: Example) -> dict[str, Question]:
 
 def lora_targets(backbone: Any) -> list[str]:
     """The language model's linear layers. Media encoders and the output layer stay as they are."""
-    inside = set(backbone.get_decoder().modules()) - {backbone.get_output_embeddings()}
+    language_model = backbone if backbone.config.is_encoder_decoder else backbone.get_decoder()
+    inside = set(language_model.modules()) - {backbone.get_output_embeddings()}
     return [
         name for name, layer in backbone.named_modules() if layer in inside and isinstance(layer, nn.Linear | Conv1D)
     ]

@@ -20,6 +20,7 @@ from system_one.fitting.metrics import Report
 from system_one.fitting.results import save_with_results
 from system_one.modeling_system_one import SystemOneModel
 from system_one.prompting.states import render_state
+from system_one.questions.base import QuestionError
 from system_one.questions.spans import Text
 from system_one.questions.words import to_whole_words
 from system_one.settings import Settings
@@ -68,6 +69,7 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
     examples = [example for example in read_examples(job.rows, model.engine.settings.state_style) if example.labels]
     if not examples:
         raise ValueError(f"No row of {job.rows.path} has a label, so there is nothing to learn from.")
+    _require_trainable(model, examples)
     _retune(model, examples, job.settings)
     check_examples(model.engine, examples)
     examples = random.Random(recipe.seed).sample(examples, len(examples))
@@ -94,6 +96,17 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
     manifest = save_with_results(model, job.out, report, "Held-out rows")
     checkpoints.remove()
     return Outcome(manifest.sha256, report)
+
+
+def _require_trainable(model: SystemOneModel, examples: list[Example]) -> None:
+    trainable, backend = model.engine.backend.trainable, model.engine.settings.backend
+    if trainable == ():
+        raise ValueError(f"The {backend} backend is not trained. `system-one calibrate` learns its head from labels.")
+    for example in examples:
+        for name in example.labels:
+            if trainable and (kind := example.questions[name].type) not in trainable:
+                problem = f"the {backend} backend learns only {', '.join(trainable)} questions, not {kind} ones."
+                raise QuestionError(name, f"{problem} Leave out its labels: it is still answered afterwards.")
 
 
 def _retune(model: SystemOneModel, examples: list[Example], changes: dict[str, Any]) -> None:

@@ -6,13 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from system_one import SystemOne, SystemOneModel
 from system_one.cli import app
 from tests.commands import runner
 from tests.compare import assert_same
 from tests.end_to_end.test_main_job import LOAD
+from tests.system_one.tiny import EVERY_TYPE, STATE
+
+FROZEN = Path(__file__).with_name("frozen")
 
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("frozen").glob("*.zip")), ids=lambda path: path.stem)
+@pytest.fixture(params=sorted(FROZEN.glob("[0-9]*.zip")), ids=lambda path: path.stem)
 def stored(request, tmp_path):
     shutil.unpack_archive(request.param, tmp_path)
     return tmp_path
@@ -33,3 +37,18 @@ def test_a_killed_batch_is_finished(stored):
     assert result.exit_code == 0
     found, expected = ((stored / name).read_text().splitlines() for name in ("out.jsonl", "finished.jsonl"))
     assert_same(list(map(json.loads, found)), list(map(json.loads, expected)))
+
+
+@pytest.mark.parametrize("backend", ["causal", "seq2seq", "embedding"])
+def test_a_calibration_of_version_2_gives_the_same_answers(backend, tmp_path):
+    shutil.unpack_archive(FROZEN / "calibration-2.zip", tmp_path)
+    then = json.loads((tmp_path / "expected.json").read_text())[backend]
+    model = SystemOneModel.from_pretrained(tmp_path / backend)
+    replies = model.system_one_batch([(state, then["questions"]) for state in then["states"]])
+    assert_same([reply["answers"] for reply in replies], then["answers"], 1e-3)
+
+
+def test_a_calibration_of_version_1_keeps_its_readings_on_a_plain_backbone(stored):
+    model = SystemOneModel.from_pretrained(stored / "system_one")
+    engine = SystemOne(model.backbone, model.tokenizer, calibration=stored / "system_one/calibration.json", codes=2)
+    assert_same(engine.system_one(STATE, EVERY_TYPE), model.system_one(STATE, EVERY_TYPE))

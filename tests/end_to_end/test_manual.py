@@ -19,6 +19,7 @@ from tests.stranger import CHECKOUT
 from tests.system_one.senses import noise_picture, seeing_model
 from tests.system_one.server.conftest import serve  # noqa: F401
 from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
+from tests.system_one.tiny_encoders import sentence_encoder_folder, sentencepiece_tokenizer, seq2seq_backbone
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -47,7 +48,11 @@ def stand_ins(tmp_path_factory):
     torch.save(weights | wide, sedd / "pytorch_model.bin")
     character_tokenizer(map(chr, range(50257))).save_pretrained(gpt2)
     (gpt2 / "config.json").write_text("{}")
-    return dict(zip(names, folders, strict=True))
+    flan, minilm = tmp_path_factory.mktemp("repo"), sentence_encoder_folder(tmp_path_factory.mktemp("repo"))
+    for part in (seq2seq_backbone(), sentencepiece_tokenizer()):
+        part.save_pretrained(flan)
+    encoders = {"google/flan-t5-large": flan, "sentence-transformers/all-MiniLM-L6-v2": minilm}
+    return dict(zip(names, folders, strict=True)) | encoders
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

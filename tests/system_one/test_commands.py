@@ -47,7 +47,8 @@ def test_a_wrapped_repo_keeps_its_commit_and_licence(cli, hub, backbone, tmp_pat
     ("changes", "message"),
     [
         ({"model_type": "home_made"}, "needs remote code"),
-        ({"model_type": "t5"}, "not a causal"),
+        ({"model_type": "bert"}, "not a causal"),
+        ({"model_type": "whisper"}, "not a text-to-text"),
         ({"num_hidden_layers": 3}, "missing"),
     ],
 )

@@ -9,10 +9,10 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache
 
-from system_one.execution.backbone import Backbone
-from system_one.execution.batching import Row, batches
-from system_one.execution.masks import additive, by_layer_kind, visible
-from system_one.execution.tree import Layout
+from system_one.backends.batching import Row, batches
+from system_one.backends.causal.backbone import Backbone
+from system_one.backends.causal.masks import additive, by_layer_kind, visible
+from system_one.backends.tree import Layout
 
 # A larger tree is read in pieces of this size, so that no mask grows with the number of questions.
 PIECE = 512

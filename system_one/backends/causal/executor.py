@@ -5,23 +5,34 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MULTIMODAL_LM_MAPPING,
+    AutoModelForCausalLM,
+    AutoModelForMultimodalLM,
+)
 
-from system_one.execution.backbone import Backbone
-from system_one.execution.strategies import PIECE, read_continued, read_packed, read_running_on, read_whole
-from system_one.execution.tree import ROOT, Layout, Tree
+from system_one.backends.base import CPU_TOKEN_BUDGET as CPU_TOKEN_BUDGET  # released under this path
+from system_one.backends.base import Backend
+from system_one.backends.causal.backbone import Backbone
+from system_one.backends.causal.strategies import PIECE, read_continued, read_packed, read_running_on, read_whole
+from system_one.backends.probing import agrees
+from system_one.backends.tree import ROOT, Layout, Tree
+from system_one.settings import Settings
+from system_one.slot_reader import SlotReader
 
 Strategy = Callable[[Backbone, Sequence[Layout], int], None]
 
-# Past this a CPU gains nothing from a larger batch, and its activations fall out of the cache.
-CPU_TOKEN_BUDGET = 2048
 CUDA_GRAPH_MODES = ("reduce-overhead", "max-autotune")
 
 
-class Executor:
+class Executor(Backend):
+    trainable = None
+
     def __init__(self, model: Any, attention: str, token_budget: int) -> None:
+        super().__init__(model, token_budget)
         self.backbone = Backbone(model)
         self.attention = attention
-        self.token_budget = token_budget
         kinds = getattr(self.backbone.config, "layer_types", None)
         has_full_attention = "full_attention" in kinds if kinds else self.backbone.window is None
         if attention != "causal" and not (has_full_attention and self._takes_masks):
@@ -30,10 +41,26 @@ class Executor:
                 f"which this {model.config.model_type} backbone does not have. Use 'causal'."
             )
 
+    @classmethod
+    def over(cls, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> "Executor":
+        return cls(model, settings.attention, token_budget)
+
+    @staticmethod
+    def auto_class(config: Any) -> Any:
+        """The one that gives the architecture with its output layer, and with its senses if it has any."""
+        if not config.is_encoder_decoder:
+            if type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING:
+                return AutoModelForMultimodalLM
+            if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and getattr(config, "is_decoder", True):
+                return AutoModelForCausalLM
+        raise ValueError(f"A {config.model_type} model is not a causal language model, so System One cannot read it.")
+
+    def reader(self, tokenizer: Any, settings: Settings, calibration: Any) -> SlotReader:
+        context = self.backbone.context
+        return SlotReader(tokenizer, settings, calibration, context=context, shares_state=self.shares_state)
+
     def run(self, trees: Sequence[Tree]) -> None:
-        """Fills every slot that the trees want."""
-        on_cpu = self.backbone.device.type == "cpu"
-        budget = min(self.token_budget, CPU_TOKEN_BUDGET) if on_cpu else self.token_budget
+        budget = self.batch_tokens
         layouts = [Layout(tree) for tree in trees if tree.wanted]
         if self.attention != "causal" and not self.shares_state:
             read_running_on(self.backbone, layouts, budget, self.attention)
@@ -95,14 +122,8 @@ class Executor:
         return self.backbone.cache_argument is not None and self._agrees_with_whole_prompts(read_continued)
 
     def _agrees_with_whole_prompts(self, strategy: Strategy) -> bool:
-        model = self.backbone.model
-        try:
-            with self.backbone.evaluating():
-                expected, found = self._probe(read_whole), self._probe(strategy)
-        except (RuntimeError, ValueError, TypeError, AttributeError, IndexError):
-            return False
-        exact = model.dtype == torch.float32 and not torch.is_autocast_enabled(self.backbone.device.type)
-        return bool((found - expected).norm() <= (1e-4 if exact else 0.08) * expected.norm())
+        way = strategy.__name__.removeprefix("read_")
+        return agrees(self.model, way, lambda: self._probe(strategy), lambda: self._probe(read_whole))
 
     def _probe(self, strategy: Strategy) -> torch.Tensor:
         """The hidden states along three branches behind one trunk."""

@@ -5,9 +5,9 @@ import torch
 from torch.testing import assert_close
 
 from system_one import SystemOne
-from system_one.execution import strategies
-from system_one.execution.executor import Executor
-from system_one.execution.tree import ROOT, Tree
+from system_one.backends.causal import strategies
+from system_one.backends.causal.executor import Executor
+from system_one.backends.tree import ROOT, Tree
 from system_one.wrapping import wrapped
 from tests.compare import assert_same
 from tests.system_one.tiny import ARCHITECTURES, EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
@@ -123,3 +123,39 @@ def test_other_requests_never_matter_and_siblings_only_under_set(mode, architect
 def test_cuda_graphs_are_refused_outside_causal():
     with pytest.raises(ValueError, match="CUDA graphs"):
         SystemOne(tiny_backbone(), tiny_tokenizer(), attention="state").compile("reduce-overhead")
+
+
+@pytest.fixture(scope="module")
+def smollm2():
+    return wrapped("HuggingFaceTB/SmolLM2-135M-Instruct", dtype=torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("state", "topics"), [("I forgot my password.", ["password reset"]), ("Lovely weather today.", [])]
+)
+def test_smollm2_tells_the_options_of_a_multiple_choice_apart(smollm2, state, topics):
+    criteria = dict.fromkeys(["billing", "shipping", "password reset"])
+    question = {"type": "choice", "multiple": True, "instructions": "What is it about?", "criteria": criteria}
+    assert smollm2.system_one(state, {"q": question})["answers"]["q"]["choices"] == topics
+
+
+def test_smollm2_heeds_the_criteria_of_a_noul(smollm2):
+    def yes(**criteria):
+        question = {"type": "noul", "instructions": "Is it for this team?", "criteria": criteria}
+        return smollm2.system_one("My parcel has not been delivered.", {"q": question})["answers"]["q"]["noul"]
+
+    found = yes(true="a late delivery", false="a forgotten password")
+    assert found > 0.8
+    assert yes(false="a late delivery", true="a forgotten password") == pytest.approx(1 - found, abs=1e-4)
+    assert yes(true="a late delivery") > 0.5 > yes(false="a late delivery")
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError("CUDA"), RuntimeError("can't allocate memory")])
+def test_running_out_of_memory_in_the_probe_is_not_held_against_the_backbone(error):
+    def fail(*_):
+        raise error
+
+    engine = SystemOne(tiny_backbone(), tiny_tokenizer())
+    with engine.model.register_forward_pre_hook(fail), pytest.raises(type(error)):
+        engine.system_one(STATE, QUESTIONS)
+    assert engine.backend.packs

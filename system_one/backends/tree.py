@@ -1,7 +1,7 @@
 """The prompts of one request as a prefix tree.
 
 The state, then each question, then each option's first words are shared by everything that follows them. A node is
-one token. Readouts ask for values at nodes, and the executor fills them in.
+one token. Readouts ask for values at nodes, and a backend fills them in.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -51,6 +51,9 @@ class Tree:
         self.parents: list[int] = []
         self.depths: list[int] = []
         self.state_length = 0
+        self.prompt_ends: set[int] = set()
+        """Where a reply starts. An encoder reads up to such a node, and `encoded` keeps what it made of that."""
+        self.encoded: dict[int, torch.Tensor] = {}
         self.wanted: dict[int, list[Want]] = {}
         self.tokens_read = 0
         self._children: dict[tuple[int, int], int] = {}

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from system_one.execution.tree import Layout, Tree, Want
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from system_one.backends.tree import Layout, Tree, Want
 
 # Each slot costs a vocabulary's worth of logits.
 MAX_SLOTS = 1024
@@ -30,8 +33,12 @@ class Row:
     def __len__(self) -> int:
         return len(self.nodes)
 
+    @property
+    def tokens(self) -> list[int]:
+        return [self.tree.tokens[node] for node in self.nodes]
 
-def batches(rows: Iterable[Row], token_budget: int) -> Iterator[list[Row]]:
+
+def batches(rows: Iterable[Row], token_budget: int, most_rows: int | None = None) -> Iterator[list[Row]]:
     """Rows of like length, at most `token_budget` tokens a batch with the padding. A longer row goes alone."""
     batch: list[Row] = []
     slots = 0
@@ -39,6 +46,7 @@ def batches(rows: Iterable[Row], token_budget: int) -> Iterator[list[Row]]:
         if batch and (
             len(row) * (len(batch) + 1) > token_budget
             or len(row) > len(batch[0]) * PADDING_RATIO + PADDING_SLACK
+            or len(batch) == most_rows
             or slots + len(row.wanted) > MAX_SLOTS
             or _media_shapes(row) != _media_shapes(batch[0])
         ):
@@ -48,6 +56,13 @@ def batches(rows: Iterable[Row], token_budget: int) -> Iterator[list[Row]]:
         slots += len(row.wanted)
     if batch:
         yield batch
+
+
+def padded(rows: Sequence[Sequence[int]], device: torch.device, pad: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
+    """The tokens padded on the right, and their attention mask."""
+    ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=pad)
+    mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
+    return ids.to(device), mask.long().to(device)
 
 
 def _media_shapes(row: Row) -> list[tuple[str, tuple[int, ...]]]:

@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from system_one.execution.backbone import Backbone
-from system_one.execution.tree import Layout
+from system_one.backends.causal.backbone import Backbone
+from system_one.backends.tree import Layout
 
 
 def visible(layout: Layout, queries: torch.Tensor, keys: torch.Tensor, attention: str) -> torch.Tensor:

@@ -1,0 +1,1 @@
+"""Causal language models: every token that prompts share is read once."""

@@ -1,0 +1,42 @@
+"""`system-one compare`."""
+
+import gc
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from hub_audit.model_options import Device, counting
+from hub_audit.terminal import JsonFlag, print_json, printable, stderr, stdout
+from system_one.commands.common import Dtype, QuestionsFile, Rows, StateColumns, load_backbone, load_model, open_rows
+from system_one.commands.tables import comparison_table
+
+
+def compare(
+    rows: Rows,
+    models: Annotated[list[str], typer.Argument(help="Artifacts or plain backbones, as folders or Hub repo ids.")],
+    questions: QuestionsFile = None,
+    state_column: StateColumns = None,
+    device: Device = None,
+    dtype: Dtype = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure several models on your labelled rows, in one table."""
+    from system_one.files.labels import read_examples
+    from system_one.fitting.compare import is_artifact, trial
+    from system_one.fitting.evaluate import labelled
+
+    examples = labelled(read_examples(open_rows(rows, questions, state_column)))
+    loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
+    trials = []
+    for name, load in loaders.items():
+        with counting(printable(name)) as count:
+            trials.append(trial(name, load(name, device, dtype).engine, examples, count))
+        gc.collect()  # one model in memory at a time
+    if as_json:
+        print_json({"models": [asdict(each) for each in trials]})
+    else:
+        stdout.print(comparison_table(trials))
+    for each in trials:
+        for reason in each.refused.values():
+            stderr.print(printable(f"{each.model} leaves out a question. {reason}"), soft_wrap=True)

@@ -1,0 +1,107 @@
+"""Promising an error rate or a coverage for each question, from rows that are held out of the fit."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import mean
+
+from system_one.calibration import Calibration, Promise
+from system_one.engine import SystemOne
+from system_one.files.labels import Example
+from system_one.fitting.bounds import error_threshold, fewest_for_coverage, fewest_for_error, set_threshold
+from system_one.fitting.evaluate import Observation
+from system_one.fitting.outcomes import judge
+from system_one.questions.base import Answer, Question, is_number
+from system_one.questions.options import Choice, Score
+
+
+@dataclass(frozen=True)
+class Targets:
+    max_error: float | None = None
+    coverage: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None and not (is_number(value) and 0 < value < 1):
+                raise ValueError(f"{name!r} must be a share between 0 and 1, such as 0.05 or 0.9, not {value!r}.")
+
+    def rows_needed(self, question: Question) -> dict[str, int]:
+        """The held-out rows that each target which applies to `question` needs."""
+        needed = {"max_error": fewest_for_error(self.max_error)} if self.max_error else {}
+        if self.coverage and type(question) in (Choice, Score):
+            needed["coverage"] = fewest_for_coverage(self.coverage)
+        return needed
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What became of one target for one question. With too few rows, nothing is promised and it has no figures."""
+
+    question: str
+    target: str
+    labelled_rows: int
+    rows_needed: int
+    threshold: float | None = None
+    answered: float | None = None
+    set_size: float | None = None
+
+
+def rows_to_hold_out(examples: Sequence[Example], targets: Targets) -> set[int]:
+    """Half of the labelled rows of each question that has enough for a promise."""
+    rows: dict[Question, list[int]] = defaultdict(list)
+    for row, example in enumerate(examples):
+        for question in {example.questions[name] for name in example.labels}:
+            rows[question].append(row)
+    held: set[int] = set()
+    for question, own in sorted(rows.items(), key=lambda pair: (len(pair[1]), pair[0].fingerprint)):
+        if any(len(own) >= 2 * needed for needed in targets.rows_needed(question).values()):
+            free = [row for row in own if row not in held]
+            held.update(free[: max(len(free) - (len(own) + 1) // 2, 0)])
+    return held
+
+
+def promise(
+    engine: SystemOne, observations: Sequence[Observation], held: set[int], calibration: Calibration, targets: Targets
+) -> tuple[Calibration, list[Finding]]:
+    """`calibration`, which has seen none of the `held` rows, with what those rows show about it."""
+    groups: dict[Question, dict[int, Observation]] = defaultdict(dict)
+    for seen in observations:
+        if seen.labelled:
+            groups[seen.question].setdefault(seen.row, seen)  # asked twice in a row, it is still one piece of evidence
+    promises, findings = {}, []
+    for question, group in groups.items():
+        answered = [(seen, seen.answer(engine, calibration)) for row, seen in group.items() if row in held]
+        promised = Promise()
+        for target, needed in targets.rows_needed(question).items():
+            finding = Finding(next(iter(group.values())).name, target, len(group), 2 * needed)
+            if len(answered) >= needed and target == "max_error" and targets.max_error:
+                finding = _bound_error(finding, answered, targets.max_error)
+                promised = replace(promised, max_error=targets.max_error, answer_from=finding.threshold)
+            elif len(answered) >= needed and targets.coverage:
+                finding = _cover(finding, answered, targets.coverage)
+                promised = replace(promised, coverage=targets.coverage, set_from=finding.threshold)
+            findings.append(finding)
+        if promised != Promise():
+            promises[question.fingerprint] = promised
+    return replace(calibration, promises=promises), findings
+
+
+def is_right(seen: Observation, answer: Answer) -> bool:
+    """As it is reported: a score by its median, and a multiple choice with every option right."""
+    if isinstance(seen.question, Score):
+        return answer["score"] == seen.label
+    return all(outcome.correct for outcome in judge(seen.question, answer, seen.given, seen.state))
+
+
+def _bound_error(finding: Finding, answered: list[tuple[Observation, Answer]], max_error: float) -> Finding:
+    sureness = [seen.question.sureness(answer) for seen, answer in answered]
+    threshold = error_threshold(sureness, [is_right(*pair) for pair in answered], max_error)
+    share = 0.0 if threshold is None else sum(each >= threshold for each in sureness) / len(sureness)
+    return replace(finding, threshold=threshold, answered=share)
+
+
+def _cover(finding: Finding, answered: list[tuple[Observation, Answer]], coverage: float) -> Finding:
+    truths = [answer["probabilities"][seen.question.options[seen.label].name] for seen, answer in answered]  # type: ignore[attr-defined]
+    threshold = set_threshold(truths, coverage)
+    sizes = [sum(p >= threshold for p in answer["probabilities"].values()) for _, answer in answered]
+    return replace(finding, threshold=threshold, set_size=float(mean(sizes)))

@@ -1,0 +1,54 @@
+"""How a sentence-transformers folder says that its texts are embedded, as settings."""
+
+import json
+from pathlib import PurePosixPath
+from typing import Any
+
+from hub_audit.layout import is_inside
+from hub_audit.sources import Source
+
+MODULES = "modules.json"
+_POOLING_FLAGS = {
+    "cls_token": "cls",
+    "max_tokens": "max",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "weightedmean_tokens": "weightedmean",
+    "lasttoken": "lasttoken",
+}
+_NO_LIMIT = 10**6  # a tokenizer without one records 1e30
+
+
+def encoder_settings(source: Source) -> dict[str, Any]:
+    """Empty if `source` is no such folder."""
+
+    def read(name: str) -> Any:
+        if not (is_inside(name) and source.has(name)):
+            return {}
+        try:
+            return json.loads((source.fetch([name]) / name).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"The backbone's {name} is not valid JSON: {error}.") from None
+
+    if not (modules := read(MODULES)):
+        return {}
+    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]) or modules[0]["path"]:
+        raise ValueError(
+            f"This sentence encoder has the modules {', '.join(kinds)}. System One reads a Transformer at the top of "
+            "the folder, then a Pooling, then perhaps a Normalize."
+        )
+    if not (pooling := read(pooling_file := str(PurePosixPath(modules[1]["path"], "config.json")))):
+        raise FileNotFoundError(f"The backbone has no {pooling_file}, which its {MODULES} names.")
+    transformer, general = read("sentence_bert_config.json"), read("config_sentence_transformers.json")
+    flagged = [mode for flag, mode in _POOLING_FLAGS.items() if pooling.get(f"pooling_mode_{flag}")]
+    longest = transformer.get("max_seq_length") or read("tokenizer_config.json").get("model_max_length") or _NO_LIMIT
+    return {
+        "backend": "embedding",
+        "pooling": pooling.get("pooling_mode") or flagged or "mean",
+        "pool_prefix": pooling.get("include_prompt", True),
+        # States and options are texts of one kind, and encoders with two prompts want the query's for that.
+        "text_prefix": (general.get("prompts") or {}).get(general.get("default_prompt_name") or "query") or "",
+        "lower_case": transformer.get("do_lower_case", False),
+        "context": longest if longest < _NO_LIMIT else None,
+    }

@@ -1,0 +1,137 @@
+"""A tree of replies must score as the model's own loss scores each reply alone."""
+
+import json
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from hub_audit.cards import save_artifact
+from system_one import SystemOne, SystemOneModel
+from system_one.backends import seq2seq
+from system_one.wrapping import wrapped
+from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
+from tests.system_one.tiny_encoders import SEQ2SEQ, sentencepiece_tokenizer, seq2seq_backbone, seq2seq_model
+
+ASKED = QUESTIONS | {"age": EVERY_TYPE["age"]}
+REPLIES = {
+    "refund": ["no", "yes"],
+    "team": ["billing", "card", "card arrival"],
+    "mood": ["calm", "annoyed", "furious"],
+    "age": [str(age) for age in range(20, 61, 5)],
+}
+
+
+@torch.no_grad()
+def by_the_loss(model, engine, state, question, replies):
+    tokenizer = engine.tokenizer
+    prompt = tokenizer(engine.render(state, question), return_tensors="pt", add_special_tokens=False).input_ids
+    labels = [tokenizer(reply, return_tensors="pt").input_ids for reply in replies]
+    return torch.stack([-model(input_ids=prompt, labels=each).loss * each.numel() for each in labels])
+
+
+@pytest.mark.parametrize("piece", [256, 5])
+@pytest.mark.parametrize(("architecture", "attention"), [*((each, None) for each in SEQ2SEQ), ("t5", "eager")])
+def test_every_architecture_is_read_exactly(architecture, attention, piece, monkeypatch):
+    monkeypatch.setattr(seq2seq, "PIECE", piece)
+    backbone = seq2seq_backbone(architecture, attn_implementation=attention)
+    engine = SystemOne(backbone, sentencepiece_tokenizer(opens=architecture == "bart"))
+    states = [STATE, STATE + " More.", "Short."]
+    for state, reading in zip(states, engine.run([(state, ASKED) for state in states]), strict=True):
+        for name, (found,) in reading.probabilities.items():
+            expected = by_the_loss(backbone, engine, state, ASKED[name], REPLIES[name]).log_softmax(0)
+            assert_close(torch.tensor(found).double(), expected.exp().double(), atol=1e-6, rtol=2e-3)
+    assert engine.backend.packs == (architecture in ("t5", "mt5"))
+
+
+def test_the_quotation_is_the_likeliest_and_its_prompt_is_encoded_once():
+    model, calls = seq2seq_model(quoting_bias=-1000.0), []
+    spans = ["card", "never", "arrived", "card never", "never arrived", "card never arrived"]
+    scores = by_the_loss(model.backbone, model.engine, spans[-1], EVERY_TYPE["who"], spans)
+    assert model.engine.backend.packs
+    model.backbone.get_encoder().register_forward_hook(lambda *_: calls.append(1))
+    assert model.system_one(spans[-1], {"q": EVERY_TYPE["who"]})["answers"]["q"]["text"] == spans[scores.argmax()]
+    assert len(calls) == 1
+
+
+def test_an_output_layer_of_its_own_survives_saving_and_tying(tmp_path):
+    save_artifact(seq2seq_model(), tmp_path)
+    loaded = SystemOneModel.from_pretrained(tmp_path)
+    loaded.tie_weights()
+    assert torch.equal(loaded.backbone.lm_head.weight, seq2seq_backbone().lm_head.weight)
+    assert loaded.backbone.config.scale_decoder_outputs is False
+
+
+def test_what_the_vocabulary_lacks_is_avoided_or_said():
+    model, who = seq2seq_model(quoting_bias=-1000.0), {"q": EVERY_TYPE["who"]}
+    reply = model.system_one({"name": "東", "tags": ["a", 1]}, who)
+    assert "name: 東; tags.0: a; tags.1: 1" in model.engine.render({"name": "東", "tags": ["a", 1]}, who["q"])
+    assert "warnings" not in reply
+    reply = model.system_one("東京都 a", who)
+    assert reply["warnings"] == ["75% of the state is characters that this backbone cannot read."]
+    assert reply["answers"]["q"]["text"] in "東京都 a"
+    with pytest.raises(ValueError, match="cannot tell '东' from '西'"):
+        model.system_one(STATE, {"q": {"type": "choice", "criteria": {"东": None, "西": None}}})
+
+
+def test_a_special_token_in_a_state_stays_text():
+    (tree,) = seq2seq_model().engine.prepare("a </s> b <pad>", {"q": QUESTIONS["refund"]}).trees
+    (end,) = tree.prompt_ends
+    assert not {tree.tokens[node] for node in tree.path(end)[:-1]} & {0, 1}
+
+
+def test_float16_and_other_readouts_are_refused():
+    with pytest.raises(ValueError, match="float16"):
+        seq2seq_model().half().system_one(STATE, QUESTIONS)
+    with pytest.raises(ValueError, match="takes no other"):
+        seq2seq_model(readout="codes")
+
+
+@pytest.mark.parametrize(
+    "method", [["--full", "--learning-rate", 5e-3], ["--learning-rate", 2e-2, "--gradient-checkpointing"]]
+)
+def test_training_teaches_yes_no_choices_and_scores(method, cli, jsonl, questions_file, tmp_path):
+    lessons = {
+        "she paid": {"refund": True, "team": "card", "mood": 0},
+        "never arrived": {"refund": False, "team": "billing", "mood": 2},
+    }
+    rows = jsonl([{"state": state, "labels": labels} for state, labels in lessons.items()] * 8)
+    save_artifact(seq2seq_model(), tmp_path / "t5")
+    options = ["-q", questions_file, "--epochs", 16, "--batch-size", 4, "--held-out", 0, *method]
+    assert cli("train", tmp_path / "t5", rows, tmp_path / "out", *options).exit_code == 0
+
+    trained = SystemOneModel.from_pretrained(tmp_path / "out")
+    for state, labels in lessons.items():
+        found = trained.system_one(state, QUESTIONS)["answers"]
+        assert [found["refund"]["noul"] > 0.5, found["team"]["choice"], found["mood"]["score"]] == [*labels.values()]
+
+
+def test_training_refuses_spans_by_name(cli, jsonl, tmp_path):
+    save_artifact(seq2seq_model(), tmp_path / "t5")
+    rows = jsonl([{"state": STATE, "questions": {"who": EVERY_TYPE["who"]}, "labels": {"who": "Ana"}}])
+    result = cli("train", tmp_path / "t5", rows, tmp_path / "out")
+    assert (result.exit_code, "Question 'who'" in result.stderr) == (2, True)
+
+
+def test_flan_t5_answers_plain_questions_rightly(tmp_path):
+    save_artifact(wrapped("google/flan-t5-base"), tmp_path)
+    assert json.loads((tmp_path / "config.json").read_text())["settings"]["backend"] == "seq2seq"
+    questions = {
+        "angry": {"type": "noul", "instructions": "Is the customer angry?"},
+        "about": {"type": "choice", "instructions": "What is it about?", "criteria": {"food": None, "travel": None}},
+        "name": {"type": "text", "instructions": "What is the customer's name?"},
+        "cost": {"type": "number", "instructions": "How much did it cost?"},
+    }
+    states = {
+        "I am Omar Haddad. My flight cost $420 and you cancelled it. I am furious!": [
+            True,
+            "travel",
+            "Omar Haddad",
+            420,
+        ],
+        "Thanks, the pizza was lovely and cost only $9. Best wishes, Jane Doe": [False, "food", "Jane Doe", 9],
+    }
+    replies = SystemOneModel.from_pretrained(tmp_path).system_one_batch([(state, questions) for state in states])
+    for reply, expected in zip(replies, states.values(), strict=True):
+        angry, about, name, cost = reply["answers"].values()
+        assert [angry["noul"] > 0.5, about["choice"], name["text"], cost["number"]] == expected
