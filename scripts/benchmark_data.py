@@ -19,6 +19,7 @@ from system_one.fitting.metrics import Metrics
 Row = dict[str, Any]
 
 COMPARED = ("banking10", "vader", "nlupp-intents")  # the sets that the peer can read too
+INTENT = "What is the customer's intent?"
 SPAN_SLOTS = {"person_name": "text", "amount_of_money": "number", "date": "date"}
 
 
@@ -35,6 +36,15 @@ def as_file(rows: list[Row], path: Path) -> files.RowFile:
     return files.RowFile(path)
 
 
+def with_shots(rows: list[Row], training: list[Row], shots: int) -> list[Row]:
+    """Rows that share one question, which gains that many examples of each label."""
+    by_label: dict[Any, list[Row]] = {}
+    for row in training:
+        by_label.setdefault(row["labels"]["q"], []).append(row)
+    examples = [{"state": row["state"], "label": label} for label, own in by_label.items() for row in own[:shots]]
+    return [_row(row["state"], row["questions"]["q"] | {"examples": examples}, row["labels"]["q"]) for row in rows]
+
+
 def show(title: str, metrics: Metrics) -> None:
     figures = {name: getattr(metrics, name) for name in ("accuracy", "f1", "ece", "found_auroc")}
     cells = (f"{name} {each.value:.3f} ({each.low:.2f}-{each.high:.2f})" for name, each in figures.items() if each)
@@ -48,7 +58,7 @@ def _shuffled(rows: list[Any], seed: int = 0) -> list[Any]:
 def banking(folder: Path, split: str, intents: int = 77) -> list[Row]:
     """Choose among a fixed random subset of the intents."""
     names = _shuffled(json.loads((folder / "banking77/categories.json").read_text()))[:intents]
-    question = {"type": "choice", "instructions": "What is the customer's intent?", "criteria": dict.fromkeys(names)}
+    question = {"type": "choice", "instructions": INTENT, "criteria": dict.fromkeys(names)}
     with (folder / f"banking77/{split}.csv").open(encoding="utf-8", newline="") as file:
         rows = [
             _row(row["text"], question, row["category"]) for row in csv.DictReader(file) if row["category"] in names
@@ -110,6 +120,15 @@ def nlupp_fours(folder: Path, split: str) -> list[Row]:
             labels = {name: name in held for name in asked}
             rows.append({"state": example["text"], "questions": questions, "labels": labels})
     return rows
+
+
+def nlupp_multiple(folder: Path, split: str) -> list[Row]:
+    """Any of the ten commonest intents."""
+    ontology, examples = _nlupp(folder, split)
+    counts = Counter(intent for example in _nlupp(folder, "train")[1] for intent in example.get("intents", []))
+    criteria = {intent: ontology["intents"][intent]["description"] for intent, _ in counts.most_common(10)}
+    question = {"type": "choice", "multiple": True, "instructions": INTENT, "criteria": criteria}
+    return [_row(e["text"], question, [each for each in e.get("intents", []) if each in criteria]) for e in examples]
 
 
 def nlupp_spans(folder: Path, split: str) -> list[Row]:
