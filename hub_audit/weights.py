@@ -28,7 +28,18 @@ class FloatBits:
         )
 
 
-FLOATS = {
+@dataclass(frozen=True)
+class OneNaN:
+    """A one-byte float format with no infinity and a single NaN."""
+
+    nan: int
+
+    def all_finite(self, raw: np.ndarray) -> bool:
+        return self.nan not in raw
+
+
+# The formats of four and six bits have neither.
+FLOATS: dict[str, FloatBits | OneNaN] = {
     "float64": FloatBits(8, 0x7FF0_0000_0000_0000),
     "float32": FloatBits(4, 0x7F80_0000),
     "complex64": FloatBits(4, 0x7F80_0000),
@@ -36,6 +47,9 @@ FLOATS = {
     "float16": FloatBits(2, 0x7C00),
     "float8_e5m2": FloatBits(1, 0x7C),
     "float8_e4m3fn": FloatBits(1, 0x7F),
+    "float8_e5m2fnuz": OneNaN(0x80),
+    "float8_e4m3fnuz": OneNaN(0x80),
+    "float8_e8m0fnu": OneNaN(0xFF),
 }
 
 
