@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hub_audit.checkpoints.formats.safetensors_writer import write_safetensors
 from hub_audit.checkpoints.groups import Group, Role, find_groups, strip_wrappers, whole_group
+from hub_audit.checkpoints.name_check import check_names
 from hub_audit.checkpoints.output import Output
 from hub_audit.checkpoints.reader import read_checkpoint
 from hub_audit.checkpoints.records import DTYPES, CheckpointError, TensorRecord
@@ -44,14 +45,15 @@ def convert_checkpoint(
 ) -> Conversion:
     """`out` is a folder, which gets shards if needed, or one file ending in `.safetensors`.
 
-    The result is read back and compared before it is moved into place. `raw_dtype` says what an NPZ's raw values are,
-    and `on_progress` hears how many of the shards are written.
+    Names are checked against the source's own keys, and the result is read back and compared before it is moved into
+    place. `raw_dtype` says what an NPZ's raw values are, and `on_progress` hears how many of the shards are written.
     """
     shard_bytes = parse_bytes(str(max_shard_size))
     checkpoint = read_checkpoint(source)
     groups = find_groups(checkpoint.tree)
     chosen = _choose(checkpoint, groups, group)
     model = Group(chosen.path, chosen.role, tuple(_storable(checkpoint.files[0], chosen, raw_dtype).items()))
+    check_names([value for _, value in chosen.entries if isinstance(value, TensorRecord)])
     stored = {tensor.name: tensor for tensor in model.distinct_tensors}
 
     output = Output(Path(out), overwrite, checkpoint.files)

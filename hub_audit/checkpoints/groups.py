@@ -8,36 +8,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
 from typing import Any, TypeVar
 
+from hub_audit.checkpoints.averages import find_averages
 from hub_audit.checkpoints.records import TensorRecord
+from hub_audit.checkpoints.roles import Role, role_of_key
 from hub_audit.checkpoints.tree import Key, child_name, child_path, children, holds_tensors
 
 Value = TypeVar("Value")
 
-
-class Role(StrEnum):
-    """In order of preference."""
-
-    WEIGHTS = "weights"
-    EMA = "ema"
-    OTHER = "other"
-    OPTIMIZER = "optimizer"
-
-
-# Each pattern is matched against whole words of a key, the first match deciding.
-ROLE_WORDS = {
-    Role.OPTIMIZER: r"opt|optim|optimi[sz]ers?|adamw?|sgd|schedulers?|(grad|loss|amp)_scaler",
-    Role.OTHER: (
-        r"discriminators?|discr?|mpd|msd|mrd|(net|model)_d|rng|random|loss(es)?|criterion|metrics?|callbacks|loops"
-        r"|scaler|epoch|step|iter(ation)?|best_(acc|score)\w*|args|cfg|config|hparams|hyper_parameters"
-    ),
-    Role.EMA: r"ema|swa|shadow|averaged?|avg",
-    Role.WEIGHTS: r"models?|module|net|network|generator|gen|weights|params|student|teacher",
-}
-FILLER_WORDS = re.compile(r"(^|_)(state_?dicts?|states?|sd)(?=_|$)")
 USUAL_MODEL_PATH = re.compile(r"\$(\.(state_dict|model|model_state_dict|module|generator))*")
 
 
@@ -87,7 +67,7 @@ def find_groups(tree: Any) -> list[Group]:
         return []
     roles = list(Role)
     return sorted(
-        _split(tree, "$", Role.WEIGHTS),
+        (part for group in _split(tree, "$", Role.WEIGHTS) for part in _without_averages(group)),
         key=lambda group: (roles.index(group.role), not USUAL_MODEL_PATH.fullmatch(group.path), -group.numel),
     )
 
@@ -110,14 +90,18 @@ def strip_wrappers(tensors: Mapping[str, Value]) -> dict[str, Value]:
     return dict(zip(names, tensors.values(), strict=True)) if len(set(names)) == len(names) else dict(tensors)
 
 
-def role_of_key(key: Key) -> Role | None:
-    """None for a key that may name a part of a model, such as `encoder`."""
-    if key in ("G", "D"):
-        return Role.WEIGHTS if key == "G" else Role.OTHER
-    snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)|[\W_]+", "_", str(key)[:100]).lower()
-    if not (words := FILLER_WORDS.sub("", snake_case)):
-        return Role.WEIGHTS
-    return next((role for role, pattern in ROLE_WORDS.items() if re.search(f"(^|_)({pattern})(_|$)", words)), None)
+def _without_averages(group: Group) -> list[Group]:
+    """The group, and as groups of their own any moving averages that it holds among its weights."""
+    averages = find_averages(group.tensors) if group.role is Role.WEIGHTS else {}
+    values = dict(group.entries)
+    if not averages or len(values) < len(group.entries):
+        return [group]
+    groups = [
+        Group(child_path(group.path, prefix), Role.EMA, tuple((new, values.pop(old)) for old, new in names.items()))
+        for prefix, names in averages.items()
+    ]
+    weights = replace(group, entries=tuple(values.items()))
+    return [weights, *groups] if weights.tensors else groups
 
 
 def _split(node: Any, path: str, role: Role) -> list[Group]:

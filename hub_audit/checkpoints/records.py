@@ -75,6 +75,7 @@ class TensorRecord:
     dtype: str  # a key of DTYPES
     location: Location
     encoding: str | None = None  # "sparse", "quantized" and so on, when `location` does not hold the plain values
+    storage: str | None = None  # in a torch file, the key of the storage that it views
 
     @property
     def numel(self) -> int:

@@ -25,6 +25,7 @@ class Checkpoint:
     root_type: str = "dict"
     globals: tuple[str, ...] = ()  # the classes and functions that a pickle names
     metadata: dict[str, str] = field(default_factory=dict)  # a safetensors header's notes
+    pickled: tuple[Any, ...] = field(default=(), repr=False)  # the inert pickles that `tree` was made from
 
 
 def children(node: Any) -> Iterable[tuple[Key, Any]]:
@@ -41,6 +42,12 @@ def child_name(parent: str, key: Key) -> str:
     """The dotted name that a state dict would use. It is cut just past the limit, so a huge key costs nothing."""
     own = str(key)[: MAX_NAME_LENGTH + 1]
     return f"{parent}.{own}"[: MAX_NAME_LENGTH + 1] if parent else own
+
+
+def name_splits(name: str) -> Iterator[tuple[str, str]]:
+    """Each way to cut a name after a dot, starting with no cut: ("", "a.b"), ("a.", "b")."""
+    cuts = [0, *(index + 1 for index, character in enumerate(name) if character == ".")]
+    return ((name[:cut], name[cut:]) for cut in cuts)
 
 
 def child_path(parent: str, key: Key) -> str:

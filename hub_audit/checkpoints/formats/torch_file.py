@@ -42,12 +42,13 @@ def read_torch_zip(file: Path, archive: ZipFile, folder: str) -> Checkpoint:
 
     pickle, tree = read_part("data")
     if "constants.pkl" not in entries:
-        return Checkpoint("torch zip", (file,), tree, type_name(pickle.root), pickle.globals)
+        return Checkpoint("torch zip", (file,), tree, type_name(pickle.root), pickle.globals, pickled=(pickle.root,))
     constants_pickle, constants = read_part("constants")
     if holds_tensors(constants) and isinstance(tree, dict):  # a frozen module keeps its weights here
         tree["CONSTANTS"] = constants
     named = tuple(sorted({*pickle.globals, *constants_pickle.globals}))
-    return Checkpoint("TorchScript", (file,), tree, type_name(pickle.root), named)
+    roots = (pickle.root, constants_pickle.root)
+    return Checkpoint("TorchScript", (file,), tree, type_name(pickle.root), named, pickled=roots)
 
 
 def read_legacy_torch(file: Path, stream: IO[bytes]) -> Checkpoint:
@@ -71,7 +72,8 @@ def read_legacy_torch(file: Path, stream: IO[bytes]) -> Checkpoint:
             raise cut_off(file, "it ends inside its tensors")
     # torch.load runs all five pickles, so a name in any of them counts.
     named = tuple(sorted({name for pickle in pickles for name in pickle.globals}))
-    return Checkpoint("legacy torch", (file,), _tree(file, contents, storages), type_name(contents.root), named)
+    tree = _tree(file, contents, storages)
+    return Checkpoint("legacy torch", (file,), tree, type_name(contents.root), named, pickled=(contents.root,))
 
 
 def _tree(file: Path, pickle: Pickle, storages: dict[str, Storage]) -> Any:

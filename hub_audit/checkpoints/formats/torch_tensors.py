@@ -1,5 +1,6 @@
 """Turn the calls with which torch would rebuild a tensor into records."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,6 +35,8 @@ STORAGE_DTYPES = {
     "QInt32Storage": "qint32",
     "UntypedStorage": "uint8",
 }
+VARIABLE_CLASS = re.compile(r"torch\.(nn\.(parameter\.)?Parameter|autograd\.(variable\.)?Variable)")
+TENSOR_CLASS = re.compile(r"torch\.(cuda\.|tensor\.)?\w*Tensor")
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,18 @@ def parse_reference(file: Path, reference: Reference) -> StorageReference:
 
 
 def is_tensor(value: Any) -> bool:
-    return isinstance(value, Call) and value.name.startswith(("torch._utils._rebuild_", "torch._tensor._rebuild_"))
+    rebuilders = ("torch._utils._rebuild_", "torch._tensor._rebuild_", "torch.tensor._rebuild_")
+    return isinstance(value, Call) and _modernised(value).name.startswith(rebuilders)
+
+
+def _modernised(call: Call) -> Call:
+    """Before 1.0, torch pickled parameters, and at first tensors too, as instances of their class."""
+    match call:
+        case Call(args=(Call() as data, *_)) | Call(state=(Call() as data, *_)) if VARIABLE_CLASS.fullmatch(call.name):
+            return Call("torch._utils._rebuild_parameter", (data,))
+        case Call(state=(Reference(), _, _, _)) if TENSOR_CLASS.fullmatch(call.name):
+            return Call("torch._utils._rebuild_tensor", call.state)
+    return call
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,7 @@ class TensorBuilder:
 
     def record(self, name: str, call: Call) -> TensorRecord:
         for _ in range(4):  # a parameter may wrap a subclass that wraps a tensor
+            call = _modernised(call)
             match call.name.partition("._rebuild_")[2], call.args:
                 case (("parameter" | "parameter_with_state"), (Call() as inner, *_)):
                     call = inner
@@ -123,7 +138,7 @@ class TensorBuilder:
             offset=storage.start.offset + skipped,
             strides=None if _is_row_major(shape, strides) else strides,
         )
-        record = TensorRecord(name, shape, dtype, location)
+        record = TensorRecord(name, shape, dtype, location, storage=source.key)
         if record.numel and skipped + record.span_bytes > storage.size_bytes:
             raise damaged(self.file, f"tensor {name!r} reaches past the end of its storage")
         return record

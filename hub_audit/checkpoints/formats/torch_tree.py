@@ -73,7 +73,8 @@ class TreeBuilder:
             case Call(state={"_parameters": _, "_modules": _}):
                 return self._module(call.state, name)
             case Call(state=dict()) if call.name.startswith("__torch__."):
-                return self._state_dict(self._dict(call.state.items(), name).items())
+                attributes = self._dict(call.state.items(), name).items()
+                return self._state_dict(item for item in attributes if not isinstance(item[1], Opaque))
 
         # Other objects often point at each other, so each is opened only where it is first met.
         if id(call) in self.opened_objects:
@@ -95,10 +96,10 @@ class TreeBuilder:
         return self._state_dict(item for part in parts for item in part.items() if item[0] not in skipped)
 
     def _state_dict(self, members: Iterable[tuple[Key, Any]]) -> dict[Key, Any]:
-        """A module's own tensors and those of its submodules, under dotted names."""
+        """A module's own tensors and those of its submodules, under dotted names. One that is unreadable stays in sight."""
         flat: dict[Key, Any] = {}
         for key, member in members:
-            if isinstance(member, TensorRecord):
+            if isinstance(member, TensorRecord | Opaque):
                 flat[key] = member
             elif isinstance(member, dict | list):
                 inner = self._state_dict(member.items() if isinstance(member, dict) else enumerate(member))

@@ -31,6 +31,7 @@ class Call:
     state: Any = None
     items: dict[Any, Any] = field(default_factory=dict)
     elements: list[Any] = field(default_factory=list)
+    through_new: bool = False  # `name.__new__` gets the arguments, which is how a named tuple is pickled
 
     def append(self, element: Any) -> None:
         self.elements.append(element)
@@ -131,6 +132,10 @@ class _InertUnpickler(pickle._Unpickler):
         args = self.stack.pop()
         self._instantiate(self.stack.pop(), args)
 
+    def record_new(self) -> None:
+        self.record_call()
+        self.stack[-1].through_new = True
+
     def record_call_with_keywords(self) -> None:
         self.stack.pop()
         self.record_call()
@@ -159,7 +164,7 @@ _STOCK: dict[int, Callable[[Any], None]] = dict(pickle._Unpickler.dispatch)
 _REFUSED = pickle.EXT1 + pickle.EXT2 + pickle.EXT4 + pickle.PUT + pickle.GET + pickle.DICT + pickle.READONLY_BUFFER
 _OPCODES = {opcode: step for opcode, step in _STOCK.items() if opcode not in _REFUSED} | {
     ord(pickle.REDUCE): _InertUnpickler.record_call,
-    ord(pickle.NEWOBJ): _InertUnpickler.record_call,
+    ord(pickle.NEWOBJ): _InertUnpickler.record_new,
     ord(pickle.NEWOBJ_EX): _InertUnpickler.record_call_with_keywords,
     ord(pickle.BUILD): _InertUnpickler.record_state,
     ord(pickle.SETITEM): _InertUnpickler.set_item,
