@@ -16,6 +16,7 @@ from pathlib import Path
 OWN_PACKAGE = __name__.partition(".")[0]
 IS_BUNDLED = OWN_PACKAGE != "hub_audit"  # whether this very module is running as an artifact's remote code
 REQUIRED_PACKAGES = {"torch", "transformers", "huggingface_hub", "safetensors", "numpy", *sys.stdlib_module_names}
+REQUIRED_PACKAGES |= {"filelock"}  # torch and huggingface_hub both bring it
 
 # transformers stops following imports at the first file that it has cached. Unless the entry file names every
 # module, a download that fails halfway is never completed.
