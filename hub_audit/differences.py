@@ -118,7 +118,7 @@ def _largest_difference(before: TensorRecord, after: TensorRecord) -> float | No
         return None
     pairs = zip(_chunks(before), _chunks(after), strict=True)
     gaps = (np.abs(_floats(old, before.dtype) - _floats(new, after.dtype)).max() for old, new in pairs)
-    return float(max(gaps, default=0))
+    return float(np.max([0, *gaps]))  # unlike max(), it keeps a NaN
 
 
 def _floats(raw: bytes, dtype: str) -> np.ndarray:

@@ -77,12 +77,12 @@ def main(
     if compile:
         eager = bench.ours(*short)
         bench.model.compile("reduce-overhead" if device != "cpu" else None)
-        gap = max(gap, *(float((bench.ours(*short) - eager).abs().max()) for _ in range(3)))
+        gap = float(torch.tensor([gap, *((bench.ours(*short) - eager).abs().max() for _ in range(3))]).max())
         (compiled,) = in_turns(lambda: bench.ours(*short), rounds=31)
         print(
             f"One short question, compiled: {compiled * 1e3:.1f} ms, {compiled / bare:.2f} times a bare forward pass."
         )
-    raise typer.Exit(gap > (1e-3 if dtype == "float32" else 0.05))
+    raise typer.Exit(not gap <= (1e-3 if dtype == "float32" else 0.05))
 
 
 if __name__ == "__main__":

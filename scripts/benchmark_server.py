@@ -36,7 +36,7 @@ def main(artifact: Path, requests: int = 64) -> None:
         with ThreadPoolExecutor(CLIENTS * times) as clients:
             replies = list(clients.map(ask, states * times))
         pairs = zip(replies, found["direct"] * times, strict=True)
-        if max(abs(a["answers"]["late"]["noul"] - b["answers"]["late"]["noul"]) for a, b in pairs) > 1e-4:
+        if not all(abs(a["answers"]["late"]["noul"] - b["answers"]["late"]["noul"]) <= 1e-4 for a, b in pairs):
             raise SystemExit("A reply does not match its request.")
 
     command = [sys.executable, "-m", "system_one", "serve", str(artifact), "--port=0", f"--max-queue={10 * CLIENTS}"]

@@ -18,7 +18,10 @@ def reference(name):
 
 def fit(counts, probabilities):
     """The p-value of Pearson's test that each row of counts was drawn from that row of probabilities."""
+    assert probabilities.isfinite().all() and counts.sum(-1).all()
     assert not counts[probabilities == 0].any()
+    if ((probabilities > 0).sum(-1) == 1).all():  # each row has one outcome, and the line above has checked it
+        return 1.0
     statistic = freedom = 0
     for seen, expected in zip(counts.double(), probabilities.double() * counts.sum(-1, keepdim=True), strict=True):
         rare = expected < 10
@@ -27,4 +30,5 @@ def fit(counts, probabilities):
             cells.append((seen[rare].sum().item(), expected[rare].sum().item()))
         statistic += sum((count - mean) ** 2 / mean for count, mean in cells)
         freedom += len(cells) - 1
+    assert freedom > 0, "too few draws for a test"
     return chi2.sf(statistic, freedom)

@@ -107,7 +107,16 @@ def test_temperature_and_truncation_shape_the_token_that_is_drawn(model, options
 
     counts = drawn.bincount(minlength=len(scores) + 1)[None, :-1]
     assert counts.sum() > 1000
-    assert not fit(counts, expected[None] / expected.sum()) <= 1e-3  # greedy has one cell, and so no p-value
+    assert fit(counts, expected[None] / expected.sum()) > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("counts", "probabilities"),
+    [([50, 50], [torch.nan] * 2), ([99, 1], [1.0, 0.0]), ([0, 0], [1.0, 0.0]), ([6, 0], [0.5, 0.5])],
+)
+def test_the_test_of_fit_passes_nothing_that_it_cannot_judge(counts, probabilities):
+    with pytest.raises(AssertionError):
+        fit(torch.tensor([counts]), torch.tensor([probabilities]))
 
 
 def test_text_longer_than_the_context_slides_and_keeps_what_it_wrote(model):

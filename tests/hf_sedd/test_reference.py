@@ -60,7 +60,9 @@ def test_step_distributions_are_the_originals(case, kind):
             model.logits_at(features, places), stage.score_scale, ids[0, columns], stage.step
         )
         leaving = jump.probability[:, None].float()
-        moved = pad(jump.destinations.softmax(-1).nan_to_num().float(), (0, states - model.config.tokens))
+        nowhere = jump.destinations.isneginf().all(-1, keepdim=True)
+        destinations = jump.destinations.softmax(-1).masked_fill(nowhere, 0)
+        moved = pad(destinations.float(), (0, states - model.config.tokens))
         found = one_hot(ids[0], states).float()
         found[columns] = found[columns] * (1 - leaving) + moved * leaving
         assert_close(found, dense, **CLOSE)

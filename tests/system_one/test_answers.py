@@ -68,7 +68,7 @@ def test_many_bare_names_are_standardised_on_the_other_names_within_a_budget():
     spread = ((30 * variance + 8 * variance.mean()) / 38).sqrt()
     assert found.tolist() == pytest.approx((1.5 * (state - others.mean(1)) / spread).softmax(0).tolist(), abs=1e-3)
     assert torch.equal(read(prior_tokens=100)[1], read(prior_tokens=0)[1])
-    assert not torch.allclose(read(prior_tokens=0)[1], found)
+    assert (read(prior_tokens=0)[1] - found).abs().max() > 1e-5
 
 
 @pytest.mark.parametrize("readout", ["names", "codes"])
@@ -133,6 +133,7 @@ def test_the_best_span_is_the_best_of_all_pairs():
         ("for prince[ston moral]es.", "princeston morales"),
         ("Dear [Ana], hello", "Ana"),
         ("[Zoe]\u0308 Li", "Zoe\u0308"),
+        ("in [C]++.", "C++"),
         ("[800]GBP", "800"),
         ("Thanks,\\nMar[ia]", "Maria"),
         ("我叫[王明]。", "王明"),
@@ -148,7 +149,7 @@ def test_whole_words_keeps_a_pointer_from_cutting_a_number():
         engine = SystemOne(tiny_backbone(), tiny_tokenizer(), spans="pointer", calibration=ALWAYS_FOUND, **settings)
         return engine.system_one("907183625441", {"paid": EVERY_TYPE["paid"]})["answers"]["paid"]["number"]
 
-    assert paid() != paid(whole_words=True) == 907183625441
+    assert (paid(), paid(whole_words=True)) == (None, 907183625441)
 
 
 @pytest.mark.parametrize(("readout", "score"), [("median", 1), ("mean", 0.95), ("argmax", 0)])

@@ -96,7 +96,7 @@ class TreeBuilder:
         return self._state_dict(item for part in parts for item in part.items() if item[0] not in skipped)
 
     def _state_dict(self, members: Iterable[tuple[Key, Any]]) -> dict[Key, Any]:
-        """A module's own tensors and those of its submodules, under dotted names. One that is unreadable stays in sight."""
+        """A module's own tensors and those of its submodules, under dotted names. Unreadable ones stay in sight."""
         flat: dict[Key, Any] = {}
         for key, member in members:
             if isinstance(member, TensorRecord | Opaque):

@@ -105,8 +105,9 @@ def test_changing_a_token_moves_exactly_the_positions_that_see_it(mode):
     tokens = list(range(30, 30 + length))
     question = [max(-1, (position - STATE_LENGTH) // QUESTION_LENGTH) for position in range(length)]
     for k in range(length):
-        moved = (hidden([*tokens[:k], 99, *tokens[k + 1 :]]) - hidden(tokens)).abs().amax(-1) > 1e-5
-        assert moved.tolist() == [SEES[mode](q, k, question[q] == question[k]) for q in range(length)]
+        change = (hidden([*tokens[:k], 99, *tokens[k + 1 :]]) - hidden(tokens)).abs().amax(-1)
+        assert change.isfinite().all()
+        assert (change > 1e-5).tolist() == [SEES[mode](q, k, question[q] == question[k]) for q in range(length)]
 
 
 @pytest.mark.parametrize("mode", ["state", "prompt", "set"])
@@ -117,7 +118,8 @@ def test_other_requests_never_matter_and_siblings_only_under_set(mode, architect
     batch = engine.system_one_batch([(STATE, EVERY_TYPE), (STATE + " More.", EVERY_TYPE)], set_size=1)
     assert_same(batch[0]["answers"], alone)
     together = engine.system_one(STATE, EVERY_TYPE)["answers"]["mood"]["confidence"]
-    assert (together == pytest.approx(alone["mood"]["confidence"], abs=1e-5)) == (mode != "set")
+    gap = abs(together - alone["mood"]["confidence"])
+    assert gap > 1e-5 if mode == "set" else gap <= 1e-5
 
 
 def test_cuda_graphs_are_refused_outside_causal():

@@ -63,7 +63,7 @@ def test_an_answer_does_not_depend_on_its_batch(kind, asked, expected, token_bud
     engine = SystemOne(BUILDERS[kind](), token_budget=token_budget)
     replies = engine.system_one_batch([(state, asked) for state in (STATE + " More.", STATE, "No.", STATE * 2)])
     assert_same(replies[1]["answers"], expected)
-    assert replies[2]["answers"]["team"]["confidence"] != pytest.approx(expected["team"]["confidence"], abs=1e-4)
+    assert abs(replies[2]["answers"]["team"]["confidence"] - expected["team"]["confidence"]) > 1e-4
 
 
 @pytest.mark.parametrize("device_map", ["auto", {"": "disk"}])
