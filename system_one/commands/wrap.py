@@ -31,7 +31,7 @@ def wrap(
     text_prefix: Annotated[
         str | None, typer.Option(help='What a sentence encoder reads before each text, such as "query: ".')
     ] = None,
-    locale: Annotated[str | None, typer.Option(help="Such as en-GB. It settles dates like 03/04/2026.")] = None,
+    locale: Annotated[str | None, typer.Option(help="Such as en-GB. It settles 03/04/2026 and 1.250.")] = None,
     max_pixels: Annotated[int | None, typer.Option(help="Shrink larger pictures to this many pixels.")] = None,
     split_images: Annotated[bool, typer.Option(help="Let the processor tile pictures: finer, and far slower.")] = False,
     overwrite: OverwriteFlag = False,

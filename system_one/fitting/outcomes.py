@@ -51,7 +51,7 @@ def judge(question: Question, answer: Answer, given: Any, state: State) -> list[
             inside = low <= question.grid[label] <= high
             return [Outcome(inside, INTERVAL_COVERAGE, inside)]
         case Text():
-            shared = _word_f1(answer["text"] or "", state.text[label[0] : label[1]]) if label else None
+            shared = _word_f1(answer["text"] or "", state.quote(*label)) if label else None
             same = shared == 1 or question.means(answer["text"] or "", given, state)
             return [_sought(answer["found"], 1.0 if label and same else shared)]
         case Box():

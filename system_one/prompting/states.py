@@ -1,14 +1,24 @@
-"""A request's state as the text that the model reads, remembering where each JSON string went."""
+"""A request's state as the text that the model reads, remembering where each JSON value went."""
 
 import json
+import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 MAX_NESTING = 64
 
-# A run of text, and the RFC 6901 pointer of the string that it spells, if it spells one.
+_ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|.)")
+
+
+class _Literal(str):
+    """The text of a value that is no string."""
+
+
+# A run of text, and the RFC 6901 pointer of the value that it spells, if it spells one.
 _Part = tuple[str, str | None]
 
 
@@ -25,10 +35,52 @@ class State:
     strings: tuple[JsonString, ...] = ()
     is_empty: bool = False
     """Whether a state was given that holds nothing, such as "" or {"text": null}."""
+    literals: tuple[JsonString, ...] = ()
+    """The values that are no strings, such as numbers."""
+    is_json: bool = False
+    """Whether `text` is written as JSON, with quotes and escapes."""
+    locale: str | None = None
+    """How its numbers and dates are written, and its labels."""
+
+    @cached_property
+    def values(self) -> list[JsonString]:
+        return sorted(self.strings + self.literals, key=lambda each: each.start)
+
+    @cached_property
+    def plain(self) -> str:
+        """`text` with line breaks for JSON's quotes, and each escape filled with its character, so that spans hold."""
+
+        def filled(match: re.Match[str]) -> str:
+            return "\n" if match[0] == '"' else _unescaped(match) * len(match[0])
+
+        return re.sub(f'{_ESCAPE.pattern}|"', filled, self.text) if self.is_json else self.text
+
+    def value_at(self, start: int, end: int) -> JsonString | None:
+        """The JSON value that holds the whole span."""
+        index = bisect_right(self.values, start, key=lambda each: each.start) - 1
+        return self.values[index] if index >= 0 and end <= self.values[index].end else None
+
+    def with_whole_escapes(self, start: int, end: int) -> tuple[int, int]:
+        for escape in _ESCAPE.finditer(self.text) if self.is_json else ():
+            if escape.start() < end and start < escape.end():
+                start, end = min(start, escape.start()), max(end, escape.end())
+        return start, end
+
+    def quote(self, start: int, end: int) -> str:
+        """What the span says, without JSON's escapes."""
+        return _ESCAPE.sub(_unescaped, self.text[start:end]) if self.is_json else self.text[start:end]
+
+    def spelling(self, text: str) -> str:
+        """`text` as it would stand in `plain`."""
+        return _ESCAPE.sub(lambda m: _unescaped(m) * len(m[0]), _dump(text)[1:-1]) if self.is_json else text
 
     def pointer(self, start: int, end: int) -> str | None:
-        """The JSON string that holds the whole span."""
-        return next((each.pointer for each in self.strings if each.start <= start and end <= each.end), None)
+        """The RFC 6901 pointer of the JSON value that holds the whole span."""
+        return value.pointer if (value := self.value_at(start, end)) else None
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return json.loads(f'"{escape[0]}"')
 
 
 def as_text(value: Any) -> str:
@@ -41,22 +93,25 @@ def as_text(value: Any) -> str:
     return text
 
 
-def render_state(state: Any, style: str) -> State:
+def render_state(state: Any, style: str, locale: str | None = None) -> State:
     if state is None:
-        return State("")
+        return State("", locale=locale)
     try:
         text = as_text(state)
         if isinstance(state, str):
-            return State(text, is_empty=_holds_nothing(text))
+            return State(text, is_empty=_holds_nothing(text), locale=locale)
         parts = list(_STYLES[style](value := json.loads(text)))
     except ValueError as error:
         raise ValueError(f"The state {error}.") from None
-    strings, position = [], 0
+    strings, literals, position = list[JsonString](), list[JsonString](), 0
     for part, pointer in parts:
         if pointer is not None:
-            strings.append(JsonString(position, position + len(part), pointer))
+            kind = literals if isinstance(part, _Literal) else strings
+            kind.append(JsonString(position, position + len(part), pointer))
         position += len(part)
-    return State("".join(part for part, _ in parts), tuple(strings), _holds_nothing(value))
+    text = "".join(part for part, _ in parts)
+    is_json = text == json.dumps(value, ensure_ascii=False, indent=2)
+    return State(text, tuple(strings), _holds_nothing(value), tuple(literals), is_json, locale)
 
 
 def _holds_nothing(value: Any) -> bool:
@@ -94,7 +149,7 @@ def _indented(value: Any, pointer: str = "") -> Iterator[_Part]:
             yield from _indented(member, path)
         yield margin + closing, None
     else:
-        yield _dump(value), None
+        yield _Literal(_dump(value)), pointer
 
 
 def _short_forms(value: Any) -> Iterator[_Part]:
@@ -122,7 +177,7 @@ def _lines(value: Any, pointer: str, label: str) -> Iterator[_Part]:
             yield from _lines(member, path, f"{label}.{key}" if label else key)
     else:
         yield f"\n{label}: " if label else "\n", None
-        yield (value, pointer) if isinstance(value, str) else (_dump(value), None)
+        yield value if isinstance(value, str) else _Literal(_dump(value)), pointer
 
 
 def _fields(value: Any) -> Iterator[_Part]:

@@ -1,18 +1,20 @@
 """Questions answered by a stretch of the state itself: text, a number or a date."""
 
-import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import torch
 
 from system_one.prompting.states import State
+from system_one.questions.amounts import find_amounts, parse_number
 from system_one.questions.base import Answer, Answering, Question, Reading, is_number, optional_text, required
-from system_one.questions.parsing import find_dates, find_numbers, parse_date, parse_number
-
-Span = tuple[int, int]
+from system_one.questions.dates import find_dates, possible_dates
+from system_one.questions.occurrences import best_named
+from system_one.questions.signs import Sign
+from system_one.questions.values import amounts_in, date_at, date_of, in_name, number_at
+from system_one.questions.words import Span, find_whole, overlaps
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class SpanReading(Reading):
     found: float
     span: Span | None
     """The best span, however unlikely it is that the state holds an answer."""
+    has_rivals: bool = field(default=False, kw_only=True)
+    """Whether other fields of a JSON state say the same, and fit the question as well."""
 
 
 @dataclass(frozen=True)
@@ -28,41 +32,52 @@ class Text(Question):
     max_tokens: ClassVar[int] = 512
 
     def answer(self, reading: SpanReading, answering: Answering) -> Answer:
+        state = replace(answering.state, locale=answering.settings.locale)
         found = answering.calibration.through(f"found:{self.type}", reading.found) if reading.span else 0.0
-        span = reading.span if found >= 0.5 else None
-        text = answering.state.text[span[0] : span[1]] if span else None
+        span = state.with_whole_escapes(*reading.span) if reading.span and found >= 0.5 else None
+        span, value = self.read(span, state)
         return {
             "type": self.type,
-            **self.value(text, answering),
-            "text": text,
+            **value,
+            "text": state.quote(*span) if span else None,
             "span": list(span) if span else None,
             "found": found,
-            "path": answering.state.pointer(*span) if span else None,
+            "path": state.pointer(*span) if span and not reading.has_rivals else None,
         }
 
+    def read(self, span: Span | None, state: State) -> tuple[Span | None, Answer]:
+        """The span to report, and the fields that its value gives."""
+        return span, {}
+
     def value(self, text: str | None, answering: Answering) -> Answer:
-        return {}
+        """The fields that `text` gives, read on its own."""
+        state = State(f"{text}\n\n{answering.state.plain}", locale=answering.settings.locale)
+        return self.read((0, len(text)) if text else None, state)[1]
 
     def candidates(self, text: str) -> list[Span]:
         """The spans that have this type's form."""
         return []
 
+    def occurrences(self, span: Span, state: State) -> list[Span]:
+        """The places that the question may mean by a quotation of `span`."""
+        same = find_whole(state.plain[slice(*span)], state.plain)
+        return best_named(same if span in same else [span, *same], state, self.instructions)
+
     def label(self, given: Any, state: State) -> Span | None:
-        """The first place where the state says it, or None for absent."""
+        """Where the state says it, or None for absent. Of several places, the first that the question's words fit."""
         if given is None:
             return None
-        if isinstance(given, str) and given.strip():
-            # As a whole word if it can be, so that "Al" is not found in "Also"; then as a JSON state escapes it.
-            exact, escaped = re.escape(given.strip()), re.escape(json.dumps(given.strip(), ensure_ascii=False)[1:-1])
-            for pattern in (rf"(?<!\w){exact}(?!\w)", exact, escaped, f"(?i){exact}"):
-                if match := re.search(pattern, state.text):
-                    return match.span()
-        spelled = (
-            span for span in self.candidates(state.text) if self.means(state.text[span[0] : span[1]], given, state)
-        )
-        if span := next(spelled, None):
-            return span
+        if places := self.places(given, state):
+            return best_named(places, state, self.instructions)[0]
         raise ValueError(f"the label {given!r} is not in the state")
+
+    def places(self, given: Any, state: State) -> list[Span]:
+        if not (isinstance(given, str) and given.strip()):
+            return []
+        part = state.spelling(given.strip())
+        inside = [match.span() for match in re.finditer(re.escape(part), state.plain)]
+        as_rendered = find_whole(given.strip(), state.text)
+        return find_whole(part, state.plain) or inside or as_rendered or _anywhere(part, state.plain)
 
     def means(self, text: str, value: Any, state: State) -> bool:
         return False
@@ -83,15 +98,34 @@ class Number(Text):
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Number":
         return cls(required(instructions), optional_text(fields.get("unit"), "'unit'"))
 
-    def value(self, text: str | None, answering: Answering) -> Answer:
-        return {"number": parse_number(text) if text else None, "unit": self.unit}
+    def read(self, span: Span | None, state: State) -> tuple[Span | None, Answer]:
+        span, number = number_at(span, state) if span else (None, None)
+        return span, {"number": number, "unit": self.unit}
 
     def candidates(self, text: str) -> list[Span]:
-        return find_numbers(text)
+        return [amount.span for amount in find_amounts(text) if not in_name(amount, text)]
+
+    def occurrences(self, span: Span, state: State) -> list[Span]:
+        """A backbone that quotes 18 from "-18 at night and 18 by day" means the one that is whole."""
+        places, amounts = super().occurrences(span, state), amounts_in(state)
+        signed = {each.numeral[0] for each in amounts if each.sign is not Sign.NONE}
+        scaled = {each.numeral[1] for each in amounts if each.power != 0}
+        return [place for place in places if place[0] not in signed and place[1] not in scaled] or places
+
+    def places(self, given: Any, state: State) -> list[Span]:
+        amounts = amounts_in(state)
+        amounts += [each.unsigned() for each in amounts if each.sign is Sign.DOUBTFUL]
+        numbers = _numbers_meant(given, state)
+        for number in numbers:
+            if equal := [each for each in amounts if each.value == number]:
+                dates = find_dates(state.plain)
+                free = [each for each in equal if not (in_name(each, state.plain) or overlaps(each.numeral, dates))]
+                return [each.span for each in free or equal]
+        # A label may also copy what has no sure value, such as "two dozen".
+        return _uncut(given, state, [each.span for each in amounts if each.value is not None or numbers])
 
     def means(self, text: str, value: Any, state: State) -> bool:
-        number = parse_number(value) if isinstance(value, str) else value
-        return is_number(number) and parse_number(text) == number
+        return parse_number(text, state.locale) in _numbers_meant(value, state)[:1]
 
 
 @dataclass(frozen=True)
@@ -99,11 +133,47 @@ class Date(Text):
     type = "date"
     max_tokens = 32
 
-    def value(self, text: str | None, answering: Answering) -> Answer:
-        return {"date": parse_date(text, answering.state.text, answering.settings.locale) if text else None}
+    def read(self, span: Span | None, state: State) -> tuple[Span | None, Answer]:
+        span, day = date_at(span, state) if span else (None, None)
+        return span, {"date": day}
 
     def candidates(self, text: str) -> list[Span]:
         return find_dates(text)
 
+    def places(self, given: Any, state: State) -> list[Span]:
+        dates, meant = find_dates(state.plain), possible_dates(str(given), state.locale)
+        if copied := _uncut(given, state, dates if meant else []):
+            return copied
+        days = {span: day for span in dates if (day := date_of(state.quote(*span), state)) in meant}
+        unsettled = (span for span in dates if meant & possible_dates(state.quote(*span), state.locale))
+        if len(set(days.values())) > 1:
+            raise ValueError(f"the label {given!r} fits several dates of the state. Write it as YYYY-MM-DD")
+        if not days and (span := next(unsettled, None)) and not date_of(state.quote(*span), state):
+            raise ValueError(f"the state's {state.quote(*span)} may be the label {given!r} or not. Set a locale")
+        return list(days)
+
     def means(self, text: str, value: Any, state: State) -> bool:
-        return parse_date(text, state.text) == value
+        if not (days := possible_dates(str(value), state.locale)):
+            return False
+        if len(days) > 1:  # the state says which
+            days &= {date_of(state.quote(*span), state) for span in self.places(value, state)}
+        return date_of(text, state) in days
+
+
+def _anywhere(part: str, text: str) -> list[Span]:
+    inside = [match.span() for match in re.finditer(re.escape(part), text, re.IGNORECASE)]
+    return find_whole(part, text, re.IGNORECASE) or inside
+
+
+def _uncut(given: Any, state: State, wholes: list[Span]) -> list[Span]:
+    """Where the state says a label word for word, other than as a part of one of `wholes`."""
+    if not (isinstance(given, str) and given.strip()):
+        return []
+    copies = find_whole(state.spelling(given.strip()), state.plain, re.IGNORECASE)
+    return [(a, b) for a, b in copies if not any(low < a < high or low < b < high for low, high in wholes)]
+
+
+def _numbers_meant(label: Any, state: State) -> list[int | float]:
+    """A label's value in the locale, then as a program would have written it."""
+    numbers = [parse_number(label, state.locale), parse_number(label)] if isinstance(label, str) else [label]
+    return [number for number in numbers if number is not None and is_number(number)]

@@ -9,8 +9,9 @@ import torch
 from torch.nn.functional import pad
 
 from system_one.prompting.scene import Scene
-from system_one.questions.spans import Span, SpanReading, Text
-from system_one.questions.words import to_whole_words
+from system_one.prompting.states import State
+from system_one.questions.spans import SpanReading, Text
+from system_one.questions.words import Span, to_whole_words
 from system_one.readouts.base import Readout, unit_note
 
 
@@ -35,7 +36,7 @@ def span_by_pointer(question: Text, scene: Scene) -> Readout:
     candidates = tokens.hidden.values
     start, end = (slots.values @ candidates.T / candidates.shape[-1] ** 0.5).log_softmax(-1)
     best = best_span(start[1:].detach(), end[1:].detach(), question.max_tokens) if tokens.offsets else None
-    characters = _trimmed(scene.state.text, tokens.offsets[best[0]][0], tokens.offsets[best[1]][1]) if best else None
+    characters = _trimmed(scene.state, tokens.offsets[best[0]][0], tokens.offsets[best[1]][1]) if best else None
     if characters and scene.settings.whole_words:
         characters = to_whole_words(scene.state.text, characters)
     return PointerReading((start, end), 1 - float(start[0].detach().exp()), characters, tokens.offsets)
@@ -49,7 +50,13 @@ def best_span(start: torch.Tensor, end: torch.Tensor, longest: int) -> tuple[int
     return first, first + int(lengths[first])
 
 
-def _trimmed(text: str, start: int, end: int) -> Span | None:
-    inner = text[start:end]
+def _trimmed(state: State, start: int, end: int) -> Span | None:
+    """Without spaces, or the JSON that a token such as `+",` holds beside the end of a value."""
+    touched = [value for value in state.values if value.start < end and start < value.end]
+    if len(touched) == 1 and not any(map(str.isalnum, state.text[start : touched[0].start])):
+        start = max(start, touched[0].start)
+    if len(touched) == 1 and not any(map(str.isalnum, state.text[touched[0].end : end])):
+        end = min(end, touched[0].end)
+    inner = state.text[start:end]
     start += len(inner) - len(inner.lstrip())
     return (start, start + len(inner.strip())) if inner.strip() else None

@@ -4,8 +4,6 @@ The first pass ranks the places where a word starts. The second scores the text 
 quote's probability after each word. `found` weighs all those quotations against replies such as "None".
 """
 
-import re
-from bisect import bisect_left
 from collections.abc import Sequence
 
 import torch
@@ -13,9 +11,10 @@ import torch
 from system_one.backends.tree import Slot
 from system_one.prompting.scene import Scene
 from system_one.prompting.tokens import Prompt
-from system_one.questions.spans import Span, SpanReading, Text
-from system_one.questions.words import MARKS, UNSPACED
+from system_one.questions.occurrences import are_rival_fields
+from system_one.questions.spans import SpanReading, Text
 from system_one.readouts.base import Readout, unit_note
+from system_one.readouts.quotations import Quotations
 from system_one.settings import Settings
 
 STARTS, DIFFERENT_STARTS = 12, 4
@@ -23,17 +22,13 @@ CANDIDATES = 32
 QUOTING_BIAS = Settings.quoting_bias
 MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 
-_LETTER = rf"(?:[^\W{UNSPACED}]|{MARKS})"
-_WORD = re.compile(
-    rf"\\[nrt]|(?P<word>[{UNSPACED}]|[$€£¥₹#@+]?{_LETTER}{{1,40}}(?:[.,:/]\d{_LETTER}{{0,40}}){{0,8}}%?)"
-)
-
 
 def span_by_quoting(question: Text, scene: Scene) -> Readout:
     wording, text = scene.wording, scene.state.text
     request = unit_note(getattr(question, "unit", None), scene) + wording.quote
     prompt = scene.ask(question.instructions, request, wording.quote_lead)
-    words = [match.span() for match in _WORD.finditer(text) if match["word"]]
+    quotations = Quotations(scene.state)
+    words = quotations.openings()
     depth = len(prompt) - (not scene.reply_end)  # from the opening quote on, since a word may merge with it
     firsts = {
         word: _first_token(prompt, word, depth) for word in dict.fromkeys(text[start:end] for start, end in words)
@@ -41,20 +36,22 @@ def span_by_quoting(question: Text, scene: Scene) -> Readout:
     absent = [prompt.then(reply).tokens_from(depth) for reply in wording.absent]
     yield
     starts = {start: float(firsts[text[start:end]].values.sum()) for start, end in words}
-    spans = _spans(text, words, _best_starts(starts), MAX_WORDS[question.type])
-    spans += question.candidates(text)[:CANDIDATES]
+    spans = [span for start in _best_starts(starts) for span in quotations.starting_at(start, MAX_WORDS[question.type])]
+    spans += question.candidates(scene.state.plain)[:CANDIDATES]
     closings = _closing_tokens(prompt, scene)
     slots = {}
     for start, end in dict.fromkeys(spans):
         quoted = prompt.then(text[start:end])
-        slots[start, end] = quoted.tokens_from(depth), quoted.next_token(closings)
+        merged = [] if text[end - 1].isalnum() else _merged_closings(quoted, scene, depth)
+        slots[start, end] = quoted.tokens_from(depth), quoted.next_token(closings), merged
     yield
     if not slots:
         return SpanReading((), 0.0, None)
-    scores = torch.stack([said.values.sum() + closing.values.logsumexp(0) for said, closing in slots.values()])
+    scores = torch.stack([_closed_score(*each) for each in slots.values()])
     odds = scores.logsumexp(0) - torch.stack([reply.values.sum() for reply in absent]).logsumexp(0)
     odds = odds - scene.settings.quoting_bias
-    return SpanReading((), float(odds.sigmoid()), list(slots)[scores.argmax()])
+    places = question.occurrences(list(slots)[scores.argmax()], scene.state)
+    return SpanReading((), float(odds.sigmoid()), places[0], has_rivals=are_rival_fields(places, scene.state))
 
 
 def _first_token(prompt: Prompt, word: str, depth: int) -> Slot:
@@ -68,12 +65,16 @@ def _best_starts(starts: dict[int, float]) -> list[int]:
     return sorted((start for start in starts if starts[start] in levels), key=lambda start: -starts[start])[:STARTS]
 
 
-def _spans(text: str, words: Sequence[Span], starts: Sequence[int], most: int) -> list[Span]:
-    spans = []
-    for start in starts:
-        first = bisect_left(words, (start, start))
-        spans += [(start, end) for _, end in words[first : first + most]]
-    return spans
+def _closed_score(said: Slot, closing: Slot, merged: Sequence[Slot]) -> torch.Tensor:
+    apart = said.values.sum() + closing.values.logsumexp(0)
+    return torch.stack([apart, *(each.values.sum() for each in merged)]).logsumexp(0)
+
+
+def _merged_closings(quoted: Prompt, scene: Scene, depth: int) -> list[Slot]:
+    """The quotation closed in each way that makes one token of its last mark and the quote, as in `)"`."""
+    quote = scene.wording.closing_quote
+    closed = [quoted.then(quote + mark) for mark in ("", ".", ",")] if quote else []
+    return [each.tokens_from(depth) for each in closed if each.kept < len(quoted) and len(each) <= len(closed[0])]
 
 
 def _closing_tokens(prompt: Prompt, scene: Scene) -> list[int]:
