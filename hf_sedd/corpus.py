@@ -1,6 +1,5 @@
-"""Text to train or evaluate on: plain text, or JSON Lines with a "prompt" and a "completion" in each."""
+"""Text to train or evaluate on: prose, or rows that each hold a "text", or a "prompt" and a "completion"."""
 
-import json
 import re
 from array import array
 from collections.abc import Iterator, Sequence
@@ -14,8 +13,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hf_sedd.diffusion.loss import IGNORED
 from hf_sedd.generation.text import encode
+from hub_audit.records.formats import FORMATS, OTHER_FORMATS, naming, read_records
+from hub_audit.records.source import Source, column_name, format_suffix
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
+MARKUP = {".html", ".xml", ".yaml", ".yml"}  # no formats of rows, but text all the same
+WANTED = "a 'text' column, or a 'prompt' and a 'completion'"
+BETWEEN_TEXTS = "\n\n"
 CHARACTERS_PER_PIECE = 2**18  # a tokenizer needs about a hundred bytes for each token that it handles at once
 END_OF_WORD = re.compile(r"(?<=\S)\s")
 MAX_WINDOWS = 2**22
@@ -56,19 +60,17 @@ class Slices:
 Examples = Slices | list[Example]
 
 
-def read_corpus(path: Path) -> Corpus:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(
-            f"{path} is not UTF-8 text ({error.reason} at byte {error.start}). Save it as UTF-8."
-        ) from None
-    if not text.strip():
+def read_corpus(path: Path, encoding: str | None = None) -> Corpus:
+    """A file whose name says that it holds rows is read as rows, and any other as prose."""
+    source = Source(path, encoding, [{"text"}, {"prompt", "completion"}], WANTED, strip=False)
+    if format_suffix(path) in {*FORMATS, *OTHER_FORMATS} - MARKUP:
+        corpus = _from_rows(source)
+    else:
+        with naming(source):
+            corpus = "".join(source.lines())
+    if not (corpus.strip() if isinstance(corpus, str) else corpus):
         raise ValueError(f"{path} is empty.")
-    if path.suffix.lower() not in JSON_LINES:
-        return text
-    lines = enumerate(text.split("\n"), 1)
-    return [_read_pair(line, f"{path.name}, line {number}") for number, line in lines if line.strip()]
+    return corpus
 
 
 def characters_of(corpus: Corpus) -> set[str]:
@@ -110,17 +112,24 @@ def _pieces(text: str) -> Iterator[str]:
         start = end
 
 
-def _read_pair(line: str, place: str) -> Pair:
-    try:
-        row = json.loads(line)
-    except ValueError as error:
-        raise ValueError(
-            f"{place} is not JSON. Each line must be one object with a prompt and a completion."
-        ) from error
-    match {key.strip().lower(): value for key, value in row.items()} if isinstance(row, dict) else None:
-        case {"prompt": str(prompt), "completion": str(completion)} if completion:
-            return Pair(prompt, completion, place)
-    raise ValueError(f'{place} needs a "prompt" and a "completion", both text, and the completion not empty.')
+def _from_rows(source: Source) -> Corpus:
+    rows = [_read_row(record, f"{source.path.name}, line {line}") for line, record in read_records(source)]
+    pairs, texts = [row for row in rows if isinstance(row, Pair)], [row for row in rows if isinstance(row, str)]
+    if pairs and texts:
+        raise ValueError(f"{pairs[0].place} is a prompt and a completion, and other rows are texts. Keep to one kind.")
+    return pairs or BETWEEN_TEXTS.join(filter(str.strip, texts))
+
+
+def _read_row(record: dict[str, Any] | str, place: str) -> Pair | str:
+    if isinstance(record, str):
+        raise ValueError(f"{place} cannot be read: {record}.")
+    cells = {column_name(key): str(value) if type(value) in (int, float) else value for key, value in record.items()}
+    match cells:
+        case {"prompt": str() | None as prompt, "completion": str(completion)} if completion:
+            return Pair(prompt or "", completion, place)
+        case {"text": str() | None as text} if "completion" not in cells:
+            return text or ""
+    raise ValueError(f'{place} needs a "text", or a "prompt" and a "completion" that is not empty.')
 
 
 def _pair_example(pair: Pair, tokenizer: Any, length: int) -> Example:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Device = Annotated[str | None, typer.Option(help="Such as cpu, cuda:1 or mps.", show_default="a GPU if there is one")]
 DtypeName = Literal["float32", "bfloat16"]
+Encoding = Annotated[str | None, typer.Option(help="Of a text file, such as cp1252 or utf-16.", show_default="UTF-8")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue from OUT's last checkpoint, if any.")]
 SaveEvery = Annotated[int, typer.Option(min=1, help="Steps between checkpoints.")]
 GradientCheckpointing = Annotated[bool, typer.Option("--gradient-checkpointing", help="Use less memory.")]

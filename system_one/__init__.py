@@ -21,6 +21,7 @@ MOVED_MODULES = {
     "system_one.execution.masks": "system_one.backends.causal.masks",
     "system_one.execution.strategies": "system_one.backends.causal.strategies",
     "system_one.execution.tree": "system_one.backends.tree",
+    "system_one.files.table": "hub_audit.records.table",
 }
 
 keep_importable(MOVED_MODULES)

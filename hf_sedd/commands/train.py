@@ -9,6 +9,7 @@ import typer
 from hf_sedd.commands.common import Compile, Tokenizer, locate
 from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, Recipe
 from hub_audit.model_options import (
+    Encoding,
     GradientCheckpointing,
     Resume,
     SaveEvery,
@@ -31,7 +32,7 @@ def _setting(name: str, help: str) -> Any:
 
 
 def train(
-    data: Annotated[Path, typer.Argument(help='Plain text, or a .jsonl file of {"prompt": ..., "completion": ...}.')],
+    data: Annotated[Path, typer.Argument(help="Plain text, or rows with a text, or with a prompt and a completion.")],
     out: Annotated[Path, typer.Argument(help="The artifact's folder. It holds the checkpoints meanwhile.")],
     base: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this artifact.")] = None,
     tokenizer: Tokenizer = None,
@@ -63,6 +64,7 @@ def train(
     compile: Compile = False,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
 ) -> None:
     """Train a new model or fine-tune one. Without --tokenizer, a new model reads characters."""
     settings = {name: value for name, value in locals().items() if name in Recipe.__dataclass_fields__}
@@ -94,6 +96,7 @@ def train(
         overwrite=overwrite,
         gradient_checkpointing=gradient_checkpointing,
         compile=compile,
+        encoding=encoding,
     )
     with training_progress() as report:
         outcome = run.train(job, report)

@@ -18,7 +18,15 @@ from hf_sedd.training.start import new_model, trained_model
 from hub_audit.cards import save_artifact
 from hub_audit.hashing import sha256_file
 from hub_audit.training.checkpoints import Checkpoints
-from hub_audit.training.trainer import Progress, checkpoint_activations, run_trainer, training_arguments, with_lora
+from hub_audit.training.trainer import (
+    Progress,
+    checkpoint_activations,
+    finish_if_saved,
+    run_trainer,
+    sole_run,
+    training_arguments,
+    with_lora,
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Job:
     overwrite: bool = False
     gradient_checkpointing: bool = False
     compile: bool = False
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,9 +57,17 @@ class Outcome:
 
 def train(job: Job, progress: Progress | None = None) -> Outcome | None:
     """Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None."""
-    recipe, arguments = job.recipe, _arguments(job)
-    corpus = read_corpus(job.data)
-    training, validation = (corpus, read_corpus(job.validation)) if job.validation else _split(corpus, recipe)
+    arguments = _arguments(job)
+    with sole_run(job.out, arguments):
+        return _train(job, arguments, progress)
+
+
+def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | None:
+    recipe = job.recipe
+    corpus = read_corpus(job.data, job.encoding)
+    training, validation = (
+        (corpus, read_corpus(job.validation, job.encoding)) if job.validation else _split(corpus, recipe)
+    )
 
     set_seed(recipe.seed % 2**32)
     if job.base is None:
@@ -71,6 +88,9 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
     }
     start["validation_file"] = job.validation is not None
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
+    if finish_if_saved(checkpoints, arguments):
+        bound = estimate_bound(model.eval(), test_examples)
+        return Outcome(model.manifest_sha256, bound, bool(validation)) if arguments.should_save else None
     model = _fit(model, examples, job, arguments, checkpoints, progress)
     if not arguments.should_save:
         return None

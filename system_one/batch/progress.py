@@ -1,11 +1,12 @@
 """How far a batch has got, kept in `OUT.progress` so that a kill at any moment loses only the chunks being read.
 
 Any process puts a finished chunk there as a file. The first process appends the chunks to OUT in order, and after each
-records how much of OUT is whole.
+records how much of OUT is whole. For a format that cannot be appended to, they go to a spool in that folder instead.
 """
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,15 @@ class Tally:
 
 
 class Progress:
-    def __init__(self, out: Path, job: dict[str, Any]) -> None:
-        """`job` is all that a resumed batch must share with the one that was cut off."""
-        self.out, self.job = out, job
+    def __init__(self, out: Path, job: dict[str, Any], convert: Callable[[Path, Path], None] | None = None) -> None:
+        """`job` is all that a resumed batch must share with the one that was cut off.
+
+        `convert` writes the whole spool to a file that is named like OUT.
+        """
+        self.out, self.job, self.convert = out, job, convert
         self.folder = out.with_name(f"{out.name}.progress")
         self.record = self.folder / "progress.json"
+        self.spool = self.folder / "spool" if convert else out
         self.tally = Tally()
 
     def check(self, overwrite: bool) -> None:
@@ -41,8 +46,7 @@ class Progress:
                     f"{self.out} is unfinished, and was begun with other {' and '.join(changed)}. "
                     "Repeat that command to finish it, or pass --overwrite to start again."
                 )
-            if (self.out.stat().st_size if self.out.exists() else 0) < before["tally"]["size_bytes"]:
-                raise ValueError(f"{self.out} was cut or removed while unfinished. Pass --overwrite to start again.")
+            self._require_whole(self.out if self._was_unspooled() else self.spool, before["tally"]["size_bytes"])
         elif self.out.exists():
             raise FileExistsError(f"{self.out} exists. Choose another file, or pass --overwrite.")
 
@@ -57,6 +61,8 @@ class Progress:
             shutil.rmtree(self.folder, ignore_errors=True)
             self.folder.mkdir(parents=True)
             self._save()
+        elif self._was_unspooled():
+            self.out.rename(self.spool)
         self.tally = Tally(**self._recorded()["tally"])
         if not self.tally.size_bytes:
             self._append(header)
@@ -80,10 +86,23 @@ class Progress:
 
     def end(self) -> None:
         self.collect()
+        if self.convert:
+            self.convert(self.spool, draft := self.folder / f"draft-{self.out.name}")
+            draft.replace(self.out)
+        self.record.unlink()
         shutil.rmtree(self.folder)
 
+    def _was_unspooled(self) -> bool:
+        """Release 0.1.0 appended JSON Lines to OUT, whatever its name."""
+        return not self.spool.exists() and self.starts_with(b'{"line"')
+
+    def _require_whole(self, path: Path, size_bytes: int) -> None:
+        if (path.stat().st_size if path.exists() else 0) < size_bytes:
+            raise ValueError(f"{path} was cut or removed while unfinished. Pass --overwrite to start again.")
+
     def _append(self, data: bytes) -> None:
-        with self.out.open("ab") as stream:
+        self._require_whole(self.spool, self.tally.size_bytes)
+        with self.spool.open("ab") as stream:
             stream.truncate(self.tally.size_bytes)  # past it lies what a killed run had half written
             stream.write(data)
         self.tally.size_bytes += len(data)

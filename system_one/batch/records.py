@@ -24,15 +24,19 @@ class Spreadsheet:
     def __init__(self, questions: Iterable[str], separator: str, extras: Iterable[str] = ()) -> None:
         self.questions, self.separator, self.extras = list(questions), separator, list(extras)
         columns = [f"{name}.{part}" for name in self.questions for part in ("answer", "probability", *self.extras)]
-        self.header = "\ufeff".encode() + self._line(["line", "id", *columns, "error"])  # Excel needs the mark
+        self.columns = ["line", "id", *columns, "error"]
+        self.header = "\ufeff".encode() + self._line(self.columns)  # Excel needs the mark
 
     def encode(self, record: Record) -> bytes:
+        return self._line(self.cells(record))
+
+    def cells(self, record: Record) -> list[Any]:
         answers = [record.get("answers", {}).get(name, {}) for name in self.questions]
         cells = [
             cell for each in answers for cell in (*_summary(each), *(_worded(each.get(key)) for key in self.extras))
         ]
         problem = record.get("error") or " ".join(f"Warning: {each}" for each in record.get("warnings", [])) or None
-        return self._line([record["line"], record.get("id"), *cells, problem])
+        return list(map(_flat, [record["line"], record.get("id"), *cells, problem]))
 
     def _line(self, cells: list[Any]) -> bytes:
         text = StringIO()
@@ -63,8 +67,10 @@ def _worded(value: bool | list[str] | None) -> str | None:
     return "; ".join(value) if isinstance(value, list) else {True: "yes", False: "no", None: None}[value]
 
 
+def _flat(cell: Any) -> Any:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else cell
+
+
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    if isinstance(cell, dict | list):
-        return json.dumps(cell, ensure_ascii=False)
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell

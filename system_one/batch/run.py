@@ -1,19 +1,22 @@
 """The batch itself: each process reads every n-th chunk of rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hub_audit.hashing import sha256_file
+from hub_audit.locks import sole_writer
+from hub_audit.records.source import format_suffix
+from system_one.batch.outputs import SEPARATORS, check_output, is_appendable, is_table, write_whole
 from system_one.batch.progress import Progress, Tally
 from system_one.batch.records import JsonLines, Record, Spreadsheet
 from system_one.engine import Reply, SystemOne
 from system_one.files.rows import Row, RowFile
 from system_one.modeling_system_one import SystemOneModel
 from system_one.slot_reader import Job
-
-SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def run_batch(
@@ -28,47 +31,70 @@ def run_batch(
     **options: Any,
 ) -> Tally | None:
     """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first gets the tally."""
-    separator = SEPARATORS.get(out.suffix.lower())
-    if separator and not rows.questions:
-        raise ValueError("A spreadsheet has the same columns in every row, so it needs --questions.")
+    check_output(out, bool(rows.questions))
     if out.exists() and out.samefile(rows.path):
         raise ValueError(f"{out} is the file of rows. Write the answers to another.")
-    progress = Progress(
-        out,
-        {
-            "rows": sha256_file(rows.path),
-            "questions": rows.digest,
-            "weights": [model.manifest_sha256, str(model.dtype)],
-            "options": {"chunk_rows": chunk_rows, **options},
-        },
-    )
-    progress.check(overwrite)
-    form: Spreadsheet | JsonLines = JsonLines()
-    if separator:
-        form = Spreadsheet(rows.questions, separator)
-        # A sheet that an earlier release began has no further columns, and is finished as it was begun.
-        if overwrite or not progress.starts_with(form.header):
-            form = Spreadsheet(rows.questions, separator, _extra_columns(model, options.get("abstain_below")))
-    processes.wait_for_everyone()
-    if processes.is_main_process:
-        progress.begin(form.header, overwrite)
-    processes.wait_for_everyone()
-    written, waiting = progress.finished_chunks()
-    processes.wait_for_everyone()
+    job: dict[str, Any] = {
+        "rows": sha256_file(rows.path),
+        "questions": rows.digest,
+        "weights": [model.manifest_sha256, str(model.dtype)],
+        "options": {"chunk_rows": chunk_rows, **options},
+    }
+    form = _form(rows, out, _extra_columns(model, options.get("abstain_below")))
+    progress = Progress(out, job, None if is_appendable(out) else partial(write_whole, form=form))
+    with sole_writer(out) if processes.is_main_process else nullcontext():
+        progress.check(overwrite)
+        if progress.convert:
+            form = JsonLines()
+        elif not overwrite and progress.starts_with((plain := _form(rows, out, [])).header):
+            form = plain  # a sheet that an earlier release began has no further columns
+        processes.wait_for_everyone()
+        if processes.is_main_process:
+            progress.begin(form.header, overwrite)
+        processes.wait_for_everyone()
+        written, waiting = progress.finished_chunks()
+        processes.wait_for_everyone()
 
-    stream = iter(rows)
-    for index, chunk in enumerate(iter(lambda: list(islice(stream, chunk_rows)), [])):
-        if index >= written and index not in waiting and index % processes.num_processes == processes.process_index:
-            records = answer_rows(model.engine, chunk, **options)
-            progress.put(index, b"".join(map(form.encode, records)), len(records), sum("error" in r for r in records))
-            if processes.is_main_process:
-                progress.collect()
-                report(progress.tally.rows)
-    processes.wait_for_everyone()
-    if not processes.is_main_process:
-        return None
-    progress.end()
+        for index, chunk in enumerate(_chunks(rows, chunk_rows, job["rows"])):
+            if index >= written and index not in waiting and index % processes.num_processes == processes.process_index:
+                records = answer_rows(model.engine, chunk, **options)
+                errors = sum("error" in record for record in records)
+                progress.put(index, b"".join(map(form.encode, records)), len(records), errors)
+                if processes.is_main_process:
+                    progress.collect()
+                    report(progress.tally.rows)
+        processes.wait_for_everyone()
+        if not processes.is_main_process:
+            return None
+        progress.end()
     return progress.tally
+
+
+def _chunks(rows: RowFile, size: int, sha256: str) -> Iterator[list[Row]]:
+    """Each is handed over only if the file was still as it had been once the chunk was read."""
+    stream, checked = iter(rows), None
+    while True:
+        try:
+            chunk = list(islice(stream, size))
+        finally:  # a file that was cut may not even parse, and the cut is the cause to name
+            stat = rows.path.stat()
+            if (
+                checked != (checked := (stat.st_size, stat.st_ctime_ns, stat.st_ino))
+                and sha256_file(rows.path) != sha256
+            ):
+                raise ValueError(
+                    f"{rows.path} changed while it was being answered. Put it back and repeat the command to go on, "
+                    "or pass --overwrite to start again."
+                )
+        if not chunk:
+            return
+        yield chunk
+
+
+def _form(rows: RowFile, out: Path, extras: list[str]) -> JsonLines | Spreadsheet:
+    return (
+        Spreadsheet(rows.questions, SEPARATORS.get(format_suffix(out), ","), extras) if is_table(out) else JsonLines()
+    )
 
 
 def _extra_columns(model: SystemOneModel, abstain_below: float | None) -> list[str]:

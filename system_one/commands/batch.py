@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, Revision, counting, launched_on_cpu
+from hub_audit.model_options import Device, Encoding, Revision, counting, launched_on_cpu
 from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stderr
 from system_one.commands.common import (
     AbstainBelow,
     Compile,
     Dtype,
+    MediaFlag,
     Model,
     QuestionsFile,
     Rows,
@@ -24,7 +25,9 @@ from system_one.commands.common import (
 def batch(
     model: Model,
     rows: Rows,
-    out: Annotated[Path, typer.Argument(help="The file to write: JSON Lines, or a spreadsheet if it ends in .csv.")],
+    out: Annotated[
+        Path, typer.Argument(help="The file to write: .jsonl, .csv, .tsv, .parquet or .xlsx. Text may add .gz.")
+    ],
     questions: QuestionsFile = None,
     state_column: StateColumns = None,
     score_readout: ScoreReadout = "median",
@@ -36,21 +39,25 @@ def batch(
     compile: Compile = False,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
+    media: MediaFlag = True,
 ) -> None:
     """Answer every row of a file. After a kill, the same command goes on where it stopped."""
     from accelerate import PartialState
 
+    from system_one.batch.outputs import check_output
     from system_one.batch.run import run_batch
     from system_one.engine import check_options
 
     check_options(score_readout, abstain_below)
-    file = open_rows(rows, questions, state_column)
+    file = open_rows(rows, questions, state_column, encoding, media)
     total = asking = 0
     for row in file:
         total, asking = total + 1, asking + bool(row.questions)
     if not asking:
         problem = next((row.problem for row in file), "It has no rows.") or "No row has a question. Give --questions."
         raise ValueError(f"Nothing in {rows} can be answered. {problem}")
+    check_output(out, bool(file.questions), total)
 
     processes = PartialState(cpu=device == "cpu" or launched_on_cpu())
     loaded = load_model(model, device or str(processes.device), dtype, revision, compiled=compile)

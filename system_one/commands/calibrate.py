@@ -6,9 +6,19 @@ from typing import Annotated
 import typer
 
 from hub_audit.hashing import sha256_file
-from hub_audit.model_options import Device, Revision, counting, report_saved
+from hub_audit.model_options import Device, Encoding, Revision, counting, report_saved
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr, stdout
-from system_one.commands.common import Dtype, Model, Out, QuestionsFile, Rows, StateColumns, load_examples, load_model
+from system_one.commands.common import (
+    Dtype,
+    MediaFlag,
+    Model,
+    Out,
+    QuestionsFile,
+    Rows,
+    StateColumns,
+    load_examples,
+    load_model,
+)
 from system_one.commands.tables import promise_lines, report_table
 
 
@@ -30,25 +40,31 @@ def calibrate(
     revision: Revision = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
+    media: MediaFlag = True,
 ) -> None:
     """Fit priors from any rows, and from labelled ones also the readout, temperatures and tables."""
-    from hub_audit.cards import check_output
+    from hub_audit.cards import reserved_output
     from hub_audit.provenance import derived_from
     from system_one.fitting import calibrate, results
     from system_one.fitting.promises import Targets
 
     targets = Targets(max_error, coverage)
-    check_output(out, overwrite)
-    loaded, examples = load_examples(model, rows, questions, state_column, device, dtype, revision)
-    promised_before = bool(loaded.calibration.promises)
-    with counting("Reading") as count:
-        fit = calibrate.calibrate(loaded, examples, choose_readout=choose_readout, progress=count, **asdict(targets))
+    with reserved_output(out, overwrite):
+        loaded, examples = load_examples(
+            model, rows, questions, state_column, device, dtype, revision, encoding=encoding, media=media
+        )
+        promised_before = bool(loaded.calibration.promises)
+        with counting("Reading") as count:
+            fit = calibrate.calibrate(
+                loaded, examples, choose_readout=choose_readout, progress=count, **asdict(targets)
+            )
 
-    stored = load_model(model, "cpu", "auto", revision, loaded.manifest_sha256)  # its weights must stay as they are
-    stored.config.settings, stored.calibration = loaded.config.settings, loaded.calibration
-    record = {"data": rows.name, "data_sha256": sha256_file(rows), "rows": len(examples)}
-    stored.provenance = derived_from(model, stored, revision) | {"calibration": record}
-    manifest = results.save_with_results(stored, out, fit.after, f"{rows.stem}, held out from the fit")
+        stored = load_model(model, "cpu", "auto", revision, loaded.manifest_sha256)  # to keep its weights as they are
+        stored.config.settings, stored.calibration = loaded.config.settings, loaded.calibration
+        record = {"data": rows.name, "data_sha256": sha256_file(rows), "rows": len(examples)}
+        stored.provenance = derived_from(model, stored, revision) | {"calibration": record}
+        manifest = results.save_with_results(stored, out, fit.after, f"{rows.stem}, held out from the fit")
     if not as_json:
         if fit.before and fit.after:
             stdout.print(report_table("Before", fit.before))

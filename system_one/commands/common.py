@@ -1,7 +1,7 @@
 """What the subcommands share: their options, and loading a model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -21,23 +21,26 @@ AbstainBelow = Annotated[
     float | None, typer.Option(help="Mark an answer as abstained when its confidence is below this.")
 ]
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the backbone. It pays on long runs.")]
+MediaFlag = Annotated[bool, typer.Option(help="Whether a column named media may hold files.")]
 Out = Annotated[Path, typer.Argument(help="The new artifact's folder.")]
-Rows = Annotated[Path, typer.Argument(help="A JSON Lines or CSV file.")]
+Rows = Annotated[Path, typer.Argument(help="JSON Lines, JSON, CSV, Parquet, xlsx, or a .txt of one text a line.")]
 StateColumns = Annotated[
     list[str] | None,
     typer.Option(help="A column or key that holds the state. Repeatable.", show_default="state or text"),
 ]
 
 
-def open_rows(rows: Path, questions: Path | None, state_columns: list[str] | None) -> RowFile:
+def open_rows(
+    rows: Path, questions: Path | None, state_columns: list[str] | None, encoding: str | None = None, media: bool = True
+) -> RowFile:
     from system_one.questions.kinds import parse_questions
 
     asked = read_questions(questions) if questions else {}
     if asked:
         parse_questions(asked)  # a bad question fails the command, not every row
     if not rows.is_file():
-        raise FileNotFoundError(f"{rows} is not a file. Give the JSON Lines or CSV file that holds the rows.")
-    return RowFile(rows, asked, state_columns or ())
+        raise FileNotFoundError(f"{rows} is not a file. Give the file that holds the rows.")
+    return RowFile(rows, asked, state_columns or (), encoding, media)
 
 
 def load_model(
@@ -77,14 +80,19 @@ def _default_dtype(device_type: str) -> str:
 
 
 def load_examples(
-    model: str, rows: Path, questions: Path | None, state_columns: list[str] | None, *placement: str | None
+    model: str,
+    rows: Path,
+    questions: Path | None,
+    state_columns: list[str] | None,
+    *placement: str | None,
+    **reading: Any,
 ) -> tuple["SystemOneModel", list["Example"]]:
-    """`placement` is the device, dtype and revision. Every row is checked before any is read."""
+    """`placement` is the device, dtype and revision, and `reading` is for `open_rows`. Every row is checked first."""
     from system_one.files.labels import check_examples, read_examples
 
-    file = open_rows(rows, questions, state_columns)
+    file = open_rows(rows, questions, state_columns, **reading)
     device, dtype, revision = placement
     loaded = load_model(model, device, dtype, revision)
-    examples = read_examples(file, loaded.engine.settings.state_style)
+    examples = read_examples(file, loaded.engine.settings.state_style, loaded.engine.settings.locale)
     check_examples(loaded.engine, examples)
     return loaded, examples

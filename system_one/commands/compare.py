@@ -6,9 +6,18 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, counting
+from hub_audit.model_options import Device, Encoding, counting
 from hub_audit.terminal import JsonFlag, print_json, printable, stderr, stdout
-from system_one.commands.common import Dtype, QuestionsFile, Rows, StateColumns, load_backbone, load_model, open_rows
+from system_one.commands.common import (
+    Dtype,
+    MediaFlag,
+    QuestionsFile,
+    Rows,
+    StateColumns,
+    load_backbone,
+    load_model,
+    open_rows,
+)
 from system_one.commands.tables import comparison_table
 
 
@@ -20,13 +29,15 @@ def compare(
     device: Device = None,
     dtype: Dtype = None,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
+    media: MediaFlag = True,
 ) -> None:
     """Measure several models on your labelled rows, in one table."""
     from system_one.files.labels import read_examples
     from system_one.fitting.compare import is_artifact, trial
     from system_one.fitting.evaluate import labelled
 
-    examples = labelled(read_examples(open_rows(rows, questions, state_column)))
+    examples = labelled(read_examples(open_rows(rows, questions, state_column, encoding, media)))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
     trials = []
     for name, load in loaders.items():

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, Revision, counting
+from hub_audit.model_options import Device, Encoding, Revision, counting
 from hub_audit.terminal import JsonFlag, print_json, stderr, stdout
-from system_one.commands.common import Dtype, Model, QuestionsFile, Rows, StateColumns, load_examples
+from system_one.commands.common import Dtype, MediaFlag, Model, QuestionsFile, Rows, StateColumns, load_examples
 from system_one.commands.tables import report_table
 
 
@@ -24,13 +24,17 @@ def evaluate(
     dtype: Dtype = None,
     revision: Revision = None,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
+    media: MediaFlag = True,
 ) -> None:
     """Measure accuracy, F1, NLL and calibration on labelled rows."""
     from system_one.fitting import evaluate, results
 
     if diagram:
         results.require_plotting()
-    loaded, examples = load_examples(model, rows, questions, state_column, device, dtype, revision)
+    loaded, examples = load_examples(
+        model, rows, questions, state_column, device, dtype, revision, encoding=encoding, media=media
+    )
     with counting("Evaluating") as count:
         report = evaluate.evaluate(loaded.engine, examples, count)
     if as_json:

@@ -7,6 +7,7 @@ import typer
 
 from hub_audit.model_options import (
     DtypeName,
+    Encoding,
     GradientCheckpointing,
     Resume,
     SaveEvery,
@@ -16,7 +17,7 @@ from hub_audit.model_options import (
     training_progress,
 )
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stdout
-from system_one.commands.common import Model, Out, QuestionsFile, Rows, StateColumns, open_rows
+from system_one.commands.common import MediaFlag, Model, Out, QuestionsFile, Rows, StateColumns, open_rows
 from system_one.commands.tables import report_table
 from system_one.training.recipe import FULL_RATE, LORA_RATE, Recipe
 
@@ -47,10 +48,12 @@ def train(
     gradient_checkpointing: GradientCheckpointing = False,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
+    media: MediaFlag = True,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
     recipe = Recipe(epochs, batch_size, learning_rate, 0 if full else lora_rank, precision, held_out, seed)
-    file = open_rows(rows, questions, state_column)
+    file = open_rows(rows, questions, state_column, encoding, media)
 
     from system_one.training import run
 

@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from hub_audit.records.json_rows import without_repeats
+from hub_audit.terminal import printable, stderr
+
 MAX_FILE_BYTES = 16 << 20
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+_HASH_IN_TEXT = re.compile(r" #[^\s#]")
 
 
 class _Loader(yaml.SafeLoader):
@@ -26,6 +29,15 @@ class _Loader(yaml.SafeLoader):
                 if isinstance(name, yaml.ScalarNode):
                     name.tag = self.DEFAULT_SCALAR_TAG
         return super().construct_mapping(node, deep)
+
+    def construct_scalar(self, node: Any) -> Any:
+        end = node.end_mark
+        if node.style is None and _HASH_IN_TEXT.match(end.buffer, end.pointer):
+            cut = (
+                f"Line {end.line + 1} of the questions ends at {printable(node.value)!r}, since ' #' starts a comment."
+            )
+            stderr.print(f"{cut} To keep the rest, put the text in quotes.", soft_wrap=True)
+        return super().construct_scalar(node)
 
 
 for _kind, _pattern in {
@@ -56,15 +68,6 @@ def read_questions(path: Path) -> dict[str, Any]:
     if not isinstance(questions, dict) or not questions:
         raise ValueError(f"{path} must map each question's name to its type and instructions.")
     return {name: _tidied(question, path.parent) for name, question in questions.items()}
-
-
-def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise ValueError(f"{key!r} is given twice")
-        mapping[key] = value
-    return mapping
 
 
 def beside(item: Any, folder: Path) -> Any:

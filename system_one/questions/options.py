@@ -1,5 +1,6 @@
 """Questions that pick among given options: yes or no, one of several, any of several, or a level."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,13 @@ class VectorReading(Reading):
     vector: torch.Tensor
     options: torch.Tensor
     scale: float
+
+
+def plain_number(label: Any) -> float | None:
+    """The value of 3, 3.0, "3" or "3,0": the forms that one number takes in files."""
+    return (
+        float(text.replace(",", ".")) if re.fullmatch(r"[-+]?\d+(\.\d+|,\d\d?)?", text := str(label).strip()) else None
+    )
 
 
 def chosen_odds(evidence: torch.Tensor, margin: float) -> torch.Tensor:
@@ -263,8 +271,24 @@ class Score(OptionQuestion):
         return float(probabilities[quantile(probabilities, 0.5)])
 
     def _holding(self, label: Any) -> tuple[str, ...]:
-        levels = [option.description for option in self.options]
-        return super()._holding(levels.index(text) if (text := optional_text(label, "it")) in levels else label)
+        return super()._holding(self.level(label))
+
+    def level(self, label: Any) -> int:
+        """The index of the level that `label` spells or equals. Any other number is an index, if it can only be one."""
+        texts, number = [str(option.description) for option in self.options], plain_number(label)
+        spelt, folded = (optional_text(label, "the label") or "").strip(), [text.casefold() for text in texts]
+        values = list(map(plain_number, texts))
+        for wanted, levels in ((spelt, texts), (spelt.casefold(), folded), (number, values)):
+            if wanted is not None and wanted in levels:
+                return levels.index(wanted)  # type: ignore[arg-type]
+        counted = sorted(re.findall(r"\d+", text) for text in texts) == sorted([str(n + 1)] for n in range(len(texts)))
+        if counted or any(value != index and value in range(len(texts)) for index, value in enumerate(values)):
+            hint = "They hold numbers, so a label must be one of them, never an index"
+        elif number is not None and number in range(len(texts)):
+            return int(number)
+        else:
+            hint = f"Give one of them, or a level's index from 0 to {len(texts) - 1}"
+        raise ValueError(f"the label {label!r} is none of its levels: {', '.join(map(repr, texts))}. {hint}")
 
     def label(self, given: Any, state: State) -> int:
         if isinstance(given, bool) or given not in range(len(self.options)):

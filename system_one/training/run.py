@@ -11,7 +11,15 @@ from transformers import set_seed
 from hub_audit.hashing import sha256_file
 from hub_audit.provenance import derived_from
 from hub_audit.training.checkpoints import Checkpoints
-from hub_audit.training.trainer import Progress, checkpoint_activations, run_trainer, training_arguments, with_lora
+from hub_audit.training.trainer import (
+    Progress,
+    checkpoint_activations,
+    finish_if_saved,
+    run_trainer,
+    sole_run,
+    training_arguments,
+    with_lora,
+)
 from system_one.calibration import Calibration
 from system_one.files.labels import Example, check_examples, read_examples
 from system_one.files.rows import RowFile
@@ -65,8 +73,15 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
         warmup_steps=WARMUP,
         ddp_find_unused_parameters=True,  # a batch without media leaves their encoder out
     )
+    with sole_run(job.out, arguments):
+        return _train(job, arguments, progress)
+
+
+def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | None:
+    recipe = job.recipe
     model = SystemOneModel.from_pretrained(job.model, dtype=torch.float32).to(arguments.device)
-    examples = [example for example in read_examples(job.rows, model.engine.settings.state_style) if example.labels]
+    settings = model.engine.settings
+    examples = [example for example in read_examples(job.rows, settings.state_style, settings.locale) if example.labels]
     if not examples:
         raise ValueError(f"No row of {job.rows.path} has a label, so there is nothing to learn from.")
     _require_trainable(model, examples)
@@ -79,6 +94,8 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
     record |= asdict(recipe) | {"learning_rate": recipe.rate, "processes": arguments.world_size}
     start = {"base": model.manifest_sha256, "settings": job.settings, "questions": job.rows.digest}
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
+    if finish_if_saved(checkpoints, arguments):
+        return Outcome(model.manifest_sha256, None) if arguments.should_save else None
     set_seed(arguments.seed)
     if job.gradient_checkpointing:
         checkpoint_activations(model.backbone)
@@ -114,16 +131,16 @@ def _retune(model: SystemOneModel, examples: list[Example], changes: dict[str, A
     kinds = {example.questions[name].type for example in examples for name in example.labels}
     changes = {"content_free": False, "trained_for": sorted({*kinds, *model.engine.settings.trained_for}), **changes}
     if any(isinstance(example.questions[name], Text) for example in examples for name in example.labels):
-        whole_words = _labels_are_whole_words(examples, model.engine.settings.state_style)
+        whole_words = _labels_are_whole_words(examples, model.engine.settings)
         changes = {"whole_words": whole_words, **changes, "spans": "pointer"}
     model.config.settings = Settings.resolve(model.config, **changes).to_dict()
     model.calibration = Calibration()
 
 
-def _labels_are_whole_words(examples: list[Example], state_style: str) -> bool:
+def _labels_are_whole_words(examples: list[Example], settings: Settings) -> bool:
     cut = []
     for example in examples:
-        state = render_state(example.state, state_style)
+        state = render_state(example.state, settings.state_style, settings.locale)
         for name, label in example.labels.items():
             if isinstance(question := example.questions[name], Text) and (span := question.label(label, state)):
                 cut.append(to_whole_words(state.text, span) != span)

@@ -1,10 +1,13 @@
 import csv
+import gzip
 import json
 import signal
 import subprocess
 import sys
 import tracemalloc
 
+import openpyxl
+import pandas
 import pytest
 
 from tests.compare import assert_same
@@ -18,7 +21,7 @@ from system_one.cli import app
 save = Progress._save
 def save_or_die(self):
     if self.tally.chunks == 3:
-        os.truncate(self.out, self.tally.size_bytes - 9)
+        os.truncate(self.spool, self.tally.size_bytes - 9)
         os.kill(os.getpid(), signal.SIGKILL)
     save(self)
 Progress._save = save_or_die
@@ -128,3 +131,119 @@ def test_ten_times_the_rows_take_no_more_memory(cli, artifact, model, jsonl, tmp
 
     peak(400)  # fills the bounded caches
     assert peak(400) < 1.2 * peak(40)
+
+
+READERS = {
+    "out.csv": pandas.read_csv,
+    "out.tsv.gz": lambda path: pandas.read_csv(path, sep="\t"),
+    "out.parquet": pandas.read_parquet,
+    "out.xlsx": lambda path: pandas.read_excel(path, engine="openpyxl"),
+}
+
+
+@pytest.fixture
+def on_third_chunk(monkeypatch):
+    """Runs an action once, while the third chunk is being answered."""
+    from system_one.batch import run
+
+    def arrange(action):
+        calls, answer_rows = [], run.answer_rows
+
+        def answering(*arguments, **options):
+            calls.append(None)
+            if len(calls) == 3:
+                action()
+            return answer_rows(*arguments, **options)
+
+        monkeypatch.setattr(run, "answer_rows", answering)
+
+    return arrange
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("name", [*READERS, "out.jsonl.gz", "out.gz"])
+def test_an_interrupted_output_ends_in_the_format_that_its_name_says(
+    cli, artifact, model, jsonl, questions_file, tmp_path, on_third_chunk, name
+):
+    command = ["batch", artifact, jsonl(ROWS), tmp_path / name, "-q", questions_file, "--chunk-rows", 2]
+    on_third_chunk(interrupt)
+    assert cli(*command).exit_code != 0
+    assert cli(*command).exit_code == 0
+
+    if name in READERS:
+        table = READERS[name](tmp_path / name)
+        assert list(table["id"]) == list(range(11))
+        confidences = [record["answers"]["team"]["confidence"] for record in expected(model)]
+        assert list(table["team.probability"]) == pytest.approx(confidences, abs=1e-4)
+    else:
+        assert_same(
+            list(map(json.loads, gzip.decompress((tmp_path / name).read_bytes()).splitlines())), expected(model)
+        )
+    assert [path.name for path in tmp_path.glob("*out.*")] == [name]
+
+
+def test_json_lines_that_an_earlier_release_began_under_another_name_are_kept(
+    cli, artifact, jsonl, questions_file, tmp_path, on_third_chunk
+):
+    rows, options = jsonl(ROWS), ["-q", questions_file, "--chunk-rows", 2]
+    on_third_chunk(interrupt)
+    cli("batch", artifact, rows, tmp_path / "out.jsonl", *options)
+    for path in tmp_path.glob("out.jsonl*"):
+        path.rename(path.with_name(path.name.replace("jsonl", "parquet")))
+
+    assert cli("batch", artifact, rows, tmp_path / "out.parquet", *options).exit_code == 0
+    assert list(pandas.read_parquet(tmp_path / "out.parquet")["id"]) == list(range(11))
+
+
+def test_a_workbook_keeps_text_as_text(cli, artifact, jsonl, questions_file, tmp_path):
+    ids = ["=1+1", "{=A1}", "http://example.org", 12345678901234567891]
+    cli("batch", artifact, jsonl({"id": each, "state": "a"} for each in ids), tmp_path / "o.xlsx", "-q", questions_file)
+    cells = openpyxl.load_workbook(tmp_path / "o.xlsx").active["B"][1:]
+    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in cells] == [(str(each), "s", None) for each in ids]
+
+
+@pytest.mark.parametrize("name", ["out.xls", "out.ods", "out.zip", "out.feather", "out.parquet.gz", "out.jsonl.zst"])
+def test_a_format_that_cannot_be_written_is_refused(cli, artifact, jsonl, questions_file, tmp_path, name):
+    result = cli("batch", artifact, jsonl(ROWS), tmp_path / name, "-q", questions_file)
+    assert (result.exit_code, "cannot be written" in result.stderr, (tmp_path / name).exists()) == (2, True, False)
+
+
+def test_a_second_writer_is_refused_while_the_first_lives(
+    cli, artifact, model, jsonl, questions_file, tmp_path, on_third_chunk
+):
+    command = ["batch", artifact, jsonl(ROWS), tmp_path / "out.jsonl", "-q", questions_file, "--chunk-rows", 2]
+    second, line = [], [sys.executable, "-m", "system_one", *map(str, command), "--overwrite"]
+    on_third_chunk(lambda: second.append(subprocess.run(line, capture_output=True, text=True)))
+
+    assert cli(*command).exit_code == 0
+    assert (second[0].returncode, "Another run is writing" in second[0].stderr) == (2, True)
+    assert_same(records(tmp_path / "out.jsonl"), expected(model))
+
+
+@pytest.mark.parametrize(
+    "change", [lambda text: text[:99], lambda text: text + text, lambda text: text.replace("word", "ward")]
+)
+def test_rows_that_change_stop_the_run_and_it_resumes_once_they_are_back(
+    cli, artifact, model, jsonl, questions_file, tmp_path, on_third_chunk, change
+):
+    rows = jsonl(ROWS)
+    text = rows.read_text()
+    command = ["batch", artifact, rows, tmp_path / "out.jsonl", "-q", questions_file, "--chunk-rows", 2]
+    on_third_chunk(lambda: rows.write_text(change(text)))
+
+    result = cli(*command)
+    assert (result.exit_code, "changed while" in result.stderr) == (2, True)
+    rows.write_text(text)
+    assert cli(*command).exit_code == 0
+    assert_same(records(tmp_path / "out.jsonl"), expected(model))
+
+
+def test_an_output_that_is_removed_during_the_run_is_not_padded(
+    cli, artifact, jsonl, questions_file, tmp_path, on_third_chunk
+):
+    on_third_chunk((tmp_path / "out.jsonl").unlink)
+    result = cli("batch", artifact, jsonl(ROWS), tmp_path / "out.jsonl", "-q", questions_file, "--chunk-rows", 2)
+    assert (result.exit_code, "cut or removed" in result.stderr) == (2, True)

@@ -63,7 +63,7 @@ def test_an_ambiguous_table_gets_a_message(saved, content, message):
 
 
 def test_bad_rows_carry_their_line_and_the_rest_are_read(saved):
-    table = saved("rows.csv", b'id,text\n1,"never closed\n2,fine\n3,a,b\n4,caf\xe9\n5,\n6,"also fine"\n')
+    table = saved("rows.csv", b'id,text\n1,"never closed\n2,fine\n3,a,b\n4,"a"b\n5,\n6,"also fine"\n')
     assert [(row.line, row.state) for row in RowFile(table) if not row.problem] == [(3, "fine"), (7, "also fine")]
     assert [row.line for row in RowFile(table) if row.problem] == [2, 4, 5, 6]
 
@@ -76,11 +76,9 @@ def test_bad_rows_carry_their_line_and_the_rest_are_read(saved):
     ]
 
 
-def test_a_row_without_a_state_and_an_array_of_rows_are_not_misread(saved):
+def test_a_row_without_a_state_is_not_misread(saved):
     missing, null = RowFile(saved("rows.jsonl", '{"id": 1}\n{"id": 2, "state": null}'))
     assert ("no state" in missing.problem, null.problem) == (True, None)
-    with pytest.raises(ValueError, match="JSON array"):
-        list(RowFile(saved("rows.json", '[{"state": "a"}, {"state": "b"}]')))
 
 
 def test_cells_become_each_types_label(saved):
@@ -154,3 +152,10 @@ def test_yaml_keeps_names_as_they_were_typed(saved):
 def test_a_bad_questions_file_names_the_cause(saved, name, content, message):
     with pytest.raises(ValueError, match=message):
         read_questions(saved(name, content))
+
+
+def test_text_that_yaml_cuts_at_a_hash_is_remarked(saved, capsys):
+    asked = read_questions(saved("q.yaml", "a:\n  type: noul # a comment\n  instructions: Is order #4411 late?"))
+    assert asked["a"]["instructions"] == "Is order"
+    (note,) = capsys.readouterr().err.splitlines()
+    assert "Line 3" in note and "quotes" in note

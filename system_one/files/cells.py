@@ -1,0 +1,74 @@
+"""A label as files hold it. It means the same in every format: 3, 3.0 and "3" are one label."""
+
+import ast
+import re
+from contextlib import suppress
+from typing import Any
+
+from hub_audit.records.table import is_blank
+from system_one.files.questions import TRUTH
+from system_one.questions.base import Question, is_number
+from system_one.questions.boxes import Box
+from system_one.questions.estimate import Estimate
+from system_one.questions.options import Choice, MultipleChoice, Noul, Score, plain_number
+from system_one.questions.parsing import parse_number
+from system_one.questions.spans import Number, Text
+
+_YES_NO = TRUTH | {"y": True, "n": False, "t": True, "f": False}
+
+
+def typed_label(cell: Any, question: Question, locale: str | None = None) -> Any:
+    """What cannot be read is left for the question to refuse."""
+    if is_blank(cell):
+        return None
+    cell = cell.strip() if isinstance(cell, str) else cell
+    match question:
+        case Noul():
+            return {0: False, 1: True, None: _truth(cell)}.get(plain_number(cell), cell)
+        case MultipleChoice():
+            return [_option(name, question) for name in _names(cell, question)]
+        case Choice():
+            return _option(cell, question)
+        case Score():
+            return question.level(cell)
+        case Estimate() if isinstance(cell, str):
+            number = parse_number(cell, locale)
+            return cell if number is None else number
+        case Box() if isinstance(cell, str):
+            return _literal(cell)
+        case Text() if is_number(cell) and not isinstance(question, Number):
+            return str(int(cell) if cell == int(cell) else cell)
+    return cell
+
+
+def _truth(cell: Any) -> Any:
+    return _YES_NO.get(cell.lower(), cell) if isinstance(cell, str) else cell
+
+
+def _names(cell: Any, question: Choice) -> list[Any]:
+    if not isinstance(cell, str) or _option(cell, question) in (option.name for option in question.options):
+        return cell if isinstance(cell, list) else [cell]
+    if isinstance(listed := _literal(cell), list):
+        return listed
+    return [name for name in re.split("[;,|]", cell) if name.strip()]
+
+
+def _option(cell: Any, question: Choice) -> Any:
+    """The one option that it spells, else the one that it equals as a number or as true or false."""
+    names, text, number = [option.name for option in question.options], str(cell).strip(), plain_number(cell)
+    for alike in (
+        [name for name in names if name == text],
+        [name for name in names if name.casefold() == text.casefold()],
+        [name for name in names if number is not None and plain_number(name) == number],
+        [name for name in names if TRUTH.get(name.lower(), ...) is TRUTH.get(text.lower())],
+    ):
+        if len(alike) == 1:
+            return alike[0]
+    return cell
+
+
+def _literal(text: str) -> Any:
+    """A list in one cell, as JSON or pandas writes it."""
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None if text == "null" else ast.literal_eval(text)
+    return text
