@@ -1,25 +1,34 @@
 """`transformers.pipeline` for System One."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from torch.utils.data import Dataset
 from transformers import Pipeline
+
+from hub_audit.streaming import run_many
 
 _REQUEST_KEYS = {"state", "questions", "media"}
 
 
 class SystemOnePipeline(Pipeline):
-    """Takes a state with `questions=`, or `{"state", "questions"}`, or a list of either, and `system_one`'s options."""
+    """Takes a state with `questions=`, or `{"state", "questions"}`, and `system_one`'s options.
+
+    A list or tuple of either gives a list of replies. A generator or Dataset gives them on demand.
+    """
 
     _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
     _load_video_processor = False
 
-    def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:
-        # The engine forms its own batches, by length.
-        replies = self.run_single(
-            inputs if isinstance(inputs, list) else [inputs], {}, self._forward_params | options, {}
-        )
-        return replies if isinstance(inputs, list) else replies[0]
+    def __call__(self, inputs: Any, *, batch_size: int | None = None, num_workers: Any = None, **options: Any) -> Any:
+        def run_batch(batch: list[Any]) -> list[Any]:
+            return self.run_single(batch, {}, self._forward_params | options, {})
+
+        if isinstance(inputs, list | tuple):
+            return run_batch(list(inputs))  # the engine forms its own batches, by length
+        if isinstance(inputs, Iterator | Dataset):
+            return run_many(inputs, run_batch, batch_size or self._batch_size or 1)
+        return run_batch([inputs])[0]
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         return {}, options, {}

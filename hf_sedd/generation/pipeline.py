@@ -1,10 +1,13 @@
 """`transformers.pipeline` for SEDD: text in, text out."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from torch.utils.data import Dataset
 from transformers import Pipeline
 
 from hf_sedd.diffusion.draws import seeded
+from hub_audit.streaming import run_many
 
 
 class SEDDPipeline(Pipeline):
@@ -17,23 +20,24 @@ class SEDDPipeline(Pipeline):
     def __init__(self, model: Any, **kwargs: Any) -> None:
         super().__init__(model, **kwargs | {"tokenizer": model.require_tokenizer()})
 
-    def __call__(self, inputs: Any, *, batch_size: int | None = None, **kwargs: Any) -> Any:
-        # Batches are formed here, because the stock collation needs a padding token and SEDD's tokenizers have none.
-        texts = [inputs] if isinstance(inputs, str) else list(inputs)
-        if not all(isinstance(text, str) for text in texts):
-            raise ValueError("The pipeline takes a text or a list of texts.")
-        size = batch_size or self._batch_size or 1
+    def __call__(self, inputs: Any, *, batch_size: int | None = None, num_workers: Any = None, **kwargs: Any) -> Any:
         options = self._forward_params | kwargs
         if options.get("seed") is not None and options.get("generator") is None:
             options["generator"] = seeded(options.pop("seed"))  # or every batch would repeat the first one's draws
-        batches = (texts[start : start + size] for start in range(0, len(texts), size))
-        results = [result for batch in batches for result in self.run_single(batch, {}, options, {})]
-        return results[0] if isinstance(inputs, str) else results
+
+        def run_batch(texts: list[Any]) -> list[Any]:
+            return self.run_single(texts, {}, options, {})
+
+        if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable | Dataset):
+            return run_batch([inputs])[0]
+        return run_many(inputs, run_batch, batch_size or self._batch_size or 1)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         return {}, options, {}
 
     def preprocess(self, texts: list[str]) -> list[str]:
+        if not all(isinstance(text, str) for text in texts):
+            raise ValueError("The pipeline takes a text or a list of texts, or a generator or Dataset of them.")
         return texts
 
     def _forward(self, texts: list[str], **options: Any) -> list[list[str]]:
