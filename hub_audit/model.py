@@ -108,6 +108,12 @@ class AuditedModel(PreTrainedModel):
             self.save_pretrained(folder, max_shard_size=max_shard_size)
             return publish(folder, repo_id, **options).url
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """AutoModel makes a subclass of the same name for remote code with a `generate`, and pickle cannot find it."""
+        own, base = type(self), type(self).__bases__[0]
+        is_stand_in = (own.__module__, own.__name__) == (base.__module__, base.__name__)
+        return (object.__new__, (base,), self.__getstate__()) if is_stand_in else super().__reduce_ex__(protocol)
+
     def _unused_modules(self) -> frozenset[str]:
         """Modules that this model never imports, and that its artifact therefore leaves out."""
         return frozenset()

@@ -160,9 +160,10 @@ def test_a_config_in_hand_must_be_the_audited_one(family, artifact):
 
 def test_automodel_refuses_faults_for_a_stranger(hub, stranger, pristine):
     files = read_folder(pristine())
+    (code_file,) = (name for name in files if name.endswith(".py"))
     changes = {
         "config.json": files["config.json"] + b" ",
-        "hub_audit__layout.py": files["hub_audit__layout.py"] + b"# edited",
+        code_file: files[code_file] + b"# edited",
         "model.safetensors": files["model.safetensors"][:-1],
         "pytorch_model.bin": b"stray",
     }

@@ -10,7 +10,7 @@ from tests.end_to_end.test_main_job import LOAD, REPO
 from tests.hub_audit.tiny import tiny_model
 
 
-@pytest.mark.parametrize("moment", ["GET .*/config.json", "GET .*hub_audit__model.py", "GET .*inference_metadata.json"])
+@pytest.mark.parametrize("moment", ["GET .*/config.json", r"GET .*/modeling_\w+.py", "GET .*inference_metadata.json"])
 def test_a_push_that_lands_mid_load_is_never_mixed_in(hub, stranger, family, pristine, expected, moment):
     first, update = hub.put(REPO, pristine()), pristine(seed=1)
     hub.before(moment, lambda: hub.put(REPO, update))
@@ -26,7 +26,7 @@ def test_the_installed_class_keeps_to_one_commit_too(hub, family, pristine, expe
     assert_same(family.outputs(family.installed.from_pretrained(REPO)), expected)
 
 
-@pytest.mark.parametrize("name", ["hub_audit__weights.py", "model.safetensors"])
+@pytest.mark.parametrize("name", [r"modeling_\w+.py", "model.safetensors"])
 def test_a_download_that_fails_once_succeeds_on_retry(hub, stranger, family, pristine, expected, name):
     hub.put(REPO, pristine())
     hub.fail(f"GET .*{name}", 403, times=1)

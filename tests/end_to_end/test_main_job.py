@@ -53,3 +53,18 @@ def test_offloading_to_disk_changes_nothing(family, pristine, expected, tmp_path
 def test_a_stranger_can_choose_the_dtype(stranger, family, pristine):
     code = LOAD + family.use + "result = str(model.dtype)"
     assert stranger.run(code, source=pristine(), options={"dtype": "bfloat16"}) == str(torch.bfloat16)
+
+
+FIRST_LOAD = """
+import io, logging, pickle
+logging.getLogger("transformers").addHandler(logging.StreamHandler(said := io.StringIO()))
+"""
+
+
+def test_a_first_load_warns_once_and_gives_a_model_that_pickles(hub, stranger, family, pristine, expected):
+    hub.put(REPO, pristine())
+    copied = "model = pickle.loads(pickle.dumps(model))\n"
+    counted = "\nresult = [result, said.getvalue().count('was downloaded')]"
+    found, warnings = stranger.run(FIRST_LOAD + LOAD + copied + family.use + counted, source=REPO, options={})
+    assert_same(found, expected)
+    assert warnings == 1
