@@ -42,7 +42,7 @@ def verify(
     with tempfile.TemporaryDirectory() as scratch:
         # A snapshot without weights in the user's cache would hide an older, whole one from offline loads.
         cache = None if download_weights else scratch
-        source = open_source(folder_or_repo, revision=revision, token=token, cache_dir=cache)
+        source = open_source(folder_or_repo, revision=revision, token=token, cache_dir=cache, live=True)
         if revision and not source.repo_id:
             raise ValueError(
                 f"{folder_or_repo} is a folder, and only a Hub repo has revisions. Leave the revision out."

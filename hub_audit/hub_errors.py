@@ -19,6 +19,13 @@ LOG_IN = "Run `hf auth login` or set HF_TOKEN"
 UNREACHABLE = (httpx.TransportError, OfflineModeIsEnabled)
 
 
+def is_outage(error: BaseException) -> bool:
+    """Whether the Hub is out of reach, down or too busy, so that its failure says nothing about the repo."""
+    if isinstance(error, HfHubHTTPError):
+        return error.response.status_code == 429 or error.response.status_code >= 500
+    return isinstance(error, UNREACHABLE)
+
+
 @contextmanager
 def plain_hub_errors(repo_id: str) -> Iterator[None]:
     """Re-raises whatever the Hub client raises as an OSError that a user can act on."""

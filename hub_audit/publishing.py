@@ -2,15 +2,23 @@
 
 import os
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.errors import LocalTokenNotFoundError
+from huggingface_hub.errors import (
+    HfHubHTTPError,
+    LocalTokenNotFoundError,
+    RepositoryNotFoundError,
+    RevisionResolutionError,
+)
 from huggingface_hub.utils import validate_repo_id
 
 from hub_audit.commit_plan import plan_commit, previous_manifest, refuse_stale_signature
+from hub_audit.errors import ArtifactError, Fault
 from hub_audit.hub_errors import plain_hub_errors
 from hub_audit.listing import check_listing
 from hub_audit.loading import unchanged
@@ -70,13 +78,12 @@ def publish(
         with unchanged(path, manifest.files):
             check_files(Source(path), manifest)
             refuse_stale_signature(path, manifest)
-            head = None
-            if dry_run:
-                with suppress(OSError):
-                    head = open_repo(repo_id, revision=revision, token=token, cache_dir=cache)
-            else:
+            if not dry_run:
                 repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
-                head = open_repo(repo_id, revision=revision, token=token, cache_dir=cache)
+            open_at = partial(open_repo, repo_id, token=token, cache_dir=cache, live=True)
+            head = None
+            with _unless_absent() if dry_run else nullcontext():
+                head = open_at(revision=revision)
             tagged = bool(tag and head and _is_tagged(api, head, tag, manifest))
             plan = plan_commit(path, manifest, repo_id, head, overwrite)
             planned = Publication(
@@ -95,18 +102,47 @@ def publish(
             revision=revision,
             parent_commit=planned.parent_commit,
         )
-        arrived = open_repo(repo_id, revision=commit.oid, token=token, cache_dir=cache)
-        check_listing(arrived, open_manifest(arrived, manifest.sha256))
-        if tag and not tagged:
-            api.create_tag(repo_id, tag=tag, revision=commit.oid)
-        return replace(planned, commit=commit.oid, url=commit.commit_url, private=api.model_info(repo_id).private)
+        with _after_commit(repo_id, commit.oid):
+            arrived = open_at(revision=commit.oid)
+            check_listing(arrived, open_manifest(arrived, manifest.sha256))
+            if tag and not tagged:
+                api.create_tag(repo_id, tag=tag, revision=commit.oid)
+            return replace(planned, commit=commit.oid, url=commit.commit_url, private=api.model_info(repo_id).private)
+
+
+@contextmanager
+def _unless_absent() -> Iterator[None]:
+    """A dry run needs neither a repo nor a connection. But a Hub that fails may hold anything."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.__cause__
+        if isinstance(cause, RevisionResolutionError):
+            cause = cause.__cause__
+        if isinstance(cause, HfHubHTTPError) and not isinstance(cause, RepositoryNotFoundError):
+            raise
+
+
+@contextmanager
+def _after_commit(repo_id: str, commit: str) -> Iterator[None]:
+    """From here on, a failure no longer means that the repo is unchanged."""
+    try:
+        with plain_hub_errors(repo_id):
+            yield
+    except ArtifactError as error:
+        landed = Fault(repo_id, f"the commit {commit} landed with these faults, and was not tagged")
+        raise ArtifactError([*error.faults, landed]) from error
+    except OSError as error:
+        remedy = "The same command checks and tags it, with no second commit."
+        raise OSError(f"The commit {commit} landed, but publishing did not finish. {error} {remedy}") from error
 
 
 def _is_tagged(api: HfApi, head: HubSource, tag: str, manifest: Manifest) -> bool:
     """Whether an earlier run gave `tag` to this very artifact. A tag on any other is refused: tags never move."""
     if tag not in {ref.name for ref in api.list_repo_refs(head.repo_id).tags}:
         return False
-    tagged = previous_manifest(open_repo(head.repo_id, revision=tag, token=head.token, cache_dir=head.cache_dir))
+    source = open_repo(head.repo_id, revision=tag, token=head.token, cache_dir=head.cache_dir, live=True)
+    tagged = previous_manifest(source)
     if tagged is None or tagged.sha256 != manifest.sha256:
         raise FileExistsError(f"{head.repo_id} already has the tag {tag}, on another artifact. Choose a new tag.")
     return True

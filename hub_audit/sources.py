@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import HfApi, constants, hf_hub_download
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RemoteEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RemoteEntryNotFoundError, RevisionResolutionError
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import validate_repo_id
 
-from hub_audit.hub_errors import UNREACHABLE, plain_hub_errors
+from hub_audit.hub_errors import UNREACHABLE, is_outage, plain_hub_errors
 from hub_audit.layout import is_loadable, loadable_files
 
 COMMIT = re.compile("[0-9a-f]{40}")
@@ -52,6 +52,7 @@ class HubSource(Source):
     cache_dir: Path
     offline: bool
     force_download: bool
+    live: bool = False
 
     def fetch(self, names: Iterable[str]) -> Path:
         with plain_hub_errors(self.repo_id), ThreadPoolExecutor(DOWNLOAD_THREADS) as pool:
@@ -67,17 +68,17 @@ class HubSource(Source):
 
     @cached_property
     def listing(self) -> list[str]:
-        """The commit's file names. Empty without the Hub, when only cached files can be loaded anyway."""
+        """The commit's file names. Empty offline, and in an outage unless `live`: only cached files can be read."""
         if self.offline:
             return []
-        with plain_hub_errors(self.repo_id), suppress(*UNREACHABLE):
+        with plain_hub_errors(self.repo_id):
             try:
                 info = HfApi(token=self.token).model_info(self.repo_id, revision=self.commit)
-                return [file.rfilename for file in info.siblings or ()]
-            except HfHubHTTPError as error:
-                if error.response.status_code < 500:
+            except (HfHubHTTPError, *UNREACHABLE) as error:
+                if self.live or not is_outage(error):
                     raise
-        return []
+                return []
+        return [file.rfilename for file in info.siblings or ()]
 
     def _download(self, name: str) -> None:
         with suppress(RemoteEntryNotFoundError):
@@ -115,13 +116,20 @@ def open_repo(
     cache_dir: str | os.PathLike[str] | None = None,
     local_files_only: bool = False,
     force_download: bool = False,
+    live: bool = False,
 ) -> HubSource:
-    """The repo at the commit that `revision` names now."""
+    """The repo at the commit that `revision` names now.
+
+    In an outage it is what the cache holds of the repo. What judges or changes the repo itself must ask for it
+    `live`, which makes an outage an error.
+    """
     cache = Path(cache_dir or constants.HF_HUB_CACHE).expanduser().resolve()
     offline = local_files_only or constants.is_offline_mode()
     with plain_hub_errors(repo_id):
         api = HfApi(token=token)
-        commit = api.resolve_revision(repo_id, revision=revision, cache_dir=cache, local_files_only=offline).resolved
+        commit = _resolve(api, repo_id, revision, cache, offline)
+        if live and not offline and commit != revision:  # that may have been the cache's answer
+            commit = str(api.model_info(repo_id, revision=revision).sha)
     return HubSource(
         cache / repo_folder_name(repo_id=repo_id, repo_type="model") / "snapshots" / commit,
         repo_id=repo_id,
@@ -130,7 +138,19 @@ def open_repo(
         cache_dir=cache,
         offline=offline,
         force_download=force_download,
+        live=live,
     )
+
+
+def _resolve(api: HfApi, repo_id: str, revision: str | None, cache: Path, offline: bool) -> str:
+    """The client turns to the cache by itself in every outage but a rate limit."""
+    try:
+        return api.resolve_revision(repo_id, revision=revision, cache_dir=cache, local_files_only=offline).resolved
+    except HfHubHTTPError as error:
+        if is_outage(error):
+            with suppress(RevisionResolutionError):
+                return _resolve(api, repo_id, revision, cache, offline=True)
+        raise
 
 
 def take_source(name: str | os.PathLike[str], kwargs: dict[str, Any]) -> Source:

@@ -41,8 +41,9 @@ class AuditedV1:
 
 
 def holds_v1(source: Source) -> bool:
+    folder = source.fetch([MANIFEST])
     with suppress(OSError, ValueError, AttributeError):  # whatever is wrong, the current format's audit will say it
-        return json.loads((source.fetch([MANIFEST]) / MANIFEST).read_bytes()).get("schema_version") == ARTIFACT_SCHEMA
+        return json.loads((folder / MANIFEST).read_bytes()).get("schema_version") == ARTIFACT_SCHEMA
     return False
 
 
