@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,10 @@ from huggingface_hub import EvalResult, ModelCardData
 from hub_audit.card_text import REPO_PLACEHOLDER, files_section
 from hub_audit.errors import ArtifactError
 from hub_audit.layout import CARD, CONFIG, MANIFEST
+from hub_audit.locks import FOLDER_LOCK
 from hub_audit.manifest import Manifest, read_manifest
 from hub_audit.sources import Source
-from hub_audit.staging import STAGING_PREFIX, claimed_files, staged
+from hub_audit.staging import STAGING_PREFIX, claimed_files, sole_artifact_writer, staged
 from hub_audit.verification import stray_faults
 
 if TYPE_CHECKING:
@@ -35,9 +37,17 @@ def check_output(out: PathName, overwrite: bool) -> None:
         raise PermissionError(f"{nearest} cannot be written to. Choose another path.")
     if overwrite or not folder.exists():
         return
-    leftovers = {name.partition("/")[0] for name in claimed_files(folder)} - {MANIFEST} | {".DS_Store"}
+    leftovers = {name.partition("/")[0] for name in claimed_files(folder)} - {MANIFEST} | {".DS_Store", FOLDER_LOCK}
     if any(path.name not in leftovers and not path.name.startswith(STAGING_PREFIX) for path in folder.iterdir()):
         raise FileExistsError(f"{out} is not empty. Choose another folder, or pass --overwrite.")
+
+
+@contextmanager
+def reserved_output(out: PathName, overwrite: bool) -> Iterator[None]:
+    """Checks `out`, and keeps other writers from it while its artifact is being made."""
+    with sole_artifact_writer(Path(out).expanduser()):
+        check_output(out, overwrite)
+        yield
 
 
 def save_artifact(
@@ -50,14 +60,14 @@ def save_artifact(
     **context: Any,
 ) -> Manifest:
     """Save `model` with its card. `weights_file` is `save_pretrained`'s, and the rest is `write_card`'s."""
-    check_output(out, overwrite)
     target = Path(out).expanduser()
-    with staged(target) as folder:
-        model.save_pretrained(folder, weights_file=weights_file)
-        write_card(folder, eval_results=eval_results, **context)
-    manifest = read_manifest(target)
-    if faults := stray_faults(Source(target), manifest):
-        raise ArtifactError(faults)
+    with reserved_output(out, overwrite):
+        with staged(target) as folder:
+            model.save_pretrained(folder, weights_file=weights_file)
+            write_card(folder, eval_results=eval_results, **context)
+        manifest = read_manifest(target)
+        if faults := stray_faults(Source(target), manifest):
+            raise ArtifactError(faults)
     return manifest
 
 

@@ -18,34 +18,42 @@ class OutputInUseError(OSError):
 
 
 @contextmanager
-def sole_writer(path: Path, *, folder: bool = False) -> Iterator[None]:
-    """Keeps other processes and threads from writing `path`, and refuses at once if one of them is writing it.
+def sole_writer(path: Path) -> Iterator[None]:
+    """Keeps other processes and threads from writing a file or folder, and refuses at once if one is writing it.
 
-    The thread that holds `path` may enter again. `folder` says that `path` is to be a folder, if it is not one yet.
-    Missing folders are made, and removed again if they stay empty.
+    The thread that holds `path` may enter again. Missing parents are made, and removed again if they stay empty.
     """
     place = Path(os.path.realpath(path.expanduser()))
-    file = place / FOLDER_LOCK if folder or place.is_dir() else place.with_name(f".{place.name}.lock")
-    writer = (os.getpid(), threading.get_ident())
-    if _holders.get(file) == writer:
-        yield
-        return
+    beside = place.parent / f".{place.name}.lock"
     with ExitStack() as stack:
-        for parent in reversed(file.parents):
+        for parent in reversed(place.parents):
             if not parent.exists():
                 parent.mkdir(exist_ok=True)
                 stack.callback(_remove_if_possible, parent)
             elif not parent.is_dir():
                 raise NotADirectoryError(f"{parent} is a file, where a folder must go. Choose another path.")
-        try:
-            stack.enter_context(FileLock(file, timeout=0))
-        except Timeout:
-            raise OutputInUseError(
-                f"Another run is writing {path}. Wait for it, end it (it may be suspended), or choose another path."
-            ) from None
-        stack.callback(_remove_if_possible, file)  # while it is held, or it might be the next writer's
-        _holders[file] = writer
-        stack.callback(_holders.pop, file)
+        if not place.is_dir() or beside.exists():  # whoever made the folder may still hold the lock beside it
+            stack.enter_context(_held(beside, path))
+        if place.is_dir():
+            stack.enter_context(_held(place / FOLDER_LOCK, path))
+        yield
+
+
+@contextmanager
+def _held(file: Path, output: Path) -> Iterator[None]:
+    writer = (os.getpid(), threading.get_ident())
+    with ExitStack() as stack:
+        if _holders.get(file) != writer:
+            try:
+                stack.enter_context(FileLock(file, timeout=0))
+            except Timeout:
+                remedy = "Wait for it, end it (it may be suspended), or choose another path."
+                raise OutputInUseError(f"Another run is writing {output}. {remedy}") from None
+            except PermissionError as error:
+                raise PermissionError(f"{file.parent} cannot be written to. Choose another path.") from error
+            stack.callback(_remove_if_possible, file)  # while it is held, or it might be the next writer's
+            _holders[file] = writer
+            stack.callback(_holders.pop, file)
         yield
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from hub_audit.errors import ArtifactError, Fault
 from hub_audit.layout import CARD, MANIFEST, SIGNATURE
+from hub_audit.locks import sole_writer
 from hub_audit.manifest import Manifest
 from hub_audit.sources import Source
 from hub_audit.verification import check_files, open_manifest
@@ -56,11 +57,12 @@ def sign(folder: PathName, private_key: PathName, *, password: str | None = None
         signer.use_elliptic_key_signer(private_key=Path(private_key).expanduser(), password=secret)
     except KEY_ERRORS as error:
         raise ValueError(f"{private_key} is not a private key {KEY_KINDS}, or its password is wrong.") from error
-    manifest = open_manifest(Source(path))
-    check_files(Source(path), manifest)
-    draft = path / f".{SIGNATURE}.partial"
-    signer.set_hashing_config(ManifestHashes(manifest)).sign(path, draft)
-    return draft.replace(path / SIGNATURE)
+    with sole_writer(path):
+        manifest = open_manifest(Source(path))
+        check_files(Source(path), manifest)
+        draft = path / f".{SIGNATURE}.partial"
+        signer.set_hashing_config(ManifestHashes(manifest)).sign(path, draft)
+        return draft.replace(path / SIGNATURE)
 
 
 def check_signature(source: Source, manifest: Manifest, public_key: PathName) -> None:

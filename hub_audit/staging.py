@@ -2,7 +2,7 @@
 
 New files are written to a hidden folder inside the target, then renamed into place with the manifest last. Before
 the first rename, a claim file in the hidden folder records every name that the old or the new artifact owns, so
-that a later save can tell an interrupted one's leftovers from the user's own files.
+that the next writer can finish an interrupted save, or tell its leftovers from the user's own files.
 """
 
 import json
@@ -14,7 +14,9 @@ from pathlib import Path
 
 from hub_audit.card_text import refresh_card
 from hub_audit.errors import ArtifactError
+from hub_audit.hashing import sha256_file
 from hub_audit.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, files_under, is_inside, with_git_rules
+from hub_audit.locks import sole_writer
 from hub_audit.manifest import read_manifest
 
 STAGING_PREFIX = ".staging-"
@@ -22,32 +24,38 @@ CLAIM = ".claim.json"
 
 
 @contextmanager
+def sole_artifact_writer(target: Path) -> Iterator[None]:
+    """Locks `target`, and finishes a replacement that was cut off there, so that the folder can be an input too."""
+    with sole_writer(target):
+        if (target / MANIFEST).is_file():
+            for claim in target.glob(f"{STAGING_PREFIX}*/{CLAIM}"):
+                if _can_finish(claim.parent, target):
+                    _move_in(claim.parent, target)
+                    break
+        yield
+
+
+@contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yields an empty folder to write an artifact in, and then moves that into `target`."""
     if target.exists() and not target.is_dir():
         raise NotADirectoryError(f"{target} is a file, and an artifact is a folder. Choose another path.")
-    created = not target.exists()
-    target.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=target))
-    try:
-        yield staging
-        _carry_over(target, staging)
-        names = files_under(staging)
-        stale = (_owned_files(target) | claimed_files(target)) - set(names)
-        (staging / CLAIM).write_text(json.dumps([*names, *stale]), encoding="utf-8")
-    except BaseException:
-        shutil.rmtree(staging, ignore_errors=True)
-        if created:
-            with suppress(OSError):
-                target.rmdir()
-        raise
-    for name in sorted(names, key=lambda name: name == MANIFEST):
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        (staging / name).replace(target / name)
-    for name in stale - {CARD, GIT_ATTRIBUTES}:
-        (target / name).unlink(missing_ok=True)
-    for leftover in target.glob(f"{STAGING_PREFIX}*"):
-        shutil.rmtree(leftover)
+    with sole_artifact_writer(target):
+        created = not target.exists()
+        target.mkdir(parents=True, exist_ok=True)
+        staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=target))
+        try:
+            yield staging
+            _carry_over(target, staging)
+            names = {*files_under(staging), *_owned_files(target), *claimed_files(target)}
+            (staging / CLAIM).write_text(json.dumps(sorted(names)), encoding="utf-8")
+        except BaseException:
+            shutil.rmtree(staging, ignore_errors=True)
+            if created:
+                with suppress(OSError):
+                    target.rmdir()
+            raise
+        _move_in(staging, target)
 
 
 def claimed_files(target: Path) -> set[str]:
@@ -57,6 +65,30 @@ def claimed_files(target: Path) -> set[str]:
         with suppress(ValueError):  # cut short, so that save had moved nothing
             names.update(json.loads(claim.read_bytes()))
     return set(filter(is_inside, names))
+
+
+def _can_finish(staging: Path, target: Path) -> bool:
+    """Whether its claim is whole, and each of its files is either still staged or in place."""
+    with suppress(ArtifactError, ValueError, OSError):
+        json.loads((staging / CLAIM).read_bytes())
+        return all(
+            sha256_file((staging if (staging / name).exists() else target) / name) == record.sha256
+            for name, record in read_manifest(staging).files.items()
+        )
+    return False
+
+
+def _move_in(staging: Path, target: Path) -> None:
+    """Every step can be repeated until the last, the manifest's rename."""
+    names = set(files_under(staging)) - {CLAIM}
+    for name in claimed_files(target) - names - read_manifest(staging).files.keys() - {CARD, GIT_ATTRIBUTES}:
+        (target / name).unlink(missing_ok=True)
+    for leftover in set(target.glob(f"{STAGING_PREFIX}*")) - {staging}:
+        shutil.rmtree(leftover)
+    for name in sorted(names, key=lambda name: (name == MANIFEST, name)):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (staging / name).replace(target / name)
+    shutil.rmtree(staging)
 
 
 def _owned_files(target: Path) -> set[str]:

@@ -7,29 +7,32 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from transformers import CONFIG_MAPPING, AutoConfig, AutoProcessor, PreTrainedConfig
+from transformers import CONFIG_MAPPING, AutoConfig, AutoProcessor, AutoTokenizer, PreTrainedConfig
 
-from hub_audit.cards import check_output, save_artifact
+from hub_audit.cards import reserved_output, save_artifact
 from hub_audit.hub_errors import plain_hub_errors
 from hub_audit.layout import CONFIG
 from hub_audit.loading import check_loaded_keys
 from hub_audit.manifest import Manifest
 from hub_audit.provenance import describe_source
 from hub_audit.sources import open_source
+from system_one.backends.causal.backbone import Backbone
+from system_one.backends.causal.causality import require_causal
 from system_one.modeling_system_one import SystemOneModel, backbone_class
 from system_one.sentence_encoders import encoder_settings
 from system_one.settings import D1_KEYS, LISTED_OPTIONS, Settings
 
 # A list of options misleads causal backbones up to 1.7B, less so as they grow. Where that ends is a guess.
 LISTING_PARAMETERS = 3_000_000_000
+PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
 
 
 def wrap(
     backbone: str | os.PathLike[str], out: str | os.PathLike[str], *, overwrite: bool = False, **options: Any
 ) -> Manifest:
     """Writes `backbone`, a folder or Hub repo, to `out` as an audited artifact. `options` are those of `wrapped`."""
-    check_output(out, overwrite)
-    return save_artifact(wrapped(backbone, **options), out, overwrite=overwrite)
+    with reserved_output(out, overwrite):
+        return save_artifact(wrapped(backbone, **options), out, overwrite=overwrite)
 
 
 def wrapped(
@@ -44,11 +47,15 @@ def wrapped(
     source = open_source(backbone, revision=revision)
     config = _read_config(source.fetch([CONFIG]), backbone)
     settings = encoder_settings(source) | {key: value for key, value in settings.items() if value is not None}
-    backend = Settings.resolve(config, **settings).backend  # refuses a bad setting before the weights are fetched
+    resolved = Settings.resolve(config, **settings)  # refuses a bad setting before the weights are fetched
+    backend = resolved.backend
     auto_class = backbone_class(config, backend)
     name, options = source.repo_id or source.folder, {"revision": source.commit, "trust_remote_code": False}
+    # A vision-language model that was tuned on text is often saved with its tokenizer alone.
+    source.fetch(PROCESSOR_FILES)
+    preprocessor = AutoProcessor if any(map(source.has, PROCESSOR_FILES)) else AutoTokenizer
     with plain_hub_errors(str(backbone)), _without_tying_warning():
-        tokenizer = AutoProcessor.from_pretrained(name, **options)
+        tokenizer = preprocessor.from_pretrained(name, **options)
         loaded, loading_info = auto_class.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
     # Old checkpoints carry buffers that are no longer kept, so only what is missing or misshapen is a fault.
     # A sentence encoder is often saved without BERT's pooler, which it never uses.
@@ -56,6 +63,8 @@ def wrapped(
         key for key in loading_info["missing_keys"] if not (backend == "embedding" and key.startswith("pooler."))
     ]
     check_loaded_keys(source.folder, loading_info | {"unexpected_keys": [], "missing_keys": missing})
+    if backend == "causal" and resolved.attention == "causal":
+        require_causal(Backbone(loaded))
 
     if not split_images and hasattr(getattr(tokenizer, "image_processor", None), "do_image_splitting"):
         tokenizer.image_processor.do_image_splitting = False  # tiles can multiply a picture's tokens by 17

@@ -12,7 +12,7 @@ from hf_sedd.formats.checkpoint import OriginalFiles
 from hf_sedd.formats.original import generation_config, network_config
 from hf_sedd.modeling_sedd import SEDDModel
 from hf_sedd.vocabulary import load_tokenizer
-from hub_audit.cards import check_output, save_artifact
+from hub_audit.cards import reserved_output, save_artifact
 from hub_audit.layout import CONFIG, MANIFEST, WEIGHTS
 from hub_audit.manifest import Manifest
 from hub_audit.provenance import describe_source
@@ -37,7 +37,15 @@ def convert(
     `weights` is "online" or "ema". A training run gives its moving average by default, as the original samples.
     """
     require_choice("weights", weights, (None, "online", "ema"))
-    check_output(out, overwrite)
+    with reserved_output(out, overwrite):
+        model, kept_file = _read(source, out, tokenizer, weights, revision)
+        return save_artifact(model, out, overwrite=overwrite, weights_file=kept_file)
+
+
+def _read(
+    source: PathName, out: PathName, tokenizer: PathName | None, weights: str | None, revision: str | None
+) -> tuple[SEDDModel, Path | None]:
+    """The model, and its weights file if that is to be kept byte for byte."""
     path = Path(source).expanduser()
     place = Source(path.parent) if path.is_file() else open_source(source, revision=revision)
     if Path(out).expanduser().resolve() == place.folder.resolve():
@@ -61,7 +69,7 @@ def convert(
 
     if tokenizer is not None or model.tokenizer is None:
         model.tokenizer = _find_tokenizer(tokenizer, place, tokenizer_name, model.config.tokens)
-    return save_artifact(model, out, overwrite=overwrite, weights_file=kept_file)
+    return model, kept_file
 
 
 def _from_original(files: OriginalFiles, variant: str | None) -> SEDDModel:

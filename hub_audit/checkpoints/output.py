@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hub_audit.checkpoints.sizes import format_bytes
+from hub_audit.locks import sole_writer
 
 FOLDER_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
 
@@ -36,15 +37,18 @@ class Output:
         nearest = next(folder for folder in (self.folder, *self.folder.parents) if os.path.lexists(folder))
         if not nearest.is_dir():
             raise NotADirectoryError(f"{nearest} is not a folder. Name a folder, or a file ending in .safetensors.")
-        self._files_to_replace()
-        if size_bytes > (free := shutil.disk_usage(nearest).free):
-            raise OSError(f"The result needs {format_bytes(size_bytes)}, but {nearest} has {format_bytes(free)} free.")
-        with TemporaryDirectory(dir=nearest, prefix=".converting-") as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            old.mkdir()
-            yield new
-            self._swap(new, old)
+        # A file that a loader takes for its folder's weights belongs to that folder's writer.
+        with sole_writer(self.folder if FOLDER_WEIGHTS.fullmatch(self.path.name) else self.path):
+            self._files_to_replace()
+            if size_bytes > (free := shutil.disk_usage(nearest).free):
+                needed = format_bytes(size_bytes)
+                raise OSError(f"The result needs {needed}, but {nearest} has {format_bytes(free)} free.")
+            with TemporaryDirectory(dir=nearest, prefix=".converting-") as scratch:
+                new, old = Path(scratch, "new"), Path(scratch, "old")
+                new.mkdir()
+                old.mkdir()
+                yield new
+                self._swap(new, old)
 
     def _swap(self, new: Path, old: Path) -> None:
         with ExitStack() as undo:

@@ -2,14 +2,19 @@
 
 import json
 import shutil
+import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from transformers.trainer import TRAINER_STATE_NAME
+from safetensors import SafetensorError, safe_open
+from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_NAME
 
 from hub_audit.cards import check_output
+from hub_audit.errors import ArtifactError
+from hub_audit.manifest import read_manifest
+from hub_audit.staging import STAGING_PREFIX
 
 RUN_SCHEMA = "hub_audit_training_run_v1"
 
@@ -42,32 +47,71 @@ class Checkpoints:
         else:
             check_output(self.out, self.overwrite)
 
+    def became_own_base(self) -> bool:
+        """Whether the run saved over the model that it started from, and was cut off before it could tidy up."""
+        with suppress(ArtifactError, ValueError, OSError):
+            manifest = read_manifest(self.out)
+            started = self.settings | {"base": manifest.provenance.get("base_manifest_sha256")}
+            return manifest.sha256 == self.settings.get("base") and not self._changes(started)
+        return False
+
     def begin(self) -> None:
-        if not (self.resume and self.record.is_file()):
-            self.remove()
-            self.folder.mkdir(parents=True)
-            self.record.write_text(json.dumps({"schema_version": RUN_SCHEMA, **self.settings}, indent=2))
+        if self.resume and self.record.is_file():
+            for checkpoint in self._checkpoints():
+                if not self._is_whole(checkpoint):
+                    shutil.rmtree(checkpoint)
+            return
+        self.remove()
+        # The folder appears with its record already in it, or not at all.
+        draft = self.out / f"{STAGING_PREFIX}run"
+        draft.mkdir(parents=True, exist_ok=True)
+        try:
+            (draft / self.record.name).write_text(json.dumps({"schema_version": RUN_SCHEMA, **self.settings}, indent=2))
+            draft.rename(self.folder)
+        except OSError as error:
+            shutil.rmtree(draft)
+            raise OSError(f"The run could not be started in {self.out}: {error}") from error
 
     def latest(self) -> str | None:
-        """The Trainer writes its state last, so a checkpoint whose state cannot be read was cut short."""
-        whole = {}
-        for state in self.folder.glob(f"checkpoint-*/{TRAINER_STATE_NAME}"):
-            with suppress(ValueError):
-                whole[json.loads(state.read_bytes())["global_step"]] = str(state.parent)
-        return whole[max(whole)] if whole else None
+        return next((str(path) for path in reversed(self._checkpoints()) if self._is_whole(path)), None)
 
     def remove(self) -> None:
+        """The record goes last, so that what a kill leaves is still this run."""
+        for checkpoint in self._checkpoints():
+            shutil.rmtree(checkpoint)
         if self.folder.exists():
             shutil.rmtree(self.folder)
 
+    def _checkpoints(self) -> list[Path]:
+        """By step."""
+        return sorted(self.folder.glob("checkpoint-*/"), key=lambda path: (len(path.name), path.name))
+
+    def _is_whole(self, checkpoint: Path) -> bool:
+        """The Trainer resumes without a word from one that lacks its optimiser, or a process's random state."""
+        processes = self.settings.get("processes", 1)
+        random_states = [f"rng_state_{rank}.pth" for rank in range(processes)] if processes > 1 else ["rng_state.pth"]
+        archives = [checkpoint / name for name in (OPTIMIZER_NAME, SCHEDULER_NAME, *random_states)]
+        with suppress(ValueError, OSError, SafetensorError):
+            json.loads((checkpoint / TRAINER_STATE_NAME).read_bytes())
+            weights = [safe_open(file, "pt") for file in checkpoint.glob("*.safetensors")]
+            return bool(weights) and all(map(zipfile.is_zipfile, archives))
+        return False
+
     def _check_same_run(self) -> None:
-        before = json.loads(self.record.read_bytes())
-        changes = [
-            f"{name} was {before.get(name)!r} and is now {value!r}"
-            for name, value in self.settings.items()
-            if before.get(name) != value
-        ]
+        try:
+            changes = self._changes(self.settings)
+        except ValueError as error:
+            remedy = "Start again with --overwrite in place of --resume."
+            raise ValueError(f"{self.record} is damaged, so the run's settings are unknown. {remedy}") from error
         if changes:
             raise ValueError(
                 f"The run in {self.out} had other settings: {'; '.join(changes)}. Repeat its command to resume it."
             )
+
+    def _changes(self, settings: dict[str, Any]) -> list[str]:
+        before = json.loads(self.record.read_bytes())
+        return [
+            f"{name} was {before.get(name)!r} and is now {value!r}"
+            for name, value in settings.items()
+            if before.get(name) != value
+        ]

@@ -1,13 +1,17 @@
 """The stock Trainer, set up to be quiet, to resume, and to stop when it diverges."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from hub_audit.model_options import launched_on_cpu
+from hub_audit.staging import sole_artifact_writer
 from hub_audit.training.checkpoints import Checkpoints
 
 LOSS_REPORTS = 50
@@ -32,6 +36,25 @@ def training_arguments(*, seed: int, save_every: int, precision: str, **settings
     )
 
 
+@contextmanager
+def sole_run(out: Path, arguments: Any) -> Iterator[None]:
+    """Keeps other runs out of `out`. The first process holds it for all, and none reads its input before that."""
+    with sole_artifact_writer(out) if arguments.should_save else nullcontext():
+        arguments.distributed_state.wait_for_everyone()
+        yield
+
+
+def finish_if_saved(checkpoints: Checkpoints, arguments: Any) -> bool:
+    """Ends a run that has replaced its own base already. To train again would train that model twice."""
+    saved = checkpoints.became_own_base()
+    if saved:
+        arguments.distributed_state.wait_for_everyone()
+        arguments.distributed_state.destroy_process_group()
+        if arguments.should_save:
+            checkpoints.remove()
+    return saved
+
+
 def run_trainer(
     model: torch.nn.Module, arguments: Any, checkpoints: Checkpoints, progress: Progress | None, **parts: Any
 ) -> None:
@@ -42,9 +65,11 @@ def run_trainer(
         if arguments.should_save:
             checkpoints.begin()
     arguments.output_dir = str(checkpoints.folder)
-    trainer = Trainer(model, arguments, callbacks=[Reporter(progress if arguments.should_save else None)], **parts)
+    callbacks = [Reporter(progress if arguments.should_save else None), NoExtraStep()]
+    trainer = SavingTrainer(model, arguments, callbacks=callbacks, **parts)
     trainer.remove_callback(PrinterCallback)
-    trainer.train(resume_from_checkpoint=checkpoints.latest())
+    with suppress(NoStepsLeft):
+        trainer.train(resume_from_checkpoint=checkpoints.latest())
     trainer.accelerator.unwrap_model(trainer.model_wrapped, keep_fp32_wrapper=False)
     # If the trainer outlived the process group, it would join Gloo's threads while holding the GIL that they need.
     del trainer
@@ -61,6 +86,30 @@ def with_lora(model: torch.nn.Module, rank: int, targets: str | list[str]) -> An
     except ImportError as error:
         raise ImportError("LoRA needs peft. Install it with: pip install 'hf-sedd[train]'") from error
     return get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets))
+
+
+class SavingTrainer(Trainer):
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            super()._save_checkpoint(*args, **kwargs)
+        except (OSError, RuntimeError, SafetensorError) as error:  # each library's way to report a full disk
+            cause = str(error).partition("\n")[0]
+            raise OSError(
+                f"The checkpoint of step {self.state.global_step:,} could not be written to {self.args.output_dir} "
+                f"({cause}). If the disk is full, make room. Then repeat the command with --resume."
+            ) from error
+
+
+class NoStepsLeft(Exception):
+    """The checkpoint that was just loaded is that of the last step."""
+
+
+class NoExtraStep(TrainerCallback):
+    """The Trainer asks whether it is done only after a step, so it would take one more from its last checkpoint."""
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if state.global_step >= state.max_steps:
+            raise NoStepsLeft
 
 
 class Reporter(TrainerCallback):

@@ -9,6 +9,7 @@ from huggingface_hub import EvalResult, ModelCard
 from hub_audit.card_text import REPO_PLACEHOLDER
 from hub_audit.cards import save_artifact
 from hub_audit.layout import CARD
+from hub_audit.locks import sole_writer
 from hub_audit.manifest import Manifest
 from system_one.fitting.metrics import Report
 from system_one.modeling_system_one import SystemOneModel
@@ -38,15 +39,16 @@ def save_with_results(model: SystemOneModel, out: Path, report: Report | None, d
 
 def record_in_card(folder: Path, report: Report, dataset: str) -> None:
     """Replaces that dataset's earlier results, and leaves the others and the card's text as they are."""
-    card: Any = ModelCard(
-        (folder / CARD).read_text(encoding="utf-8-sig") if (folder / CARD).exists() else "---\n{}\n---\n"
-    )
-    others = [result for result in card.data.eval_results or [] if result.dataset_name != dataset]
-    card.data.eval_results = others + eval_results(report, dataset)
-    card.data.model_name = card.data.model_name or REPO_PLACEHOLDER
-    draft = folder / f".{CARD}.partial"
-    draft.write_bytes(str(card).encode())
-    draft.replace(folder / CARD)
+    with sole_writer(folder):
+        card: Any = ModelCard(
+            (folder / CARD).read_text(encoding="utf-8-sig") if (folder / CARD).exists() else "---\n{}\n---\n"
+        )
+        others = [result for result in card.data.eval_results or [] if result.dataset_name != dataset]
+        card.data.eval_results = others + eval_results(report, dataset)
+        card.data.model_name = card.data.model_name or REPO_PLACEHOLDER
+        draft = folder / f".{CARD}.partial"
+        draft.write_bytes(str(card).encode())
+        draft.replace(folder / CARD)
 
 
 def require_plotting() -> None:

@@ -10,25 +10,29 @@ from hub_audit.locks import OutputInUseError, sole_writer
 HOLD = """
 import sys, pathlib
 from hub_audit.locks import sole_writer
-with sole_writer(pathlib.Path(sys.argv[1]), folder=sys.argv[2] == "True"):
+with sole_writer(pathlib.Path(sys.argv[1])):
+    if sys.argv[2] == "made":
+        pathlib.Path(sys.argv[1]).mkdir()
     print(flush=True)
     input()
 """
 
 
-def enter(path, **options):
-    with sole_writer(path, **options):
+def enter(path):
+    with sole_writer(path):
         pass
 
 
-def in_another_thread(function, *arguments, **options):
+def in_another_thread(function, *arguments):
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(function, *arguments, **options).result()
+        return pool.submit(function, *arguments).result()
 
 
-@pytest.mark.parametrize("folder", [False, True])
+@pytest.mark.parametrize("folder", ["none", "made", "found"])
 def test_a_suspended_writer_blocks_and_a_dead_one_does_not(tmp_path, folder):
-    command = [sys.executable, "-c", HOLD, tmp_path / "out", str(folder)]
+    if folder == "found":
+        (tmp_path / "out").mkdir()
+    command = [sys.executable, "-c", HOLD, tmp_path / "out", folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
         try:
             assert first.stdout.readline()
@@ -62,8 +66,7 @@ def test_the_holder_may_enter_again_and_still_holds_afterwards(tmp_path):
             in_another_thread(enter, tmp_path)
 
 
-@pytest.mark.parametrize("folder", [False, True])
-def test_a_writer_that_fails_leaves_nothing(tmp_path, folder):
-    with pytest.raises(KeyError), sole_writer(tmp_path / "a/b/out", folder=folder):
+def test_a_writer_that_fails_leaves_nothing(tmp_path):
+    with pytest.raises(KeyError), sole_writer(tmp_path / "a/b/out"):
         raise KeyError
     assert not list(tmp_path.iterdir())
