@@ -11,9 +11,11 @@ from system_one.backends.base import evaluating
 from system_one.backends.kinds import backend_class
 from system_one.calibration import Calibration
 from system_one.priors import Priors
-from system_one.questions.base import SCORE_READOUTS, is_number
+from system_one.questions.base import SCORE_READOUTS, blaming, is_number
 from system_one.questions.boxes import Box
 from system_one.questions.kinds import parse_questions
+from system_one.questions.options import OptionQuestion
+from system_one.remembering import weights_stamp
 from system_one.settings import FIRST_RELEASE, Settings, require_count
 from system_one.slot_reader import Job
 
@@ -64,12 +66,26 @@ class SystemOne:
             loaded = loaded.backbone
         self.model = loaded
         self.tokenizer = tokenizer or _own_tokenizer(loaded, revision)
-        self.backend = backend_class(self.settings.backend).over(loaded, self.tokenizer, self.settings, token_budget)
-        self.executor: Any = self.backend  # its name in the first release
-        self.reader = self.backend.reader(self.tokenizer, self.settings, calibration)
-        self.priors = Priors(self.reader, self.read)
+        self._assemble(token_budget, calibration)
         if compile:
             self.compile()
+
+    def _assemble(self, token_budget: int, calibration: Calibration | None) -> None:
+        kind = backend_class(self.settings.backend)
+        self.backend = kind.over(self.model, self.tokenizer, self.settings, token_budget)
+        self.executor: Any = self.backend  # its name in the first release
+        self.reader = self.backend.reader(self.tokenizer, self.settings, calibration)
+        self.priors = Priors(self.reader, self._read)
+        self._stamp = weights_stamp(self.model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy measures its own backbone anew."""
+        parts = {"model": self.model, "tokenizer": self.tokenizer, "settings": self.settings}
+        return {"parts": parts, "token_budget": self.backend.token_budget, "calibration": self.reader.calibration}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state["parts"])
+        self._assemble(state["token_budget"], state["calibration"])
 
     def system_one(
         self,
@@ -117,9 +133,20 @@ class SystemOne:
         self.backend.compile(mode)
         return self
 
-    def prepare(self, state: Any, questions: Any, media: Any = None, set_size: int | None = None) -> Job:
-        """A checked request for `decide`."""
-        return self.reader.prepare(state, questions, media, set_size)
+    def forget(self) -> None:
+        """Drops all that was measured on the backbone. A change of its weights does so unasked."""
+        self.priors.forget()
+        self.backend.forget()
+        self._stamp = weights_stamp(self.model)
+
+    def prepare(
+        self, state: Any, questions: Any, media: Any = None, set_size: int | None = None, token_limit: int | None = None
+    ) -> Job:
+        """A checked request for `decide`. `token_limit` bounds all that the backbone reads because of it."""
+        job = self.reader.prepare(state, questions, media, set_size, token_limit)
+        if token_limit:
+            self._count_first_uses(job)
+        return job
 
     def check(self, questions: Any) -> None:
         """Refuses, by name, a question that this backbone could answer about no state at all."""
@@ -134,6 +161,9 @@ class SystemOne:
     ) -> list[Reply]:
         check_options(score_readout, abstain_below)
         self.read(jobs)
+        for job in jobs:
+            if not job.done:  # its next pass would have gone past its limit
+                job.require_within_limit(self._cost(job), next(iter(job.waiting)))
         return [
             {
                 "answers": self.reader.answers(job, self.priors.corrected(job), score_readout, abstain_below),
@@ -164,15 +194,39 @@ class SystemOne:
 
     def read(self, jobs: Sequence[Job]) -> None:
         """Fills in each job's raw `readings`, without dropout or gradients."""
-        with evaluating(self.model):
-            self.fill(jobs)
+        if not all(job.done for job in jobs) and weights_stamp(self.model) != self._stamp:
+            self.forget()
+        self._read(jobs)
 
     def fill(self, jobs: Sequence[Job]) -> None:
         """`read` in the model's present mode: training takes its loss from these very readings."""
-        while jobs := [job for job in jobs if not job.done]:
+        while jobs := [job for job in jobs if not job.done and self._affords(job)]:
             self.backend.run([tree for job in jobs for tree in job.trees])
             for job in jobs:
                 job.advance()
+
+    def _read(self, jobs: Sequence[Job]) -> None:
+        with evaluating(self.model):
+            self.fill(jobs)
+
+    def _cost(self, job: Job) -> int:
+        """The tokens that the job will have caused by the end of its next pass."""
+        with torch.no_grad():  # as it will be read
+            return job.first_use_tokens + job.tokens_read + sum(map(self.backend.cost, job.trees))
+
+    def _affords(self, job: Job) -> bool:
+        return not job.token_limit or self._cost(job) <= job.token_limit
+
+    def _count_first_uses(self, job: Job) -> None:
+        own = self._cost(job)
+        job.require_within_limit(own, list(job.questions)[-1])
+        distinct = {question: name for name, question in job.questions.items() if isinstance(question, OptionQuestion)}
+        for question, name in distinct.items():
+            with blaming(name), torch.no_grad():
+                job.first_use_tokens += self.backend.first_use_cost(question)
+                job.first_use_tokens += self.priors.first_use_cost(question, job, self.backend.cost)
+            note = f" Priors and examples take {job.first_use_tokens:,}, at a question's first use only."
+            job.require_within_limit(own + job.first_use_tokens, name, note)
 
     def _prepare_all(self, requests: Iterable[Sequence[Any]], set_size: int | None) -> list[Job]:
         jobs = []

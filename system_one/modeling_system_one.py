@@ -13,7 +13,10 @@ from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig
 from system_one.engine import Reply, SystemOne
 from system_one.pipeline import SystemOnePipeline
+from system_one.questions.base import QuestionError
 from system_one.settings import Settings
+
+_PLAINEST_QUESTION = {"type": "score", "criteria": ["a", "b"]}
 
 
 def backbone_class(config: PreTrainedConfig, backend: str | None = None) -> Any:
@@ -50,20 +53,29 @@ class SystemOneModel(AuditedModel):
 
     @classmethod
     def from_backbone(cls, backbone: PreTrainedModel, tokenizer: Any, **settings: Any) -> "SystemOneModel":
-        """Wraps a loaded language model and its tokenizer or processor. `settings` are the fields of `Settings`."""
+        """Wraps a loaded language model and its tokenizer or processor. `settings` are the fields of `Settings`.
+
+        What could never answer is refused here, with a ValueError.
+        """
         resolved = Settings.resolve(backbone.config, **settings)
+        backbone_class(backbone.config, resolved.backend)
         model = cls(SystemOneConfig(backbone_config=backbone.config, settings=resolved.to_dict()), backbone)
         model.tokenizer = getattr(tokenizer, "tokenizer", tokenizer)
         model.processor = None if tokenizer is model.tokenizer else tokenizer
+        if tokenizer is not None:
+            _require_answerable(SystemOne(model))
         return model.eval()
 
     @property
     def engine(self) -> SystemOne:
-        """Kept between calls, with its cached priors, until something that it was made from changes."""
+        """Kept between calls until something that it was made from changes. It watches the weights itself."""
         parts = (
             self.backbone,
             self.tokenizer,
             self.processor,
+            repr(getattr(self.processor or self.tokenizer, "chat_template", None)),
+            len(getattr(self.tokenizer, "added_tokens_decoder", ())),
+            self.backbone.config._attn_implementation,
             self.calibration,
             self.dtype,
             repr(self.config.settings),
@@ -99,6 +111,10 @@ class SystemOneModel(AuditedModel):
             self._engine = None  # its priors are those of the weights before training
         return super().train(mode)
 
+    def initialize_weights(self) -> None:
+        """As the stock model that it is: under remote code, Falcon-H1's unsaved buffers would stay uninitialised."""
+        self.backbone.initialize_weights()
+
     def get_input_embeddings(self) -> Any:
         return self.backbone.get_input_embeddings()
 
@@ -120,6 +136,13 @@ class SystemOneModel(AuditedModel):
     def _load_companions(self, folder: Path) -> None:
         if (folder / CALIBRATION_FILE).exists():
             self.calibration = Calibration.load(folder / CALIBRATION_FILE)
+
+
+def _require_answerable(engine: SystemOne) -> None:
+    try:
+        engine.prepare(max(engine.settings.wording.blanks, key=len), {"plainest": _PLAINEST_QUESTION})
+    except QuestionError as error:
+        raise ValueError(f"With these settings the model could answer nothing: {error.problem}") from None
 
 
 def _untie_output_layer(backbone: PreTrainedModel) -> None:

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 import torch
 
+from system_one.backends.tree import Tree
 from system_one.calibration import Calibration, Prior
 from system_one.minimising import minimise
+from system_one.prompting.states import render_state
 from system_one.questions.base import Question, Reading
 from system_one.questions.estimate import Estimate
 from system_one.questions.options import Choice, MultipleChoice, Noul, OptionQuestion, VectorReading, chosen_odds
 from system_one.questions.spans import SpanReading
 from system_one.readouts.names import asks_yes_or_no, option_texts
+from system_one.remembering import Memo
 from system_one.settings import Settings
 from system_one.slot_reader import Job, SlotReader
 
-REMEMBERED_QUESTIONS = 1024
 MANY_OPTIONS = 27
 FEWEST_NAMES = 8
 SHARPNESS = Settings.sharpness
@@ -52,8 +53,23 @@ def readout_name(settings: Settings, question: OptionQuestion) -> str:
 class Priors:
     def __init__(self, reader: SlotReader, read: Callable[[Sequence[Job]], None]) -> None:
         self.reader, self.read, self.settings = reader, read, reader.settings
-        self._measured = lru_cache(REMEMBERED_QUESTIONS)(self._measure)
-        self._taught = lru_cache(REMEMBERED_QUESTIONS)(self._learn_from_examples)
+        self._measured, self._taught = Memo(self._measure), Memo(self._learn_from_examples)
+        self._sample_of_options = Memo(self._sample_options)
+
+    def forget(self) -> None:
+        self._measured.clear()
+        self._taught.clear()
+
+    def first_use_cost(self, question: OptionQuestion, job: Job, cost: Callable[[Tree], int]) -> int:
+        """How many tokens correcting the job's reading would take, for what is not remembered yet."""
+        fitted = self.reader.calibration.priors.get(question.fingerprint)
+        if fitted and fitted.readout == readout_name(self.settings, question):
+            return 0
+        if job.is_blank or job.is_empty or question.spoken or self.settings.backend == "embedding":
+            return 0
+        neutral = self._neutral_states(question) if self._divides and question not in self._measured else []
+        shown = self._example_states(question) if question not in self._taught else []
+        return self._cost_of_scores(question, [*neutral, *shown], cost)
 
     def corrected(self, job: Job) -> dict[str, Reading]:
         return {
@@ -87,26 +103,41 @@ class Priors:
         return Reading(tuple((scores + self._taught(question) if question.examples else scores).log_softmax(-1)))
 
     def liking(self, question: OptionQuestion) -> Liking:
+        return self._measured(question) if self._divides else Liking(torch.zeros(1))
+
+    @property
+    def _divides(self) -> bool:
+        return self.settings.readout == "names" and self.settings.content_free and self.settings.backend != "embedding"
+
+    def _competes(self, question: OptionQuestion) -> bool:
+        return isinstance(question, MultipleChoice) and not asks_yes_or_no(question, self.settings)
+
+    def _neutral_states(self, question: OptionQuestion) -> list[str]:
         settings = self.settings
-        divides = settings.readout == "names" and settings.content_free and settings.backend != "embedding"
-        return self._measured(question) if divides else Liking(torch.zeros(1))
+        if self._competes(question):
+            return [*settings.wording.blanks, *_names(question, _rivals(question))]
+        if settings.neutral == "names":
+            if isinstance(question, Noul | MultipleChoice) and asks_yes_or_no(question, settings):
+                return []
+            if len(question.options) <= settings.list_options:
+                return option_texts(question, settings)
+        return _names(question, self._sample_of_options(question)) or list(settings.wording.blanks)
+
+    def _example_states(self, question: OptionQuestion) -> list[str]:
+        return [shown.rendered(self.settings).text for shown in question.examples]
 
     def _measure(self, question: OptionQuestion) -> Liking:
         """Read apart from any request, so that it is the same whenever it is first needed."""
-        settings = self.settings
-        if isinstance(question, MultipleChoice) and not asks_yes_or_no(question, settings):
-            return self._among_competing(question)
-        if settings.neutral == "names":
-            if isinstance(question, Noul | MultipleChoice) and asks_yes_or_no(question, settings):
-                return Liking(torch.zeros(1))
-            if len(question.options) <= settings.list_options:
-                return Liking(self._scores(question, option_texts(question, settings)).mean(0))
+        if not (states := self._neutral_states(question)):
+            return Liking(torch.zeros(1))
+        scores = self._scores(question, states)
+        if self._competes(question):
+            return self._among_competing(question, scores)
         if sample := self._sample_of_options(question):
-            return self._among_many(question, sample)
-        return Liking(self._scores(question, settings.wording.blanks).mean(0))
+            return self._among_many(question, sample, scores[:, 0])
+        return Liking(scores.mean(0))
 
-    def _among_many(self, question: OptionQuestion, sample: list[int]) -> Liking:
-        scores = self._on_names(question, sample)[:, 0]
+    def _among_many(self, question: OptionQuestion, sample: list[int], scores: torch.Tensor) -> Liking:
         scores = scores - scores.mean(1, keepdim=True)
         others = 1 - torch.eye(len(question.options))[sample]  # a name says nothing of the liking for itself
         mean = (scores * others).sum(0) / others.sum(0)
@@ -115,26 +146,29 @@ class Priors:
         scales = self.settings.sharpness / variance.sqrt().clamp(min=1e-3)
         return Liking(mean, scales, dict(zip(sample, scores, strict=True)))
 
-    def _among_competing(self, question: MultipleChoice) -> Liking:
+    def _among_competing(self, question: OptionQuestion, scores: torch.Tensor) -> Liking:
         """An option must be likelier than on blank states, and than on states about the other options."""
-        offsets = self._scores(question, self.settings.wording.blanks).mean(0)
-        if len(sample := _spread(len(question.options), FEWEST_NAMES)) > 1:
-            others = (1 - torch.eye(len(question.options))[sample])[..., None]
-            offsets = (offsets + (self._on_names(question, sample) * others).sum(0) / others.sum(0)) / 2
+        blanks = len(self.settings.wording.blanks)
+        offsets = scores[:blanks].mean(0)
+        if rivals := _rivals(question):
+            others = (1 - torch.eye(len(question.options))[rivals])[..., None]
+            offsets = (offsets + (scores[blanks:] * others).sum(0) / others.sum(0)) / 2
         return Liking(offsets, margin=self.settings.margin)
 
-    def _sample_of_options(self, question: OptionQuestion) -> list[int]:
+    def _sample_options(self, question: OptionQuestion) -> list[int]:
         """Among many bare names, the names themselves are better neutral states than blanks: they are on topic."""
         count = len(question.options)
         if type(question) is not Choice or count < MANY_OPTIONS or any(each.description for each in question.options):
             return []
-        (tree,) = self.reader.prepare("", {"prior": question}).trees
+        if self.settings.neutral == "names" and count <= self.settings.list_options:
+            return []
+        (tree,) = self._prepare(question, "").trees
         sample = _spread(count, self.settings.prior_tokens // len(tree.tokens))
         return sample if len(sample) >= FEWEST_NAMES else []
 
     def _learn_from_examples(self, question: OptionQuestion) -> torch.Tensor:
         """The shift of each score that best explains the examples' labels, held back by a squared penalty."""
-        read = self._scores(question, [shown.rendered(self.settings).text for shown in question.examples])
+        read = self._scores(question, self._example_states(question))
         scores = torch.stack([self.liking(question).remove(each) for each in read]).double()
         held = question.example_labels().double()
         truth = torch.stack([1 - held, held], -1) if isinstance(question, MultipleChoice) else held[:, None]
@@ -147,14 +181,32 @@ class Priors:
             scores, truth = scores.clone(), truth.clone()  # those made in inference mode take no gradient
             return minimise(loss, scores.shape[1:])[0].float()
 
-    def _on_names(self, question: OptionQuestion, sample: list[int]) -> torch.Tensor:
-        return self._scores(question, [question.options[index].name.replace("_", " ") for index in sample])
+    def _prepare(self, question: OptionQuestion, state: str) -> Job:
+        return self.reader.prepare(state, {"prior": question.without_examples()})
+
+    def _cost_of_scores(self, question: OptionQuestion, states: Sequence[str], cost: Callable[[Tree], int]) -> int:
+        """The cost is linear in a state's length, so only the shortest and the longest state are laid out."""
+        if not states:
+            return 0
+        lengths = [self.reader.length(render_state(state, self.settings.state_style)) for state in states]
+        ends = min(lengths), max(lengths)
+        least, most = (cost(self._prepare(question, states[lengths.index(end)]).trees[0]) for end in ends)
+        slope = (most - least) / max(ends[1] - ends[0], 1)
+        return round(sum(least + slope * (length - ends[0]) for length in lengths))
 
     def _scores(self, question: OptionQuestion, states: Sequence[Any]) -> torch.Tensor:
         """[states, slots, replies]."""
-        jobs = [self.reader.prepare(state, {"prior": question.without_examples()}) for state in states]
+        jobs = [self._prepare(question, state) for state in states]
         self.read(jobs)
         return torch.stack([torch.stack(job.readings["prior"].log_probs) for job in jobs])
+
+
+def _names(question: OptionQuestion, sample: list[int]) -> list[str]:
+    return [question.options[index].name.replace("_", " ") for index in sample]
+
+
+def _rivals(question: OptionQuestion) -> list[int]:
+    return _spread(len(question.options), FEWEST_NAMES) if len(question.options) > 1 else []
 
 
 def _spread(count: int, most: int) -> list[int]:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from system_one.prompting.wording import SEQ2SEQ_WORDING, Wording
+from system_one.questions.locales import read_locale, stored_locale
 
 D1_KEYS = {
     "d1_attention": "attention",
@@ -130,6 +131,11 @@ class Settings:
         for name in _NUMBERS:
             if type(value := getattr(self, name)) not in (int, float) or not math.isfinite(value):
                 raise ValueError(f"Setting {name!r} must be a number, not {value!r}.")
+        for name in ("sharpness", "example_penalty", "likeness_scale"):
+            if getattr(self, name) <= 0:
+                raise ValueError(f"Setting {name!r} must be above 0, not {getattr(self, name)!r}.")
+        if self.example_weight < 0:
+            raise ValueError(f"Setting 'example_weight' must be at least 0, not {self.example_weight!r}.")
         if not self.pooling or not set(self.pooling) <= set(POOLINGS):
             raise ValueError(f"Setting 'pooling' must be among {', '.join(POOLINGS)}, not {self.pooling!r}.")
         if not isinstance(self.text_prefix, str):
@@ -139,6 +145,7 @@ class Settings:
         for name in ("system", "lead", "locale"):
             if not isinstance(getattr(self, name), str | None):
                 raise ValueError(f"Setting {name!r} must be text or None, not {getattr(self, name)!r}.")
+        read_locale(self.locale)  # refuses one that is not understood
         if self.attention != "causal" and (self.readout == "names" or self.spans == "quoted"):
             raise ValueError(
                 f"Under attention {self.attention!r} a token can see what follows it, so text cannot be scored. "
@@ -151,8 +158,8 @@ class Settings:
         d1 = {name: value for key, name in D1_KEYS.items() if (value := getattr(config, key, None)) is not None}
         stored = getattr(config, "settings", None)
         recorded: dict[str, Any] = d1 | (FIRST_RELEASE | dict(stored) if stored else {})
-        if recorded.get("set_size", cls.set_size) not in RECORDED_SET_SIZES:
-            raise ValueError(f"A config may record a set size from 2 to 128, not {recorded['set_size']!r}.")
+        if d1.get("set_size", cls.set_size) not in RECORDED_SET_SIZES:
+            raise ValueError(f"A config's d1_set_size must be from 2 to 128, not {d1['set_size']!r}.")
         given = {name: value for name, value in arguments.items() if value is not None}
         trained = {"readout": "codes", "spans": "pointer"}
         backend = (recorded | given).get("backend", "seq2seq" if getattr(config, "is_encoder_decoder", 0) else "causal")
@@ -161,6 +168,7 @@ class Settings:
         if given.get("attention", values.get("attention", "causal")) != "causal":
             values |= trained
         values |= given
+        values["locale"] = given["locale"] if "locale" in given else stored_locale(recorded.get("locale"))
         _refuse_unknown(values, cls, "setting")
         wording = {
             **defaults.get("wording", {}),
@@ -168,9 +176,9 @@ class Settings:
             **_as_mapping(given.get("wording", {})),
         }
         _refuse_unknown(wording, Wording, "wording")
-        values |= {"wording": Wording(**wording), "trained_for": tuple(values.get("trained_for", ()))}
-        pooling = values.get("pooling", cls.pooling)
-        values["pooling"] = (pooling,) if isinstance(pooling, str) else tuple(pooling)
+        values["wording"] = Wording(**wording)
+        for name in values.keys() & {"trained_for", "pooling"}:
+            values[name] = (values[name],) if isinstance(values[name], str) else tuple(values[name])
         return cls(**values)
 
     def to_dict(self) -> dict[str, Any]:

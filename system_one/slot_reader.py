@@ -9,10 +9,11 @@ from system_one.abstaining import with_abstention
 from system_one.backends.tree import Tree
 from system_one.calibration import Calibration
 from system_one.media.senses import Senses
+from system_one.pausing import pause
 from system_one.prompting.scene import Scene
 from system_one.prompting.states import State, render_state
-from system_one.prompting.tokens import Encoder
-from system_one.questions.base import Answer, Answering, Question, Reading, blaming
+from system_one.prompting.tokens import Encoder, Piece
+from system_one.questions.base import Answer, Answering, Question, QuestionError, Reading, blaming
 from system_one.questions.kinds import parse_questions
 from system_one.questions.options import OptionQuestion
 from system_one.readouts.base import Readout
@@ -20,6 +21,10 @@ from system_one.readouts.routes import readout_for
 from system_one.settings import Settings, require_count
 
 NOTABLY_UNKNOWN = 0.25  # of a state's characters
+
+
+class TokenLimitError(QuestionError):
+    """A request would have the backbone read more tokens than it was allowed."""
 
 
 @dataclass
@@ -31,6 +36,9 @@ class Job:
     scenes: list[Scene] = field(default_factory=list)
     waiting: dict[str, Readout] = field(default_factory=dict)
     readings: dict[str, Reading] = field(default_factory=dict)
+    token_limit: int | None = None
+    first_use_tokens: int = 0
+    """Under a limit, what its questions' priors and examples take of it."""
 
     @property
     def trees(self) -> list[Tree]:
@@ -69,6 +77,12 @@ class Job:
             except StopIteration as finished:
                 self.readings[name] = finished.value
                 del self.waiting[name]
+            pause()
+
+    def require_within_limit(self, tokens: int, name: str, note: str = "") -> None:
+        if self.token_limit and tokens > self.token_limit:
+            problem = f"with it the request has {tokens:,} tokens, and the limit is {self.token_limit:,}.{note}"
+            raise TokenLimitError(name, problem)
 
 
 class SlotReader:
@@ -100,7 +114,11 @@ class SlotReader:
         self, state: Any, questions: Any, media: Any = None, set_size: int | None = None, token_limit: int | None = None
     ) -> Job:
         """Checks a request and lays out its slots. Whatever can be wrong with it is raised here."""
-        job = Job(render_state(state, self.settings.state_style), parse_questions(questions))
+        job = Job(
+            render_state(state, self.settings.state_style, self.settings.locale),
+            parse_questions(questions),
+            token_limit=token_limit,
+        )
         items = self.senses.load(media)
         perceived = self.senses.perceive(items)
         for names in self._rows(job.questions, set_size):
@@ -116,8 +134,8 @@ class SlotReader:
                         self._examples_fit(question)
                     if self.settings.attention == "set":  # its positions run on from question to question
                         self.encoder.require_room(len(scene.tree.tokens))
-                    if token_limit and (size := sum(len(tree.tokens) for tree in job.trees)) > token_limit:
-                        raise ValueError(f"with it the request has {size:,} tokens, and the limit is {token_limit:,}")
+                job.require_within_limit(sum(len(tree.tokens) for tree in job.trees), name)
+                pause()
         return job
 
     def answers(
@@ -139,13 +157,17 @@ class SlotReader:
             return []
         return [f"{share:.0%} of the state is characters that this backbone cannot read."]
 
+    def length(self, state: State) -> int:
+        return len(self.encoder(Piece(state.text)).ids)
+
     def _check_examples(self, question: OptionQuestion) -> None:
-        for shown in question.examples:
-            try:
-                scene = self.scene(shown.rendered(self.settings), self.senses.nothing, self.encoder, self.settings)
-                next(self.readout(question.without_examples(), scene))
-            except ValueError as error:
-                raise ValueError(f"for one of its examples, {error}") from None
+        """If the longest fits, all do."""
+        try:
+            longest = max((shown.rendered(self.settings) for shown in question.examples), key=self.length)
+            scene = self.scene(longest, self.senses.nothing, self.encoder, self.settings)
+            next(self.readout(question.without_examples(), scene))
+        except ValueError as error:
+            raise ValueError(f"for one of its examples, {error}") from None
 
     def _rows(self, questions: Mapping[str, Question], set_size: int | None) -> list[Sequence[str]]:
         """The questions that stand behind each reading of the state. A spoken one, with its own media, stands alone."""

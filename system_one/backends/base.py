@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
 
-from system_one.backends.tree import Tree
+from system_one.backends.tree import Layout, Tree
+from system_one.questions.options import OptionQuestion
 from system_one.settings import Settings
 from system_one.slot_reader import SlotReader
 
@@ -20,8 +22,12 @@ class Backend(ABC):
 
     trainable: ClassVar[tuple[str, ...] | None] = ()
     """The question types that training can teach it. None means all."""
+    reads_logits: ClassVar[bool] = True
 
     def __init__(self, model: Any, token_budget: int) -> None:
+        if (model.get_output_embeddings() is not None) != self.reads_logits:
+            fault = "has no output layer to score replies" if self.reads_logits else "gives logits, not a text's vector"
+            raise ValueError(f"A {type(model).__name__} {fault}. Load it with another class, or name another backend.")
         self.model, self.token_budget = model, token_budget
 
     @classmethod
@@ -43,6 +49,20 @@ class Backend(ABC):
     @abstractmethod
     def compile(self, mode: str | None) -> None: ...
 
+    def cost(self, tree: Tree) -> int:
+        """How many tokens `run` would read for the slots that the tree wants now."""
+        return len(Layout(tree))
+
+    def first_use_cost(self, question: OptionQuestion) -> int:
+        """How many it has yet to read, once, for the question itself."""
+        return 0
+
+    def forget(self) -> None:
+        """Drops what was measured on the backbone, which a backend keeps in cached properties."""
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                vars(self).pop(name, None)
+
     @property
     def device(self) -> torch.device:
         return input_device(self.model)
@@ -56,6 +76,12 @@ def input_device(model: Any) -> torch.device:
     """Offloaded embeddings report `meta`, and accelerate then moves the inputs itself."""
     device = model.get_input_embeddings().weight.device
     return torch.device("cpu") if device.type == "meta" else device
+
+
+def uncompiled(model: Any) -> AbstractContextManager[Any]:
+    """Runs it eagerly. Only the modules know that they were compiled: any engine, or the user, may have done it."""
+    compiled = any(module._compiled_call_impl for module in model.modules())
+    return torch.compiler.set_stance("force_eager") if compiled else nullcontext()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Sentence encoders. An option is as likely as its vector is like the state's, so the instructions are not read."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -13,16 +13,16 @@ from system_one.backends.base import Backend, evaluating
 from system_one.backends.batching import Row, batches, padded
 from system_one.backends.tree import ROOT, Slot, Tree
 from system_one.media.senses import Perceived
+from system_one.pausing import pause
 from system_one.prompting.scene import Scene
 from system_one.prompting.states import State
 from system_one.prompting.tokens import Encoder, Piece, Prompt
 from system_one.questions.base import Question
 from system_one.questions.options import Choice, MultipleChoice, OptionQuestion, Score, VectorReading, chosen_odds
 from system_one.readouts.base import Readout, described, in_words
+from system_one.remembering import Memo
 from system_one.settings import Settings
 from system_one.slot_reader import SlotReader
-
-REMEMBERED_QUESTIONS = 1024
 
 
 class EmbeddedScene(Scene):
@@ -43,8 +43,14 @@ class EmbeddedScene(Scene):
         self.asked.append(Prompt(self.tree, self.encoder, (piece,), self.tree.grow(ROOT, tokens)))
         return self.tree.want([self.asked[0].node])
 
+    @property
+    def length(self) -> int:
+        return self.tree.length(self.vector.nodes[0])
+
 
 class Embedding(Backend):
+    reads_logits = False
+
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
         super().__init__(model, token_budget)
         self.settings, self.pad = settings, tokenizer.pad_token_id or 0
@@ -52,8 +58,7 @@ class Embedding(Backend):
         encoder = self._reader.encoder
         unpooled = settings.text_prefix and not settings.pool_prefix
         self._skipped = len(encoder.enclosing[0]) + len(encoder(Piece(settings.text_prefix)).ids) if unpooled else 0
-        self._described = lru_cache(REMEMBERED_QUESTIONS)(self._describe)
-        self._option_vectors = lru_cache(REMEMBERED_QUESTIONS)(self._embed_options)
+        self._described = Memo(self._describe)
 
     @classmethod
     def over(cls, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> "Embedding":
@@ -83,6 +88,12 @@ class Embedding(Backend):
             for row, vector in zip(batch, normalize(vectors).cpu(), strict=True):
                 for want in row.wanted[len(row) - 1]:
                     want.slot.fill(want.places, vector[None])
+            pause()
+
+    def first_use_cost(self, question: OptionQuestion) -> int:
+        if question in self._option_vectors:
+            return 0
+        return sum(self._scene(state).length for state in self._described(question))
 
     def embed(self, states: Sequence[State]) -> Tensor:
         """[states, width] unit vectors."""
@@ -117,6 +128,10 @@ class Embedding(Backend):
         for text in texts:
             _ = self._scene(State(text)).vector
         return [*map(State, texts), *(shown.rendered(self.settings) for shown in question.examples)]
+
+    @cached_property
+    def _option_vectors(self) -> Memo[OptionQuestion, Tensor]:
+        return Memo(self._embed_options)
 
     def _embed_options(self, question: OptionQuestion) -> Tensor:
         vectors = self.embed(self._described(question))

@@ -18,6 +18,7 @@ from system_one.backends.batching import Row, batches, padded
 from system_one.backends.probing import agrees
 from system_one.backends.slots import SlotReads
 from system_one.backends.tree import ROOT, Layout, Tree
+from system_one.pausing import pause
 from system_one.prompting.tokens import enclosing_tokens
 from system_one.settings import Settings
 from system_one.slot_reader import SlotReader
@@ -34,8 +35,7 @@ class Seq2Seq(Backend):
     def __init__(self, model: Any, token_budget: int, opening: Sequence[int] = ()) -> None:
         """`opening` are the special tokens that the tokenizer puts before any text, a reply included."""
         super().__init__(model, token_budget)
-        if model.dtype == torch.float16:
-            raise ValueError("Encoder-decoder backbones overflow in float16. Load it in bfloat16 or float32.")
+        _refuse_float16(model)
         start = getattr(model.config, "decoder_start_token_id", None)
         self.opening = list(opening) if start is None or [start] == opening else [start, *opening]
         if not self.opening:
@@ -56,12 +56,20 @@ class Seq2Seq(Backend):
         return SlotReader(tokenizer, settings, calibration, context=context, shares_state=True)
 
     def compile(self, mode: str | None) -> None:
-        _ = self.packs  # probed now, or the probe's shapes would be compiled too
         for half in (self.model.get_encoder(), self.model.get_decoder()):
             half.compile(mode=mode, dynamic=True)
 
     def run(self, trees: Sequence[Tree]) -> None:
+        _refuse_float16(self.model)  # it may have been cast since
         self._read(trees, PIECE if self.packs else 0)
+
+    def cost(self, tree: Tree) -> int:
+        layout, tokens = Layout(tree), 0
+        for column, node in enumerate(layout.nodes):
+            if node in tree.prompt_ends:
+                tokens += 0 if node in tree.encoded else tree.length(node)
+                tokens += sum(map(len, _reply_groups(layout, column, PIECE if self.packs else 0)))
+        return tokens
 
     @cached_property
     def packs(self) -> bool:
@@ -74,7 +82,8 @@ class Seq2Seq(Backend):
         for layout in [Layout(tree) for tree in trees if tree.wanted]:
             for column, node in enumerate(layout.nodes):
                 if node in layout.tree.prompt_ends:
-                    replies[layout.tree, node] = _reply_rows(layout, column, piece)
+                    groups = _reply_groups(layout, column, piece)
+                    replies[layout.tree, node] = [Row.claim(layout.tree, nodes) for nodes in groups]
         prompts = [Row(tree, tree.path(node), {}) for tree, node in replies]
         for batch in batches(prompts, self.batch_tokens):
             states, mask = self._encode(batch)
@@ -93,6 +102,7 @@ class Seq2Seq(Backend):
             for row, state in zip(unread, states, strict=True):
                 row.tree.encoded[row.nodes[-1]] = state[: len(row)]
                 row.tree.tokens_read += len(row)
+            pause()
         states = pad_sequence([row.tree.encoded[row.nodes[-1]] for row in prompts], batch_first=True)
         return states, padded([row.tokens for row in prompts], self.device)[1]
 
@@ -137,7 +147,12 @@ class Seq2Seq(Backend):
         return slot.values
 
 
-def _reply_rows(layout: Layout, start: int, size: int) -> list[Row]:
+def _refuse_float16(model: Any) -> None:
+    if model.dtype == torch.float16:
+        raise ValueError("Encoder-decoder backbones overflow in float16. Load it in bfloat16 or float32.")
+
+
+def _reply_groups(layout: Layout, start: int, size: int) -> list[list[int]]:
     """The subtree at column `start` as rows of whole replies: as many as fit in `size` nodes, and at least one."""
     tree, groups = layout.tree, [dict[int, None]()]
     for leaf in layout.leaves(start, layout.ends[start]):
@@ -145,4 +160,4 @@ def _reply_rows(layout: Layout, start: int, size: int) -> list[Row]:
         if groups[-1] and len(groups[-1] | path) > size:
             groups.append({})
         groups[-1] |= path
-    return [Row.claim(tree, list(nodes)) for nodes in groups]
+    return [list(nodes) for nodes in groups]

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, repeat
 from typing import Any
 
 import torch
 
 from system_one.backends.batching import Row
-from system_one.backends.tree import Want
+from system_one.backends.tree import Slot, Want
+from system_one.pausing import pause
 
 
 class SlotReads:
@@ -47,23 +49,22 @@ class SlotReads:
     def fill(self, logits: torch.Tensor) -> None:
         self.states.fill(self.hidden)
         self.scores.fill(logits.log_softmax(-1, dtype=torch.float32))
+        pause()
 
 
 class _Lookup:
     """Many wants served by indexing once: in training, each indexing has a gradient as large as its source."""
 
     def __init__(self) -> None:
-        self.wants: list[Want] = []
-        self.rows: list[int] = []
-        self.columns: list[int] = []
+        self.entries: dict[Slot, list[tuple[int, int, int]]] = {}
+        """Each one's place in its slot, then its row and column in the source."""
 
     def add(self, want: Want, row: int, columns: list[int]) -> None:
-        self.wants.append(want)
-        self.rows += [row] * len(columns)
-        self.columns += columns
+        self.entries.setdefault(want.slot, []).extend(zip(want.places, repeat(row), columns))
 
     def fill(self, source: torch.Tensor) -> None:
-        if self.wants:
-            parts = source[self.rows, self.columns].float().cpu().split([len(want.places) for want in self.wants])
-            for want, values in zip(self.wants, parts, strict=True):
-                want.slot.fill(want.places, values)
+        if self.entries:
+            _, rows, columns = zip(*chain(*self.entries.values()), strict=True)
+            parts = source[list(rows), list(columns)].float().cpu().split(list(map(len, self.entries.values())))
+            for (slot, entries), values in zip(self.entries.items(), parts, strict=True):
+                slot.fill([place for place, _, _ in entries], values)

@@ -29,10 +29,11 @@ class Slot:
 
     @property
     def values(self) -> torch.Tensor:
-        return torch.cat(self._parts)[torch.tensor(self._places).argsort()]
+        values = torch.cat(self._parts)
+        return values if self._places == sorted(self._places) else values[torch.tensor(self._places).argsort()]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Want:
     """A run of a slot's entries, all at one node, that has not been read yet."""
 

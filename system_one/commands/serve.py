@@ -29,7 +29,7 @@ def serve(
     max_batch: Annotated[int, _limit("Requests that are read together.")] = Limits.batch,
     max_body_bytes: Annotated[int, _limit("After decompression.")] = Limits.body_bytes,
     max_questions: Annotated[int, _limit("In a request.")] = Limits.questions,
-    max_tokens: Annotated[int, _limit("In a request's state, questions and options together.")] = Limits.tokens,
+    max_tokens: Annotated[int, _limit("Read for a request, priors and examples included.")] = Limits.tokens,
     manifest_sha256: Annotated[str | None, typer.Option(metavar="HEX", help="Serve only this artifact.")] = None,
     device: Device = None,
     dtype: Dtype = None,

@@ -10,7 +10,7 @@ class Limits:
     batch: int = 32
     body_bytes: int = 16 << 20  # as sent, and again after decompression
     questions: int = 64
-    tokens: int = 32_768  # of a request's state, questions and options together
+    tokens: int = 65_536  # all that the backbone reads for a request: twice what one question's prior may take
     upload_seconds: int = 30
 
 

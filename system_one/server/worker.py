@@ -1,24 +1,41 @@
-"""The one thread that runs the model. It reads whatever is waiting as one batch."""
+"""The one thread that runs the model.
+
+Requests stand in lanes by how many tokens they take. Each starts in the first lane, whose requests are read together,
+and moves on if it proves too long for it. A later lane's requests are read one at a time, and at each pause in that
+reading, the earlier lanes take a turn.
+"""
 
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
+from dataclasses import dataclass, field
 from itertools import islice
 
 from system_one.engine import Reply, SystemOne
+from system_one.pausing import at_pauses
 from system_one.server.limits import Limits
 from system_one.server.protocol import Call, wire_answer
-from system_one.slot_reader import Job
+from system_one.slot_reader import Job, TokenLimitError
 
 # Clients that were answered together come back within moments of each other, and are worth one batch.
 LINGER_SECONDS = 0.005
+LANE_TOKENS = (2048, 8192)  # the last lane takes all that the limits allow
+
+
+@dataclass(frozen=True)
+class Lane:
+    tokens: int
+    batch: int
+    waiting: dict[Future[Reply], Call] = field(default_factory=dict)
 
 
 class Worker:
     def __init__(self, engine: SystemOne, limits: Limits, on_batch: Callable[[int], object]) -> None:
         self.engine, self.limits, self.on_batch = engine, limits, on_batch
-        self.waiting: dict[Future[Reply], Call] = {}
+        first, *later = [*(tokens for tokens in LANE_TOKENS if tokens < limits.tokens), limits.tokens]
+        self.lanes = [Lane(first, limits.batch), *(Lane(tokens, 1) for tokens in later)]
+        self.waiting = self.lanes[0].waiting
         self._changed = threading.Condition()
         self._stopping = False
         self._thread = threading.Thread(target=self._work, name="system-one model", daemon=True)
@@ -34,7 +51,7 @@ class Worker:
         self._thread.join()
 
     def submit(self, call: Call) -> Future[Reply]:
-        """Cancelling the future drops the call, unless it is being read already."""
+        """Cancelling the future drops the call: at once if it is waiting, and at its next pause if it is long."""
         future: Future[Reply] = Future()
         future.add_done_callback(self._forget)
         with self._changed:
@@ -44,43 +61,57 @@ class Worker:
 
     def _forget(self, future: Future[Reply]) -> None:
         with self._changed:
-            self.waiting.pop(future, None)
+            for lane in self.lanes:
+                lane.waiting.pop(future, None)
 
     def _work(self) -> None:
         crowded = False
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self.waiting or self._stopping)
-                if not self.waiting:
+                self._changed.wait_for(lambda: self._stopping or any(lane.waiting for lane in self.lanes))
+                if not any(lane.waiting for lane in self.lanes):
                     return
             seen = 0
             while crowded and seen < len(self.waiting) < self.limits.batch:
                 seen = len(self.waiting)
                 time.sleep(LINGER_SECONDS)
-            with self._changed:
-                taken = {future: self.waiting.pop(future) for future in list(islice(self.waiting, self.limits.batch))}
-            if batch := {future: call for future, call in taken.items() if future.set_running_or_notify_cancel()}:
-                self.on_batch(len(batch))
-                self._answer(batch)
-            crowded = len(batch) > 1
+            crowded = len(self.waiting) > 1
+            self._take_turns(len(self.lanes))
 
-    def _answer(self, batch: dict[Future[Reply], Call]) -> None:
+    def _take_turns(self, lanes: int) -> None:
+        for rank, lane in enumerate(self.lanes[:lanes]):
+            with self._changed:
+                taken = {future: lane.waiting.pop(future) for future in list(islice(lane.waiting, lane.batch))}
+            if batch := {future: call for future, call in taken.items() if not future.cancelled()}:
+                self.on_batch(len(batch))
+                self._answer(batch, rank)
+
+    def _answer(self, batch: dict[Future[Reply], Call], rank: int) -> None:
         def prepare(call: Call) -> Job:
             # One question a row, so that under `set` attention no sibling can move an answer.
-            return self.engine.reader.prepare(call.state, call.questions, call.media, 1, self.limits.tokens)
+            return self.engine.prepare(call.state, call.questions, call.media, 1, self.lanes[rank].tokens)
 
-        def finish(call: Call, job: Job) -> Reply:
-            (reply,) = self.engine.decide([job], "mean", call.abstain_below)
-            edges = self.engine.settings.box_edges
-            answers = {
-                name: wire_answer(answer, job.readings[name], edges) for name, answer in reply["answers"].items()
-            }
-            warnings = {"x_warnings": reply.pop("warnings")} if "warnings" in reply else {}
-            return reply | {"answers": answers} | warnings
+        def give_way() -> None:
+            if all(future.cancelled() for future in batch):
+                raise CancelledError
+            self._take_turns(rank)
 
-        results = self.engine.decide_each(list(batch.values()), prepare, finish)
-        for future, result in zip(batch, results, strict=True):
-            if isinstance(result, Exception):
+        with at_pauses(give_way):
+            results = self.engine.decide_each(list(batch.values()), prepare, self._reply)
+        for (future, call), result in zip(batch.items(), results, strict=True):
+            if isinstance(result, TokenLimitError) and rank + 1 < len(self.lanes):
+                with self._changed:
+                    self.lanes[rank + 1].waiting[future] = call
+            elif not future.set_running_or_notify_cancel():
+                continue
+            elif isinstance(result, Exception):
                 future.set_exception(result)
             else:
                 future.set_result(result)
+
+    def _reply(self, call: Call, job: Job) -> Reply:
+        (reply,) = self.engine.decide([job], "mean", call.abstain_below)
+        edges = self.engine.settings.box_edges
+        answers = {name: wire_answer(answer, job.readings[name], edges) for name, answer in reply["answers"].items()}
+        warnings = {"x_warnings": reply.pop("warnings")} if "warnings" in reply else {}
+        return reply | {"answers": answers} | warnings
