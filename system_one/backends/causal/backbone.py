@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from system_one.backends.base import evaluating, input_device
+from system_one.backends.base import evaluating, input_device, uncompiled
 from system_one.backends.batching import Row
 from system_one.backends.slots import SlotReads
 
@@ -21,7 +21,6 @@ class Backbone:
         unwrapped = model.get_base_model() if hasattr(model, "get_base_model") else model
         self.arguments = set(inspect.signature(unwrapped.forward).parameters)
         self.cache_argument = next((name for name in _CACHE_ARGUMENTS if name in self.arguments), None)
-        self.compiled = False
 
     @property
     def device(self) -> torch.device:
@@ -40,7 +39,6 @@ class Backbone:
     def compile(self, mode: str | None) -> None:
         """The decoder alone: the output layer's hook and the media encoders stay eager."""
         self.model.get_decoder().compile(mode=mode, dynamic=True)
-        self.compiled = True
 
     def evaluating(self) -> AbstractContextManager[None]:
         return evaluating(self.model)
@@ -62,7 +60,7 @@ class Backbone:
         reads = SlotReads(rows)
         caching = keep_cache or cache is not None
         # A cache grows and is cut between passes, which would recompile and which no CUDA graph can follow.
-        stance = torch.compiler.set_stance("force_eager") if caching and self.compiled else nullcontext()
+        stance = uncompiled(self.model) if caching else nullcontext()
         with stance, reads.narrowing(self.model):
             output = self.model(**inputs, use_cache=caching)
         reads.fill(output.logits[0])
