@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ Records = Iterator[tuple[int, dict[str, Any] | str]]
 
 
 def column_name(cell: str) -> str:
-    return cell.strip().casefold()
+    return unicodedata.normalize("NFKC", cell).strip().casefold()
 
 
 def format_suffix(path: Path) -> str:
@@ -59,8 +60,8 @@ class Source:
         encoding = self.encoding or "UTF-8"
         try:
             with self.opened("rt", encoding=encoding) as stream:
-                for line in stream:
-                    if "\0" in line:
+                for number, line in enumerate(stream):
+                    if not number and line.count("\0") > len(line) / 4:  # UTF-16 without its mark is valid UTF-8
                         raise UnicodeError
                     yield line.removeprefix("\ufeff")  # files that were joined have one in the middle
         except LookupError:

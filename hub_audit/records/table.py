@@ -30,7 +30,8 @@ def read_table(
             separator = max(fitting, key=lambda mark: len(splits[mark]))
             header = splits[separator]
             separator = separator if len(header) > 1 else NO_SEPARATOR
-            return under_header(header, _rows(lines, separator, len(header), strip), strip)
+            spaced = strip or f"{separator} " in line
+            return under_header(header, _rows(lines, separator, len(header), spaced), strip)
     raise ValueError(f"none of its first {HEADER_LINES} lines is a header with {wanted}")
 
 
@@ -56,7 +57,7 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _rows(lines: Iterator[tuple[int, str]], separator: str, width: int, strip: bool) -> NumberedCells:
+def _rows(lines: Iterator[tuple[int, str]], separator: str, width: int, spaced: bool) -> NumberedCells:
     """After a stray quote, reading goes on from the next line, so that no later row is lost."""
     taken: list[tuple[int, str]] = []
     returned: deque[tuple[int, str]] = deque()
@@ -69,7 +70,7 @@ def _rows(lines: Iterator[tuple[int, str]], separator: str, width: int, strip: b
     while True:
         taken.clear()
         try:
-            cells = next(csv.reader(source(), delimiter=separator, skipinitialspace=strip, strict=True), None)
+            cells = next(csv.reader(source(), delimiter=separator, skipinitialspace=spaced, strict=True), None)
             if cells is None:
                 return
             if separator == "\t" and _swallows_rows(cells, [line for _, line in taken], width):

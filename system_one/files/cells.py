@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from hub_audit.records.source import column_name
 from hub_audit.records.table import is_blank
 from system_one.files.questions import TRUTH
 from system_one.questions.base import Question, is_number
@@ -58,7 +59,7 @@ def _option(cell: Any, question: Choice) -> Any:
     names, text, number = [option.name for option in question.options], str(cell).strip(), plain_number(cell)
     for alike in (
         [name for name in names if name == text],
-        [name for name in names if name.casefold() == text.casefold()],
+        [name for name in names if column_name(name) == column_name(text)],
         [name for name in names if number is not None and plain_number(name) == number],
         [name for name in names if TRUTH.get(name.lower(), ...) is TRUTH.get(text.lower())],
     ):

@@ -57,6 +57,7 @@ def _iso(year: int, month: int, day: int) -> str | None:
 
 
 def find_dates(text: str) -> list[Span]:
+    text = re.sub(r"[^\S\n\t]", " ", text)  # such as no-break spaces
     return sorted(match.span() for pattern in (_NUMERIC_DATE, *_DATES) for match in pattern.finditer(text))
 
 

@@ -138,6 +138,7 @@ def test_a_lone_object_is_still_a_state(tmp_path, state):
         ("a.tsv", "text\tNotes (who, when, why)\nHello\tnone\n", ["Hello"]),
         ("a.txt", "Hello, there\n\n12345\n", ["Hello, there", "12345"]),
         ("a.txt", "Tickets\n\nid\ttext\n1\tHello\n", ["Hello"]),
+        ("a.csv", "text\nHello\0\n", ["Hello\0"]),
         ("a.json", '["a", "b"]', ["a", "b"]),
         ("a.jsonl", '["a", "b"]\n["c"]', [["a", "b"], ["c"]]),
         ("a.csv", "id,media,text\n1,twitter,Hello\n2,,Bye\n", ["Hello", "Bye"]),
@@ -217,3 +218,10 @@ def test_a_question_without_labels_is_named(cli, artifact, questions_file, tmp_p
     (tmp_path / "a.csv").write_text("text,refund,department\nHello,yes,billing\n")
     result = cli("evaluate", artifact, tmp_path / "a.csv", "-q", questions_file, "--no-card")
     assert (result.exit_code, "no labels for 'team', 'mood'" in result.stderr) == (0, True)
+
+
+def test_labels_match_across_unicode_forms(tmp_path):
+    asked = {"place": {"type": "choice", "instructions": "?", "criteria": {"le café": None, "le bar": None}}}
+    (tmp_path / "a.csv").write_text("text,place,when\nOn 13\xa0April\xa02026,Le\xa0cafe\u0301,2026-04-13\n")
+    (example,) = read_examples(RowFile(tmp_path / "a.csv", asked | {"when": EVERY_TYPE["when"]}))
+    assert example.labels == {"place": "le café", "when": "2026-04-13"}
