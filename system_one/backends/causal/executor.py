@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
     MODEL_FOR_MULTIMODAL_LM_MAPPING,
     AutoModelForCausalLM,
     AutoModelForMultimodalLM,
@@ -15,8 +16,9 @@ from transformers import (
 from system_one.backends.base import CPU_TOKEN_BUDGET as CPU_TOKEN_BUDGET  # released under this path
 from system_one.backends.base import Backend
 from system_one.backends.causal.backbone import Backbone
+from system_one.backends.causal.causality import require_causal
 from system_one.backends.causal.strategies import PIECE, read_continued, read_packed, read_running_on, read_whole
-from system_one.backends.probing import agrees
+from system_one.backends.probing import agrees, fall_back
 from system_one.backends.tree import ROOT, Layout, Tree
 from system_one.settings import Settings
 from system_one.slot_reader import SlotReader
@@ -24,6 +26,8 @@ from system_one.slot_reader import SlotReader
 Strategy = Callable[[Backbone, Sequence[Layout], int], None]
 
 CUDA_GRAPH_MODES = ("reduce-overhead", "max-autotune")
+# Their cache keeps to a sliding window that their plain pass ignores, which a short probe cannot see.
+WINDOW_IN_CACHE_ONLY = ("moshi",)
 
 
 class Executor(Backend):
@@ -48,12 +52,20 @@ class Executor(Backend):
     @staticmethod
     def auto_class(config: Any) -> Any:
         """The one that gives the architecture with its output layer, and with its senses if it has any."""
-        if not config.is_encoder_decoder:
-            if type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING:
-                return AutoModelForMultimodalLM
-            if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and getattr(config, "is_decoder", True):
-                return AutoModelForCausalLM
-        raise ValueError(f"A {config.model_type} model is not a causal language model, so System One cannot read it.")
+        if config.is_encoder_decoder:
+            cause = "it is an encoder-decoder"
+        elif type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING:
+            return AutoModelForMultimodalLM
+        elif type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+            cause = "transformers has no such head for it"
+        # Only BERT and its kin heed `is_decoder`. GPT-NeoX leaves it false, and is causal all the same.
+        elif type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", True):
+            cause = "without is_decoder it attends both ways"
+        else:
+            return AutoModelForCausalLM
+        raise ValueError(
+            f"A {config.model_type} model is not a causal language model, so System One cannot read it: {cause}."
+        )
 
     def reader(self, tokenizer: Any, settings: Settings, calibration: Any) -> SlotReader:
         context = self.backbone.context
@@ -72,10 +84,15 @@ class Executor(Backend):
                 mine = [layout for layout, choice in zip(layouts, chosen, strict=True) if choice is strategy]
                 strategy(self.backbone, mine, budget)
 
+    def cost(self, tree: Tree) -> int:
+        layout = Layout(tree)
+        if self.attention == "causal" and tree.wanted and self._strategy(layout, alone=True) is read_whole:
+            return sum(map(tree.length, layout.leaves(0, len(layout))))
+        return len(layout)
+
     def compile(self, mode: str | None) -> None:
         if self.attention != "causal" and mode in CUDA_GRAPH_MODES:
             raise ValueError(f"Compile mode {mode!r} records CUDA graphs, which need attention='causal'.")
-        _ = self.packs  # probed now, or the probe's shapes would be compiled too
         self.backbone.compile(mode)
 
     @property
@@ -105,21 +122,26 @@ class Executor(Backend):
 
     @cached_property
     def packs(self) -> bool:
-        """Convolutions and recurrences would run across the branches, whatever the mask says."""
-        backbone = self.backbone
-        kinds = set(getattr(backbone.config, "layer_types", None) or [])
-        rope = getattr(backbone.config, "rope_parameters", None) or {}
-        return (
-            self._takes_masks
-            and kinds <= {"full_attention", "sliding_attention"}
-            and "position_ids" in backbone.arguments
-            and "mrope_section" not in rope  # a picture's positions are not its tokens' depths
-            and self._agrees_with_whole_prompts(read_packed)
-        )
+        kinds = set(getattr(self.backbone.config, "layer_types", None) or [])
+        rope = getattr(self.backbone.config, "rope_parameters", None) or {}
+        if others := kinds - {"full_attention", "sliding_attention"}:
+            # Convolutions and recurrences would run across the branches, whatever the mask says.
+            return fall_back(self.model, "packed", f"it has {' and '.join(sorted(others))} layers")
+        if not self._takes_masks or "position_ids" not in self.backbone.arguments:
+            return fall_back(self.model, "packed", "it cannot be given a mask and positions")
+        if "mrope_section" in rope:
+            return fall_back(self.model, "packed", "a picture's positions are not its tokens' depths")
+        return self._agrees_with_whole_prompts(read_packed)
 
     @cached_property
     def continues(self) -> bool:
-        return self.backbone.cache_argument is not None and self._agrees_with_whole_prompts(read_continued)
+        if not self.packs:  # one that does has agreed with a causal mask
+            require_causal(self.backbone)
+        if self.backbone.cache_argument is None:
+            return fall_back(self.model, "continued", "it takes no cache")
+        if self.backbone.config.model_type in WINDOW_IN_CACHE_ONLY:
+            return fall_back(self.model, "continued", "its cache forgets what its plain pass sees")
+        return self._agrees_with_whole_prompts(read_continued)
 
     def _agrees_with_whole_prompts(self, strategy: Strategy) -> bool:
         way = strategy.__name__.removeprefix("read_")

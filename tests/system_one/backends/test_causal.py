@@ -1,8 +1,11 @@
 """Reading the state once must give what separate, whole prompts give."""
 
+import gc
+import logging
+import weakref
+
 import pytest
 import torch
-from torch.testing import assert_close
 
 from system_one import SystemOne
 from system_one.backends.causal import strategies
@@ -10,32 +13,8 @@ from system_one.backends.causal.executor import Executor
 from system_one.backends.tree import ROOT, Tree
 from system_one.wrapping import wrapped
 from tests.compare import assert_same
+from tests.system_one.architectures import assert_reads_like_whole_prompts, by_whole_prompts
 from tests.system_one.tiny import ARCHITECTURES, EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
-
-REPLIES = {
-    "refund": [" No", " Yes"],
-    "team": ["billing", 'card"', "card arrival: it never came"],
-    "mood": ["calm", "annoyed", "furious"],
-}
-
-
-@torch.no_grad()
-def by_whole_prompts(engine, state, name):
-    """One plain forward pass for each option, tokenised in one piece."""
-    scores = []
-    for reply in REPLIES[name]:
-        ids = engine.tokenizer(
-            engine.render(state, QUESTIONS[name]) + reply, return_tensors="pt", add_special_tokens=False
-        ).input_ids
-        log_probs = engine.model(ids).logits[0, :-1].double().log_softmax(-1)
-        scores.append(log_probs.gather(-1, ids[0, 1:, None]).sum())
-    return torch.stack(scores).log_softmax(0)
-
-
-def assert_reads_like_whole_prompts(engine, states):
-    for state, reading in zip(states, engine.run([(state, QUESTIONS) for state in states]), strict=True):
-        for name, (found,) in reading.probabilities.items():
-            assert_close(torch.tensor(found).double().log(), by_whole_prompts(engine, state, name), atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -152,12 +131,49 @@ def test_smollm2_heeds_the_criteria_of_a_noul(smollm2):
     assert yes(true="a late delivery") > 0.5 > yes(false="a late delivery")
 
 
-@pytest.mark.parametrize("error", [torch.OutOfMemoryError("CUDA"), RuntimeError("can't allocate memory")])
-def test_running_out_of_memory_in_the_probe_is_not_held_against_the_backbone(error):
-    def fail(*_):
-        raise error
+def failing_when_packed(model, kind, message, tensors):
+    """Only a pass that is given a mask fails. `tensors` gets a weak reference to each such mask."""
 
-    engine = SystemOne(tiny_backbone(), tiny_tokenizer())
-    with engine.model.register_forward_pre_hook(fail), pytest.raises(type(error)):
+    def fail(_model, _args, inputs):
+        if inputs.get("attention_mask") is not None:
+            tensors.append(weakref.ref(inputs["attention_mask"]))
+            raise kind(message)
+
+    return model.register_forward_pre_hook(fail, with_kwargs=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        (torch.OutOfMemoryError, "CUDA"),
+        (MemoryError, ""),
+        (RuntimeError, "DefaultCPUAllocator: can't allocate memory"),
+        (RuntimeError, "MPS backend out of memory"),
+        (RuntimeError, "CUDA error: CUBLAS_STATUS_ALLOC_FAILED"),
+    ],
+)
+def test_running_out_of_memory_in_the_probe_is_not_held_against_the_backbone(kind, message):
+    engine, tensors = SystemOne(tiny_backbone(), tiny_tokenizer()), []
+    with failing_when_packed(engine.model, kind, message, tensors), pytest.raises(kind):
         engine.system_one(STATE, QUESTIONS)
+    gc.collect()
+    assert [tensor() for tensor in tensors] == [None]
     assert engine.backend.packs
+
+
+def test_a_failed_probe_is_logged_once_with_its_cause_and_keeps_no_tensor(caplog):
+    engine, tensors = SystemOne(tiny_backbone(), tiny_tokenizer()), []
+    with caplog.at_level(logging.INFO, "system_one"), failing_when_packed(engine.model, TypeError, "no mask", tensors):
+        assert_reads_like_whole_prompts(engine, [STATE])
+        assert_reads_like_whole_prompts(engine, ["Short."])
+    gc.collect()
+    assert [tensor() for tensor in tensors] == [None]
+    assert caplog.messages == [
+        "This llama backbone is read a slower way than packed, since it raises TypeError: no mask."
+    ]
+
+
+def test_a_fallback_that_the_architecture_forces_is_logged_once_too(caplog):
+    with caplog.at_level(logging.INFO, "system_one"):
+        assert_reads_like_whole_prompts(SystemOne(tiny_backbone("lfm2"), tiny_tokenizer()), [STATE, "Short."])
+    assert caplog.messages == ["This lfm2 backbone is read a slower way than packed, since it has conv layers."]
