@@ -22,12 +22,15 @@ _BEFORE = re.compile(
 _AFTER = re.compile(rf"{_SPACE}(?:%|(?P<currency>{_CURRENCY}(?!\d)|{_MONEY_WORD}))")
 # Between a number and its currency stands the currency's country, or else a scale.
 _UNKNOWN_SCALE = re.compile(
-    r" (?!(?i:us|nz|hk|swiss|new|more|extra|additional|in|of|per|or|and|\w+(?:an|ish|ese|ine))\b)"
+    r" (?!(?i:us|nz|hk|swiss|singapore|taiwan|new|more|extra|additional"
+    r"|in|of|per|or|and|\w+(?:an|ish|ese|ine))\b)"
     rf"[^\W\d_]+\.?(?= (?:{_MONEY_WORD}|{_CURRENCY}(?! ?[-−(.]?\d)))"
 )
 # 1.250 € is a rent in Berlin, and a litre of petrol in Dublin.
 _EUROS_EITHER_WAY = re.compile(r"(?=.*(?:€|eur))[^\d.]*[1-9]\d{0,2}\.\d{3}\D*\Z", re.IGNORECASE)
-_BELOW_ZERO = re.compile(r" ?(?:°[CF]?|degrees?(?: Celsius| Fahrenheit)?)? below zero\b")
+_BELOW_ZERO = re.compile(
+    r" ?(?:°[CF]?|degrees?(?: Celsius| Fahrenheit)?)? below zero\b| Grad (?:minus|unter [Nn]ull)\b"
+)
 _UNIT = re.compile(r"(?: ?(?:[°℃℉]|°?[^\W\d_]+(?:[ /][^\W\d_]+)?))?")
 
 # The numeral is only a part of the number: 1½, 1/2, 10^6, 5 x 10^3, "two and a half", "half a million".
@@ -35,9 +38,11 @@ _FRACTION = r"(?<![\d/])(?:1/[2348]|2/3|3/4|[357]/8)(?![\d/])"
 _POWER = r"\^|[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]"
 _GOES_ON = re.compile(
     rf" ?[¼-¾⅐-⅞]|[ -]{_FRACTION}|(?<=10)(?:{_POWER})| ?[x×*] ?10(?:{_POWER})| and a (?:half|quarter)\b"
-    r"|(?<=[a-z])(?: point [a-z]|[ -](?:half|third|quarter|fifth|tenth)s?\b)"
+    r"|(?<=[a-z])(?: point [a-z]|[ -](?:half|third|quarter|fifth|tenth)s?\b)| (?:third|tenth|hundredth|thousandth)s\b"
 )
-_BEGAN = re.compile(r"(?:\b(?:half|quarter|quarter of|third of) (?=a )|\bpoint (?=[a-z])|(?<=\^))", re.IGNORECASE)
+_BEGAN = re.compile(
+    r"(?:\b(?:half|quarter|quarter of|third of) (?=a )|\bpoint (?=[a-z])|(?<=\^)|(?<!\S),(?=\d))", re.IGNORECASE
+)
 _RANGE = re.compile(rf" ?(?:{DASH}|~|到|至) ?| (?:to|and|or|bis|und|à|a|et|y) ")
 
 

@@ -32,7 +32,7 @@ _COMMA_WORDS = {
 _UNSURE_WORDS = (
     r"dozens? doz dutzend douzaines? docenas? mil mill milj mlns mds? bil bio bi tri trill? bin mia cr "
     r"lk arab kharab myriads? mdp mdd εκατ δισ χιλ [a-z]{1,12}illions? "
-    r"लाखों करोड़ों खरब and\sa\s(?:half|quarter) "
+    r"लाखों करोड़ों खरब lpa and\sa\s(?:half|quarter) \((?:in\s)?(?:thousand|[mb]illion|lakh|crore)s?\) "
     r"(?:[mb]|tr|quadr)il+[ijyh]{0,2}(?:[oóöu]+e?n|[aá]rd|ão|ões)\w{0,3} "
     r"(?:м|б|тр)[иі]л+[иіь]?[йј]?(?:он|[ая]рд)\w{0,3}"
 )
@@ -82,13 +82,19 @@ class Scale:
 def scale_at(text: str, start: int, locale: Locale) -> Scale:
     """The scale words from `start` on. Several multiply, as in "lakh crore" and 千万."""
     scale = Scale(start)
-    while found := next(((m, *rest) for pattern, *rest in _WORDS if (m := pattern.match(text, scale.end))), None):
-        match, power, comma = found
-        power = _local_power(match[0].lower().lstrip("-").strip(), power, text[match.end() : match.end() + 8], locale)
-        if power is None or scale.power is None or power <= scale.power:
-            return Scale(match.end(), None)
-        scale = Scale(match.end(), scale.power + power, comma)
+    while word := _word_at(text, scale.end, locale):
+        if word.power is None or scale.power is None or word.power <= scale.power:
+            return Scale(word.end, None)
+        scale = Scale(word.end, scale.power + word.power, word.decimal_comma)
     return scale
+
+
+def _word_at(text: str, start: int, locale: Locale) -> Scale | None:
+    for pattern, power, comma in _WORDS:
+        if match := pattern.match(text, start):
+            word, after = match[0].lower().lstrip("-").strip(), text[match.end() : match.end() + 8]
+            return Scale(match.end(), _local_power(word, power, after, locale), comma)
+    return None
 
 
 def _local_power(word: str, power: int | None, after: str, locale: Locale) -> int | None:

@@ -6,7 +6,8 @@ from enum import Enum
 from system_one.questions.words import UNSPACED
 
 DASH = "[-−–‐‑‒﹣－]"
-MINUS = rf"{DASH}|− |\b(?i:minus|negative|минус) |零下|负|マイナス"
+_AT_LEAST = r"(?<!\b(?:au|du|al|lo|ao) )(?<!\bpelo )"  # au moins 5, al menos 5
+MINUS = rf"{DASH}|− |\b(?i:minus|negative|минус|{_AT_LEAST}(?:moins|menos)) |零下|负|マイナス"
 # A dash and a space where a value is due, and the triangles of Japanese accounts, which elsewhere mean a rise.
 DOUBTFUL_MINUS = re.compile(rf"(?:(?:[:=]|\b(?:is|was|of|at)) |(?=[▲△]))(?P<mark>{DASH} |[▲△] ?)\Z")
 

@@ -61,5 +61,5 @@ class Quotations:
 
 def _is_closed(quotation: str) -> bool:
     """Whether its brackets and quotes pair up. Quotes around all of it would pass for the reply's own."""
-    paired = all(quotation.count(opening) == quotation.count(closing) for opening, closing in _PAIRS)
+    paired = all(quotation.count(pair[0]) == quotation.count(pair[1]) for pair in _PAIRS)
     return paired and quotation.count('"') % 2 == 0 and not (quotation[0] in "\"'“‘" and quotation[-1] in "\"'”’")
