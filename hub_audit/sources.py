@@ -64,7 +64,12 @@ class HubSource(Source):
         return cached | set(filter(is_loadable, self.listing))
 
     def has(self, name: str) -> bool:
-        return super().has(name) or name in self.listing
+        if super().has(name) or name in self.listing:
+            return True
+        if not (self.offline or self.listing):  # a listing that failed does not show that the file is absent
+            with plain_hub_errors(self.repo_id), suppress(*UNREACHABLE):
+                return HfApi(token=self.token).file_exists(self.repo_id, name, revision=self.commit)
+        return False
 
     @cached_property
     def listing(self) -> list[str]:

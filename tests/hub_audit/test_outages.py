@@ -142,6 +142,18 @@ def test_a_cached_model_is_still_audited_in_an_outage(hub, artifact, status):
         ToyModel.from_pretrained(REPO)
 
 
+@outages
+def test_a_failed_listing_hides_no_file(hub, status):
+    commit = hub.put(REPO, {"modules.json": b"[]"})
+    hub.fail("GET /api/", status)
+    source = open_repo(REPO, revision=commit)
+    assert (source.has("modules.json"), source.has("other.json")) == (True, False)
+
+    hub.fail("", status)
+    with pytest.raises(OSError, match="ry again"):
+        source.has("modules.json")
+
+
 def test_a_refusal_is_no_outage(hub, artifact):
     publish(artifact, REPO)
     ToyModel.from_pretrained(REPO)
