@@ -7,7 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from transformers import CONFIG_MAPPING, AutoConfig, AutoProcessor, AutoTokenizer, PreTrainedConfig
+from transformers import (
+    CONFIG_MAPPING,
+    AutoConfig,
+    AutoModelForMultimodalLM,
+    AutoProcessor,
+    AutoTokenizer,
+    PreTrainedConfig,
+)
 
 from hub_audit.cards import reserved_output, save_artifact
 from hub_audit.hub_errors import plain_hub_errors
@@ -52,8 +59,8 @@ def wrapped(
     auto_class = backbone_class(config, backend)
     name, options = source.repo_id or source.folder, {"revision": source.commit, "trust_remote_code": False}
     # A vision-language model that was tuned on text is often saved with its tokenizer alone.
-    source.fetch(PROCESSOR_FILES)
-    preprocessor = AutoProcessor if any(map(source.has, PROCESSOR_FILES)) else AutoTokenizer
+    text_only = auto_class is AutoModelForMultimodalLM and not any(map(source.has, PROCESSOR_FILES))
+    preprocessor = AutoTokenizer if text_only else AutoProcessor
     with plain_hub_errors(str(backbone)), _without_tying_warning():
         tokenizer = preprocessor.from_pretrained(name, **options)
         loaded, loading_info = auto_class.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
