@@ -90,7 +90,7 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
     if finish_if_saved(checkpoints, arguments):
         bound = estimate_bound(model.eval(), test_examples)
-        return Outcome(model.manifest_sha256, bound, bool(validation)) if arguments.should_save else None
+        return Outcome(str(model.manifest_sha256), bound, bool(validation)) if arguments.should_save else None
     model = _fit(model, examples, job, arguments, checkpoints, progress)
     if not arguments.should_save:
         return None

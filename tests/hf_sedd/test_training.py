@@ -148,7 +148,7 @@ def test_a_lora_run_merges_audits_and_generates(cli, converted, tmp_path):
     ("content", "options", "message"),
     [
         ("", [], "is empty"),
-        ('{"prompt": "a", "completion": "b"}\n{"prompt": "a"}', [], 'line 2 needs a "prompt" and a "completion"'),
+        ('{"prompt": "a", "completion": "b"}\n{"prompt": "a"}', [], 'line 2 needs a "text", or a "prompt"'),
         ('{"prompt": "a", "completion": "far too long"}', ["--length", 4], "line 1 is 14 tokens long"),
         ('{"prompt": "a", "completion": "b"}', ["--steps", 0], "steps must be"),
         ('{"prompt": "a", "completion": "b"}', ["--lora-rank", 2], "Name one with --from"),
