@@ -15,7 +15,7 @@ from hf_sedd.checks import require_count
 from hf_sedd.corpus import Corpus, Examples, collate, to_examples
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion.loss import IGNORED, row_losses, to_time
-from hf_sedd.network.ddit import DDiT
+from hf_sedd.diffusion.network import Network
 
 if TYPE_CHECKING:
     from hf_sedd.modeling_sedd import SEDDModel
@@ -47,19 +47,30 @@ def evaluate(
     model: "SEDDModel",
     text: Corpus,
     *,
+    length: int | None = None,
     draws: int | None = None,
     batch_size: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Bound:
-    """The bound on `text`, read in blocks of the model's context. `draws` is the number of times for each block."""
-    examples = to_examples(text, model.require_tokenizer(), model.config.max_position_embeddings)
+    """The bound on `text`, read in blocks of `length` tokens or of the model's context, each at `draws` times."""
+    context = model.config.max_position_embeddings
+    length = context if length is None else length
+    require_count("length", length)
+    if length > context:
+        raise ValueError(f"length is {length:,}, past the model's context of {context:,} tokens.")
+    examples = to_examples(text, model.require_tokenizer(), length)
+    batch_size = rows_per_batch(length) if batch_size is None else batch_size
     return estimate_bound(model, examples, draws=draws, batch_size=batch_size, seed=seed, progress=progress)
+
+
+def rows_per_batch(length: int) -> int:
+    return max(2, TOKENS_PER_BATCH // length)
 
 
 @torch.no_grad()
 def estimate_bound(
-    network: DDiT,
+    network: Network,
     examples: Examples,
     *,
     draws: int | None = None,
@@ -70,7 +81,7 @@ def estimate_bound(
     if draws is None:
         draws = max(MIN_DRAWS_PER_BLOCK, math.ceil(MIN_DRAWS / len(examples)))
     if batch_size is None:
-        batch_size = max(2, TOKENS_PER_BATCH // network.config.max_position_embeddings)
+        batch_size = rows_per_batch(network.config.max_position_embeddings)
     require_count("draws", draws, least=2)
     require_count("batch_size", batch_size)
     spans, pairs_per_batch = math.ceil(draws / 2), math.ceil(batch_size / 2)

@@ -2,23 +2,33 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import hf_sedd
 from hf_sedd.commands.common import Compile, Dtype, Model, load_model
-from hub_audit.model_options import Device, Encoding, Revision, counting
+from hub_audit.model_options import Device, Encoding, Revision, counting, given
 from hub_audit.terminal import JsonFlag, print_json
+
+SAMPLES = 16
+
+
+def _judging(help: str, **options: Any) -> Any:
+    return typer.Option(help=help, rich_help_panel="Generative perplexity", **options)
 
 
 def evaluate(
     model: Model,
-    text_file: Annotated[Path, typer.Argument(help="Plain text, or rows as for train.")],
+    text_file: Annotated[
+        Path | None, typer.Argument(help="Plain text, rows or a folder, as for train. Optional with --judge.")
+    ] = None,
     draws: Annotated[
         int | None, typer.Option(help="Noise levels for each block.", show_default="8, or 1,000 in all if that is more")
     ] = None,
-    batch_size: Annotated[int | None, typer.Option(help="Blocks at once.", show_default="4,096 tokens")] = None,
+    batch_size: Annotated[
+        int | None, typer.Option(help="Blocks or samples at once.", show_default="4,096 tokens")
+    ] = None,
     seed: int = 0,
     device: Device = None,
     dtype: Dtype = None,
@@ -26,15 +36,41 @@ def evaluate(
     compile: Compile = False,
     as_json: JsonFlag = False,
     encoding: Encoding = None,
+    length: Annotated[
+        int | None, typer.Option(min=1, help="Tokens in a block, and in a sample.", show_default="the model's context")
+    ] = None,
+    judge: Annotated[
+        str | None, _judging("A causal language model that scores samples, such as gpt2.", metavar="NAME_OR_DIR")
+    ] = None,
+    samples: Annotated[int | None, _judging("How many the model writes.", min=1, show_default=str(SAMPLES))] = None,
+    steps: Annotated[int | None, _judging("The sampler's steps.", min=1, show_default="the model's")] = None,
 ) -> None:
-    """Measure the paper's upper bound on bits per token and perplexity."""
-    from hf_sedd.corpus import read_corpus
+    """Measure the upper bound on bits per token and perplexity of a text, or have the model's samples judged."""
+    if judge is None and text_file is None:
+        raise ValueError("Give a text to measure the bound on, or --judge gpt2 to have the model's samples judged.")
+    if judge is None and (samples or steps):
+        raise ValueError("--samples and --steps are for the samples that a judge scores. Add --judge gpt2.")
 
-    corpus = read_corpus(text_file, encoding)
+    from hf_sedd.corpus import read_corpus
+    from hf_sedd.judging import Judge, write_samples
+
+    corpus = None if text_file is None else read_corpus(text_file, encoding)
     loaded = load_model(model, device, dtype, revision, compile)
-    with counting("Evaluating") as count:
-        bound = hf_sedd.evaluate(loaded, corpus, draws=draws, batch_size=batch_size, seed=seed, progress=count)
+    scorer = None if judge is None else Judge(judge, device)  # a misspelt name fails before the slow work
+    options = given(length=length, batch_size=batch_size, seed=seed)
+    facts, lines = {}, []
+    if corpus is not None:
+        with counting("Evaluating") as count:
+            bound = hf_sedd.evaluate(loaded, corpus, draws=draws, progress=count, **options)
+        facts |= asdict(bound)
+        lines.append(str(bound))
+    if scorer is not None:
+        with counting("Sampling") as count:
+            texts = write_samples(loaded, samples or SAMPLES, progress=count, **options, **given(steps=steps))
+        verdict = scorer.score(texts)
+        facts["judge"] = {"name": judge, **asdict(verdict)}
+        lines.append(str(verdict))
     if as_json:
-        print_json(asdict(bound))
+        print_json(facts)
     else:
-        print(bound)
+        print(*lines, sep="\n")
