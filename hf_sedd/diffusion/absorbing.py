@@ -1,6 +1,7 @@
-"""The absorbing graph: noise turns tokens into the mask, whose id follows the last token's."""
+"""The absorbing graph: noise turns tokens into the mask."""
 
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -9,20 +10,36 @@ from hf_sedd.diffusion.graph import Graph, Jump
 from hf_sedd.diffusion.steps import Step
 
 
+@dataclass(frozen=True)
 class AbsorbingGraph(Graph):
+    """The mask follows the last token, unless it is the token `mask_id`. Then its own score must be zero."""
+
     extra_states = 1
 
+    mask_id: int | None = None
+
+    @property
+    def mask(self) -> int:
+        return self.tokens if self.mask_id is None else self.mask_id
+
     def pure_noise(self, draws: Tensor) -> Tensor:
-        return torch.full_like(draws, self.tokens, dtype=torch.long)
+        return torch.full_like(draws, self.mask, dtype=torch.long)
 
     def can_move(self, ids: Tensor) -> Tensor:
-        return ids == self.tokens
+        return ids == self.mask
 
     def score_entropy(self, log_score: Tensor, sigma: Tensor, ids: Tensor, clean: Tensor) -> Tensor:
         """Here w = 1, and r is 1 / expm1(σ) for the clean token and 0 for the others."""
         ratio = 1 / sigma.expm1()
         of_clean = log_score.gather(-1, clean[:, None])[:, 0]
         return log_score[:, : self.tokens].exp().sum(-1) + ratio * (ratio.log() - 1 - of_clean)
+
+    def score_logits(self, log_probs: Tensor, sigma: Tensor, ids: Tensor) -> Tensor:
+        """s_y = p_y / expm1(σ)."""
+        return log_probs
+
+    def score_offset(self, sigma: Tensor) -> Tensor:
+        return -sigma.expm1().log()
 
     def prior_loss(self, sigma: float) -> float:
         return math.exp(-sigma) * math.log(self.tokens)

@@ -48,6 +48,13 @@ class Graph(ABC):
         """
 
     @abstractmethod
+    def score_logits(self, log_probs: Tensor, sigma: Tensor, ids: Tensor) -> Tensor:
+        """The log-scores that the clean token's `log_probs` (rows, states) imply, less `score_offset`."""
+
+    def score_offset(self, sigma: Tensor) -> Tensor:
+        return torch.zeros_like(sigma)
+
+    @abstractmethod
     def prior_loss(self, sigma: float) -> float:
         """What it costs, in nats a token, to start from pure noise when the forward process ends at `sigma`."""
 

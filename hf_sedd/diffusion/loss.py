@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from hf_sedd.network.ddit import DDiT
+from hf_sedd.diffusion.network import Network
 
 IGNORED = -100
 EARLIEST_TIME = 1e-3
@@ -14,7 +14,9 @@ def to_time(fraction: Tensor) -> Tensor:
     return EARLIEST_TIME + (1 - EARLIEST_TIME) * fraction
 
 
-def mean_loss(network: DDiT, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None, taper: float) -> Tensor:
+def mean_loss(
+    network: Network, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None, taper: float
+) -> Tensor:
     """The training loss of a batch, in nats for each scored token.
 
     Early times hit few tokens and weigh each by about 1 / t, which makes most of the gradient's noise. Times below
@@ -29,7 +31,7 @@ def mean_loss(network: DDiT, input_ids: Tensor, labels: Tensor, attention_mask: 
 
 
 def row_losses(
-    network: DDiT, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None, t: Tensor, draws: Tensor
+    network: Network, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None, t: Tensor, draws: Tensor
 ) -> Tensor:
     """σ'(t) times the score entropy of each row, summed over its positions, in nats.
 
@@ -46,6 +48,7 @@ def row_losses(
     for chunk in (scored & graph.can_move(noised)).nonzero().split(network.rows_per_chunk):
         rows, columns = chunk.unbind(-1)
         logits = network.logits_at(features, chunk).to(labels.device, torch.float32)
+        logits = network.score_logits(logits, sigma[rows], noised[rows, columns])
         log_score = logits + network.log_score_offset(sigma[rows])[:, None]
         losses[rows, columns] = graph.score_entropy(
             log_score, sigma[rows], noised[rows, columns], labels[rows, columns]

@@ -25,6 +25,11 @@ class UniformGraph(Graph):
         terms = log_score.exp() + log_ratio.exp() * (log_ratio - 1 - log_score)
         return terms.scatter(-1, ids[:, None], 0.0).mean(-1)
 
+    def score_logits(self, log_probs: Tensor, sigma: Tensor, ids: Tensor) -> Tensor:
+        """s_y = (D p_y + expm1(σ)) / (D p_x + expm1(σ))."""
+        noised = torch.logaddexp(log_probs + math.log(self.tokens), sigma.expm1().log()[:, None])
+        return noised - noised.gather(-1, ids[:, None])
+
     def prior_loss(self, sigma: float) -> float:
         """The KL divergence of a fully noised token from the uniform distribution."""
         other = -math.expm1(-sigma) / self.tokens

@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from hf_sedd.diffusion.draws import Generators
+from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.sampler import Sampler
 from hf_sedd.generation.settings import SamplingSettings
-from hf_sedd.network.ddit import DDiT
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def windows(columns: Tensor, context: int, stride: int) -> list[Tensor]:
 
 
 @torch.no_grad()
-def fill_gaps(network: DDiT, ids: Tensor, real: Tensor, request: Request) -> Tensor:
+def fill_gaps(network: Network, ids: Tensor, real: Tensor, request: Request) -> Tensor:
     """Copies of `ids` with a sample for every mask. Padding, where `real` is false, is neither read nor changed."""
     config, settings = network.config, request.settings
     context = config.max_position_embeddings

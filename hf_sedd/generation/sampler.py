@@ -13,9 +13,9 @@ from torch import Tensor
 
 from hf_sedd.diffusion.draws import Generators, TokenPicker, uniform_pairs
 from hf_sedd.diffusion.graph import Graph
+from hf_sedd.diffusion.network import Network
 from hf_sedd.diffusion.steps import Step, plan_steps
 from hf_sedd.generation.settings import SamplingSettings
-from hf_sedd.network.ddit import DDiT
 
 STEPS_PER_TABLE = 256  # bounds the memory of the modulations that are computed ahead
 
@@ -29,7 +29,7 @@ class Stage:
     score_scale: float
 
 
-def stages(network: DDiT, plan: Sequence[Step]) -> Iterator[Stage]:
+def stages(network: Network, plan: Sequence[Step]) -> Iterator[Stage]:
     for start in range(0, len(plan), STEPS_PER_TABLE):
         steps = plan[start : start + STEPS_PER_TABLE]
         sigma = torch.tensor([step.sigma for step in steps], dtype=torch.float64)
@@ -40,7 +40,7 @@ def stages(network: DDiT, plan: Sequence[Step]) -> Iterator[Stage]:
 
 
 class Sampler:
-    def __init__(self, network: DDiT, settings: SamplingSettings) -> None:
+    def __init__(self, network: Network, settings: SamplingSettings) -> None:
         if settings.unmasking == "confidence" and network.config.graph != "absorb":
             raise ValueError("unmasking='confidence' needs an absorbing model: this one has no masks to lift.")
         self.network = network
@@ -69,7 +69,9 @@ class Sampler:
     def advance(self, ids: Tensor, features: Tensor, places: Tensor, draws: Tensor, stage: Stage) -> None:
         """One exact step. Of each place's two draws, the first decides whether it moves and the second where to."""
         for chunk, chunk_draws, logits in self._logits(features, places, draws):
-            jump = self.graph.jump(logits, stage.score_scale, ids[chunk.unbind(-1)], stage.step)
+            current = ids[chunk.unbind(-1)]
+            logits = self.network.score_logits(logits, torch.tensor([stage.step.sigma]), current)
+            jump = self.graph.jump(logits, stage.score_scale, current, stage.step)
             probability = _finite(jump.probability).to(draws.device)
             moving = (chunk_draws[:, 0] < probability).nonzero()[:, 0]
             tokens = self.picker.pick(jump.destinations[moving.to(jump.destinations.device)], chunk_draws[moving, 1])

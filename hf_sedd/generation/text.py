@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.canvas import Request, fill_gaps
 from hf_sedd.generation.tokens import new_token_count
-from hf_sedd.network.ddit import DDiT
 from hf_sedd.network.inputs import check_ids, check_length
 
 GAP = re.compile(r"<mask(?:\s*:([^<>]*))?\s*>", re.IGNORECASE)
@@ -33,7 +33,9 @@ class Draft:
         return [*ids[: len(self.prompt)], *takewhile(lambda token: token not in stop_tokens, new)]
 
 
-def complete_texts(network: DDiT, tokenizer: Any, texts: list[str], request: Request, extend_gaps: bool) -> list[str]:
+def complete_texts(
+    network: Network, tokenizer: Any, texts: list[str], request: Request, extend_gaps: bool
+) -> list[str]:
     """A text with gaps gets no new tokens at its end, unless `extend_gaps`."""
     config, settings = network.config, request.settings
     if not texts:
@@ -41,7 +43,7 @@ def complete_texts(network: DDiT, tokenizer: Any, texts: list[str], request: Req
     drafts = []
     for text in texts:
         prompt = encode_template(tokenizer, config, text)
-        check_ids(config, torch.tensor([prompt], dtype=torch.long), None, config.mask_token_id + 1)
+        check_ids(config, torch.tensor([prompt], dtype=torch.long), None, config.id_limit)
         continued = extend_gaps or config.mask_token_id not in prompt
         drafts.append(Draft(prompt, new_token_count(config, settings, len(prompt)) if continued else 0))
 
@@ -53,7 +55,7 @@ def complete_texts(network: DDiT, tokenizer: Any, texts: list[str], request: Req
     return [decode(tokenizer, sample, config.mask_token_id) for sample in finished]
 
 
-def encode_template(tokenizer: Any, config: SEDDConfig, text: str) -> list[int]:
+def encode_template(tokenizer: Any, config: DiffusionConfig, text: str) -> list[int]:
     # Where spaces belong to the word after them, as GPT-2's do, a lone space before a gap would derail the model.
     spaces_lead = len(tokenizer.encode(" a", add_special_tokens=False)) == 1
     pieces = GAP.split(text)

@@ -3,24 +3,24 @@
 import torch
 from torch import Tensor
 
-from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.canvas import Request, fill_gaps
 from hf_sedd.generation.settings import SamplingSettings
-from hf_sedd.network.ddit import DDiT
 from hf_sedd.network.inputs import check_ids
 
 
-def fill_masks(network: DDiT, ids: Tensor, attention_mask: Tensor | None, request: Request) -> Tensor:
-    real = check_ids(network.config, ids, attention_mask, network.config.mask_token_id + 1)
+def fill_masks(network: Network, ids: Tensor, attention_mask: Tensor | None, request: Request) -> Tensor:
+    real = check_ids(network.config, ids, attention_mask, network.config.id_limit)
     return fill_gaps(network, ids, real, request)
 
 
-def continue_prompts(network: DDiT, ids: Tensor | None, attention_mask: Tensor | None, request: Request) -> Tensor:
+def continue_prompts(network: Network, ids: Tensor | None, attention_mask: Tensor | None, request: Request) -> Tensor:
     """The new tokens are the last columns, whichever side the prompts are padded on."""
     config, settings = network.config, request.settings
     if ids is None:
         ids = torch.empty(1, 0, dtype=torch.long)
-    real = check_ids(config, ids, attention_mask, config.mask_token_id + 1)
+    real = check_ids(config, ids, attention_mask, config.id_limit)
     masks = ids.new_full((len(ids), new_token_count(config, settings, int(real.sum(-1).max()))), config.mask_token_id)
     real = torch.cat([real, torch.ones_like(masks, dtype=torch.bool)], -1)
     sequences = fill_gaps(network, torch.cat([ids, masks], -1), real, request)
@@ -32,7 +32,7 @@ def continue_prompts(network: DDiT, ids: Tensor | None, attention_mask: Tensor |
     return sequences
 
 
-def new_token_count(config: SEDDConfig, settings: SamplingSettings, prompt_length: int) -> int:
+def new_token_count(config: DiffusionConfig, settings: SamplingSettings, prompt_length: int) -> int:
     """Unless it is set: the rest of the context, or one more block if the prompt fills that."""
     if settings.max_new_tokens is not None:
         return settings.max_new_tokens

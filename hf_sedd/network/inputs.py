@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion.configuration import DiffusionConfig
 
 
-def check_ids(config: SEDDConfig, ids: Any, attention_mask: Tensor | None, id_limit: int) -> Tensor:
+def check_ids(config: DiffusionConfig, ids: Any, attention_mask: Tensor | None, id_limit: int) -> Tensor:
     """Returns which positions are real. Padding may hold any id, and does not count against the context."""
     if not isinstance(ids, Tensor) or ids.ndim != 2 or ids.dtype not in (torch.int32, torch.int64) or not len(ids):
         found = f"{ids.dtype} of shape {tuple(ids.shape)}" if isinstance(ids, Tensor) else type(ids).__name__
@@ -23,7 +23,7 @@ def check_ids(config: SEDDConfig, ids: Any, attention_mask: Tensor | None, id_li
     return real
 
 
-def check_length(config: SEDDConfig, length: int) -> None:
+def check_length(config: DiffusionConfig, length: int) -> None:
     if length > config.max_position_embeddings:
         raise ValueError(
             f"The input is {length:,} tokens long, past the model's context of {config.max_position_embeddings:,}. "
@@ -31,11 +31,13 @@ def check_length(config: SEDDConfig, length: int) -> None:
         )
 
 
-def check_labels(config: SEDDConfig, labels: Tensor, real: Tensor, ignored: int) -> Tensor:
+def check_labels(config: DiffusionConfig, labels: Tensor, real: Tensor, ignored: int) -> Tensor:
     """Returns the labels, with padding ignored."""
     _require_shape("labels", labels, real)
     labels = labels.to(real.device, torch.long).masked_fill(~real, ignored)
     _require_below(config.tokens, "label", labels[labels != ignored])
+    if config.mask_id is not None and (labels == config.mask_id).any():
+        raise ValueError(f"A label is the mask, {config.mask_id}, which is no token of a clean text.")
     return labels
 
 

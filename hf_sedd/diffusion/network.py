@@ -1,0 +1,78 @@
+"""What the samplers, the bound and the loss need of a network.
+
+Its pass comes in three parts, because they need each at a different rate: `modulations` depends on σ alone, `encode`
+reads the text, and `logits_at` is needed only where a token can move. The config says what the logits mean, and this
+class turns either meaning into scores.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from hf_sedd.diffusion.configuration import DiffusionConfig
+
+LOGITS_PER_CHUNK = 2**23
+
+
+class Network(nn.Module):
+    config: DiffusionConfig
+
+    def modulations(self, sigma: Tensor) -> list[Tensor]:
+        """Whatever it derives from the noise levels: tensors with one row for each."""
+        return []
+
+    def encode(self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None = None) -> Tensor:
+        """The features (batch, length, width) that `logits_at` reads. Padding takes up no position."""
+        raise NotImplementedError
+
+    def output_logits(self, features: Tensor) -> Tensor:
+        """(..., width) to (..., vocab_size)."""
+        raise NotImplementedError
+
+    @property
+    def input_device(self) -> torch.device:
+        """Where token ids are best kept. Offloaded embeddings are on no device, and fetch the ids themselves."""
+        device = next(self.parameters()).device
+        return torch.device("cpu") if device.type == "meta" else device
+
+    @property
+    def rows_per_chunk(self) -> int:
+        """How many positions' logits may exist at once."""
+        return max(1, LOGITS_PER_CHUNK // self.config.vocab_size)
+
+    def logits_at(self, features: Tensor, places: Tensor) -> Tensor:
+        """The logits (rows, vocab_size) at `places` (rows, 2), which are pairs of batch index and position."""
+        return self.output_logits(features[places.to(features.device).unbind(-1)])
+
+    def clean_log_probs(self, logits: Tensor) -> Tensor:
+        """log p(clean token), in float32. The mask has none of it."""
+        return self._without_mask(logits.float()).log_softmax(-1)
+
+    def score_logits(self, logits: Tensor, sigma: Tensor, ids: Tensor) -> Tensor:
+        """The log-scores of rows that hold `ids` at the noise `sigma`, less `log_score_offset`."""
+        if self.config.predicts == "scores":
+            return logits if self.config.mask_id is None else self._without_mask(logits)
+        log_probs = self.clean_log_probs(logits)
+        return self.config.build_graph().score_logits(log_probs, sigma.to(log_probs), ids.to(log_probs.device))
+
+    def log_score_offset(self, sigma: Tensor) -> Tensor:
+        """The part of the log-scores that depends on σ alone."""
+        if self.config.predicts == "scores":
+            return torch.zeros_like(sigma)
+        return self.config.build_graph().score_offset(sigma)
+
+    def log_scores(self, ids: Tensor, sigma: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+        """Every log-score, (batch, length, vocab_size) in float32. That of a position's own token is 0."""
+        logits = self.output_logits(self.encode(ids, self.modulations(sigma), attention_mask))
+        own = (ids if attention_mask is None else ids * attention_mask.to(ids.device, torch.bool)).to(logits.device)
+        sigma = sigma.to(logits.device, torch.float32).expand(len(ids)).repeat_interleave(ids.shape[1])
+        rows = (
+            self.score_logits(logits.flatten(0, 1), sigma, own.flatten().long()) + self.log_score_offset(sigma)[:, None]
+        )
+        return rows.view(logits.shape).scatter_(-1, own.long()[..., None], 0.0)
+
+    def _without_mask(self, logits: Tensor) -> Tensor:
+        if self.config.graph != "absorb":
+            return logits
+        return logits.masked_fill(
+            torch.arange(logits.shape[-1], device=logits.device) == self.config.mask_token_id, -torch.inf
+        )

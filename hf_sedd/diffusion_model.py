@@ -1,0 +1,132 @@
+"""What every diffusion language model offers, whatever its network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig
+from transformers.utils import GENERATION_CONFIG_NAME, ModelOutput
+
+from hf_sedd.diffusion.draws import Generators, seeded
+from hf_sedd.diffusion.loss import IGNORED, mean_loss
+from hf_sedd.diffusion.network import Network
+from hf_sedd.generation.canvas import Callback, Request
+from hf_sedd.generation.pipeline import SEDDPipeline
+from hf_sedd.generation.settings import SamplingSettings
+from hf_sedd.generation.text import complete_texts
+from hf_sedd.generation.tokens import continue_prompts, fill_masks
+from hf_sedd.network.inputs import check_ids, check_labels, check_sigma
+from hub_audit.model import AuditedModel
+
+
+@dataclass
+class SEDDOutput(ModelOutput):
+    loss: Tensor | None = None  # in nats for each scored token
+    logits: Tensor | None = None  # log-scores (batch, length, vocab_size), which are not normalised
+
+
+class DiffusionModel(AuditedModel, Network):
+    pipelines: ClassVar[dict[str, type]] = {"text-generation": SEDDPipeline}
+    supports_gradient_checkpointing = True
+    _supports_sdpa = True
+
+    if TYPE_CHECKING:  # or nn.Module's annotation would make a tensor of all that transformers adds
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        sigma: Tensor | float | None = None,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        return_dict: bool | None = None,
+        taper: float = 0.0,
+    ) -> Any:
+        """The log-scores of noised `input_ids` at the noise level `sigma`, or the training loss of clean `labels`.
+
+        With `labels`, the model draws the noise itself and returns no logits. Positions labelled -100, and padding,
+        are neither noised nor scored, and times below `taper` count less. `token_type_ids` are not read.
+        """
+        if (sigma is None) == (labels is None):
+            raise ValueError("Pass either sigma, for the log-scores at that noise level, or labels, for the loss.")
+        real = check_ids(self.config, input_ids, attention_mask, self.config.vocab_size)
+        mask = None if attention_mask is None or real.all() else real
+        if labels is None:
+            output = SEDDOutput(logits=self.log_scores(input_ids, check_sigma(sigma, input_ids), mask))
+        else:
+            labels = check_labels(self.config, labels, real, IGNORED)
+            output = SEDDOutput(loss=mean_loss(self, input_ids, labels, mask, taper))
+        return output if (self.config.return_dict if return_dict is None else return_dict) else output.to_tuple()
+
+    def log_probs(
+        self, input_ids: Tensor, sigma: Tensor | float | None = None, attention_mask: Tensor | None = None
+    ) -> Tensor:
+        """log p(clean token | `input_ids`), (batch, length, vocab_size), from a network that predicts probabilities.
+
+        `sigma` is needed only with `time_conditioning`. Under the absorbing graph, a token that is no mask is certain.
+        """
+        config = self.config
+        if config.predicts != "probabilities":
+            raise ValueError("This network predicts scores, not probabilities. Call the model with sigma for them.")
+        if sigma is None and config.time_conditioning:
+            raise ValueError("This network needs sigma, the noise level.")
+        real = check_ids(config, input_ids, attention_mask, config.vocab_size)
+        modulations = self.modulations(check_sigma(1.0 if sigma is None else sigma, input_ids))
+        features = self.encode(input_ids, modulations, None if real.all() else real)
+        log_probs = self.clean_log_probs(self.output_logits(features))
+        ids = input_ids.to(log_probs.device)[..., None]
+        certain = torch.where(torch.arange(config.vocab_size, device=ids.device) == ids, 0.0, -torch.inf)
+        return torch.where(config.build_graph().can_move(ids), log_probs, certain)
+
+    def generate(self, input_ids: Tensor | None = None, attention_mask: Tensor | None = None, **options: Any) -> Tensor:
+        """Each prompt followed by `max_new_tokens` sampled ones, as token ids. Masks in a prompt are filled too.
+
+        `options` are `generator` (one, or one for each sequence) or `seed`, a `callback` that gets a `GenerationStep`
+        after each step, a `generation_config`, and any field of `SamplingSettings`.
+        """
+        return continue_prompts(self, input_ids, attention_mask, self._request(**options))
+
+    def infill(self, input_ids: Tensor, attention_mask: Tensor | None = None, **options: Any) -> Tensor:
+        """`input_ids` with a sampled token in place of every `config.mask_token_id`. `options` are `generate`'s."""
+        return fill_masks(self, input_ids, attention_mask, self._request(**options))
+
+    def generate_text(self, prompts: str | Sequence[str] = "", **options: Any) -> list[str]:
+        """Text in, text out: fills each `<mask:N>` with N tokens, or continues a prompt that has no gap."""
+        texts = [prompts] if isinstance(prompts, str) else list(prompts)
+        extend_gaps = options.get("max_new_tokens") is not None
+        return complete_texts(self, self.require_tokenizer(), texts, self._request(**options), extend_gaps)
+
+    def require_tokenizer(self) -> Any:
+        if self.tokenizer is None:
+            raise ValueError("This model has no tokenizer. Set model.tokenizer, or add one with `hf-sedd convert`.")
+        return self.tokenizer
+
+    def _request(
+        self,
+        generator: Generators = None,
+        seed: int | None = None,
+        callback: Callback | None = None,
+        token_type_ids: Tensor | None = None,
+        **settings: Any,
+    ) -> Request:
+        if seed is not None:
+            if generator is not None:
+                raise ValueError("Pass either seed or generator, not both.")
+            generator = seeded(seed)
+        return Request(SamplingSettings.resolve(self.generation_config, **settings), generator, callback)
+
+    def _save_companions(self, folder: Path) -> None:
+        super()._save_companions(folder)
+        if self.tokenizer is not None:
+            self.config.check_tokenizer(self.tokenizer)
+        SamplingSettings.resolve(self.generation_config)
+        self.generation_config.to_json_file(folder / GENERATION_CONFIG_NAME)
+
+    def _load_companions(self, folder: Path) -> None:
+        super()._load_companions(folder)
+        self.generation_config = GenerationConfig.from_pretrained(folder)
