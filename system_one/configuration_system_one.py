@@ -2,7 +2,9 @@
 
 from typing import Any, ClassVar
 
-from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
+from transformers import AutoConfig, PreTrainedConfig
+
+from hub_audit.backbones import copied_config
 
 
 class SystemOneConfig(PreTrainedConfig):
@@ -16,14 +18,7 @@ class SystemOneConfig(PreTrainedConfig):
     """Whether the backbone has one although its config says that it is tied to the embeddings."""
 
     def __post_init__(self, **kwargs: Any) -> None:
-        backbone = self.backbone_config
-        # A copy, because a config that is in use would have its attention implementation reset.
-        fields = dict(backbone.to_dict() if isinstance(backbone, PreTrainedConfig) else backbone or {})
-        kind = fields.pop("model_type", "llama")
-        if kind not in CONFIG_MAPPING:
-            raise ValueError(f"This transformers release does not know the backbone's architecture, {kind!r}.")
-        fields.pop("_name_or_path", None)
-        self.backbone_config = CONFIG_MAPPING[kind](**fields)
+        self.backbone_config = copied_config(self.backbone_config, "llama")
         super().__post_init__(**kwargs)
 
     def get_text_config(self, *args: Any, **kwargs: Any) -> PreTrainedConfig:

@@ -1,19 +1,12 @@
 """From a language model or sentence encoder to a System One artifact."""
 
-import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from transformers import (
-    CONFIG_MAPPING,
-    AutoConfig,
     AutoModelForMultimodalLM,
     AutoProcessor,
     AutoTokenizer,
-    PreTrainedConfig,
 )
 
 from hub_audit.cards import reserved_output, save_artifact
@@ -23,6 +16,7 @@ from hub_audit.loading import check_loaded_keys
 from hub_audit.manifest import Manifest
 from hub_audit.provenance import describe_source
 from hub_audit.sources import open_source
+from hub_audit.wrapping import read_backbone_config, without_loading_noise
 from system_one.backends.causal.backbone import Backbone
 from system_one.backends.causal.causality import require_causal
 from system_one.modeling_system_one import SystemOneModel, backbone_class
@@ -52,7 +46,7 @@ def wrapped(
 ) -> SystemOneModel:
     """`backbone` loaded and wrapped, with the defaults that suit its size. `settings` are the fields of `Settings`."""
     source = open_source(backbone, revision=revision)
-    config = _read_config(source.fetch([CONFIG]), backbone)
+    config = read_backbone_config(source.fetch([CONFIG]), backbone)
     settings = encoder_settings(source) | {key: value for key, value in settings.items() if value is not None}
     resolved = Settings.resolve(config, **settings)  # refuses a bad setting before the weights are fetched
     backend = resolved.backend
@@ -61,7 +55,7 @@ def wrapped(
     # A vision-language model that was tuned on text is often saved with its tokenizer alone.
     text_only = auto_class is AutoModelForMultimodalLM and not any(map(source.has, PROCESSOR_FILES))
     preprocessor = AutoTokenizer if text_only else AutoProcessor
-    with plain_hub_errors(str(backbone)), _without_tying_warning():
+    with plain_hub_errors(str(backbone)), without_loading_noise():
         tokenizer = preprocessor.from_pretrained(name, **options)
         loaded, loading_info = auto_class.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
     # Old checkpoints carry buffers that are no longer kept, so only what is missing or misshapen is a fault.
@@ -83,32 +77,3 @@ def wrapped(
     model.provenance = describe_source(backbone, [CONFIG, *weights], source.commit)
     model.engine.prepare("", {"check": {"type": "score", "criteria": ["a", "b"]}})  # refuses what could never answer
     return model
-
-
-@contextmanager
-def _without_tying_warning() -> Iterator[None]:
-    """transformers warns on every flan-t5 that it will not tie its output layer. The artifact records just that."""
-
-    def other(record: logging.LogRecord) -> bool:
-        return "we will NOT tie them" not in record.getMessage()
-
-    logger = logging.getLogger("transformers.modeling_utils")
-    logger.addFilter(other)
-    try:
-        yield
-    finally:
-        logger.removeFilter(other)
-
-
-def _read_config(folder: Path, name: str | os.PathLike[str]) -> PreTrainedConfig:
-    if not (folder / CONFIG).is_file():
-        raise FileNotFoundError(f"{name} has no {CONFIG}, so it is not a transformers model.")
-    kind = PreTrainedConfig.get_config_dict(folder)[0].get("model_type")
-    if kind == SystemOneModel.config_class.model_type:
-        raise ValueError(f"{name} is a System One artifact already.")
-    if kind not in CONFIG_MAPPING:
-        raise ValueError(
-            f"{name} needs remote code of its own, which an artifact cannot audit: transformers does not know its "
-            f"architecture, {kind!r}. A later transformers release may."
-        )
-    return AutoConfig.from_pretrained(folder, trust_remote_code=False)

@@ -8,7 +8,7 @@ import typer
 from hub_audit.model_options import DtypeName, given, quieten_transformers, usable_device
 
 if TYPE_CHECKING:
-    from hf_sedd.modeling_sedd import SEDDModel
+    from hf_sedd.diffusion_model import DiffusionModel
 
 DEMO = "demo"
 
@@ -27,12 +27,14 @@ def locate(model: str) -> str:
     return str(DEMO_FOLDER) if model == DEMO and not Path(model).is_dir() else model
 
 
-def load_model(name: str, device: str | None, dtype: str | None, revision: str | None, compiled: bool) -> "SEDDModel":
-    from hf_sedd.modeling_sedd import SEDDModel
+def load_model(
+    name: str, device: str | None, dtype: str | None, revision: str | None, compiled: bool
+) -> "DiffusionModel":
+    from hf_sedd.loading import load
 
     quieten_transformers()
     place = usable_device(device)
-    model = SEDDModel.from_pretrained(locate(name), **given(dtype=dtype, revision=revision)).to(place)
+    model = load(locate(name), **given(dtype=dtype, revision=revision)).to(place)
     if compiled:
         model.compile()
     return model

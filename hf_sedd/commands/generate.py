@@ -1,33 +1,27 @@
 """`hf-sedd generate`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from contextlib import nullcontext
+from typing import Annotated, Literal
 
 import typer
-from rich.live import Live
-from rich.text import Text
 
 from hf_sedd.commands.common import DEMO, Compile, Dtype, Model, load_model
 from hub_audit.model_options import Device, Revision, given
 from hub_audit.terminal import JsonFlag, print_json, stderr
 
-if TYPE_CHECKING:
-    from hf_sedd.generation.canvas import GenerationStep
-
-UNDECIDED = "░"
-
 
 def generate(
     model: Model = DEMO,
     prompt: Annotated[str, typer.Argument(help="Text to continue, or with gaps such as <mask:12> to fill.")] = "",
-    max_new_tokens: Annotated[int | None, typer.Option(show_default="the rest of the context")] = None,
+    max_new_tokens: Annotated[int | None, typer.Option(show_default="the model's, or its whole context")] = None,
     steps: Annotated[int | None, typer.Option(help="Fewer are faster and worse.", show_default="the model's")] = None,
     predictor: Literal["euler", "analytic"] | None = None,
     temperature: float | None = None,
     top_k: int | None = None,
     top_p: float | None = None,
     unmasking: Annotated[
-        Literal["diffusion", "confidence"] | None,
-        typer.Option(help="'confidence' lifts the surest masks first, which is not the model's distribution."),
+        Literal["diffusion", "confidence", "threshold"] | None,
+        typer.Option(help="Which masks lift first: any, as the model was trained, the surest, or all that are sure."),
     ] = None,
     block_size: Annotated[int | None, typer.Option(help="How far the window slides past the context.")] = None,
     samples: Annotated[int | None, typer.Option(help="How many to draw.")] = None,
@@ -37,9 +31,16 @@ def generate(
     revision: Revision = None,
     compile: Compile = False,
     as_json: JsonFlag = False,
+    threshold: Annotated[float | None, typer.Option(help="Lift every mask that is surer than this at once.")] = None,
+    block_length: Annotated[int | None, typer.Option(help="Write from the left, this many tokens at a time.")] = None,
+    remasking: Annotated[float | None, typer.Option(help="The chance, each step, to take a token back.")] = None,
+    guidance_scale: Annotated[float | None, typer.Option(help="Above 1, follow the prompt more closely.")] = None,
+    stop_at_end: Annotated[bool, typer.Option("--stop-at-end", help="Stop at the tokenizer's end token.")] = False,
+    watch: Annotated[bool | None, typer.Option(help="Show the text resolving.", show_default="in a terminal")] = None,
 ) -> None:
-    """Continue a prompt or fill its gaps. A terminal shows the text as it is denoised."""
-    from hf_sedd.generation.text import decode
+    """Continue a prompt or fill its gaps."""
+    from hf_sedd.commands.watching import watching
+    from hf_sedd.corpus import end_token_id
 
     loaded = load_model(model, device, dtype, revision, compile)
     options = given(
@@ -53,20 +54,17 @@ def generate(
         block_size=block_size,
         num_return_sequences=samples,
         seed=seed,
+        threshold=threshold,
+        block_length=block_length,
+        remasking=remasking,
+        guidance_scale=guidance_scale,
     )
-    if stderr.is_terminal:
-        with Live(console=stderr, transient=True, refresh_per_second=20) as live:
-
-            def show(step: "GenerationStep") -> None:
-                text = Text(
-                    decode(loaded.tokenizer, step.sequences[0].tolist(), loaded.config.mask_token_id, UNDECIDED)
-                )
-                text.highlight_regex(f"{UNDECIDED}+", "dim")
-                live.update(text.append(f"\n\nstep {step.step} of {step.steps}", "dim"))
-
-            texts = loaded.generate_text(prompt, callback=show, **options)
-    else:
-        texts = loaded.generate_text(prompt, **options)
+    if stop_at_end:
+        if (end := end_token_id(loaded.require_tokenizer())) is None:
+            raise ValueError("The model's tokenizer has no end token to stop at.")
+        options["eos_token_id"] = end
+    with watching(loaded) if (stderr.is_terminal if watch is None else watch) else nullcontext() as show:
+        texts = loaded.generate_text(prompt, callback=show, **options)
     if as_json:
         print_json({"samples": texts})
     else:

@@ -32,7 +32,7 @@ def _setting(name: str, help: str) -> Any:
 
 
 def train(
-    data: Annotated[Path, typer.Argument(help="Plain text, or rows with a text, or with a prompt and a completion.")],
+    data: Annotated[Path, typer.Argument(help="Plain text, rows (text, prompt and completion, messages) or a folder.")],
     out: Annotated[Path, typer.Argument(help="The artifact's folder. It holds the checkpoints meanwhile.")],
     base: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this artifact.")] = None,
     tokenizer: Tokenizer = None,
@@ -41,7 +41,9 @@ def train(
     blocks: Annotated[int | None, _size("num_hidden_layers", "Its depth.")] = None,
     heads: Annotated[int | None, _size("num_attention_heads", "Attention heads in a block.")] = None,
     cond_dim: Annotated[int | None, _size("cond_dim", "The width of the noise level's embedding.")] = None,
-    length: Annotated[int | None, _size("max_position_embeddings", "Its context, in tokens.")] = None,
+    length: Annotated[
+        int | None, _size("max_position_embeddings", "Its context, in tokens. With --from, an example's.")
+    ] = None,
     dropout: Annotated[float | None, _size("dropout", "In each block.")] = None,
     graph: Annotated[Literal["absorb", "uniform"] | None, _size("graph", "What noise does to a token.")] = None,
     noise: Annotated[Literal["loglinear", "geometric"] | None, _size("noise", "The noise schedule.")] = None,

@@ -45,11 +45,10 @@ class AbsorbingGraph(Graph):
         return math.exp(-sigma) * math.log(self.tokens)
 
     def jump(self, logits: Tensor, scale: float, ids: Tensor, step: Step) -> Jump:
-        """Token y has the weight a s_y and the mask what is left of 1, so only the sum of the scores decides a move."""
+        """Token y has a weight in proportion to s_y and the mask what is left of 1, so their sum decides a move."""
         destinations = logits[:, : self.tokens]
         if step.kind == "noise_removal":
             return Jump(torch.ones(len(logits), device=logits.device), destinations)
-        a = step.size if step.kind == "euler" else math.expm1(step.size)
         # No maximum is subtracted first: a sum that overflows means a certain move, which is what comes out.
         total = destinations.to(torch.float32, copy=True).exp_().sum(-1)
-        return Jump((a * scale * total).clamp(max=1), destinations)
+        return Jump((step.lifting_rate * scale * total).clamp(max=1), destinations)

@@ -1,5 +1,6 @@
 """The steps that lead from pure noise back to text."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -19,6 +20,13 @@ class Step:
     kind: str
     sigma: float
     size: float
+
+    @property
+    def lifting_rate(self) -> float:
+        """Times the sum of a mask's scores, it is the chance that the mask lifts."""
+        if self.kind == "noise_removal":
+            return math.inf
+        return self.size if self.kind == "euler" else math.expm1(self.size)
 
 
 def step_at(noise: Noise, kind: str, t: float, dt: float) -> Step:

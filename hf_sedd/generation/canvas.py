@@ -1,22 +1,24 @@
-"""Filling the gaps of a padded batch, through a window that slides when a row is longer than the context."""
+"""Filling the gaps of a padded batch block by block, through a window that slides along a row past the context."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.draws import Generators
 from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.sampler import Sampler
 from hf_sedd.generation.settings import SamplingSettings
+from hf_sedd.generation.window import Spacing, Window
 
 
 @dataclass(frozen=True)
 class GenerationStep:
-    """What a callback gets after each step. Steps are skipped once a window has no mask left."""
+    """What a callback gets after each pass of the network. Steps that need none are skipped."""
 
     step: int
     steps: int
@@ -45,30 +47,72 @@ def windows(columns: Tensor, context: int, stride: int) -> list[Tensor]:
 
 
 @torch.no_grad()
-def fill_gaps(network: Network, ids: Tensor, real: Tensor, request: Request) -> Tensor:
-    """Copies of `ids` with a sample for every mask. Padding, where `real` is false, is neither read nor changed."""
+def fill_gaps(
+    network: Network,
+    ids: Tensor,
+    real: Tensor,
+    request: Request,
+    new: Tensor | None = None,
+    spacing: Spacing | None = None,
+) -> Tensor:
+    """Copies of `ids` with a sample for every mask. Padding, where `real` is false, is neither read nor changed.
+
+    `new` marks the masks that continue a prompt. Those after a stop token may be given that token, and no sample.
+    """
     config, settings = network.config, request.settings
-    context = config.max_position_embeddings
-    stride, sampler = settings.stride(context), Sampler(network, settings)
-    caller_device, device = ids.device, network.input_device
-    ids, real = (tensor.to(device).repeat_interleave(settings.num_return_sequences, 0) for tensor in (ids.long(), real))
+    sampler, caller_device = Sampler(network, settings), ids.device
+
+    def copies(tensor: Tensor) -> Tensor:
+        return tensor.to(network.input_device).repeat_interleave(settings.num_return_sequences, 0)
+
+    ids, real, new = copies(ids.long()), copies(real), copies(torch.zeros_like(real) if new is None else new)
+    spacing = spacing and replace(spacing, after_space=copies(spacing.after_space))
     if isinstance(request.generator, Sequence) and len(request.generator) != len(ids):
         raise ValueError(f"There are {len(request.generator)} generators for {len(ids)} sequences. Give one for each.")
 
     pending = real & (ids == config.mask_token_id)
-    rounds = list(zip_longest(*(windows(row.nonzero()[:, 0], context, stride) for row in real)))
-    for done, of_row in enumerate(rounds):
-        batch = [row for row, window in enumerate(of_row) if window is not None and pending[row, window].any()]
+    prompt, done = real & ~pending, 0
+    rounds = list(zip_longest(*(_blocks(row, gaps, config, settings) for row, gaps in zip(real, pending, strict=True))))
+    for index, blocks in enumerate(rounds):
+        batch = [row for row, block in enumerate(blocks) if block is not None and pending[row, block.gaps].any()]
         if not batch:
+            done += len(sampler.plan)
             continue
-        columns = pad_sequence([of_row[row] for row in batch], batch_first=True, padding_value=-1)
+        columns = pad_sequence([blocks[row].view for row in batch], batch_first=True, padding_value=-1)
         rows, inside = columns.new_tensor(batch)[:, None].expand_as(columns), columns >= 0
-        in_view, free = ids[rows, columns], pending[rows, columns] & inside
-        gaps = rows[free], columns[free]
-        for taken in sampler.denoise(in_view, free, None if inside.all() else inside, request.generator_for(batch)):
+        last = columns.new_tensor([int(blocks[row].gaps[-1]) for row in batch])[:, None]
+        window = Window(
+            ids[rows, columns],
+            pending[rows, columns] & inside & (columns <= last),
+            None if inside.all() else inside,
+            prompt[rows, columns],
+            spacing and replace(spacing, after_space=spacing.after_space[rows, columns]),
+        )
+        gaps, steps = (rows[window.free], columns[window.free]), sampler.most_steps(window)
+        for taken in sampler.fill(window, request.generator_for(batch)):
             if request.callback is not None:
-                steps = len(sampler.plan)
-                sequences = ids.index_put(gaps, in_view[free])
-                request.callback(GenerationStep(done * steps + taken, len(rounds) * steps, sequences))
-        ids[gaps], pending[gaps] = in_view[free], False
+                sequences = ids.index_put(gaps, window.ids[window.free])
+                request.callback(GenerationStep(done + taken, done + (len(rounds) - index) * steps, sequences))
+        ids[gaps], pending[gaps], done = window.ids[window.free], False, done + steps
+        if settings.stop_tokens:
+            ended = (new & torch.isin(ids, ids.new_tensor(settings.stop_tokens))).cumsum(-1) > 0
+            # Rows that share a generator shift each other's draws, so without blocks they end together.
+            if settings.block_length or not (pending & ~ended).any():
+                ids[pending & ended], pending = settings.stop_tokens[0], pending & ~ended
     return ids.to(caller_device)
+
+
+@dataclass(frozen=True)
+class _Block:
+    view: Tensor  # the columns that the network reads
+    gaps: Tensor  # those of them that are filled
+
+
+def _blocks(real: Tensor, masked: Tensor, config: DiffusionConfig, settings: SamplingSettings) -> Iterator[_Block]:
+    context, pending = config.max_position_embeddings, masked.clone()
+    for view in windows(real.nonzero()[:, 0], context, settings.stride(context)):
+        gaps = view[pending[view]]
+        for block in gaps.split(settings.block_length or context):
+            pending[block] = False
+            # A uniform model has no state for what is not written yet, so its view ends there.
+            yield _Block(view if config.graph == "absorb" else view[pending[view].cumsum(0) == 0], block)

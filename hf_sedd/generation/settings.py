@@ -9,7 +9,7 @@ from hf_sedd.checks import require_choice, require_count, require_number
 from hf_sedd.diffusion.draws import TokenPicker
 from hf_sedd.diffusion.steps import PREDICTORS
 
-UNMASKING_ORDERS = ("diffusion", "confidence")
+UNMASKING_ORDERS = ("diffusion", "confidence", "threshold")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class SamplingSettings:
     num_return_sequences: int = 1
     eos_token_id: int | list[int] | None = None
     pad_token_id: int | None = None
+    threshold: float = 0.9  # of unmasking="threshold"
+    block_length: int | None = None  # how many masks are filled at once, from the left; None is all in view
+    remasking: float = 0.0  # the chance, at each step, that a decided token is masked again
+    guidance_scale: float = 1.0
+    suppress_tokens: list[int] | None = None
 
     def __post_init__(self) -> None:
         require_count("steps", self.steps)
@@ -37,12 +42,19 @@ class SamplingSettings:
             require_count("max_new_tokens", self.max_new_tokens, least=0)
         if self.block_size is not None:
             require_count("block_size", self.block_size)
+        if self.block_length is not None:
+            require_count("block_length", self.block_length)
         require_choice("predictor", self.predictor, PREDICTORS)
         require_choice("unmasking", self.unmasking, UNMASKING_ORDERS)
         require_choice("noise_removal", self.noise_removal, (True, False))
         require_number("eps", self.eps, "between 0 and 1", lambda value: 0 < value < 1)
         require_number("temperature", self.temperature, "of at least 0", lambda value: value >= 0)
         require_number("top_p", self.top_p, "above 0 and at most 1", lambda value: 0 < value <= 1)
+        require_number("threshold", self.threshold, "from 0 to 1", lambda value: 0 <= value <= 1)
+        require_number("remasking", self.remasking, "from 0 to 1", lambda value: 0 <= value <= 1)
+        require_number("guidance_scale", self.guidance_scale, "of at least 0", lambda value: value >= 0)
+        if self.remasking and self.unmasking == "threshold":
+            raise ValueError("remasking follows a schedule of steps, and unmasking='threshold' has none.")
 
     @classmethod
     def resolve(
@@ -52,6 +64,8 @@ class SamplingSettings:
         names = [field.name for field in fields(cls)]
         if unknown := sorted(given.keys() - names):
             raise ValueError(f"SEDD has no generation setting {', '.join(unknown)}. It has {', '.join(names)}.")
+        if given.get("threshold") is not None and given.get("unmasking") is None:
+            given["unmasking"] = "threshold"
         layers = [{name: getattr(config, name, None) for name in names} for config in (defaults, generation_config)]
         return cls(**{name: value for layer in (*layers, given) for name, value in layer.items() if value is not None})
 
@@ -59,6 +73,14 @@ class SamplingSettings:
         if self.block_size is not None and self.block_size > context:
             raise ValueError(f"block_size is {self.block_size:,}, past the model's context of {context:,} tokens.")
         return self.block_size or max(1, context // 2)
+
+    @property
+    def needs_masks(self) -> str | None:
+        """The first option in use that only an absorbing model can follow."""
+        options = {f"unmasking={self.unmasking!r}": self.unmasking != "diffusion", "remasking": self.remasking}
+        return next(
+            (name for name, used in (options | {"guidance_scale": self.guidance_scale != 1}).items() if used), None
+        )
 
     @property
     def picker(self) -> TokenPicker:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from typing import Any
 
@@ -13,6 +13,8 @@ from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.canvas import Request, fill_gaps
 from hf_sedd.generation.tokens import new_token_count
+from hf_sedd.generation.window import Spacing
+from hf_sedd.generation.word_pieces import WordPieces, after_a_word, joined, spaces_lead
 from hf_sedd.network.inputs import check_ids, check_length
 
 GAP = re.compile(r"<mask(?:\s*:([^<>]*))?\s*>", re.IGNORECASE)
@@ -20,10 +22,14 @@ GAP = re.compile(r"<mask(?:\s*:([^<>]*))?\s*>", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Draft:
-    """A prompt's tokens, gaps included, and how many new ones follow."""
+    """A text with its gaps, and how many new tokens follow."""
 
+    literals: list[str]
+    """What was typed before each gap, and after the last."""
     prompt: list[int]
-    new_tokens: int
+    gaps: list[range]
+    """Where they lie in `prompt`."""
+    new_tokens: int = 0
 
     def __len__(self) -> int:
         return len(self.prompt) + self.new_tokens
@@ -31,6 +37,14 @@ class Draft:
     def finish(self, ids: list[int], stop_tokens: Sequence[int]) -> list[int]:
         new = ids[len(self.prompt) : len(self)]
         return [*ids[: len(self.prompt)], *takewhile(lambda token: token not in stop_tokens, new)]
+
+    def around(self, ids: list[int], tokenizer: Any) -> str:
+        """The typed text with the samples between, since a tokenizer may not give back its case or spaces."""
+        runs = [*(ids[gap.start : gap.stop] for gap in self.gaps), ids[len(self.prompt) :]]
+        text = ""
+        for literal, filling in zip(self.literals, after_a_word(tokenizer, runs), strict=True):
+            text = joined(text + literal, filling)
+        return text
 
 
 def complete_texts(
@@ -40,32 +54,58 @@ def complete_texts(
     config, settings = network.config, request.settings
     if not texts:
         return []
+    # Networks of scores keep the texts that their seeds have always given.
+    spaced = config.predicts == "probabilities" and spaces_lead(tokenizer)
     drafts = []
     for text in texts:
-        prompt = encode_template(tokenizer, config, text)
-        check_ids(config, torch.tensor([prompt], dtype=torch.long), None, config.id_limit)
-        continued = extend_gaps or config.mask_token_id not in prompt
-        drafts.append(Draft(prompt, new_token_count(config, settings, len(prompt)) if continued else 0))
+        draft = _draft(tokenizer, config, text)
+        check_ids(config, torch.tensor([draft.prompt], dtype=torch.long), None, config.id_limit)
+        if extend_gaps or not draft.gaps:
+            draft = _draft(tokenizer, config, text, open_ended=spaced)
+            draft = replace(draft, new_tokens=new_token_count(config, settings, len(draft.prompt)))
+        drafts.append(draft)
 
     rows = [torch.tensor(draft.prompt + [config.mask_token_id] * draft.new_tokens).long() for draft in drafts]
     ids = pad_sequence(rows, batch_first=True, padding_value=-1)
-    samples = fill_gaps(network, ids, ids >= 0, request).tolist()
+    new = (ids >= 0) & (torch.arange(ids.shape[1]) >= torch.tensor([len(draft.prompt) for draft in drafts])[:, None])
+    spacing = _spacing(network, tokenizer, drafts, ids) if spaced else None
+    samples = fill_gaps(network, ids, ids >= 0, request, new, spacing).tolist()
     repeated = [draft for draft in drafts for _ in range(settings.num_return_sequences)]
-    finished = (draft.finish(sample, settings.stop_tokens) for draft, sample in zip(repeated, samples, strict=True))
-    return [decode(tokenizer, sample, config.mask_token_id) for sample in finished]
+    finished = [draft.finish(sample, settings.stop_tokens) for draft, sample in zip(repeated, samples, strict=True)]
+    return [
+        draft.around(sample, tokenizer)
+        if spaced and config.mask_token_id not in sample
+        else decode(tokenizer, sample, config.mask_token_id)
+        for draft, sample in zip(repeated, finished, strict=True)
+    ]
 
 
 def encode_template(tokenizer: Any, config: DiffusionConfig, text: str) -> list[int]:
-    # Where spaces belong to the word after them, as GPT-2's do, a lone space before a gap would derail the model.
-    spaces_lead = len(tokenizer.encode(" a", add_special_tokens=False)) == 1
+    return _draft(tokenizer, config, text).prompt
+
+
+def _draft(tokenizer: Any, config: DiffusionConfig, text: str, open_ended: bool = False) -> Draft:
+    if config.mask_id is not None:
+        text = text.replace(tokenizer.convert_ids_to_tokens(config.mask_id), "<mask>")
     pieces = GAP.split(text)
-    ids: list[int] = []
+    # Where spaces belong to the word after them, as GPT-2's do, a lone space before a gap would derail the model.
+    space = " " if spaces_lead(tokenizer) else ""
+    ids, gaps = list[int](), []
     for literal, size in zip(pieces[:-1:2], pieces[1::2], strict=True):
-        ids += encode(tokenizer, literal.removesuffix(" ") if spaces_lead else literal)
-        count = _gap_size(size)
-        check_length(config, len(ids) + count)
-        ids += [config.mask_token_id] * count
-    return ids + encode(tokenizer, pieces[-1])
+        ids += encode(tokenizer, literal.removesuffix(space))
+        gaps.append(range(len(ids), len(ids) + _gap_size(size)))
+        check_length(config, gaps[-1].stop)
+        ids += [config.mask_token_id] * len(gaps[-1])
+    return Draft(pieces[::2], ids + encode(tokenizer, pieces[-1].removesuffix(space * open_ended)), gaps)
+
+
+def _spacing(network: Network, tokenizer: Any, drafts: list[Draft], ids: torch.Tensor) -> Spacing:
+    after_space = torch.zeros_like(ids, dtype=torch.bool)
+    for row, draft in enumerate(drafts):
+        for literal, start in zip(draft.literals, [*(gap.start for gap in draft.gaps), len(draft.prompt)], strict=True):
+            after_space[row, start : start + 1] |= literal.endswith(" ")
+    pieces, device = WordPieces.of(tokenizer), network.input_device
+    return Spacing(after_space, pieces.begins_word.to(device), pieces.stray_space.to(device))
 
 
 def encode(tokenizer: Any, text: str) -> list[int]:

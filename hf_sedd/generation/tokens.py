@@ -22,8 +22,9 @@ def continue_prompts(network: Network, ids: Tensor | None, attention_mask: Tenso
         ids = torch.empty(1, 0, dtype=torch.long)
     real = check_ids(config, ids, attention_mask, config.id_limit)
     masks = ids.new_full((len(ids), new_token_count(config, settings, int(real.sum(-1).max()))), config.mask_token_id)
-    real = torch.cat([real, torch.ones_like(masks, dtype=torch.bool)], -1)
-    sequences = fill_gaps(network, torch.cat([ids, masks], -1), real, request)
+    added = torch.ones_like(masks, dtype=torch.bool)
+    real, new = (torch.cat([start, added], -1) for start in (real, torch.zeros_like(real)))
+    sequences = fill_gaps(network, torch.cat([ids, masks], -1), real, request, new)
     if settings.stop_tokens:
         new = sequences[:, ids.shape[1] :]
         stops = torch.isin(new, new.new_tensor(settings.stop_tokens)).long()

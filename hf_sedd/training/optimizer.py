@@ -9,7 +9,7 @@ from torch.optim import AdamW, Optimizer
 
 from hf_sedd.training.recipe import Recipe
 
-BLOCK_MATRIX = r".*blocks\.\d+\.(attn_qkv|attn_out|mlp\.0|mlp\.2)"
+BLOCK_MATRIX = r".*blocks\.\d+\.(attn_qkv|attn_out|mlp\.0|mlp\.2)|.*layers?\.\d+\."  # a DDiT's, or a masked LM's
 TIME_RATE = 0.1  # most time features hardly vary, so at Muon's rates their weights' steps would add up to a lurch
 
 
@@ -78,6 +78,11 @@ class AveragingOptimizer(Optimizer):
             state["average"].lerp_(parameter, 1 - decay)
 
 
+def block_layers(model: nn.Module) -> list[str]:
+    layers = (name for name, module in model.named_modules() if isinstance(module, nn.Linear))
+    return [name for name in layers if re.match(BLOCK_MATRIX, name)]
+
+
 def build_optimizer(model: nn.Module, recipe: Recipe) -> AveragingOptimizer:
     """Only the blocks' matrices decay, and only they go to Muon."""
     matrices: list[nn.Parameter] = []
@@ -94,5 +99,7 @@ def build_optimizer(model: nn.Module, recipe: Recipe) -> AveragingOptimizer:
     rate, muon = recipe.learning_rate, recipe.optimizer == "muon"
     parts: list[Optimizer] = [(Muon if muon else adamw)(matrices, rate, recipe.weight_decay)]
     if others:  # a LoRA run has none
-        parts += [adamw(others, rate), adamw(time_map, rate * TIME_RATE if muon else rate)]
+        parts.append(adamw(others, rate))
+    if time_map:
+        parts.append(adamw(time_map, rate * TIME_RATE if muon else rate))
     return AveragingOptimizer(parts, recipe.ema_decay)

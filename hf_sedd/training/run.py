@@ -9,14 +9,14 @@ from typing import Any
 from huggingface_hub import EvalResult
 from transformers import set_seed
 
-from hf_sedd.corpus import Corpus, Example, Examples, collate, read_corpus, to_examples
+from hf_sedd.corpus import Example, Examples, collate, end_token_id, read_corpus, split_corpus, to_examples
+from hf_sedd.data_files import data_sha256
+from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.likelihood import Bound, estimate_bound
-from hf_sedd.modeling_sedd import SEDDModel
-from hf_sedd.training.optimizer import BLOCK_MATRIX, build_optimizer
+from hf_sedd.training.optimizer import block_layers, build_optimizer
 from hf_sedd.training.recipe import Recipe
-from hf_sedd.training.start import new_model, trained_model
+from hf_sedd.training.start import example_length, new_model, trained_model
 from hub_audit.cards import save_artifact
-from hub_audit.hashing import sha256_file
 from hub_audit.training.checkpoints import Checkpoints
 from hub_audit.training.trainer import (
     Progress,
@@ -57,6 +57,9 @@ class Outcome:
 
 def train(job: Job, progress: Progress | None = None) -> Outcome | None:
     """Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None."""
+    for data in filter(None, (job.data, job.validation)):
+        if data.is_dir() and job.out.resolve().is_relative_to(data.resolve()):
+            raise ValueError(f"{job.out} lies in {data}, so its checkpoints would be read as data. Put it elsewhere.")
     arguments = _arguments(job)
     with sole_run(job.out, arguments):
         return _train(job, arguments, progress)
@@ -65,21 +68,23 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
 def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | None:
     recipe = job.recipe
     corpus = read_corpus(job.data, job.encoding)
-    training, validation = (
-        (corpus, read_corpus(job.validation, job.encoding)) if job.validation else _split(corpus, recipe)
-    )
+    if job.validation:
+        training, validation = corpus, read_corpus(job.validation, job.encoding)
+    else:
+        training, validation = split_corpus(corpus, recipe.validation_fraction)
 
     set_seed(recipe.seed % 2**32)
+    model: DiffusionModel
     if job.base is None:
         model = new_model([training, validation], job.tokenizer, job.architecture)
     else:
         model = trained_model(job.base, job.tokenizer, job.architecture)
-    context = model.config.max_position_embeddings
+    context = example_length(model, training, job.architecture)
     examples = to_examples(training, model.tokenizer, context, overlapping=True)
     test_examples = to_examples(validation or training, model.tokenizer, context)
     _set_stopping(model, examples)
 
-    record = {"data": job.data.name, "data_sha256": sha256_file(job.data), "processes": arguments.world_size}
+    record = {"data": job.data.absolute().name, "data_sha256": data_sha256(job.data), "processes": arguments.world_size}
     record |= asdict(recipe)
     start: dict[str, Any] = {
         "base": model.manifest_sha256,
@@ -101,7 +106,7 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     return outcome
 
 
-def save_trained(model: SEDDModel, out: Path, bound: Bound, held_out: bool) -> Outcome:
+def save_trained(model: DiffusionModel, out: Path, bound: Bound, held_out: bool) -> Outcome:
     result = EvalResult(
         task_type="text-generation",
         dataset_type="text",
@@ -115,16 +120,21 @@ def save_trained(model: SEDDModel, out: Path, bound: Bound, held_out: bool) -> O
 
 
 def _fit(
-    model: SEDDModel, examples: Examples, job: Job, arguments: Any, checkpoints: Checkpoints, progress: Progress | None
-) -> SEDDModel:
+    model: DiffusionModel,
+    examples: Examples,
+    job: Job,
+    arguments: Any,
+    checkpoints: Checkpoints,
+    progress: Progress | None,
+) -> DiffusionModel:
     recipe = job.recipe
-    learner = with_lora(model, recipe.lora_rank, BLOCK_MATRIX) if recipe.lora_rank else model
+    learner = with_lora(model, recipe.lora_rank, block_layers(model)) if recipe.lora_rank else model
     if job.gradient_checkpointing:
         checkpoint_activations(model)
     if job.compile:
         model.compile()
     optimizer = build_optimizer(learner, recipe)
-    filler = model.tokenizer.eos_token_id if isinstance(examples, list) else None
+    filler = end_token_id(model.tokenizer) if isinstance(examples, list) else None
     collator = partial(_batch, filler=filler, taper=recipe.taper)
     parts = {"data_collator": collator, "train_dataset": examples, "optimizers": (optimizer, None)}
     run_trainer(learner, arguments, checkpoints, progress, **parts)
@@ -146,18 +156,12 @@ def _arguments(job: Job) -> Any:
     )
 
 
-def _split(corpus: Corpus, recipe: Recipe) -> tuple[Any, Any]:
-    """The end of the corpus is held out."""
-    cut = max(1, int(len(corpus) * (1 - recipe.validation_fraction)))
-    return corpus[:cut], corpus[cut:]
-
-
 def _batch(examples: list[Example], filler: int | None, taper: float) -> dict[str, Any]:
     return {**collate(examples, filler), "taper": taper}
 
 
-def _set_stopping(model: SEDDModel, examples: Examples) -> None:
+def _set_stopping(model: DiffusionModel, examples: Examples) -> None:
     """A model that learns completions should write as much as the longest, and stop at its end token."""
     if isinstance(examples, list):
         model.generation_config.max_new_tokens = max(len(example.ids) - example.given for example in examples)
-        model.generation_config.eos_token_id = model.tokenizer.eos_token_id
+        model.generation_config.eos_token_id = end_token_id(model.tokenizer)

@@ -4,13 +4,18 @@ from typing import Any
 
 import torch
 
-from hf_sedd.checks import require_choice
+from hf_sedd.checks import require_choice, require_number
 from hf_sedd.configuration_sedd import GRAPHS, SEDDConfig
 from hf_sedd.corpus import Corpus, characters_of
+from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.loading import load
 from hf_sedd.modeling_sedd import SEDDModel
 from hf_sedd.training.recipe import NEW_MODEL
 from hf_sedd.vocabulary import character_tokenizer, load_tokenizer
 from hub_audit.provenance import derived_from
+
+LENGTH = "max_position_embeddings"
+MASKED_LM_LENGTH = 128  # its whole context would not fit in most memories at the default batch size
 
 
 def new_model(corpora: list[Corpus], tokenizer_name: str | None, architecture: dict[str, Any]) -> SEDDModel:
@@ -26,12 +31,23 @@ def new_model(corpora: list[Corpus], tokenizer_name: str | None, architecture: d
     return model
 
 
-def trained_model(base: str, tokenizer_name: str | None, architecture: dict[str, Any]) -> SEDDModel:
-    if architecture:
-        raise ValueError(f"A trained model keeps its architecture. Leave out --from, or {', '.join(architecture)}.")
-    model = SEDDModel.from_pretrained(base, dtype=torch.float32)
+def trained_model(base: str, tokenizer_name: str | None, architecture: dict[str, Any]) -> DiffusionModel:
+    if fixed := [name for name in architecture if name != LENGTH]:
+        raise ValueError(f"A trained model keeps its architecture. Leave out --from, or {', '.join(fixed)}.")
+    model = load(base, dtype=torch.float32)
     if tokenizer_name is not None:
         model.tokenizer = load_tokenizer(tokenizer_name)
     model.config.check_tokenizer(model.require_tokenizer())
     model.provenance = derived_from(base, model)
     return model
+
+
+def example_length(model: DiffusionModel, corpus: Corpus, architecture: dict[str, Any]) -> int:
+    """The most tokens that an example may have."""
+    context = model.config.max_position_embeddings
+    is_cut = not isinstance(corpus, list)
+    length = architecture.get(LENGTH, min(context, MASKED_LM_LENGTH) if is_cut and model.family != "sedd" else context)
+    require_number(
+        "length", length, f"from 1 to the model's context of {context:,}", lambda value: 1 <= value <= context
+    )
+    return length

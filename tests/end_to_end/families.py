@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hf_sedd import SEDDModel
+from hf_sedd import MaskedLMModel, SEDDModel
 from system_one import Calibration, SystemOneModel
+from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.hf_sedd.tiny import tiny_model as tiny_sedd
 from tests.system_one.tiny import EVERY_TYPE, STATE
 from tests.system_one.tiny import tiny_model as tiny_system_one
@@ -46,3 +47,4 @@ FAMILIES = [
     Family("sedd", SEDDModel, tiny_sedd, USE_SEDD),
     Family("system_one", SystemOneModel, calibrated, USE_SYSTEM_ONE),
 ]
+MASKED_LM = Family("masked_lm", MaskedLMModel, tiny_masked_lm, USE_SEDD)

@@ -1,0 +1,23 @@
+"""Loading a diffusion artifact with this package's own code, whatever its network."""
+
+import json
+import os
+from contextlib import suppress
+from typing import Any
+
+from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.modeling_masked_lm import MaskedLMModel
+from hf_sedd.modeling_sedd import SEDDModel
+from hub_audit.layout import MANIFEST
+from hub_audit.sources import take_source
+
+
+def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
+    """Audit a folder or Hub repo, then load it. `options` are those of `from_pretrained`."""
+    source = take_source(name, dict(options))
+    if source.commit:
+        options["revision"] = source.commit
+    family = None
+    with suppress(OSError, ValueError, AttributeError):  # the audit says what is wrong with it
+        family = json.loads((source.fetch([MANIFEST]) / MANIFEST).read_bytes()).get("family")
+    return (MaskedLMModel if family == MaskedLMModel.family else SEDDModel).from_pretrained(name, **options)

@@ -1,0 +1,42 @@
+"""What both families' `wrap` ask of the model that they are given."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
+
+from hub_audit.layout import CONFIG
+
+OWN_TYPES = {"system_one": "System One", "sedd": "diffusion", "masked_lm_diffusion": "diffusion"}
+
+
+def read_backbone_config(folder: Path, name: str | os.PathLike[str]) -> PreTrainedConfig:
+    if not (folder / CONFIG).is_file():
+        raise FileNotFoundError(f"{name} has no {CONFIG}, so it is not a transformers model.")
+    kind = PreTrainedConfig.get_config_dict(folder)[0].get("model_type")
+    if kind in OWN_TYPES:
+        raise ValueError(f"{name} is a {OWN_TYPES[kind]} artifact already.")
+    if kind not in CONFIG_MAPPING:
+        raise ValueError(
+            f"{name} needs remote code of its own, which an artifact cannot audit: transformers does not know its "
+            f"architecture, {kind!r}. A later transformers release may."
+        )
+    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+
+
+@contextmanager
+def without_loading_noise() -> Iterator[None]:
+    """transformers warns of untied layers and of tensors left over or missing. `wrap` judges all that itself."""
+
+    def other(record: logging.LogRecord) -> bool:
+        return not any(notice in record.getMessage() for notice in ("we will NOT tie them", "LOAD REPORT"))
+
+    logger = logging.getLogger("transformers.modeling_utils")
+    logger.addFilter(other)
+    try:
+        yield
+    finally:
+        logger.removeFilter(other)

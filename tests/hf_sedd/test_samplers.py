@@ -1,0 +1,161 @@
+"""The samplers, on networks that are small enough to enumerate or whose answers are known."""
+
+from itertools import pairwise
+
+import pytest
+import torch
+from torch.nn.functional import one_hot
+from torch.testing import assert_close
+
+from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.generation.settings import default_generation_config
+from tests.hf_sedd.masked_lms import tiny_masked_lm
+from tests.hf_sedd.reference import fit
+from tests.hf_sedd.tiny import tiny_model
+
+PROBABILITIES = {"predicts": "probabilities", "time_conditioning": False}
+MASK = 3
+MANY = {"num_return_sequences": 6000, "seed": 0}
+
+
+class Table(DiffusionModel):
+    """Three tokens, whose probabilities are `answer(ids)`. It keeps the texts that it reads."""
+
+    def __init__(self, answer, context=16):
+        super().__init__(DiffusionConfig(vocab_size=4, max_position_embeddings=context, **PROBABILITIES))
+        self.answer, self.read, self.output_rows = answer, [], 0
+        self.anchor = torch.nn.Parameter(torch.zeros(()))
+        self.generation_config = default_generation_config()
+
+    def encode(self, ids, modulations, attention_mask=None):
+        self.read.append(ids.clone())
+        return torch.as_tensor(self.answer(ids)).expand(*ids.shape, 3).log()
+
+    def output_logits(self, features):
+        self.output_rows += len(features)
+        return torch.nn.functional.pad(features, (0, 1))
+
+
+def masks(count, *prompt):
+    return torch.tensor([[*prompt, *[MASK] * count]])
+
+
+NETWORKS = {
+    "scores": lambda: tiny_model(),
+    "uniform scores": lambda: tiny_model(graph="uniform", noise="geometric"),
+    "probabilities": lambda: tiny_model(**PROBABILITIES),
+    "inner mask": lambda: tiny_model(vocab_size=61, mask_id=5, predicts="probabilities"),
+    "inner mask with scores": lambda: tiny_model(vocab_size=61, mask_id=5),
+    "uniform probabilities": lambda: tiny_model(graph="uniform", predicts="probabilities"),
+    "masked LM": tiny_masked_lm,
+}
+OPTIONS = {
+    "diffusion": {"unmasking": "diffusion"},
+    "blocks": {"unmasking": "diffusion", "block_length": 3},
+    "confidence": {"unmasking": "confidence", "remasking": 0.2},
+    "threshold": {"threshold": 0.05, "block_length": 4},
+    "remasking": {"unmasking": "diffusion", "remasking": 0.2},
+    "guidance": {"unmasking": "diffusion", "guidance_scale": 2.0},
+}
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+@pytest.mark.parametrize("sampler", OPTIONS)
+def test_every_sampler_fills_every_networks_gaps_and_a_padded_row_equals_that_row_alone(network, sampler):
+    model = NETWORKS[network]()
+    options, mask = OPTIONS[sampler] | {"steps": 6, "suppress_tokens": [7, 8]}, model.config.mask_token_id
+    ids = torch.tensor([[9, mask, mask, 10, *[mask] * 5], [-1, -1, mask, 11, mask, -1, mask, mask, mask]])
+    if "uniform" in network and sampler not in ("diffusion", "blocks"):
+        with pytest.raises(ValueError, match="needs an absorbing model"):
+            model.infill(ids, ids >= 0, **options)
+        return
+    filled = model.infill(ids, ids >= 0, generator=[torch.Generator().manual_seed(n) for n in (1, 2)], **options)
+    alone = model.infill(ids[1:, ids[1] >= 0], seed=2, **options)
+
+    assert filled[ids != mask].equal(ids[ids != mask]) and mask not in filled
+    assert filled[1, ids[1] >= 0].equal(alone[0])
+    assert "uniform" in network or not {7, 8} & set(filled.flatten().tolist())
+
+
+@pytest.mark.parametrize("remasking", [0.0, 0.3])
+@pytest.mark.parametrize("network", [PROBABILITIES, {"predicts": "probabilities", "mask_id": 1}])
+@torch.no_grad()
+def test_skipping_gives_the_plain_ancestral_samplers_distribution(network, remasking):
+    """Three gaps over three tokens have 64 states, so the plain chain can be multiplied out."""
+    model, steps = tiny_model(vocab_size=4, **network), 5
+    for name, weight in model.named_parameters():
+        weight *= 3 if "attn" in name or "vocab" in name else 1  # so that the gaps depend on each other
+    mask = model.config.mask_token_id
+    states = torch.cartesian_prod(*[torch.arange(4)] * 3)
+    exact, is_mask = (states == mask).all(-1).float(), one_hot(torch.tensor(mask), 4)
+    for t, s in pairwise([*(0.999 * torch.linspace(1, 1e-5, steps + 1)).tolist(), 0.0]):
+        clean = model.log_probs(states, -torch.tensor(-t).log1p()).exp()
+        again = min(remasking, s / (1 - t))
+        stays_masked = torch.where(states == mask, (s - again * (1 - t)) / t, again)[..., None]
+        step = clean * (1 - stays_masked) + is_mask * stays_masked
+        exact = exact @ torch.einsum("ai,aj,ak->aijk", *step.unbind(1)).flatten(1)
+
+    drawn = model.infill(torch.full((1, 3), mask), steps=steps, predictor="analytic", remasking=remasking, **MANY)
+
+    assert fit((drawn @ torch.tensor([16, 4, 1])).bincount(minlength=64)[None], exact[None]) > 1e-3
+
+
+def test_skipping_runs_the_network_only_where_a_mask_lifts():
+    model = Table(lambda ids: [0.2, 0.3, 0.5])
+    model.infill(masks(6), steps=1000, seed=0)
+    assert [int((ids == MASK).sum()) for ids in model.read] == [6, 5, 4, 3, 2, 1]
+    assert model.output_rows == 6
+
+
+def test_a_threshold_lifts_all_that_are_sure_and_else_the_surest():
+    sureness = torch.tensor([0.95, 0.5, 0.99, 0.7, 0.6])[:, None]
+    model = Table(lambda ids: torch.cat([sureness, (1 - sureness) / 2, (1 - sureness) / 2], -1))
+    model.infill(masks(5), threshold=0.9, do_sample=False)
+    assert [ids[0].tolist() for ids in model.read[1:]] == [[0, 3, 0, 3, 3], [0, 3, 0, 0, 3], [0, 3, 0, 0, 0]]
+
+
+def test_blocks_are_written_from_the_left_and_past_the_context():
+    model, seen = Table(lambda ids: [0.2, 0.3, 0.5], context=8), []
+    model.generate(masks(0, 1), max_new_tokens=21, block_length=3, callback=seen.append, seed=0)
+    for step in seen:
+        masked, decided = (each[0].nonzero() for each in (step.sequences == MASK, step.sequences != MASK))
+        assert not len(masked) or decided.max() - masked.min() < 3
+    assert MASK not in seen[-1].sequences and max(ids.shape[1] for ids in model.read) == 8
+    assert all(early.step < late.step <= late.steps for early, late in pairwise(seen))
+
+
+def test_writing_stops_at_the_end_token():
+    model = Table(lambda ids: one_hot(torch.tensor([2, 1, 1, 2, *[1] * 12]), 3).float())
+    drawn = model.generate(masks(0, 2), max_new_tokens=15, block_length=2, steps=1, eos_token_id=2, pad_token_id=0)
+    assert (drawn.tolist(), len(model.read)) == ([[2, 1, 1, 2, *[0] * 12]], 2)
+
+
+@pytest.mark.parametrize("unmasking", ["diffusion", "confidence", "threshold"])
+def test_guidance_raises_the_prompts_effect_to_its_power(unmasking):
+    prompted, unprompted = torch.tensor([0.5, 0.3, 0.2]), torch.tensor([0.2, 0.3, 0.5])
+    model = Table(lambda ids: torch.where(ids[:, :1, None] == MASK, unprompted, prompted))
+    drawn = model.infill(masks(1, 0), guidance_scale=2.0, unmasking=unmasking, steps=2, **MANY)
+    guided = prompted**2 / unprompted
+    assert fit(drawn[:, 1].bincount()[None], guided[None] / guided.sum()) > 1e-3
+
+
+def test_remasking_takes_tokens_back_and_keeps_to_the_schedule():
+    model, seen = Table(lambda ids: [0.2, 0.3, 0.5]), []
+    model.infill(masks(4), remasking=0.2, steps=10, callback=lambda step: seen.append(step.sequences == MASK), **MANY)
+    assert (seen[5] & ~seen[4]).sum() / (~seen[4]).sum() == pytest.approx(0.2, abs=0.02)
+    assert_close(torch.stack(seen[:10]).float().mean((1, 2)), torch.linspace(0.9, 0, 10), atol=0.015, rtol=0)
+
+
+def test_the_loss_of_probabilities_is_the_weighted_cross_entropy():
+    from hf_sedd.diffusion.loss import row_losses
+
+    model, clean = Table(lambda ids: [0.2, 0.3, 0.5]), torch.tensor([[0, 1, 2, 2]])
+    draws = torch.tensor([0.1, 0.9, 0.2, 0.9])[None, :, None].expand(1, 4, 2)
+    found = row_losses(model, clean, clean, None, torch.tensor([0.4]), draws)
+    assert_close(found, -torch.tensor([0.2 * 0.5]).log() / 0.4)
+
+
+def test_watching_without_a_terminal_prints_each_pass(cli):
+    result = cli("generate", "demo", "To <mask:6>", "--watch", "--threshold", 1, "--seed", 0)
+    assert [line.count("░") for line in result.stderr.splitlines()] == [5, 4, 3, 2, 1, 0]
