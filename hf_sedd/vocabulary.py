@@ -8,6 +8,8 @@ from tokenizers import Tokenizer, decoders, models
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
 
 END_OF_TEXT = "<|endoftext|>"
+GPT2, GPT2_TOKENS = "openai-community/gpt2", 50257
+BERT, BERT_TOKENS = "google-bert/bert-base-uncased", 30522
 
 
 def load_tokenizer(name: str | Path) -> Any:

@@ -12,7 +12,7 @@ from hub_audit.terminal import JsonFlag, OverwriteFlag
 
 
 def convert(
-    source: Annotated[str, typer.Argument(metavar="SRC", help="A folder, a weights file or a Hub repo id.")],
+    source: Annotated[str, typer.Argument(metavar="SRC", help="A Hub repo id, a folder, a run or a weights file.")],
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     tokenizer: Tokenizer = None,
     weights: Annotated[
@@ -22,7 +22,7 @@ def convert(
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn the Hub layout, a training run, NPZ weights or audited v1 into an audited artifact."""
+    """Turn a checkpoint of SEDD, MDLM, RADD, DUO or UDLM into an audited artifact."""
     quieten_transformers()
     options = {"tokenizer": tokenizer, "weights": weights, "revision": revision}
     report_saved(out, hf_sedd.convert(source, out, overwrite=overwrite, **options).sha256, as_json)

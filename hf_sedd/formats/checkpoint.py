@@ -1,51 +1,49 @@
-"""The original implementation's files: the Hub layout, a training run, or any weights file beside its config.
+"""The files of SEDD and its successors: the Hub layout, a training run, or any weights file with its config.
 
 They are read through `hub_audit`'s checkpoint readers, so nothing that a pickle names is ever run.
 """
 
-import json
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 from torch import Tensor
 
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.formats.original import shape_mismatches
 from hf_sedd.network.ddit import tensor_shapes
-from hub_audit.checkpoints.groups import Role, find_groups, strip_wrappers
+from hub_audit.checkpoints.ddit.configs import RUN_CONFIG, config_beside, config_inside, read_config, setting
+from hub_audit.checkpoints.ddit.families import identify
+from hub_audit.checkpoints.ddit.tensors import find_ddit, network_tensors
+from hub_audit.checkpoints.groups import Role, find_groups
 from hub_audit.checkpoints.npz_loader import NpzWeightLoader
-from hub_audit.checkpoints.profiles.sedd import find_ddit
 from hub_audit.checkpoints.reader import read_checkpoint
 from hub_audit.checkpoints.records import TensorRecord
+from hub_audit.checkpoints.shadow_params import averaged_names
 from hub_audit.checkpoints.values import load_tensors
 from hub_audit.errors import some_of
 from hub_audit.layout import CONFIG, WEIGHTS
 from hub_audit.sources import HubSource, Source
 
-RUN_CONFIG = ".hydra/config.yaml"
-RUN_CHECKPOINT = re.compile(r"checkpoints-meta/checkpoint\.pth|checkpoints/checkpoint_\d+\.pth")
+RUN_CHECKPOINT = re.compile(r"checkpoints-meta/checkpoint\.pth|checkpoints/(checkpoint_\d+\.pth|[^./][^/]*\.ckpt)")
 HUB_WEIGHTS = (WEIGHTS, "pytorch_model.bin")
-FREQUENCIES = "rotary_emb.inv_freq"
 
 
 @dataclass(frozen=True)
 class OriginalFiles:
-    config: Path
+    config: Path  # the weights file itself, if that holds it
     weights: Path
 
     @classmethod
     def around(cls, weights: Path) -> "OriginalFiles":
-        folder = weights.absolute().parent
-        places = [folder / f"{weights.stem}.{CONFIG}", folder / CONFIG, folder / "config.yaml"]
-        for config in (*places, folder / RUN_CONFIG, folder.parent / RUN_CONFIG):
-            if config.is_file():
-                return cls(config, weights)
+        # What a checkpoint says of itself comes first: a later run may have written over the folder's config.
+        if config := weights if config_inside(read_checkpoint(weights)) else config_beside(weights):
+            return cls(config, weights)
         raise FileNotFoundError(f"{weights} has no {CONFIG} beside it, and lies in no training run with {RUN_CONFIG}.")
 
     @classmethod
@@ -57,44 +55,60 @@ class OriginalFiles:
             names = [path.relative_to(source.folder).as_posix() for path in paths]
         single = [name for name in HUB_WEIGHTS if name in names][:1]
         archives = [name for name in names if name.lower().endswith(".npz")]
+        loose = archives or [name for name in names if name.endswith(".ckpt")]
         snapshots = list(filter(RUN_CHECKPOINT.fullmatch, names))
         where = source.repo_id or source.folder
-        if not (candidates := single or snapshots or archives):
+        if not (candidates := single or snapshots or loose):
             raise FileNotFoundError(
                 f"{where} holds no SEDD weights: no {' or '.join(HUB_WEIGHTS)}, no training checkpoint and no NPZ file."
             )
-        if candidates is archives and len(archives) > 1:
-            raise ValueError(f"{where} holds several NPZ files: {some_of(archives)}. Name the one to convert.")
+        if candidates is loose and len(loose) > 1:
+            kind = "NPZ files" if archives else "checkpoints"
+            raise ValueError(f"{where} holds several {kind}: {some_of(loose)}. Name the one to convert.")
         folder = source.fetch([CONFIG, RUN_CONFIG, *candidates])
         files = [folder / name for name in candidates]
         return cls.around(max(files, key=_step) if candidates is snapshots else files[0])
 
     def read_config(self) -> dict[str, Any]:
-        try:
-            text = self.config.read_text(encoding="utf-8-sig")
-            return json.loads(text) if self.config.suffix == ".json" else _with_floats(yaml.safe_load(text))
-        except (ValueError, yaml.YAMLError) as error:
-            raise ValueError(f"{self.config} cannot be read: {error}") from None
+        if self.config == self.weights:
+            return config_inside(read_checkpoint(self.weights)) or {}
+        config = read_config(self.config)
+        return config if self.config.suffix == ".json" else _with_floats(config)
 
-    def read_weights(self, config: SEDDConfig, variant: str | None) -> tuple[dict[str, Tensor], str]:
-        """The tensors in float32, and which variant they are: the moving average if there is one, unless told."""
-        checkpoint = read_checkpoint(self.weights)
-        groups = find_groups(checkpoint.tree)
+    def successor_family(self) -> str | None:
+        """None for the layouts of SEDD's own code. Refuses a model whose numbers a plain DDiT would not give."""
+        groups = find_groups(read_checkpoint(self.weights).tree)
+        family = identify(self.read_config(), (tensor.name for group in groups for tensor in group.tensors))
+        if family and family.obstacle:
+            raise ValueError(f"{self.weights} holds {family.name}, and cannot be converted: {family.obstacle}.")
+        return family.name if family else None
+
+    def read_records(self, variant: str | None) -> tuple[dict[str, TensorRecord], str]:
+        """The network's tensors, and which variant they are: the moving average if there is one, unless told."""
+        groups = find_groups(read_checkpoint(self.weights).tree)
         if (network := find_ddit(groups)) is None:
             raise ValueError(f"{self.weights} holds no SEDD network. `hub-audit inspect --profile sedd` says why.")
-        records = strip_wrappers({record.name: record for record in network.tensors})
+        records = network_tensors(network)
         average = next((group.tensors for group in groups if group.role is Role.EMA), None)
         variant = variant or ("ema" if average else "online")
         if variant == "ema":
             records |= self._named_average(records, average)
+        return records, variant
 
+    def refuse_mismatches(self, causes: Iterable[str]) -> None:
+        if listed := "; ".join(causes):
+            config = "its own config" if self.config == self.weights else self.config.name
+            raise ValueError(f"{self.weights} does not fit {config}: {listed}.")
+
+    def read_weights(self, config: SEDDConfig, variant: str | None) -> tuple[dict[str, Tensor], str]:
+        """The values of `read_records` in float32, checked against `config`."""
+        records, variant = self.read_records(variant)
         # An NPZ may store each tensor flat.
         shapes = {name: record.shape for name, record in records.items()}
         expected = tensor_shapes(config) if config.num_hidden_layers <= len(records) else {}
         shapes |= {name: shape for name, shape in expected.items() if shapes.get(name) == (math.prod(shape),)}
-        if causes := list(shape_mismatches(config, shapes)):
-            raise ValueError(f"{self.weights} does not fit {self.config.name}: {'; '.join(causes)}.")
-        if checkpoint.format == "npz":
+        self.refuse_mismatches(shape_mismatches(config, shapes))
+        if read_checkpoint(self.weights).format == "npz":
             with NpzWeightLoader.from_path(self.weights) as archive:
                 arrays = {name: archive.get_weight(record.name, shapes[name]) for name, record in records.items()}
             return {name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()}, variant
@@ -106,7 +120,7 @@ class OriginalFiles:
         """The averages are an unnamed list, in the order of the checkpoint's own parameters."""
         if not average:
             raise ValueError(f"{self.weights} holds one set of weights and no moving average. Leave out --weights.")
-        names = [name for name in records if name != FREQUENCIES]
+        names = averaged_names(records)
         if len(names) != len(average):
             raise ValueError(
                 f"{self.weights} has {len(average)} averages for {len(names)} parameters. Pass --weights online."
@@ -115,8 +129,7 @@ class OriginalFiles:
 
 
 def _step(snapshot: Path) -> int:
-    tree = read_checkpoint(snapshot).tree
-    step = tree.get("step") if isinstance(tree, dict) else None
+    step = setting(read_checkpoint(snapshot).tree, "step", "global_step")
     return step if isinstance(step, int) else -1
 
 

@@ -1,24 +1,26 @@
-"""From a SEDD checkpoint in any layout to an audited artifact."""
+"""From a checkpoint of SEDD or a successor, in any layout, to an audited artifact."""
 
 import os
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from hf_sedd.checks import require_choice
+from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.formats.audited_v1 import holds_v1
 from hf_sedd.formats.checkpoint import OriginalFiles
 from hf_sedd.formats.original import generation_config, network_config
+from hf_sedd.formats.successors import Successor
+from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.modeling_sedd import SEDDModel
-from hf_sedd.vocabulary import load_tokenizer
+from hf_sedd.vocabulary import GPT2, GPT2_TOKENS, load_tokenizer
 from hub_audit.cards import reserved_output, save_artifact
 from hub_audit.layout import CONFIG, MANIFEST, WEIGHTS
 from hub_audit.manifest import Manifest
 from hub_audit.provenance import describe_source
 from hub_audit.sources import Source, open_source
-
-GPT2, GPT2_TOKENS = "openai-community/gpt2", 50257
 
 PathName = str | os.PathLike[str]
 
@@ -34,6 +36,7 @@ def convert(
 ) -> Manifest:
     """Write `source`, which is a folder, a weights file or a Hub repo, to `out` as an artifact.
 
+    It may hold SEDD, MDLM, RADD, DUO or UDLM. Any other model is refused by name.
     `weights` is "online" or "ema". A training run gives its moving average by default, as the original samples.
     """
     require_choice("weights", weights, (None, "online", "ema"))
@@ -64,11 +67,16 @@ def _read(
             }
     else:
         files = OriginalFiles.around(path) if path.is_file() else OriginalFiles.inside(place)
-        model = _from_original(files, weights)
-        model.provenance = describe_source(source, [files.config, files.weights], place.commit)
+        family = files.successor_family()
+        model = _from_successor(files, family, weights, tokenizer, place) if family else _from_original(files, weights)
+        model.provenance |= describe_source(source, {files.config, files.weights}, place.commit)
+        if family:
+            return model, None
 
     if tokenizer is not None or model.tokenizer is None:
-        model.tokenizer = _find_tokenizer(tokenizer, place, tokenizer_name, model.config.tokens)
+        tokens = model.config.tokens
+        tokenizer_name = tokenizer_name or (GPT2 if tokens == GPT2_TOKENS else None)
+        model.tokenizer = _find_tokenizer(tokenizer, place, tokenizer_name, f"{tokens:,} tokens")
     return model, kept_file
 
 
@@ -76,19 +84,42 @@ def _from_original(files: OriginalFiles, variant: str | None) -> SEDDModel:
     original = files.read_config()
     config = network_config(original)
     tensors, variant = files.read_weights(config, variant)
-    with torch.device("meta"):
-        model = SEDDModel(config)
-    model.load_state_dict(tensors, assign=True)
+    model = _holding(config, tensors)
     model.generation_config, model.weights_variant = generation_config(original), variant
     return model
 
 
-def _find_tokenizer(given: PathName | None, place: Source, named: str | None, tokens: int) -> Any:
+def _from_successor(
+    files: OriginalFiles, family: str, variant: str | None, given_tokenizer: PathName | None, place: Source
+) -> SEDDModel:
+    """With its tokenizer, on which its mask depends."""
+    records, variant = files.read_records(variant)
+    successor = Successor(family, files.read_config(), records)
+    tokenizer = _find_tokenizer(given_tokenizer, place, successor.tokenizer_name, f"{successor.states:,} states")
+    successor.add_padding(tokenizer)
+    config = successor.network_config(tokenizer)
+    config.check_tokenizer(tokenizer)
+    files.refuse_mismatches(successor.mismatches(config))
+
+    model = _holding(config, successor.load(config))
+    model.generation_config = default_generation_config(predictor="analytic")  # which is their ancestral step
+    model.tokenizer, model.weights_variant, model.provenance = tokenizer, variant, {"architecture": family}
+    return model
+
+
+def _holding(config: SEDDConfig, tensors: dict[str, Tensor]) -> SEDDModel:
+    with torch.device("meta"):
+        model = SEDDModel(config)
+    model.load_state_dict(tensors, assign=True)
+    return model
+
+
+def _find_tokenizer(given: PathName | None, place: Source, named: str | None, size: str) -> Any:
     """The one given, else the one beside the weights, else the one that the config names or implies."""
     beside = place.folder if (place.folder / "tokenizer_config.json").is_file() and not place.repo_id else None
-    if name := given or beside or named or (GPT2 if tokens == GPT2_TOKENS else None):
+    if name := given or beside or named:
         return load_tokenizer(os.fspath(name))
     raise ValueError(
-        f"The model has {tokens:,} tokens, so its tokenizer is not GPT-2's, and none lies beside it. "
+        f"The model has {size}, which does not tell its tokenizer, and none lies beside it. "
         "Pass --tokenizer with its folder or Hub repo id."
     )

@@ -14,6 +14,7 @@ from hub_audit.checkpoints.name_check import check_names
 from hub_audit.checkpoints.output import Output
 from hub_audit.checkpoints.reader import read_checkpoint
 from hub_audit.checkpoints.records import DTYPES, CheckpointError, TensorRecord
+from hub_audit.checkpoints.shadow_params import as_state_dict
 from hub_audit.checkpoints.sizes import DEFAULT_SHARD_SIZE, format_count, parse_bytes
 from hub_audit.checkpoints.tree import Checkpoint, descendants, holds_tensors
 from hub_audit.checkpoints.values import ValueReader, check_readable
@@ -89,6 +90,9 @@ def _choose(checkpoint: Checkpoint, groups: list[Group], wanted: str | None) -> 
 
     paths = (wanted, f"$.{wanted}", f"${wanted}")
     for group in groups:
+        is_meant = group.path in paths or group.path.removesuffix(".shadow_params") in paths
+        if is_meant and (named := as_state_dict(group, groups)):
+            return named
         if group.path in paths:
             return group
     for path, node in (("$", checkpoint.tree), *descendants(checkpoint.tree)):

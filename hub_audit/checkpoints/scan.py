@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub_audit.checkpoints.ddit import configs
+from hub_audit.checkpoints.ddit.tensors import find_ddit
 from hub_audit.checkpoints.finding.candidates import Candidate, find_candidates
-from hub_audit.checkpoints.finding.sidecars import Config, find_config, find_tokenizer
+from hub_audit.checkpoints.finding.sidecars import NO_CONFIG, Config, find_config, find_tokenizer
 from hub_audit.checkpoints.finding.walk import Folder, hub_repo_id, identity, walk
 from hub_audit.checkpoints.groups import Group, Role, find_groups
-from hub_audit.checkpoints.profiles.sedd import find_ddit
+from hub_audit.checkpoints.profiles.sedd import family_of
 from hub_audit.checkpoints.records import CheckpointError
 from hub_audit.layout import MANIFEST
 
@@ -79,7 +81,8 @@ def _describe(folder: Folder, candidate: Candidate) -> FoundModel | None:
     """None for a sound file that holds no model, such as an optimizer's state."""
     weights, broken = None, None
     try:
-        groups = find_groups(candidate.read().tree)
+        checkpoint = candidate.read()
+        groups = find_groups(checkpoint.tree)
     except CheckpointError as error:
         broken = f"broken weights: {error.cause}"
     except OSError as error:
@@ -90,6 +93,12 @@ def _describe(folder: Folder, candidate: Candidate) -> FoundModel | None:
         weights = groups[0]
 
     config = find_config(folder, candidate.stem)
+    family = _family(config)
+    if weights and find_ddit([weights]):
+        run_config = configs.find_config(checkpoint)  # a training run keeps it elsewhere
+        if config is NO_CONFIG and isinstance(run_config, dict):
+            config = Config(run_config)
+        family = family or family_of(weights, run_config).name.lower()
     tokenizer = find_tokenizer(folder, candidate.stem)
     blocked = broken or config.problem
     if not blocked and not tokenizer and weights and _needs_tokenizer(config, weights):
@@ -102,7 +111,7 @@ def _describe(folder: Folder, candidate: Candidate) -> FoundModel | None:
         params=weights.numel if weights else None,
         tensor_count=len(weights.tensors) if weights else None,
         dtypes=weights.dtypes if weights else {},
-        family=_family(config, weights),
+        family=family,
         tokenizer=tokenizer,
         has_manifest=MANIFEST in folder.files,
         base_model=config.text("base_model_name_or_path") if config.is_adapter else None,
@@ -118,8 +127,7 @@ def _needs_tokenizer(config: Config, weights: Group) -> bool:
     return has_vocabulary or any(TOKEN_EMBEDDING.search(tensor.name) for tensor in weights.tensors)
 
 
-def _family(config: Config, weights: Group | None) -> str | None:
+def _family(config: Config) -> str | None:
     if config.is_adapter:
         return (config.text("peft_type") or "adapter").lower()
-    named = config.text("model_type") or config.text("_class_name")
-    return named or ("sedd" if weights and find_ddit([weights]) else None)
+    return config.text("model_type") or config.text("_class_name")

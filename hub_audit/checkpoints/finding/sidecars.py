@@ -31,6 +31,9 @@ class Config:
         return value if isinstance(value := self.values.get(key), str) else None
 
 
+NO_CONFIG = Config({}, problem="no config")
+
+
 def find_tokenizer(folder: Folder, stem: str) -> str | None:
     for prefix in (f"{stem}.", ""):
         for names, kind in TOKENIZERS.items():
@@ -45,7 +48,7 @@ def find_config(folder: Folder, stem: str) -> Config:
         for name in names:
             if prefix + name in folder.files:
                 return _read_config(folder.path / (prefix + name), is_adapter=name.startswith("adapter"))
-    return Config({}, problem="no config")
+    return NO_CONFIG
 
 
 def _read_config(file: Path, is_adapter: bool) -> Config:

@@ -1,38 +1,45 @@
-"""Is this SEDD's network, a DDiT, and of what size?"""
+"""Is this a DDiT, the network of SEDD and its successors? Of which family, and of what size?"""
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from hub_audit.checkpoints.groups import Group, Role, bare_name
+from hub_audit.checkpoints.ddit.configs import find_config
+from hub_audit.checkpoints.ddit.families import Family, identify
+from hub_audit.checkpoints.ddit.tensors import (
+    EMBEDDING,
+    LANDMARKS,
+    OUTPUT_BIAS,
+    TIME_BIAS,
+    find_ddit,
+    missing_landmarks,
+    network_tensors,
+)
+from hub_audit.checkpoints.groups import Group, Role
 from hub_audit.checkpoints.profiles.profile import Profile
 from hub_audit.checkpoints.profiles.search import Contents
 
-EMBEDDING = "vocab_embed.embedding"
-TIME_BIAS = "sigma_map.mlp.0.bias"
-OUTPUT_BIAS = "output_layer.linear.bias"
-LANDMARKS = (EMBEDDING, TIME_BIAS, "blocks.0.attn_qkv.weight", "blocks.0.adaLN_modulation.weight", OUTPUT_BIAS)
 
-
-def find_ddit(groups: Iterable[Group]) -> Group | None:
-    return next((group for group in groups if not _missing(group)), None)
-
-
-def _missing(group: Group) -> list[str]:
-    names = {bare_name(tensor.name) for tensor in group.tensors if tensor.numel}
-    return [name for name in LANDMARKS if name not in names]
+def family_of(ddit: Group, config: Any) -> Family:
+    """What the config says, or else the little that the tensors do."""
+    names = [tensor.name for tensor in ddit.tensors]
+    if family := identify(config, names):
+        return family
+    if any("backbone." in name for name in names):
+        return Family("DDiT", "it has no config that names its family")
+    return Family("SEDD" if TIME_BIAS in network_tensors(ddit) else "RADD")
 
 
 def _sizes(ddit: Group) -> dict[str, int | None]:
     """From counts of values and not from shapes, since an NPZ may store every tensor flat."""
-    numel = {bare_name(tensor.name): tensor.numel for tensor in ddit.tensors}
+    numel = {name: tensor.numel for name, tensor in network_tensors(ddit).items()}
     hidden_size = numel[EMBEDDING] // numel[OUTPUT_BIAS]
     head_size = 2 * numel.get("rotary_emb.inv_freq", 0)
     return {
         "vocab_size": numel[OUTPUT_BIAS],
         "hidden_size": hidden_size,
-        "cond_dim": numel[TIME_BIAS],
+        "cond_dim": numel.get(TIME_BIAS),
         "n_blocks": sum(bool(re.fullmatch(r"blocks\.\d+\.attn_qkv\.weight", name)) for name in numel),
         "n_heads": hidden_size // head_size if head_size else None,
     }
@@ -40,12 +47,17 @@ def _sizes(ddit: Group) -> dict[str, int | None]:
 
 def _conclude(contents: Contents, _: Mapping[str, bool]) -> dict[str, Any]:
     if (ddit := find_ddit(contents.groups)) is None:
-        missing = min(map(_missing, contents.groups), key=len, default=LANDMARKS)
-        return {"sizes": None, "command": None, "verdict": f"BLOCKED: not a DDiT. It is missing {', '.join(missing)}."}
-    sizes = _sizes(ddit)
-    command = shlex.join(["hf-sedd", "convert", str(contents.checkpoint.files[0]), "OUT"])
-    found = f"a SEDD network (DDiT), {sizes['hidden_size']} wide with {sizes['n_blocks']} blocks"
-    return {"sizes": sizes, "command": command, "verdict": f"RECOGNISED: {found}. Convert it with: {command}"}
+        missing = min(map(missing_landmarks, contents.groups), key=len, default=LANDMARKS)
+        verdict = f"BLOCKED: not a DDiT. It is missing {', '.join(missing)}."
+        return {"family": None, "sizes": None, "command": None, "verdict": verdict}
+    family, sizes = family_of(ddit, find_config(contents.checkpoint)), _sizes(ddit)
+    found = f"{family.name}, {sizes['hidden_size']} wide with {sizes['n_blocks']} blocks"
+    if family.obstacle:
+        command, verdict = None, f"BLOCKED: {found}. It cannot be converted: {family.obstacle}."
+    else:
+        command = shlex.join(["hf-sedd", "convert", str(contents.checkpoint.files[0]), "OUT"])
+        verdict = f"RECOGNISED: {found}. Convert it with: {command}"
+    return {"family": family.name, "sizes": sizes, "command": command, "verdict": verdict}
 
 
 SEDD = Profile(
