@@ -1,4 +1,4 @@
-"""Text to train or evaluate on: prose, or rows that each hold a "text", or a "prompt" and a "completion"."""
+"""Text to train or evaluate on: prose, documents, prompts with their completions, or chats."""
 
 import re
 from array import array
@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from hf_sedd.chats import Chat, read_chat
+from hf_sedd.data_files import files_of
 from hf_sedd.diffusion.loss import IGNORED
 from hf_sedd.generation.text import encode
 from hub_audit.records.formats import FORMATS, OTHER_FORMATS, naming, read_records
@@ -18,8 +20,9 @@ from hub_audit.records.source import Source, column_name, format_suffix
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 MARKUP = {".html", ".xml", ".yaml", ".yml"}  # no formats of rows, but text all the same
-WANTED = "a 'text' column, or a 'prompt' and a 'completion'"
-BETWEEN_TEXTS = "\n\n"
+HEADERS = ({"text"}, {"prompt", "completion"}, {"messages"}, {"conversations"})
+WANTED = "a 'text' column, a 'prompt' and a 'completion', or 'messages'"
+BETWEEN_TEXTS = "\n\n"  # for a tokenizer without an end token
 CHARACTERS_PER_PIECE = 2**18  # a tokenizer needs about a hundred bytes for each token that it handles at once
 END_OF_WORD = re.compile(r"(?<=\S)\s")
 MAX_WINDOWS = 2**22
@@ -38,7 +41,17 @@ class Pair:
     place: str  # the file and line, for messages
 
 
-Corpus = str | list[Pair]
+@dataclass(frozen=True)
+class Documents:
+    """Texts that are read as one, with an end token between each and the next."""
+
+    texts: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.texts)
+
+
+Corpus = str | Documents | list[Pair | Chat]
 
 
 @dataclass(frozen=True)
@@ -61,29 +74,82 @@ Examples = Slices | list[Example]
 
 
 def read_corpus(path: Path, encoding: str | None = None) -> Corpus:
-    """A file whose name says that it holds rows is read as rows, and any other as prose."""
-    source = Source(path, encoding, [{"text"}, {"prompt", "completion"}], WANTED, strip=False)
-    if format_suffix(path) in {*FORMATS, *OTHER_FORMATS} - MARKUP:
-        corpus = _from_rows(source)
-    else:
-        with naming(source):
-            corpus = "".join(source.lines())
-    if not (corpus.strip() if isinstance(corpus, str) else corpus):
+    """A file whose name says that it holds rows is read as rows, and any other as prose. So is each of a folder's."""
+    texts: list[str] = []
+    exchanges: list[Pair | Chat] = []
+    for file in files_of(path):
+        name = file.name if file == path else file.relative_to(path).as_posix()
+        for entry in _read_file(Source(file, encoding, HEADERS, WANTED, strip=False), name):
+            if not isinstance(entry, str):
+                exchanges.append(entry)
+            elif entry.strip():
+                texts.append(entry)
+                with_text = name
+    if texts and exchanges:
+        raise ValueError(
+            f"{exchanges[0].place} has a reply to learn, and {with_text} has plain text. Keep to one kind."
+        )
+    if not texts and not exchanges:
         raise ValueError(f"{path} is empty.")
-    return corpus
+    return exchanges or (texts[0] if len(texts) == 1 else Documents(tuple(texts)))
+
+
+def split_corpus(corpus: Corpus, held_out: float) -> tuple[Corpus, Corpus]:
+    """The start, and the share `held_out` at the end: of the characters, or of the pairs and whole chats."""
+    size = sum(map(len, corpus.texts)) if isinstance(corpus, Documents) else len(corpus)
+    cut = max(1, int(size * (1 - held_out)))
+    if not isinstance(corpus, Documents):
+        return corpus[:cut], corpus[cut:]
+    start, end = [], []
+    for text in corpus.texts:
+        start.append(text[:cut])
+        end.append(text[cut:])
+        cut = max(0, cut - len(text))
+    return Documents(tuple(filter(None, start))), Documents(tuple(filter(None, end)))
 
 
 def characters_of(corpus: Corpus) -> set[str]:
-    return set(corpus) if isinstance(corpus, str) else {c for pair in corpus for c in pair.prompt + pair.completion}
+    if isinstance(corpus, str):
+        return set(corpus)
+    if isinstance(corpus, Documents):
+        return set(BETWEEN_TEXTS).union(*corpus.texts)
+    return set().union(*(pair.prompt + pair.completion for pair in _pairs(corpus)))
+
+
+def end_token_id(tokenizer: Any) -> int | None:
+    """What ends a document or a completion. A masked LM's tokenizer may have only a separator."""
+    return tokenizer.sep_token_id if tokenizer.eos_token_id is None else tokenizer.eos_token_id
+
+
+def encode_clean(tokenizer: Any, text: str) -> list[int]:
+    """A mask token that the text spells out stays text. Other special tokens, such as a chat template's, are read."""
+    ids, mask = encode(tokenizer, text), tokenizer.mask_token_id
+    if mask is None or mask not in ids:
+        return ids
+    special = {
+        str(token): id_ for id_, token in tokenizer.added_tokens_decoder.items() if token.special and id_ != mask
+    }
+    names = "|".join(map(re.escape, sorted(special, key=len, reverse=True)))
+    ids = []
+    for piece in re.split(f"({names})", text) if special else [text]:
+        ids += tokenizer.encode(
+            piece, add_special_tokens=False, split_special_tokens=piece not in special, verbose=False
+        )
+    if mask in ids:
+        raise ValueError(f"The text holds {tokenizer.mask_token}, which the tokenizer reads only as a mask. Remove it.")
+    return ids
 
 
 def to_examples(corpus: Corpus, tokenizer: Any, length: int, overlapping: bool = False) -> Examples:
     """Text is cut into consecutive blocks or, for training, into full windows that may start anywhere."""
-    if not isinstance(corpus, str):
-        return [_pair_example(pair, tokenizer, length) for pair in corpus]
+    if isinstance(corpus, list):
+        return [_pair_example(pair, tokenizer, length) for pair in _pairs(corpus, tokenizer)]
     tokens = array("i")
-    for piece in _pieces(corpus):
-        tokens.extend(encode(tokenizer, piece))
+    for text in [corpus] if isinstance(corpus, str) else corpus.texts:
+        if tokens:
+            tokens.extend(_ending(tokenizer) or encode(tokenizer, BETWEEN_TEXTS))
+        for piece in _pieces(text):
+            tokens.extend(encode_clean(tokenizer, piece))
     if not tokens:
         raise ValueError("The text is empty: it has no tokens.")
     ids = torch.frombuffer(tokens, dtype=torch.int32)
@@ -112,32 +178,45 @@ def _pieces(text: str) -> Iterator[str]:
         start = end
 
 
-def _from_rows(source: Source) -> Corpus:
-    rows = [_read_row(record, f"{source.path.name}, line {line}") for line, record in read_records(source)]
-    pairs, texts = [row for row in rows if isinstance(row, Pair)], [row for row in rows if isinstance(row, str)]
-    if pairs and texts:
-        raise ValueError(f"{pairs[0].place} is a prompt and a completion, and other rows are texts. Keep to one kind.")
-    return pairs or BETWEEN_TEXTS.join(filter(str.strip, texts))
+def _read_file(source: Source, name: str) -> list[str | Pair | Chat]:
+    if format_suffix(source.path) in {*FORMATS, *OTHER_FORMATS} - MARKUP:
+        return [_read_row(record, f"{name}, line {line}") for line, record in read_records(source)]
+    with naming(source):
+        return ["".join(source.lines())]
 
 
-def _read_row(record: dict[str, Any] | str, place: str) -> Pair | str:
+def _read_row(record: dict[str, Any] | str, place: str) -> str | Pair | Chat:
     if isinstance(record, str):
         raise ValueError(f"{place} cannot be read: {record}.")
     cells = {column_name(key): str(value) if type(value) in (int, float) else value for key, value in record.items()}
     match cells:
         case {"prompt": str() | None as prompt, "completion": str(completion)} if completion:
             return Pair(prompt or "", completion, place)
+        case {"messages": messages} | {"conversations": messages} if messages:
+            return read_chat(messages, place)
         case {"text": str() | None as text} if "completion" not in cells:
             return text or ""
-    raise ValueError(f'{place} needs a "text", or a "prompt" and a "completion" that is not empty.')
+    raise ValueError(f'{place} needs a "text", "messages", or a "prompt" and a "completion" that is not empty.')
+
+
+def _pairs(rows: Sequence[Pair | Chat], tokenizer: Any = None) -> Iterator[Pair]:
+    for row in rows:
+        if isinstance(row, Pair):
+            yield row
+        else:
+            yield from (Pair(prompt, reply, row.place) for prompt, reply in row.exchanges(tokenizer))
+
+
+def _ending(tokenizer: Any) -> list[int]:
+    return [] if (end := end_token_id(tokenizer)) is None else [end]
 
 
 def _pair_example(pair: Pair, tokenizer: Any, length: int) -> Example:
     try:
-        prompt, completion = encode(tokenizer, pair.prompt), encode(tokenizer, pair.completion)
+        prompt, completion = encode_clean(tokenizer, pair.prompt), encode_clean(tokenizer, pair.completion)
     except ValueError as error:
         raise ValueError(f"{pair.place}: {error}") from error
-    ids = prompt + completion + ([] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id])
+    ids = prompt + completion + _ending(tokenizer)
     if len(ids) > length:
         raise ValueError(
             f"{pair.place} is {len(ids):,} tokens long, past the context of {length:,}. Shorten or remove it."

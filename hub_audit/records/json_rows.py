@@ -82,6 +82,8 @@ def _holds_table(document: dict[str, Any], source: Source) -> bool:
         return True
     if list(document) in (["state"], ["messages"]) or {"questions", "media"} & set(document):
         return False
+    if list(document) == ["conversations"] and source.is_header(document):
+        return False
     shapes = {tuple(each) if isinstance(each, dict) else len(each) if isinstance(each, list) else 0 for each in values}
     if _is_row(document, source) or (len(values) > 1 and all(isinstance(each, list) for each in values)):
         return len(shapes) == 1 and all(shapes)

@@ -1,0 +1,90 @@
+"""Conversations: reading a row's messages, and laying each reply out after what was said before it.
+
+A diffusion model reads in both directions, so later turns would give an earlier reply away. Each reply is therefore an
+example of its own, which ends with it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from jinja2 import TemplateError
+
+from hub_audit.records.json_rows import parsed
+
+ROLES = ("system", "user", "assistant", "tool")
+OTHER_NAMES = {"developer": "system", "human": "user", "gpt": "assistant"}
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Chat:
+    messages: tuple[Message, ...]
+    place: str  # the file and line, for errors
+
+    def exchanges(self, tokenizer: Any = None) -> Iterator[tuple[str, str]]:
+        """The prompt and the completion of each reply, by the tokenizer's chat template or else in the plain layout."""
+        lay_out = self._by_template if getattr(tokenizer, "chat_template", None) else self._plainly
+        return (lay_out(tokenizer, turn) for turn, message in enumerate(self.messages) if message.role == "assistant")
+
+    def _plainly(self, tokenizer: Any, turn: int) -> tuple[str, str]:
+        history = "".join(f"{message.role.capitalize()}: {message.content}\n" for message in self.messages[:turn])
+        return f"{history}Assistant:", f" {self.messages[turn].content}"
+
+    def _by_template(self, tokenizer: Any, turn: int) -> tuple[str, str]:
+        if turn == 0:
+            raise ValueError(f"{self.place} opens with the assistant, and a chat template needs a message before it.")
+        messages = list(map(asdict, self.messages[: turn + 1]))
+        try:
+            prompt = tokenizer.apply_chat_template(messages[:-1], tokenize=False, add_generation_prompt=True)
+            whole = tokenizer.apply_chat_template(messages, tokenize=False)
+        except TemplateError as error:
+            raise ValueError(f"{self.place} does not suit the tokenizer's chat template: {error}") from error
+        if not whole.startswith(prompt):
+            raise ValueError(
+                f"{self.place}: the tokenizer's chat template does not write a reply directly after its prompt, so the "
+                'two cannot be told apart. Write the rows as a "prompt" and a "completion".'
+            )
+        reply = whole.removeprefix(prompt)
+        # Every completion gets an end token, so the template's own is taken off.
+        return prompt, reply.rstrip().removesuffix(tokenizer.eos_token or tokenizer.sep_token or "")
+
+
+def read_chat(cell: Any, place: str) -> Chat:
+    """`cell` is a list of messages or, in a table, that list as JSON."""
+    listed = parsed(cell) if isinstance(cell, str) else cell
+    if not isinstance(listed, list):
+        raise ValueError(f'{place} needs its messages as a JSON list, such as [{{"role": "user", "content": "Hi"}}].')
+    messages = tuple(_read_message(each, f"{place}, message {number}") for number, each in enumerate(listed, 1))
+    if not any(message.role == "assistant" for message in messages):
+        raise ValueError(f"{place} has no message from the assistant, so nothing in it would be scored.")
+    return Chat(messages, place)
+
+
+def _read_message(fields: Any, place: str) -> Message:
+    match fields:
+        case {"tool_calls": [_, *_]}:
+            raise ValueError(f"{place} has tool calls, which are not read. Write them into its content.")
+        case {"role": str(name), "content": content} | {"from": str(name), "value": content}:
+            role, text = OTHER_NAMES.get(name.lower(), name.lower()), _text_of(content, place)
+        case _:
+            raise ValueError(f'{place} needs a "role" and a "content".')
+    if role not in ROLES:
+        raise ValueError(f"{place} has the role {name!r}. The roles are {', '.join(ROLES)}.")
+    if role == "assistant" and not text.strip():
+        raise ValueError(f"{place} is an empty reply.")
+    return Message(role, text)
+
+
+def _text_of(content: Any, place: str) -> str:
+    match content:
+        case str(text) | {"type": "text", "text": str(text)}:
+            return text
+        case list(parts):
+            return "".join(_text_of(part, place) for part in parts)
+    raise ValueError(f"{place} has content that is not text.")
