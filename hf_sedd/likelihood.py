@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import torch
+from torch import Tensor
 
 from hf_sedd.checks import require_count
 from hf_sedd.corpus import Corpus, Examples, collate, to_examples
@@ -18,7 +19,7 @@ from hf_sedd.diffusion.loss import IGNORED, row_losses, to_time
 from hf_sedd.diffusion.network import Network
 
 if TYPE_CHECKING:
-    from hf_sedd.modeling_sedd import SEDDModel
+    from hf_sedd.diffusion_model import DiffusionModel
 
 MIN_DRAWS_PER_BLOCK = 8
 MIN_DRAWS = 1000
@@ -44,7 +45,7 @@ class Bound:
 
 
 def evaluate(
-    model: "SEDDModel",
+    model: "DiffusionModel",
     text: Corpus,
     *,
     length: int | None = None,
@@ -54,14 +55,20 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Bound:
     """The bound on `text`, read in blocks of `length` tokens or of the model's context, each at `draws` times."""
-    context = model.config.max_position_embeddings
-    length = context if length is None else length
-    require_count("length", length)
-    if length > context:
-        raise ValueError(f"length is {length:,}, past the model's context of {context:,} tokens.")
+    length = block_length(model, length)
     examples = to_examples(text, model.require_tokenizer(), length)
     batch_size = rows_per_batch(length) if batch_size is None else batch_size
     return estimate_bound(model, examples, draws=draws, batch_size=batch_size, seed=seed, progress=progress)
+
+
+def block_length(network: Network, length: int | None) -> int:
+    context = network.config.max_position_embeddings
+    if length is None:
+        return context
+    require_count("length", length)
+    if length > context:
+        raise ValueError(f"length is {length:,}, past the model's context of {context:,} tokens.")
+    return length
 
 
 def rows_per_batch(length: int) -> int:
@@ -77,7 +84,9 @@ def estimate_bound(
     batch_size: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
+    always_mask: bool = False,
 ) -> Bound:
+    """`always_mask` gives the same bound with far less noise on examples of a few tokens, if the graph is absorbing."""
     if draws is None:
         draws = max(MIN_DRAWS_PER_BLOCK, math.ceil(MIN_DRAWS / len(examples)))
     if batch_size is None:
@@ -95,9 +104,13 @@ def estimate_bound(
         }
         t = to_time((pair % spans + torch.rand(len(pair), generator=generator)) / spans)
         noise = torch.rand(*batch["labels"].shape, 2, generator=generator)
+        weights = torch.ones(len(pair))
+        if always_mask and network.config.graph == "absorb":
+            share = -(-network.config.build_noise().total(t)).expm1()
+            weights = _force_a_mask(noise, batch["labels"].cpu() != IGNORED, share)
         mask = None if batch["attention_mask"].all() else batch["attention_mask"]
         losses = row_losses(network, batch["input_ids"], batch["labels"], mask, t.to(device), noise.to(device))
-        first, second = losses.cpu().double().view(-1, 2).unbind(-1)
+        first, second = (losses.cpu().double() * weights).view(-1, 2).unbind(-1)
         total += (first + second).sum().item()
         variance += (first - second).square().sum().item()
         scored += (batch["labels"] != IGNORED).sum().item()
@@ -116,3 +129,14 @@ def estimate_bound(
         blocks=len(examples),
         draws=2 * spans,
     )
+
+
+def _force_a_mask(noise: Tensor, scored: Tensor, share: Tensor) -> Tensor:
+    """Change `noise` so that it masks a random scored token of each row, and give the rows' importance weights.
+
+    Early times seldom mask any of a few tokens, and weigh heavily when they do. With one mask forced, a set of k masks
+    is drawn k / (`share` × tokens) times as often as before, and its weight undoes that.
+    """
+    hits, spare = noise.unbind(-1)
+    hits.scatter_(-1, spare.masked_fill(~scored, -1).argmax(-1, keepdim=True), 0.0)
+    return share * scored.sum(-1) / (scored & (hits < share[:, None])).sum(-1)

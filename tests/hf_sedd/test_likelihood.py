@@ -5,6 +5,8 @@ import pytest
 import torch
 
 from hf_sedd import SEDDConfig, SEDDModel, evaluate
+from hf_sedd.corpus import Example
+from hf_sedd.likelihood import estimate_bound
 from hf_sedd.vocabulary import character_tokenizer
 from tests.hf_sedd.tiny import tiny_model
 
@@ -54,6 +56,16 @@ def test_exact_scores_give_the_entropy_within_the_standard_error(graph, noise):
 def test_the_bound_on_shakespeare_is_the_originals_loss(cli, converted, held_out_shakespeare):
     result = cli("evaluate", converted("hub-layout"), held_out_shakespeare, "--draws", 2, "--json")
     assert json.loads(result.stdout)["bits_per_token"] == pytest.approx(3.01, abs=0.04)
+
+
+@pytest.mark.parametrize("noise", ["loglinear", "geometric"])
+def test_forcing_a_mask_gives_the_same_bound_with_less_noise(noise):
+    model, examples = tiny_model(noise=noise, sigma_max=5.0), [Example(torch.arange(6), given=3)]
+    plain, forced = (
+        estimate_bound(model, examples, draws=20_000, batch_size=2000, always_mask=always) for always in (False, True)
+    )
+    assert forced.bits_per_token == pytest.approx(plain.bits_per_token, abs=3 * plain.standard_error)
+    assert forced.standard_error < plain.standard_error / 2
 
 
 def test_a_new_model_knows_nothing():

@@ -1,0 +1,157 @@
+"""A diffusion model for lm-eval, EleutherAI's evaluation harness. Importing this registers it as "hf-sedd".
+
+A log-likelihood here is the lower bound of `hf_sedd.likelihood`, with the context given and never noised.
+"""
+
+import math
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from operator import eq
+from typing import Any
+
+import torch
+
+from hf_sedd.checks import require_count
+from hf_sedd.commands.common import load_model
+from hf_sedd.corpus import Example, encode_clean, end_token_id
+from hf_sedd.diffusion.draws import seeded
+from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.likelihood import block_length, estimate_bound, rows_per_batch
+from hub_audit.model_options import counting
+
+try:
+    import lm_eval.models  # noqa: F401  # it lists its own models only while no other is registered
+    from lm_eval.api.instance import Instance
+    from lm_eval.api.model import LM
+    from lm_eval.api.registry import register_model
+    from lm_eval.models.utils import normalize_gen_kwargs
+except ModuleNotFoundError as error:
+    raise ImportError("lm-eval's tasks need the eval extra: pip install 'hf-sedd[eval]'") from error
+
+
+@register_model("hf-sedd")
+class DiffusionLM(LM):
+    """`pretrained` is a model, or an artifact's folder or repo id to load with `device`, `dtype` and `revision`.
+
+    The model reads up to `length` tokens at once, and each block of a continuation gets `draws` noise levels,
+    `batch_size` at a time. Other options, such as `steps`, go to the sampler.
+    """
+
+    def __init__(
+        self,
+        pretrained: DiffusionModel | str | os.PathLike[str],
+        *,
+        length: int | None = None,
+        draws: int = 128,
+        seed: int = 0,
+        batch_size: int | str | None = None,
+        max_batch_size: int | None = None,
+        device: str | None = None,
+        dtype: str | None = None,
+        revision: str | None = None,
+        **sampling: Any,
+    ) -> None:
+        super().__init__()
+        require_count("draws", draws, least=2)
+        require_count("seed", seed, least=0)
+        if isinstance(pretrained, str | os.PathLike):
+            pretrained = load_model(os.fspath(pretrained), device, dtype, revision, compiled=False)
+        self.model, self.tokenizer = pretrained.eval(), pretrained.require_tokenizer()
+        self.length = block_length(self.model, length)
+        self.draws, self.seed, self.sampling = draws, seed, sampling
+        self.batch_size = None if batch_size is None or str(batch_size).startswith("auto") else int(batch_size)
+        self.max_batch_size = max_batch_size or draws
+
+    def loglikelihood(self, requests: list[Instance]) -> list[tuple[float, bool]]:
+        """The bound for each continuation, and whether greedy decoding of as many tokens writes exactly it."""
+
+        def answer(context: str, continuation: str) -> tuple[float, bool]:
+            ids = encode_clean(self.tokenizer, context + continuation)
+            alike = map(eq, ids, encode_clean(self.tokenizer, context))
+            given = sum(takewhile(bool, alike))  # a token that spans both is the continuation's
+            greedy = given == len(ids) or self._write(ids[:given], len(ids) - given, do_sample=False) == ids[given:]
+            return self._log_likelihood(ids, given, context), greedy
+
+        return self._each("loglikelihood", requests, answer)
+
+    def loglikelihood_rolling(self, requests: list[Instance]) -> list[float]:
+        def answer(text: str) -> float:
+            return self._log_likelihood(encode_clean(self.tokenizer, text), 0, text)
+
+        return self._each("loglikelihood_rolling", requests, answer)
+
+    def generate_until(self, requests: list[Instance]) -> list[str]:
+        """Greedy, unless a task asks for samples. The text is cut at an end token, or at the first of `until`."""
+        generator = seeded(self.seed)  # shared, so that a repeated request gets a new sample
+        stops = self.model.generation_config.eos_token_id
+        ends = {end_token_id(self.tokenizer), *(stops if isinstance(stops, list) else [stops])}
+
+        def answer(context: str, asked: dict[str, Any]) -> str:
+            options = dict(normalize_gen_kwargs(asked))
+            until, count = options.pop("until"), options.pop("max_gen_toks")
+            if options["do_sample"]:
+                options["generator"] = generator
+            prompt = encode_clean(self.tokenizer, context)
+            new = takewhile(lambda token: token not in ends, self._write(prompt, count, **options))
+            # Alone, a word piece would lose the space before it.
+            before, whole = (
+                self.tokenizer.decode(ids, clean_up_tokenization_spaces=False) for ids in (prompt, [*prompt, *new])
+            )
+            text = whole[len(before) :]
+            return text[: min((text.index(stop) for stop in until if stop and stop in text), default=None)]
+
+        return self._each("generate_until", requests, answer)
+
+    def _each(self, kind: str, requests: list[Instance], answer: Callable[..., Any]) -> list[Any]:
+        answers = []
+        with counting(kind) as count:
+            for request in requests:
+                answers.append(answer(*request.args))
+                self.cache_hook.add_partial(kind, request.args, answers[-1])
+                count(len(answers), len(requests))
+        return answers
+
+    def _log_likelihood(self, ids: list[int], given: int, topic: str) -> float:
+        """Of `ids[given:]`. The noise follows from `topic`: a question's choices share it, and questions differ."""
+        config, nats = self.model.config, 0.0
+        timeless = config.predicts == "probabilities" and not config.time_conditioning
+        for number, block in enumerate(self._blocks(ids, given)):
+            lone_token = len(block.ids) - block.given == 1
+            all_draws_alike = lone_token and timeless and (config.graph, config.noise) == ("absorb", "loglinear")
+            bound = estimate_bound(
+                self.model,
+                [block],
+                draws=2 if all_draws_alike else self.draws,
+                batch_size=self.batch_size or min(rows_per_batch(len(block.ids)), self.max_batch_size),
+                seed=zlib.crc32(f"{self.seed} {number} {topic}".encode()),
+                always_mask=True,
+            )
+            nats += bound.bits_per_token * bound.tokens * math.log(2)
+        return -nats
+
+    def _blocks(self, ids: list[int], given: int) -> Iterator[Example]:
+        """Each token after `given` is scored once, with as many before its block as fit."""
+        size = max(1, self.length - given, self.length // 2)
+        for start in range(given, len(ids), size):
+            end = min(start + size, len(ids))
+            first = max(0, end - self.length)
+            yield Example(torch.tensor(ids[first:end]), start - first)
+
+    def _write(self, prompt: list[int], count: int, **asked: Any) -> list[int]:
+        """`count` tokens after as much of `prompt` as fits. Greedy decoding lifts the surest mask at each step."""
+        options = {"generator": seeded(self.seed)} | self.sampling | asked
+        order_chosen = options.keys() & {"unmasking", "threshold"}
+        if not options["do_sample"] and not order_chosen and self.model.config.graph == "absorb":
+            options = {"unmasking": "confidence", "steps": max(1, count)} | options
+        kept = prompt[-max(1, self.length - count, self.length // 2) :]
+        ids = torch.tensor([kept], dtype=torch.long)
+        written = self.model.generate(ids, **options | {"max_new_tokens": count, "num_return_sequences": 1})
+        return written[0, len(kept) :].tolist()
+
+
+if __name__ == "__main__":
+    from lm_eval.__main__ import cli_evaluate
+
+    cli_evaluate()
