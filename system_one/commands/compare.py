@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, Encoding, counting
+from hub_audit.model_options import Device, Encoding, counting, given
 from hub_audit.terminal import JsonFlag, print_json, printable, stderr, stdout
 from system_one.commands.common import (
     Dtype,
@@ -31,18 +31,20 @@ def compare(
     as_json: JsonFlag = False,
     encoding: Encoding = None,
     media: MediaFlag = True,
+    locale: Annotated[str | None, typer.Option(help="How the rows write numbers and dates, such as de-DE.")] = None,
 ) -> None:
     """Measure several models on your labelled rows, in one table."""
+    from system_one.engine import SystemOne
     from system_one.files.labels import read_examples
     from system_one.fitting.compare import is_artifact, trial
     from system_one.fitting.evaluate import labelled
 
-    examples = labelled(read_examples(open_rows(rows, questions, state_column, encoding, media)))
+    examples = labelled(read_examples(open_rows(rows, questions, state_column, encoding, media), locale=locale))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
     trials = []
     for name, load in loaders.items():
         with counting(printable(name)) as count:
-            trials.append(trial(name, load(name, device, dtype).engine, examples, count))
+            trials.append(trial(name, SystemOne(load(name, device, dtype), **given(locale=locale)), examples, count))
         gc.collect()  # one model in memory at a time
     if as_json:
         print_json({"models": [asdict(each) for each in trials]})

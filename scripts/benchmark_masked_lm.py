@@ -1,0 +1,50 @@
+"""What a short fine-tuning on Tiny Shakespeare does to a wrapped masked language model's bound.
+
+python scripts/benchmark_masked_lm.py DATA OUT
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import typer
+
+import hf_sedd
+from hf_sedd.training.recipe import Recipe
+from hf_sedd.training.run import Job, train
+
+MEASURED_CHARACTERS = 27_000
+
+
+def main(
+    data: Path,
+    out: Path,
+    masked_lm: str = "answerdotai/ModernBERT-base",
+    steps: int = 60,
+    batch_size: int = 8,
+    length: int = 64,
+) -> None:
+    text = (data / "tinyshakespeare.txt").read_text(encoding="utf-8")
+    cut = int(0.9 * len(text))
+    with tempfile.TemporaryDirectory() as name:
+        base, training, held_out = (Path(name) / each for each in ("base", "training.txt", "held-out.txt"))
+        training.write_text(text[:cut], encoding="utf-8")
+        held_out.write_text(text[cut : cut + MEASURED_CHARACTERS], encoding="utf-8")
+        hf_sedd.wrap(masked_lm, base, dtype="float32")
+        before = hf_sedd.evaluate(hf_sedd.load(base), held_out.read_text(encoding="utf-8"), length=length, draws=4)
+        print(f"Before: {before}", flush=True)
+
+        recipe, start = Recipe(steps=steps, batch_size=batch_size), time.process_time()
+        job = Job(
+            training, out, recipe, str(base), architecture={"max_position_embeddings": length}, validation=held_out
+        )
+        outcome = train(job)
+        assert outcome
+    lower = 1 - outcome.bound.bits_per_token / before.bits_per_token
+    print(
+        f"After: {outcome.bound}\nThat is {lower:.1%} lower, in {(time.process_time() - start) / 60:.1f} CPU minutes."
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)
