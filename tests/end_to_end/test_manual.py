@@ -70,6 +70,8 @@ def test_the_snippets_run(page, hub, stand_ins, serve, tmp_path, monkeypatch):  
         system_one.wrap(CHAT, "support")
     if " sedd-small" in code and "hf-sedd convert" not in code:
         hf_sedd.convert("louaaron/sedd-small", "sedd-small")
+    if "--judge gpt2" in code:
+        shutil.copytree(stand_ins[CHAT], "gpt2")  # the loopback Hub has no repo without an owner
     monkeypatch.setattr("hf_sedd.likelihood.MIN_DRAWS", 2)
 
     url, variables = "", {}
