@@ -149,3 +149,8 @@ def test_the_online_weights_are_taken_when_asked_for(artifact, name):
     else:
         moves, tokens = model.config.build_graph().can_move(ids), model.config.tokens
         assert_logs_close(model.log_probs(ids, sigma)[moves][:, :tokens], expected.log_probs_online[moves][:, :tokens])
+
+
+@pytest.mark.parametrize("name", ["mdlm", "radd", "duo", "udlm"])
+def test_the_card_names_the_family(artifact, name):
+    assert FAMILIES[name] in (artifact(name) / "README.md").read_text()
