@@ -11,6 +11,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from hub_audit.records.json_rows import parsed
+from hub_audit.records.source import column_name
 
 ROLES = ("system", "user", "assistant", "tool")
 OTHER_NAMES = {"developer": "system", "human": "user", "gpt": "assistant"}
@@ -58,6 +59,8 @@ class Chat:
 def read_chat(cell: Any, place: str) -> Chat:
     """`cell` is a list of messages or, in a table, that list as JSON."""
     listed = parsed(cell) if isinstance(cell, str) else cell
+    if isinstance(listed, Exception):
+        raise ValueError(f"{place} needs its messages as a JSON list, and they are not valid JSON ({listed}).")
     if not isinstance(listed, list):
         raise ValueError(f'{place} needs its messages as a JSON list, such as [{{"role": "user", "content": "Hi"}}].')
     messages = tuple(_read_message(each, f"{place}, message {number}") for number, each in enumerate(listed, 1))
@@ -71,7 +74,7 @@ def _read_message(fields: Any, place: str) -> Message:
         case {"tool_calls": [_, *_]}:
             raise ValueError(f"{place} has tool calls, which are not read. Write them into its content.")
         case {"role": str(name), "content": content} | {"from": str(name), "value": content}:
-            role, text = OTHER_NAMES.get(name.lower(), name.lower()), _text_of(content, place)
+            role, text = OTHER_NAMES.get(column_name(name), column_name(name)), _text_of(content, place)
         case _:
             raise ValueError(f'{place} needs a "role" and a "content".')
     if role not in ROLES:

@@ -141,7 +141,7 @@ class DiffusionLM(LM):
 
     def _write(self, prompt: list[int], count: int, **asked: Any) -> list[int]:
         """`count` tokens after as much of `prompt` as fits. Greedy decoding lifts the surest mask at each step."""
-        options = {"generator": seeded(self.seed)} | self.sampling | asked
+        options: dict[str, Any] = {"generator": seeded(self.seed)} | self.sampling | asked
         order_chosen = options.keys() & {"unmasking", "threshold"}
         if not options["do_sample"] and not order_chosen and self.model.config.graph == "absorb":
             options = {"unmasking": "confidence", "steps": max(1, count)} | options

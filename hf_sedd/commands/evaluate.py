@@ -58,7 +58,7 @@ def evaluate(
     loaded = load_model(model, device, dtype, revision, compile)
     scorer = None if judge is None else Judge(judge, device)  # a misspelt name fails before the slow work
     options = given(length=length, batch_size=batch_size, seed=seed)
-    facts, lines = {}, []
+    facts, lines = dict[str, Any](), []
     if corpus is not None:
         with counting("Evaluating") as count:
             bound = hf_sedd.evaluate(loaded, corpus, draws=draws, progress=count, **options)

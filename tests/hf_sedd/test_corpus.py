@@ -76,7 +76,7 @@ def test_prose_is_read_whole_in_the_encoding_that_is_named(tmp_path):
         ("a.csv", "question,answer\na,b\n", "a 'prompt' and a 'completion'"),
         ("a.csv", "prompt,completion\na,\n", "line 2 needs"),
         ("a.jsonl", '{"text": "a"}\n{"prompt": "a", "completion": "b"}', "Keep to one kind"),
-        ("a.csv", "messages\n[{'role': 'user'}]\n", "line 2 needs its messages as a JSON list"),
+        ("a.csv", "messages\n[{'role': 'user'}]\n", "line 2 .* not valid JSON .*double quotes"),
         ("a.jsonl", '{"messages": []}', "line 1 needs"),
         ("a.jsonl", '{"messages": ["Hi"]}', 'message 1 needs a "role"'),
         ("a.jsonl", '{"messages": [{"role": "user", "content": "Hi"}]}', "no message from the assistant"),
@@ -111,7 +111,7 @@ def test_each_reply_is_scored_after_what_came_before_it(tmp_path, name):
         {
             "id": 7,
             "messages": [
-                {"role": "User", "content": [{"type": "text", "text": "Hi"}]},
+                {"role": " User ", "content": [{"type": "text", "text": "Hi"}]},
                 {"role": "assistant", "content": "Yes"},
             ],
         },
