@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import torch
 from transformers import AutoProcessor
 
+from hub_audit.products import faster_products
 from system_one.backends.base import evaluating
 from system_one.backends.kinds import backend_class
 from system_one.calibration import Calibration
@@ -206,7 +207,7 @@ class SystemOne:
                 job.advance()
 
     def _read(self, jobs: Sequence[Job]) -> None:
-        with evaluating(self.model):
+        with evaluating(self.model), faster_products(self.model):
             self.fill(jobs)
 
     def _cost(self, job: Job) -> int:

@@ -3,12 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-# PyTorch gives float32 products to MKL, which runs at half of oneDNN's speed or less on AMD processors.
-HAS_ONEDNN = (
-    torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-)
+from hub_audit.products import HAS_ONEDNN as HAS_ONEDNN  # released under this path
+from hub_audit.products import onednn_product, suits_onednn
 
 
 class Linear(nn.Linear):
@@ -18,20 +14,7 @@ class Linear(nn.Linear):
         if torch.is_autocast_enabled(self.weight.device.type):
             return super().forward(input.to(self.weight.device))
         input = input.to(self.weight)
-        if self._suits_onednn(input):
-            return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
-        return super().forward(input)
-
-    def _suits_onednn(self, input: Tensor) -> bool:
-        return (
-            HAS_ONEDNN
-            and not torch.compiler.is_compiling()  # the compiler takes this operator with frozen weights only
-            and input.is_cpu
-            and input.dtype == torch.float32
-            and type(self.weight) is nn.Parameter  # not quantised or sharded
-            and not torch.is_grad_enabled()
-            and bool(torch.backends.mkldnn.enabled)
-        )
+        return onednn_product(self, input) if suits_onednn(self, input) else super().forward(input)
 
 
 class ZeroStartLinear(Linear):
