@@ -196,7 +196,7 @@ def _read_row(record: dict[str, Any] | str, place: str) -> str | Pair | Chat:
             return read_chat(messages, place)
         case {"text": str() | None as text} if "completion" not in cells:
             return text or ""
-    raise ValueError(f'{place} needs a "text", "messages", or a "prompt" and a "completion" that is not empty.')
+    raise ValueError(f'{place} needs a "text", or a "prompt" and a "completion" that is not empty, or "messages".')
 
 
 def _pairs(rows: Sequence[Pair | Chat], tokenizer: Any = None) -> Iterator[Pair]:

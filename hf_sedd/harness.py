@@ -147,8 +147,8 @@ class DiffusionLM(LM):
             options = {"unmasking": "confidence", "steps": max(1, count)} | options
         kept = prompt[-max(1, self.length - count, self.length // 2) :]
         ids = torch.tensor([kept], dtype=torch.long)
-        written = self.model.generate(ids, **options | {"max_new_tokens": count, "num_return_sequences": 1})
-        return written[0, len(kept) :].tolist()
+        options.update(max_new_tokens=count, num_return_sequences=1)
+        return self.model.generate(ids, **options)[0, len(kept) :].tolist()
 
 
 if __name__ == "__main__":
