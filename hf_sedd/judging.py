@@ -41,7 +41,9 @@ class Judge:
         place = usable_device(device)
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            self.model = AutoModelForCausalLM.from_pretrained(name, trust_remote_code=False, dtype=torch.float32)
+            self.model = AutoModelForCausalLM.from_pretrained(
+                name, trust_remote_code=False, dtype=torch.float32, use_kernels=False
+            )
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise ValueError(

@@ -55,7 +55,9 @@ def wrapped(
     name, options = source.repo_id or source.folder, {"revision": source.commit, "trust_remote_code": False}
     with plain_hub_errors(str(masked_lm)), without_loading_noise():
         tokenizer = AutoTokenizer.from_pretrained(name, **options)
-        backbone, info = AutoModelForMaskedLM.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
+        backbone, info = AutoModelForMaskedLM.from_pretrained(
+            name, dtype=dtype, output_loading_info=True, use_kernels=False, **options
+        )
     if info["missing_keys"] and not any(
         key.startswith(f"{backbone.base_model_prefix}.") for key in info["missing_keys"]
     ):
@@ -94,7 +96,8 @@ def from_masked_lm(backbone: PreTrainedModel, tokenizer: Any, length: int | None
 
 def _context(backbone: PreTrainedModel, specials: int, length: int | None) -> int:
     positions = getattr(getattr(backbone.base_model, "embeddings", None), "position_embeddings", None)
-    skipped = 0 if getattr(positions, "padding_idx", None) is None else positions.padding_idx + 1  # as RoBERTa counts
+    padding = getattr(positions, "padding_idx", None)
+    skipped = 0 if padding is None else padding + 1  # RoBERTa's positions start after it
     limit = getattr(backbone.config, "max_position_embeddings", LONGEST_DEFAULT) - skipped
     if length is None:
         return min(limit, LONGEST_DEFAULT) - specials

@@ -50,7 +50,7 @@ class AuditedModel(PreTrainedModel):
         """Audit a folder or Hub repo, then load it. Raises ArtifactError with every fault that was found.
 
         `manifest_sha256` pins the artifact. `verify=False` skips the SHA-256 of the weight files and nothing else.
-        Other options are those of `PreTrainedModel.from_pretrained`.
+        Other options are those of `PreTrainedModel.from_pretrained`, except that `use_kernels` is off unless asked for.
         """
         refuse_other_weights(kwargs)
         wants_loading_info = kwargs.pop("output_loading_info", False)
@@ -129,6 +129,9 @@ class AuditedModel(PreTrainedModel):
         """The stock load of a folder that has been checked, refusing any missing, unexpected or misshapen tensor."""
         # Mismatches are "ignored" so that they are reported with the other faults, and then refused.
         kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True, "use_safetensors": True}
+        # Hub kernels are code from outside the manifest, which newer releases fetch for a GPU unless told not to.
+        if kwargs.get("use_kernels") is None:
+            kwargs["use_kernels"] = kwargs.get("kernel_config") is not None
         model, loading_info = super().from_pretrained(os.fspath(folder), *model_args, **kwargs)
         check_loaded_keys(folder, loading_info)
         return model, loading_info
