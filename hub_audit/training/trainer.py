@@ -1,5 +1,6 @@
 """The stock Trainer, set up to be quiet, to resume, and to stop when it diverges."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -14,13 +15,15 @@ from hub_audit.model_options import launched_on_cpu
 from hub_audit.staging import sole_artifact_writer
 from hub_audit.training.checkpoints import Checkpoints
 
+logger = logging.getLogger("hub_audit")
+
 LOSS_REPORTS = 50
 
 Progress = Callable[[int, int, float | None], object]  # steps done, steps in all, and now and then the recent loss
 
 
 def training_arguments(*, seed: int, save_every: int, precision: str, **settings: Any) -> Any:
-    return TrainingArguments(
+    arguments = TrainingArguments(
         bf16=precision == "bfloat16",
         seed=seed % 2**32,
         save_steps=save_every,
@@ -34,6 +37,10 @@ def training_arguments(*, seed: int, save_every: int, precision: str, **settings
         report_to="none",
         **settings,
     )
+    if arguments.n_gpu > 1:
+        logger.warning("Training on 1 of %d GPUs. To use them all, start it with `accelerate launch`.", arguments.n_gpu)
+        arguments._n_gpu = 1  # or the Trainer would use nn.DataParallel, and multiply the recipe's batch
+    return arguments
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import weakref
 
+import pytest
 import torch
 from accelerate import PartialState
 
@@ -23,3 +24,20 @@ def test_the_trainer_is_freed_before_the_process_group(tmp_path, monkeypatch):
     run_trainer(Shrinking(1, 1), arguments, checkpoints, None, train_dataset=[{"x": torch.ones(1)}])
 
     assert alive == [False]
+
+
+def test_several_visible_gpus_neither_replicate_the_model_nor_multiply_the_batch(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.nn.DataParallel, "__init__", lambda *_: pytest.fail("the model was replicated"))
+    arguments = training_arguments(
+        seed=0, save_every=10, precision="float32", max_steps=2, per_device_train_batch_size=3
+    )
+    model, sizes = Shrinking(1, 1), []
+    model.register_forward_pre_hook(lambda _, args, inputs: sizes.append(len(inputs["x"])), with_kwargs=True)
+    checkpoints = Checkpoints(tmp_path / "out", {}, False, False)
+
+    run_trainer(model, arguments, checkpoints, None, train_dataset=[{"x": torch.ones(1)}] * 12)
+
+    assert sizes == [3, 3]
+    assert "Training on 1 of 2 GPUs" in caplog.text
