@@ -4,7 +4,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -
 LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end/test_,main_job.py faults.py hub.py frozen.py)
 LOADING_TESTS += tests/system_one/backends/test_contract.py
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench-gpu
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py
@@ -13,6 +13,10 @@ demo: .venv/installed
 test: lint .venv/old/installed
 	$(PYTEST)
 	PYTHONPATH=$(CURDIR)/.venv/old $(PYTEST) -p no:huggingface_hub $(LOADING_TESTS)
+
+bench-gpu: .venv/installed
+	HF_HUB_OFFLINE=1 $(BIN)/pytest --quiet tests/end_to_end/test_cuda.py
+	HF_HUB_OFFLINE=1 $(BIN)/python scripts/benchmark_gpu.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

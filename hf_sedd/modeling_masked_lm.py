@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from transformers import AutoModelForMaskedLM, PreTrainedModel
 
 from hf_sedd.configuration_masked_lm import MaskedLMConfig
@@ -39,17 +40,18 @@ class MaskedLMModel(DiffusionModel):
         """Each row's tokens are moved together between its special ones, and their features moved back."""
         ids = ids.to(self.input_device)
         real = torch.ones_like(ids, dtype=torch.bool) if attention_mask is None else attention_mask.to(ids).bool()
-        opening, closing = (ids.new_tensor(each or []) for each in (self.config.opening_ids, self.config.closing_ids))
-        opening, closing = opening.expand(len(ids), -1), closing.expand(len(ids), -1)
-        framed = torch.cat([opening, ids, closing], -1)
-        present = nn.functional.pad(real, (opening.shape[1], closing.shape[1]), value=True)
-        order = present.argsort(dim=-1, descending=True, stable=True)
-        if attention_mask is not None:
-            order = order[:, : int(present.sum(-1).max())]
+        opening, closing, framed = self.config.opening_ids or [], self.config.closing_ids or [], ids
+        for token in reversed(opening):
+            framed = pad(framed, (1, 0), value=token)
+        for token in closing:
+            framed = pad(framed, (0, 1), value=token)
+        present = pad(real, (len(opening), len(closing)), value=True)
+        longest = self.config.max_position_embeddings + len(opening) + len(closing)
+        order = present.int().argsort(dim=-1, descending=True, stable=True)[:, :longest]
         packed = framed.masked_fill(~present, self.backbone.config.pad_token_id or 0).gather(-1, order)
         visible = None if attention_mask is None else present.gather(-1, order)
         features = self.backbone.base_model(input_ids=packed, attention_mask=visible)[0]
-        positions = (real.cumsum(-1) + opening.shape[1] - 1).clamp(min=0).to(features.device)
+        positions = (real.cumsum(-1) + len(opening) - 1).clamp(min=0).to(features.device)
         return features.gather(1, positions[..., None].expand(-1, -1, features.shape[-1]))
 
     def output_logits(self, features: Tensor) -> Tensor:

@@ -24,9 +24,9 @@ LONGEST_DEFAULT = 512
 # docs/masked-lms.md has the table that these come from.
 SAMPLING = {
     "predictor": "analytic",
-    "unmasking": "threshold",
-    "threshold": 0.9,
-    "temperature": 0.7,
+    "unmasking": "confidence",
+    "threshold": 0.25,
+    "temperature": 0.4,
     "max_new_tokens": 16,
 }
 RESERVED = re.compile(r"\[unused\d+\]|<\|.*\|>|\|\|\|.*\|\|\||madeupword\d+")

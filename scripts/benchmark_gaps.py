@@ -9,7 +9,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
-import torch
 import typer
 from benchmark_data import banking
 
@@ -20,6 +19,7 @@ from hf_sedd.judging import Judge
 from hf_sedd.wrapping import wrapped
 
 GAPS, GAP_WORDS = 3, 4
+BATCH = 6
 WORDS = range(24, 37)
 SAMPLERS: dict[str, dict[str, Any]] = {
     "diffusion": {"unmasking": "diffusion"},
@@ -29,7 +29,7 @@ SAMPLERS: dict[str, dict[str, Any]] = {
     "one a pass, blocks of 4": {"unmasking": "confidence", "block_length": 4},
     "one a pass, guidance 1.5": {"unmasking": "confidence", "guidance_scale": 1.5},
     "4 steps by confidence": {"unmasking": "confidence", "steps": 4},
-    **{f"threshold {threshold}": {"threshold": threshold} for threshold in (0.9, 0.5, 0.3, 0.2)},
+    **{f"threshold {threshold}": {"threshold": threshold} for threshold in (0.5, 0.25)},
 }
 
 
@@ -49,24 +49,26 @@ def main(
     judge: str = "openai-community/gpt2",
     split: str = "test",
     texts: int = 60,
+    temperature: float = 0.4,
     only: Annotated[list[str] | None, typer.Option(help=", ".join(SAMPLERS))] = None,
 ) -> None:
     model, judging, draw = wrapped(masked_lm, dtype="float32"), Judge(judge), random.Random(0)
     originals = [row["state"].strip() for row in banking(data, split) if len(row["state"].split()) in WORDS][:texts]
-    prompts = [with_gaps(text, draw) for text in originals]
+    prompts = sorted((with_gaps(text, draw) for text in originals), key=len)
     print(f"{len(prompts)} texts. The originals: {judging.score(originals)}", flush=True)
 
-    passes: list[int] = []
+    passes: list[int] = []  # how many texts each one reads
     model.backbone.base_model.register_forward_hook(lambda module, inputs, output: passes.append(len(output[0])))
     for name in only or SAMPLERS:
         passes.clear()
         samples, drawn = [], Counter[int]()
-        for index, prompt in enumerate(prompts):
-            seen: list[GenerationStep] = []
-            options = {"temperature": 0.7, "generator": seeded(index), "callback": seen.append} | SAMPLERS[name]
-            samples += model.generate_text(prompt, **options)
-            gaps = torch.tensor(encode_template(model.tokenizer, model.config, prompt)) == model.config.mask_token_id
-            drawn.update(seen[-1].sequences[0, gaps].tolist())
+        for start in range(0, len(prompts), BATCH):
+            batch, seen = prompts[start : start + BATCH], list[GenerationStep]()
+            options = {"generator": [seeded(start + row) for row in range(len(batch))], "callback": seen.append}
+            samples += model.generate_text(batch, **options | {"temperature": temperature} | SAMPLERS[name])
+            for prompt, filled in zip(batch, seen[-1].sequences.tolist(), strict=True):
+                pairs = zip(encode_template(model.tokenizer, model.config, prompt), filled, strict=False)
+                drawn.update(token for given, token in pairs if given == model.config.mask_token_id)
         entropy = sum(count * math.log(drawn.total() / count) for count in drawn.values()) / drawn.total()
         verdict = judging.score(samples)
         print(

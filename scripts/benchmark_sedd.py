@@ -63,7 +63,14 @@ def watch_products(model: SEDDModel) -> Counter[str]:
     return tally
 
 
-def main(device: str = "cpu", dtype: str = "float32", length: int = 256, steps: int = 32, batch: int = 1) -> None:
+def main(
+    device: str = "cpu",
+    dtype: str = "float32",
+    length: int = 256,
+    steps: int = 32,
+    batch: int = 1,
+    compile: bool = False,
+) -> None:
     model = random_small().to(device, getattr(torch, dtype))
     rate, tally, mask = matmul_rate(device, model.dtype), watch_products(model), model.config.mask_token_id
     masks: dict[str, list[Tensor]] = {"dense": [], "ours": []}
@@ -92,6 +99,14 @@ def main(device: str = "cpu", dtype: str = "float32", length: int = 256, steps: 
     gap = max(abs(float(a - b)) for a, b in zip(*masks.values(), strict=False))
     allowed = 2.8 / (batch * length) ** 0.5  # Kolmogorov and Smirnov's bound at p = 0.001
     print(f"The shares of masks left differ by at most {gap:.3f} (chance allows {allowed:.3f}).")
+    if compile:
+        model = random_small().to(device, model.dtype)  # without the hooks
+        model.compile(**{} if device == "cpu" else {"mode": "reduce-overhead", "fullgraph": True})
+        ours(3)
+        taken = cost(lambda: ours(steps), device)[0]
+        print(
+            f"compiled {taken:.2f} s: {times[0] / taken:.2f} times as fast, {times[0] / taken / ceiling:.0%} of the ceiling."
+        )
     raise typer.Exit(gap > allowed)
 
 

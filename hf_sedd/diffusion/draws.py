@@ -1,4 +1,4 @@
-"""Random draws, all in float64: float32 noise cannot reach rare tokens, which acts as a hidden low temperature."""
+"""Host draws, in float64: float32 noise cannot reach rare tokens, which acts as a hidden low temperature."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,13 +46,13 @@ class TokenPicker:
     def pick(self, logits: Tensor, draws: Tensor) -> Tensor:
         if self.temperature == 0:
             return logits.argmax(-1)
-        cumulative = self._weights(logits).cumsum(-1)
+        cumulative = self.weights(in_float64(logits)).cumsum(-1)
         # In (0, total], so the search never lands on a token of weight zero.
         targets = (1 - draws.to(cumulative.device))[:, None] * cumulative[:, -1:]
         return torch.searchsorted(cumulative, targets)[:, 0]
 
-    def _weights(self, logits: Tensor) -> Tensor:
-        logits = in_float64(logits) / self.temperature
+    def weights(self, logits: Tensor) -> Tensor:
+        logits = logits / self.temperature
         if 0 < self.top_k < logits.shape[-1]:
             logits = logits.masked_fill(logits < logits.topk(self.top_k).values[:, -1:], -torch.inf)
         weights = logits.softmax(-1)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from hf_sedd.diffusion.configuration import DiffusionConfig
 
 LOGITS_PER_CHUNK = 2**23
+BYTES_PER_LOGIT = 256  # a step holds a few float32 copies of a chunk, which then take a tenth of the memory
 
 
 class Network(nn.Module):
@@ -35,9 +36,18 @@ class Network(nn.Module):
         return torch.device("cpu") if device.type == "meta" else device
 
     @property
+    def on_accelerator(self) -> bool:
+        return self.input_device.type != "cpu"
+
+    @property
     def rows_per_chunk(self) -> int:
-        """How many positions' logits may exist at once."""
-        return max(1, LOGITS_PER_CHUNK // self.config.vocab_size)
+        """How many positions' logits may exist at once: what suits a CPU's cache, or an accelerator's memory."""
+        logits = LOGITS_PER_CHUNK
+        if (device := self.input_device).type == "cuda":
+            logits = torch.cuda.get_device_properties(device).total_memory // BYTES_PER_LOGIT
+        elif self.on_accelerator:
+            logits *= 4
+        return max(1, logits // self.config.vocab_size)
 
     def logits_at(self, features: Tensor, places: Tensor) -> Tensor:
         """The logits (rows, vocab_size) at `places` (rows, 2), which are pairs of batch index and position."""
@@ -45,12 +55,13 @@ class Network(nn.Module):
 
     def clean_log_probs(self, logits: Tensor) -> Tensor:
         """log p(clean token), in float32. The mask has none of it."""
-        return self._without_mask(logits.float()).log_softmax(-1)
+        is_mask = torch.arange(logits.shape[-1], device=logits.device) == self.config.mask_token_id
+        return logits.float().masked_fill(is_mask, -torch.inf).log_softmax(-1)
 
     def score_logits(self, logits: Tensor, sigma: Tensor, ids: Tensor) -> Tensor:
         """The log-scores of rows that hold `ids` at the noise `sigma`, less `log_score_offset`."""
         if self.config.predicts == "scores":
-            return logits if self.config.mask_id is None else self._without_mask(logits)
+            return logits
         log_probs = self.clean_log_probs(logits)
         return self.config.build_graph().score_logits(log_probs, sigma.to(log_probs), ids.to(log_probs.device))
 
@@ -69,10 +80,3 @@ class Network(nn.Module):
             self.score_logits(logits.flatten(0, 1), sigma, own.flatten().long()) + self.log_score_offset(sigma)[:, None]
         )
         return rows.view(logits.shape).scatter_(-1, own.long()[..., None], 0.0)
-
-    def _without_mask(self, logits: Tensor) -> Tensor:
-        if self.config.graph != "absorb":
-            return logits
-        return logits.masked_fill(
-            torch.arange(logits.shape[-1], device=logits.device) == self.config.mask_token_id, -torch.inf
-        )

@@ -88,12 +88,13 @@ def fill_gaps(
             prompt[rows, columns],
             spacing and replace(spacing, after_space=spacing.after_space[rows, columns]),
         )
-        gaps, steps = (rows[window.free], columns[window.free]), sampler.most_steps(window)
+        free, steps = window.free.nonzero().unbind(-1), sampler.most_steps(window)
+        gaps = rows[free], columns[free]
         for taken in sampler.fill(window, request.generator_for(batch)):
             if request.callback is not None:
-                sequences = ids.index_put(gaps, window.ids[window.free])
+                sequences = ids.index_put(gaps, window.ids[free])
                 request.callback(GenerationStep(done + taken, done + (len(rounds) - index) * steps, sequences))
-        ids[gaps], pending[gaps], done = window.ids[window.free], False, done + steps
+        ids[gaps], pending[gaps], done = window.ids[free], False, done + steps
         if settings.stop_tokens:
             ended = (new & torch.isin(ids, ids.new_tensor(settings.stop_tokens))).cumsum(-1) > 0
             # Rows that share a generator shift each other's draws, so without blocks they end together.

@@ -12,13 +12,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from hf_sedd.diffusion.draws import Generators, TokenPicker, uniform_pairs
+from hf_sedd.diffusion.draws import Generators, TokenPicker
 from hf_sedd.diffusion.graph import Graph
 from hf_sedd.diffusion.network import Network
 from hf_sedd.diffusion.noise import LogLinearNoise
 from hf_sedd.diffusion.steps import Step, plan_steps
+from hf_sedd.generation.dice import CHUNKS, Chunk, DeviceDice, HostDice
 from hf_sedd.generation.settings import SamplingSettings
-from hf_sedd.generation.window import Prediction, Predictor, Spacing, Window, require_numbers
+from hf_sedd.generation.window import Predictor, Window
 
 STEPS_PER_TABLE = 256  # bounds the memory of the modulations that are computed ahead
 
@@ -59,6 +60,8 @@ class Sampler:
         self.network, self.settings, self.predictor = network, settings, Predictor(network, settings)
         self.graph: Graph = config.build_graph()
         self.picker: TokenPicker = settings.picker
+        # Probabilities sum to 1, so when a mask lifts does not depend on the network.
+        self.skipping = config.graph == "absorb" and config.predicts == "probabilities"
         self.plan = plan_steps(
             config.build_noise(), settings.predictor, settings.steps, settings.eps, settings.noise_removal
         )
@@ -70,98 +73,90 @@ class Sampler:
         return int(window.free.sum(-1).max()) if self.settings.unmasking == "threshold" else len(self.plan)
 
     def fill(self, window: Window, generator: Generators) -> Iterator[int]:
-        ids, free, config = window.ids, window.free, self.network.config
-        ids[free] = self.graph.pure_noise(uniform_pairs(free.nonzero()[:, 0], generator)[:, 0]).to(ids.device)
-        if self.settings.unmasking == "threshold":
-            yield from self._unmask_above_threshold(window, generator)
-            return
-        # Probabilities sum to 1, so when a mask lifts does not depend on the network.
-        skipping = config.graph == "absorb" and config.predicts == "probabilities"
+        dice = self._dice(window, generator)
+        for chunk in dice.chunks(window.free):
+            window.ids[chunk.places.unbind(-1)] = self.graph.pure_noise(chunk.draws[:, 0]).to(window.ids.device)
+        yield from (self._by_threshold if self.settings.unmasking == "threshold" else self._by_schedule)(window, dice)
+        dice.finish()
+
+    def advance(self, ids: Tensor, features: Tensor, places: Tensor, draws: Tensor, stage: Stage) -> None:
+        """One exact step. Of each place's two draws, the first decides whether it moves and the second where to."""
+        dice = HostDice(None, self.network.rows_per_chunk)
+        self._move(
+            Window(ids, torch.ones_like(ids, dtype=torch.bool)), features, dice.split(places, draws), stage, dice
+        )
+
+    def _dice(self, window: Window, generator: Generators) -> HostDice:
+        if not self.network.on_accelerator:
+            return HostDice(generator, self.network.rows_per_chunk)
+        few_are_due = self.skipping and self.settings.unmasking == "diffusion"
+        share = min(1 / CHUNKS, 2 / self.settings.steps) if few_are_due else 1 / CHUNKS
+        return DeviceDice(generator, self.network.rows_per_chunk, window.free, share)
+
+    def _by_schedule(self, window: Window, dice: HostDice) -> Iterator[int]:
+        ids, free = window.ids, window.free
         for taken, stage in enumerate(stages(self.network, self.plan), 1):
-            movable = free & self.graph.can_move(ids)
-            if not (movable.any() or self.settings.remasking):
-                return
-            again = self._to_mask_again(free & ~movable, stage, generator)
+            movable, (remasking, added) = free & self.graph.can_move(ids), stage.remasking(self.settings.remasking)
+            again = dice.some(free & ~movable, remasking) if remasking else torch.zeros_like(free)
             if self.settings.unmasking == "confidence":
                 due = (movable | again).sum(-1) - (stage.masked_after * free.sum(-1)).round()
-                masked = movable & (due > 0)[:, None] if skipping else movable
-                if passed := bool(masked.any()):
-                    rows = masked.any(-1).nonzero()[:, 0] if skipping else None
-                    self._unmask_surest(window, masked, stage.modulations, due, generator, rows)
-            elif skipping:
-                passed = self._lift_due(window, movable.nonzero(), stage, generator)
-            elif passed := bool(movable.any()):
-                features, places = self.predictor.encode(window, stage.modulations), movable.nonzero()
-                self.advance(ids, features, places, uniform_pairs(places[:, 0], generator), stage, window.spacing)
-            ids.masked_fill_(again, config.mask_token_id)
+                wanted = movable & (due > 0)[:, None] if self.skipping else movable
+                passed = self._unmask_surest(window, wanted, stage.modulations, due, dice)
+            elif self.skipping:
+                lifting = dice.some(movable, stage.step.lifting_rate * stage.score_scale + added)
+                passed = self._unmask_surest(window, lifting, stage.modulations, None, dice)
+            elif passed := bool(chunks := dice.chunks(movable)):
+                self._move(window, self.predictor.encode(window, stage.modulations), chunks, stage, dice)
+            ids.masked_fill_(again, self.network.config.mask_token_id)
             if passed:
                 yield taken
+            elif not (self.skipping or self.settings.remasking):
+                return
 
-    def advance(
-        self, ids: Tensor, features: Tensor, places: Tensor, draws: Tensor, stage: Stage, spacing: Spacing | None = None
-    ) -> None:
-        """One exact step. Of each place's two draws, the first decides whether it moves and the second where to."""
-        sigma, (_, added) = torch.tensor([stage.step.sigma]), stage.remasking(self.settings.remasking)
-        for each in self.predictor.predict(features, places, draws, spacing):
-            current = ids[each.places.unbind(-1)]
-            scores = self.network.score_logits(each.logits, sigma, current)
+    def _by_threshold(self, window: Window, dice: HostDice) -> Iterator[int]:
+        sizes = window.free.sum(-1)
+        for taken in range(1, self.most_steps(window) + 1):
+            masked = window.free & self.graph.can_move(window.ids)
+            share = masked.sum(-1) / sizes.clamp(min=1) * LogLinearNoise.FINAL_SHARE
+            if not self._unmask_surest(window, masked, self.network.modulations(-(-share).log1p()), sizes.sign(), dice):
+                return
+            yield taken
+
+    def _move(self, window: Window, features: Tensor, chunks: list[Chunk], stage: Stage, dice: HostDice) -> None:
+        ids, (_, added) = window.ids, stage.remasking(self.settings.remasking)
+        sigma = torch.full((1,), stage.step.sigma, device=ids.device)
+        for chunk in chunks:
+            prediction, at = self.predictor.predict(features, chunk.places, window.spacing), chunk.places.unbind(-1)
+            scores = self.network.score_logits(prediction.logits, sigma, current := ids[at])
             jump = self.graph.jump(scores, stage.score_scale, current, stage.step)
-            moving = (each.draws[:, 0] < require_numbers(jump.probability).to(draws.device) + added).nonzero()[:, 0]
-            destinations = each.shifted(jump.destinations)[moving.to(jump.destinations.device)]
-            tokens = self.picker.pick(destinations, each.draws[moving, 1])
-            ids[each.places[moving.to(ids.device)].unbind(-1)] = tokens.to(ids.device)
-
-    def _lift_due(self, window: Window, masks: Tensor, stage: Stage, generator: Generators) -> bool:
-        """The same step, with the network run only on the rows and at the places where a mask lifts."""
-        draws = uniform_pairs(masks[:, 0], generator)
-        chance = stage.step.lifting_rate * stage.score_scale + stage.remasking(self.settings.remasking)[1]
-        if not (due := draws[:, 0] < chance).any():
-            return False
-        places = masks[due.to(masks.device)]
-        rows = places[:, 0].unique()
-        features = self.predictor.encode(window, stage.modulations, rows)
-        for each in self.predictor.predict(features, places, draws[due], window.spacing, rows):
-            window.ids[each.places.unbind(-1)] = self._propose(each)[0].to(places.device)
-        return True
-
-    def _unmask_above_threshold(self, window: Window, generator: Generators) -> Iterator[int]:
-        taken, sizes = 0, window.free.sum(-1).clamp(min=1)
-        while (masked := window.free & self.graph.can_move(window.ids)).any():
-            rows = masked.any(-1).nonzero()[:, 0]
-            share = (masked.sum(-1) / sizes)[rows] * LogLinearNoise.FINAL_SHARE
-            modulations = self.network.modulations(-(-share).log1p())
-            self._unmask_surest(window, masked, modulations, torch.ones_like(sizes), generator, rows)
-            yield (taken := taken + 1)
+            moves = chunk.draws[:, 0] < (dice.require_numbers(jump.probability) + added).to(chunk.draws)
+            tokens = dice.pick(self.picker, prediction.shifted(jump.destinations), chunk.draws, moves)
+            ids[at] = torch.where(moves.to(ids.device), tokens.to(ids.device), current)
 
     def _unmask_surest(
-        self,
-        window: Window,
-        masked: Tensor,
-        modulations: list[Tensor],
-        due: Tensor,
-        generator: Generators,
-        rows: Tensor | None = None,
-    ) -> None:
-        """An approximate step: propose a token for every mask, and keep the `due` likeliest of each row."""
-        ids, places = window.ids, masked.nonzero()
-        features, draws = self.predictor.encode(window, modulations, rows), uniform_pairs(places[:, 0], generator)
+        self, window: Window, masked: Tensor, modulations: list[Tensor], due: Tensor | None, dice: HostDice
+    ) -> bool:
+        """Proposes a token for each of `masked`, if any, and keeps the `due` likeliest of each row, or else all."""
+        if not (chunks := dice.chunks(masked)):
+            return False
+        ids, rows = window.ids, dice.rows(masked) if self.skipping else None
+        features = self.predictor.encode(window, modulations, rows)
         proposals, confidence = ids.clone(), torch.full(ids.shape, -torch.inf, device=ids.device)
-        for each in self.predictor.predict(features, places, draws, window.spacing, rows):
-            at = each.places.unbind(-1)
-            proposals[at], confidence[at] = (values.to(ids.device) for values in self._propose(each))
-        kept = confidence.argsort(dim=-1, descending=True, stable=True).argsort(-1) < due[:, None]
+        for chunk in chunks:
+            prediction, at = (
+                self.predictor.predict(features, chunk.places, window.spacing, rows),
+                chunk.places.unbind(-1),
+            )
+            log_probs = self.network.clean_log_probs(prediction.shifted(prediction.logits))[:, : self.graph.tokens]
+            tokens = dice.pick(self.picker, dice.require_numbers(log_probs), chunk.draws).to(log_probs.device)
+            proposals[at] = tokens.to(ids.device)
+            confidence[at] = log_probs.gather(-1, tokens[:, None])[:, 0].nan_to_num(0).to(ids.device)
+        kept = (
+            masked
+            if due is None
+            else confidence.argsort(dim=-1, descending=True, stable=True).argsort(-1) < due[:, None]
+        )
         if self.settings.unmasking == "threshold":
             kept |= confidence.exp() > self.settings.threshold
         ids.copy_(torch.where(kept, proposals, ids))
-
-    def _propose(self, prediction: Prediction) -> tuple[Tensor, Tensor]:
-        """A token for each mask, and its log-probability."""
-        log_probs = self.network.clean_log_probs(prediction.shifted(prediction.logits))[:, : self.graph.tokens]
-        tokens = self.picker.pick(require_numbers(log_probs), prediction.draws[:, 1]).to(log_probs.device)
-        return tokens, log_probs.gather(-1, tokens[:, None])[:, 0]
-
-    def _to_mask_again(self, decided: Tensor, stage: Stage, generator: Generators) -> Tensor:
-        again = torch.zeros_like(decided)
-        if chance := stage.remasking(self.settings.remasking)[0]:
-            again[decided] = (uniform_pairs(decided.nonzero()[:, 0], generator)[:, 0] < chance).to(again.device)
-        return again
+        return True

@@ -1,11 +1,11 @@
 """The part of a batch that a sampler has in view, and what the network predicts for its places."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.settings import SamplingSettings
@@ -38,68 +38,59 @@ class Window:
 
 @dataclass(frozen=True)
 class Prediction:
-    """For a bounded number of places."""
-
-    places: Tensor
-    draws: Tensor
     logits: Tensor
     """The network's own. They decide whether a token moves."""
     shift: Tensor | None
     """What guidance and bans add to them. They decide only where it moves to."""
 
     def shifted(self, logits: Tensor) -> Tensor:
-        return logits if self.shift is None else logits + self.shift[:, : logits.shape[1]].to(logits.device)
+        return logits if self.shift is None else logits + self.shift[..., : logits.shape[1]].to(logits.device)
 
 
 class Predictor:
     def __init__(self, network: Network, settings: SamplingSettings) -> None:
         self.network, self.guidance = network, settings.guidance_scale - 1
-        self.stop_tokens = settings.stop_tokens
-        self.suppressed = [token for token in settings.suppress_tokens or () if token not in self.stop_tokens]
-        if outside := [token for token in self.suppressed if not 0 <= token < network.config.tokens]:
+        suppressed = set(settings.suppress_tokens or ()) - set(settings.stop_tokens)
+        if outside := [token for token in suppressed if not 0 <= token < network.config.tokens]:
             raise ValueError(f"suppress_tokens holds {outside[0]}, which is none of the model's tokens.")
+        self.suppressed = self._among(suppressed) if suppressed else None
+        self.stops = self._among(settings.stop_tokens)
 
     def encode(self, window: Window, modulations: list[Tensor], rows: Tensor | None = None) -> Tensor:
         """The features of `rows`, or of all. Under guidance, those of the same rows without their prompt follow."""
-        ids, mask = window.ids, window.attention_mask
-        versions = [ids]
-        if self.guidance:
-            versions.append(ids.masked_fill(~window.free if window.prompt is None else window.prompt, self._mask))
-        chosen = slice(None) if rows is None else rows
-        return torch.cat(
-            [
-                self.network.encode(each[chosen], modulations, None if mask is None else mask[chosen])
-                for each in versions
-            ]
-        )
+
+        def encoded(ids: Tensor) -> Tensor:
+            mask = window.attention_mask
+            if rows is None:
+                return self.network.encode(ids, modulations, mask)
+            own = [each if len(each) == 1 else each[rows.to(each.device)] for each in modulations]
+            return self.network.encode(ids[rows], own, None if mask is None else mask[rows])
+
+        if not self.guidance:
+            return encoded(window.ids)
+        prompt = ~window.free if window.prompt is None else window.prompt
+        prompted = encoded(window.ids).clone()  # a replayed CUDA graph writes over its last output
+        return torch.cat([prompted, encoded(window.ids.masked_fill(prompt, self.network.config.mask_token_id))])
 
     def predict(
-        self, features: Tensor, places: Tensor, draws: Tensor, spacing: Spacing | None, rows: Tensor | None = None
-    ) -> Iterator[Prediction]:
+        self, features: Tensor, places: Tensor, spacing: Spacing | None, rows: Tensor | None = None
+    ) -> Prediction:
         """`rows` are those that `encode` was given."""
-        chunks = math.ceil(len(places) / self.network.rows_per_chunk)
-        for chunk, chunk_draws in zip(places.tensor_split(chunks), draws.tensor_split(chunks), strict=True):
-            batch, columns = chunk.unbind(-1)
-            at = chunk if rows is None else torch.stack([torch.searchsorted(rows, batch.contiguous()), columns], -1)
-            logits, shift = self.network.logits_at(features, at), None
-            if self.guidance:
-                unprompted = self.network.logits_at(features[len(features) // 2 :], at)
-                shift = self.guidance * (logits.float() - unprompted.float())
-            if self.suppressed or spacing:
-                shift = torch.zeros_like(logits, dtype=torch.float32) if shift is None else shift
-                shift[:, self.suppressed] = -torch.inf
-            if spacing and shift is not None:
-                banned = spacing.stray_space | (spacing.after_space[batch, columns, None] & ~spacing.begins_word)
-                banned[:, self.stop_tokens] = False
-                shift[:, : banned.shape[1]].masked_fill_(banned.to(shift.device), -torch.inf)
-            yield Prediction(chunk, chunk_draws, logits, shift)
+        batch, columns = places.unbind(-1)
+        at = places if rows is None else torch.stack([torch.searchsorted(rows, batch.contiguous()), columns], -1)
+        logits, shift, banned = self.network.logits_at(features, at), None, self.suppressed
+        if self.guidance:
+            shift = self.guidance * (
+                logits.float() - self.network.logits_at(features[len(features) // 2 :], at).float()
+            )
+        if spacing:
+            misplaced = spacing.stray_space | (spacing.after_space[batch, columns, None] & ~spacing.begins_word)
+            misplaced = pad(misplaced, (0, len(self.stops) - misplaced.shape[1])) & ~self.stops
+            banned = misplaced if banned is None else misplaced | banned
+        if banned is not None:
+            shift = torch.where(banned.to(logits.device), -torch.inf, 0.0 if shift is None else shift)
+        return Prediction(logits, shift)
 
-    @property
-    def _mask(self) -> int:
-        return self.network.config.mask_token_id
-
-
-def require_numbers(values: Tensor) -> Tensor:
-    if values.isnan().any():
-        raise ValueError("The model's scores are not numbers. If it runs in float16, use bfloat16 or float32.")
-    return values
+    def _among(self, tokens: Iterable[int]) -> Tensor:
+        found = torch.isin(torch.arange(self.network.config.vocab_size), torch.tensor([*tokens], dtype=torch.long))
+        return found.to(self.network.input_device)

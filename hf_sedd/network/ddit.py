@@ -1,8 +1,9 @@
 """The DDiT: a bidirectional transformer whose layers are modulated by the noise level."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +22,8 @@ from hf_sedd.network.layers import (
 )
 from hf_sedd.network.linear import Linear, ZeroStartLinear
 
+_compiled: WeakKeyDictionary["DDiT", Callable[..., Tensor]] = WeakKeyDictionary()  # kept apart, so that models pickle
+
 
 class DDiT(Network):
     """A base class rather than a submodule, so that the tensors are saved under their original names."""
@@ -36,7 +39,13 @@ class DDiT(Network):
         self.output_layer = OutputLayer(config)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
-        """`torch.compile` the blocks, for training and sampling alike. They share one compiled graph."""
+        """`torch.compile` the blocks, for training and sampling alike. They share one compiled graph.
+
+        With `fullgraph=True` or a `mode`, all of `encode` is one graph instead, which CUDA graphs can replay.
+        """
+        if kwargs.get("fullgraph") or kwargs.get("mode"):
+            _compiled[self] = torch.compile(DDiT._encode, *args, **kwargs)
+            return
         for block in self.blocks:
             block.compile(*args, **kwargs)
 
@@ -47,6 +56,9 @@ class DDiT(Network):
         return [layer.get_submodule("adaLN_modulation")(condition).float() for layer in layers]
 
     def encode(self, ids: Tensor, modulations: Sequence[Tensor], attention_mask: Tensor | None = None) -> Tensor:
+        return _compiled.get(self, DDiT._encode)(self, ids, modulations, attention_mask)
+
+    def _encode(self, ids: Tensor, modulations: Sequence[Tensor], attention_mask: Tensor | None) -> Tensor:
         if attention_mask is None:
             hidden, visible = self.vocab_embed(ids), None
             positions = torch.arange(ids.shape[1], device=ids.device)[None]

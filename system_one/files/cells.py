@@ -25,7 +25,7 @@ def typed_label(cell: Any, question: Question, locale: str | None = None) -> Any
     cell = cell.strip() if isinstance(cell, str) else cell
     match question:
         case Noul():
-            return {0: False, 1: True, None: _truth(cell)}.get(plain_number(cell), cell)
+            return bool(number) if (number := plain_number(cell)) in (0, 1) else _truth(cell)
         case MultipleChoice():
             return [_option(name, question) for name in _names(cell, question)]
         case Choice():

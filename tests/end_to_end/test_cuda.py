@@ -1,12 +1,29 @@
 import re
+from unittest.mock import patch
 
 import pytest
 import torch
 
+from hf_sedd.diffusion_model import DiffusionModel
 from tests.compare import assert_same, flat
+from tests.hf_sedd.tiny import tiny_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 TWO_GPUS = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")
+
+
+@pytest.fixture
+def expected(family):
+    """What a CPU gives when it samples as an accelerator does."""
+    with patch.object(DiffusionModel, "on_accelerator", True):
+        return family.outputs(family.build())
+
+
+def test_cuda_graphs_replay_the_samplers_network():
+    model = tiny_model().cuda()
+    eager = model.generate(max_new_tokens=40, steps=16, seed=0)
+    model.compile(mode="reduce-overhead", fullgraph=True)
+    assert (model.generate(max_new_tokens=40, steps=16, seed=0) == eager).float().mean() > 0.8
 
 
 def test_float32_on_a_gpu_gives_the_cpus_outputs(family, pristine, expected):

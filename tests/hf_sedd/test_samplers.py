@@ -4,15 +4,18 @@ from itertools import pairwise
 
 import pytest
 import torch
-from torch.nn.functional import one_hot
+from torch.nn.functional import one_hot, pad
 from torch.testing import assert_close
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.diffusion.loss import row_losses
+from hf_sedd.diffusion.steps import step_at
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.generation.dice import SMALLEST_CHUNK
 from hf_sedd.generation.settings import default_generation_config
 from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.hf_sedd.reference import fit
-from tests.hf_sedd.tiny import tiny_model
+from tests.hf_sedd.tiny import CHARACTERS, tiny_model
 
 PROBABILITIES = {"predicts": "probabilities", "time_conditioning": False}
 MASK = 3
@@ -34,7 +37,14 @@ class Table(DiffusionModel):
 
     def output_logits(self, features):
         self.output_rows += len(features)
-        return torch.nn.functional.pad(features, (0, 1))
+        return pad(features, (0, 1))
+
+
+@pytest.fixture(autouse=True, params=["CPU", "accelerator"])
+def way(request, monkeypatch):
+    """An accelerator's way of sampling is plain PyTorch, so a CPU can check its distribution."""
+    monkeypatch.setattr(DiffusionModel, "on_accelerator", request.param == "accelerator")
+    return request.param
 
 
 def masks(count, *prompt):
@@ -45,8 +55,8 @@ NETWORKS = {
     "scores": lambda: tiny_model(),
     "uniform scores": lambda: tiny_model(graph="uniform", noise="geometric"),
     "probabilities": lambda: tiny_model(**PROBABILITIES),
-    "inner mask": lambda: tiny_model(vocab_size=61, mask_id=5, predicts="probabilities"),
-    "inner mask with scores": lambda: tiny_model(vocab_size=61, mask_id=5),
+    "inner mask": lambda: tiny_model(vocab_size=len(CHARACTERS), mask_id=5, predicts="probabilities"),
+    "inner mask with scores": lambda: tiny_model(vocab_size=len(CHARACTERS), mask_id=5),
     "uniform probabilities": lambda: tiny_model(graph="uniform", predicts="probabilities"),
     "masked LM": tiny_masked_lm,
 }
@@ -101,11 +111,42 @@ def test_skipping_gives_the_plain_ancestral_samplers_distribution(network, remas
     assert fit((drawn @ torch.tensor([16, 4, 1])).bincount(minlength=64)[None], exact[None]) > 1e-3
 
 
-def test_skipping_runs_the_network_only_where_a_mask_lifts():
+@pytest.mark.parametrize("network", [{}, {"graph": "uniform", "noise": "geometric"}])
+@torch.no_grad()
+def test_a_step_on_scores_follows_the_dense_one_over_a_wide_vocabulary(network):
+    model = tiny_model(vocab_size=600, **network)
+    noise, graph, mask = model.config.build_noise(), model.config.build_graph(), model.config.mask_token_id
+    starts = torch.arange(600)[:, None] if network else torch.tensor([[mask]])
+    step = step_at(noise, "analytic", 1.0, 0.5)
+    jump = graph.jump(model(starts, sigma=step.sigma).logits[:, 0], 1.0, starts[:, 0], step)
+    moved = pad(jump.destinations.softmax(-1), (0, 600 - graph.tokens)) * jump.probability[:, None]
+    exact = (moved + one_hot(starts[:, 0], 600) * (1 - jump.probability[:, None])).mean(0)
+
+    options = {"steps": 1, "eps": 0.5, "predictor": "analytic", "noise_removal": False, "num_return_sequences": 20_000}
+    drawn = model.infill(torch.tensor([[mask]]), seed=0, **options)
+
+    assert fit(drawn[:, 0].bincount(minlength=600)[None], exact[None].float()) > 1e-3
+
+
+@pytest.mark.parametrize("unmasking", ["diffusion", "confidence", "threshold"])
+def test_scores_that_are_not_numbers_are_an_error(unmasking):
+    with pytest.raises(ValueError, match="not numbers"):
+        Table(lambda ids: [torch.nan] * 3).infill(masks(3), unmasking=unmasking, steps=4)
+
+
+def test_a_whole_run_is_one_compiled_graph_of_one_shape():
+    torch._dynamo.reset()
+    model, graphs = tiny_model(), []
+    expected = model.generate(max_new_tokens=40, steps=8, seed=0)
+    model.compile(fullgraph=True, dynamic=False, backend=lambda graph, inputs: graphs.append(graph) or graph)
+    assert (model.generate(max_new_tokens=40, steps=8, seed=0).tolist(), len(graphs)) == (expected.tolist(), 1)
+
+
+def test_skipping_runs_the_network_only_where_a_mask_lifts(way):
     model = Table(lambda ids: [0.2, 0.3, 0.5])
-    model.infill(masks(6), steps=1000, seed=0)
+    model.infill(masks(6), steps=1000, seed=1)
     assert [int((ids == MASK).sum()) for ids in model.read] == [6, 5, 4, 3, 2, 1]
-    assert model.output_rows == 6
+    assert model.output_rows == (6 if way == "CPU" else 6 * SMALLEST_CHUNK)
 
 
 def test_a_threshold_lifts_all_that_are_sure_and_else_the_surest():
@@ -148,8 +189,6 @@ def test_remasking_takes_tokens_back_and_keeps_to_the_schedule():
 
 
 def test_the_loss_of_probabilities_is_the_weighted_cross_entropy():
-    from hf_sedd.diffusion.loss import row_losses
-
     model, clean = Table(lambda ids: [0.2, 0.3, 0.5]), torch.tensor([[0, 1, 2, 2]])
     draws = torch.tensor([0.1, 0.9, 0.2, 0.9])[None, :, None].expand(1, 4, 2)
     found = row_losses(model, clean, clean, None, torch.tensor([0.4]), draws)
