@@ -1,6 +1,7 @@
 """What the three commands share: results on stdout, everything else on stderr, and the exit codes."""
 
 import json
+import logging
 import sys
 from io import TextIOWrapper
 from typing import Annotated, Any
@@ -28,6 +29,7 @@ class PlainErrors(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a result must not be lost to the terminal's encoding
+        hush_torchao()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -35,6 +37,12 @@ class PlainErrors(TyperGroup):
         except (ArtifactError, ValueError, OSError, ImportError) as error:
             stderr.print(str(error), style="red", soft_wrap=True)
             raise typer.Exit(AUDIT_FAILED if isinstance(error, ArtifactError) else BAD_INPUT) from error
+
+
+def hush_torchao() -> None:
+    """transformers imports torchao wherever it is installed, which then warns of parts that we never use."""
+    for name in ("torchao", "torch.utils._pytree"):
+        logging.getLogger(name).setLevel(logging.ERROR)
 
 
 def command_group(summary: str) -> typer.Typer:

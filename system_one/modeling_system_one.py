@@ -7,11 +7,20 @@ from typing import Any, ClassVar
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
+from hub_audit.manifest import Manifest
 from hub_audit.model import AuditedModel
 from system_one.backends.kinds import MODULES, backend_class
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig
 from system_one.engine import Reply, SystemOne
+from system_one.int8 import (
+    adopt_quantizer,
+    finish_loading,
+    reopen_buffers,
+    require_storable,
+    require_torchao,
+    tied_copies,
+)
 from system_one.pipeline import SystemOnePipeline
 from system_one.questions.base import QuestionError
 from system_one.settings import Settings
@@ -60,6 +69,7 @@ class SystemOneModel(AuditedModel):
         resolved = Settings.resolve(backbone.config, **settings)
         backbone_class(backbone.config, resolved.backend)
         model = cls(SystemOneConfig(backbone_config=backbone.config, settings=resolved.to_dict()), backbone)
+        adopt_quantizer(model, backbone)
         model.tokenizer = getattr(tokenizer, "tokenizer", tokenizer)
         model.processor = None if tokenizer is model.tokenizer else tokenizer
         if tokenizer is not None:
@@ -113,6 +123,7 @@ class SystemOneModel(AuditedModel):
 
     def initialize_weights(self) -> None:
         """As the stock model that it is: under remote code, Falcon-H1's unsaved buffers would stay uninitialised."""
+        reopen_buffers(self.backbone)
         self.backbone.initialize_weights()
 
     def get_input_embeddings(self) -> Any:
@@ -126,6 +137,23 @@ class SystemOneModel(AuditedModel):
 
     def _unused_modules(self) -> frozenset[str]:
         return frozenset(module for name, module in MODULES.items() if name != Settings.resolve(self.config).backend)
+
+    @classmethod
+    def _load_weights(cls, folder: Path, *model_args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
+        stored = cls.config_class.get_config_dict(folder)[0].get("quantization_config") or {}
+        if quantized := stored.get("quant_method") == "torchao":
+            require_torchao()
+        model, loading_info = super()._load_weights(folder, *model_args, **kwargs)
+        if quantized:
+            finish_loading(model)
+        return model, loading_info
+
+    def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
+        require_storable(self)
+        if getattr(self, "is_quantized", False):
+            self._keys_to_ignore_on_save = {*(self._keys_to_ignore_on_save or ()), *tied_copies(self)}
+            options = options | {"save_original_format": False}  # torchao's record of the tensors is not renamed
+        return super()._write_artifact(folder, weights_file, options)
 
     def _save_companions(self, folder: Path) -> None:
         if self.tokenizer is None:

@@ -20,12 +20,14 @@ from hub_audit.wrapping import read_backbone_config, without_loading_noise
 from system_one.backends.causal.backbone import Backbone
 from system_one.backends.causal.causality import require_causal
 from system_one.modeling_system_one import SystemOneModel, backbone_class
+from system_one.quantizing import check_quantization, naming_quantization, naming_unsupported_layers, quantize_to_int8
 from system_one.sentence_encoders import encoder_settings
 from system_one.settings import D1_KEYS, LISTED_OPTIONS, Settings
 
 # A list of options misleads causal backbones up to 1.7B, less so as they grow. Where that ends is a guess.
 LISTING_PARAMETERS = 3_000_000_000
 PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
+CHECK = {"check": {"type": "score", "criteria": ["a", "b"]}}
 
 
 def wrap(
@@ -41,12 +43,17 @@ def wrapped(
     *,
     revision: str | None = None,
     dtype: Any = "auto",
+    quantize: str | None = None,
     split_images: bool = False,
     **settings: Any,
 ) -> SystemOneModel:
-    """`backbone` loaded and wrapped, with the defaults that suit its size. `settings` are the fields of `Settings`."""
+    """`backbone` loaded and wrapped, with the defaults that suit its size. `settings` are the fields of `Settings`.
+
+    `quantize="int8"` rounds the weights to a byte each. `dtype` is then the type that the model computes in.
+    """
     source = open_source(backbone, revision=revision)
     config = read_backbone_config(source.fetch([CONFIG]), backbone)
+    check_quantization(quantize, config)
     settings = encoder_settings(source) | {key: value for key, value in settings.items() if value is not None}
     resolved = Settings.resolve(config, **settings)  # refuses a bad setting before the weights are fetched
     backend = resolved.backend
@@ -55,9 +62,11 @@ def wrapped(
     # A vision-language model that was tuned on text is often saved with its tokenizer alone.
     text_only = auto_class is AutoModelForMultimodalLM and not any(map(source.has, PROCESSOR_FILES))
     preprocessor = AutoTokenizer if text_only else AutoProcessor
-    with plain_hub_errors(str(backbone)), without_loading_noise():
+    with plain_hub_errors(str(backbone)), without_loading_noise(), naming_quantization(config):
         tokenizer = preprocessor.from_pretrained(name, **options)
-        loaded, loading_info = auto_class.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
+        loaded, loading_info = auto_class.from_pretrained(
+            name, dtype=dtype, output_loading_info=True, use_kernels=False, **options
+        )
     # Old checkpoints carry buffers that are no longer kept, so only what is missing or misshapen is a fault.
     # A sentence encoder is often saved without BERT's pooler, which it never uses.
     missing = [
@@ -72,8 +81,13 @@ def wrapped(
     if backend == "causal" and not any(hasattr(config, key) for key in D1_KEYS):
         listed = LISTED_OPTIONS if loaded.num_parameters() >= LISTING_PARAMETERS else 0
         settings = {"codes": 2, "list_options": listed} | settings
+    if quantize:
+        quantize_to_int8(loaded)
     model = SystemOneModel.from_backbone(loaded, tokenizer, **settings)
     weights = [*source.folder.glob("*.safetensors")] or [*source.folder.glob("pytorch_model*.bin")]
     model.provenance = describe_source(backbone, [CONFIG, *weights], source.commit)
-    model.engine.prepare("", {"check": {"type": "score", "criteria": ["a", "b"]}})  # refuses what could never answer
+    model.engine.prepare("", CHECK)  # refuses what could never answer
+    if quantize:
+        with naming_unsupported_layers(config):
+            model.system_one("A text.", CHECK)
     return model

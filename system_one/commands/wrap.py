@@ -36,6 +36,9 @@ def wrap(
     split_images: Annotated[bool, typer.Option(help="Let the processor tile pictures: finer, and far slower.")] = False,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
+    quantize: Annotated[
+        Literal["int8"] | None, typer.Option(help="Store the weights in a byte each. It needs the quantize extra.")
+    ] = None,
 ) -> None:
     """Turn a language model, vision-language model or sentence encoder into an audited artifact."""
     from system_one import wrapping
@@ -44,6 +47,7 @@ def wrap(
     options = given(
         revision=revision,
         dtype=dtype,
+        quantize=quantize,
         readout=readout,
         list_options=list_options,
         prior_tokens=prior_tokens,

@@ -116,6 +116,8 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
 
 
 def _require_trainable(model: SystemOneModel, examples: list[Example]) -> None:
+    if getattr(model, "is_quantized", False):
+        raise ValueError("int8 weights cannot be trained. Train an artifact that was wrapped without --quantize.")
     trainable, backend = model.engine.backend.trainable, model.engine.settings.backend
     if trainable == ():
         raise ValueError(f"The {backend} backend is not trained. `system-one calibrate` learns its head from labels.")
