@@ -120,6 +120,12 @@ class Progress:
         return recorded
 
 
+def unfinished_dtype(out: Path) -> str | None:
+    """The type that an unfinished batch was begun in. Another release or processor may have another default."""
+    progress = Progress(out, {})
+    return progress._recorded()["job"]["weights"][1].removeprefix("torch.") if progress.record.is_file() else None
+
+
 def _replace(path: Path, data: bytes) -> None:
     draft = path.with_suffix(".partial")
     draft.write_bytes(data)

@@ -46,6 +46,7 @@ def batch(
     from accelerate import PartialState
 
     from system_one.batch.outputs import check_output
+    from system_one.batch.progress import unfinished_dtype
     from system_one.batch.run import run_batch
     from system_one.engine import check_options
 
@@ -60,7 +61,8 @@ def batch(
     check_output(out, bool(file.questions), total)
 
     processes = PartialState(cpu=device == "cpu" or launched_on_cpu())
-    loaded = load_model(model, device or str(processes.device), dtype, revision, compiled=compile)
+    begun_in = None if overwrite else unfinished_dtype(out.expanduser())
+    loaded = load_model(model, device or str(processes.device), dtype or begun_in, revision, compiled=compile)
     if file.questions:
         loaded.engine.check(file.questions)
     with counting("Answering") as count:

@@ -1,5 +1,6 @@
 """What the subcommands share: their options, and loading a model."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from system_one.modeling_system_one import SystemOneModel
 
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
-Dtype = Annotated[DtypeName | None, typer.Option(show_default="float32 on a CPU, else as stored")]
+Dtype = Annotated[DtypeName | None, typer.Option(show_default="as stored, or float32 on a CPU that is slow in that")]
 QuestionsFile = Annotated[Path | None, typer.Option("--questions", "-q", help="A JSON or YAML file of questions.")]
 ScoreReadout = Annotated[Literal["median", "mean", "argmax"], typer.Option(help="Which level a score reports.")]
 AbstainBelow = Annotated[
@@ -56,9 +57,8 @@ def load_model(
 
     quieten_transformers()
     place = usable_device(None if device == "auto" else device)
-    dtype = dtype or _default_dtype(place.type)
     options = given(revision=revision, manifest_sha256=manifest_sha256, device_map="auto" if device == "auto" else None)
-    loaded = SystemOneModel.from_pretrained(model, dtype=dtype, **options)
+    loaded = _in_dtype(lambda dtype: SystemOneModel.from_pretrained(model, dtype=dtype, **options), dtype, place.type)
     if device != "auto":
         loaded.to(place)
     if compiled:
@@ -72,11 +72,18 @@ def load_backbone(backbone: str, device: str | None = None, dtype: str | None = 
 
     quieten_transformers()
     place = usable_device(None if device == "auto" else device)
-    return wrapped(backbone, dtype=dtype or _default_dtype(place.type)).to(place)
+    return _in_dtype(lambda dtype: wrapped(backbone, dtype=dtype), dtype, place.type).to(place)
 
 
-def _default_dtype(device_type: str) -> str:
-    return "float32" if device_type == "cpu" else "auto"  # most processors run bfloat16 several times slower
+def _in_dtype(load: Callable[[str], "SystemOneModel"], dtype: str | None, device_type: str) -> "SystemOneModel":
+    """By default, a CPU keeps stored bfloat16 only if it has instructions for it. Without, it is many times slower."""
+    import torch
+
+    if dtype or device_type != "cpu":
+        return load(dtype or "auto")
+    if torch.cpu._is_avx512_bf16_supported() and (stored := load("auto")).dtype in (torch.bfloat16, torch.float32):
+        return stored
+    return load("float32")
 
 
 def load_examples(
