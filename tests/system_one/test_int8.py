@@ -130,7 +130,8 @@ def test_calibrating_keeps_the_weights_and_training_is_refused(backbone, cli, js
     labels = ["card", "billing"] * 10
     rows = jsonl({"state": f"Ana paid {n}", "questions": TEAM, "labels": {"team": to}} for n, to in enumerate(labels))
 
-    assert cli("calibrate", folder, rows, folder := tmp_path / "calibrated").exit_code == 0
+    folder = tmp_path / "calibrated"
+    assert cli("calibrate", tmp_path / "int8", rows, folder).exit_code == 0
     assert (folder / "calibration.json").exists()
     torch.testing.assert_close(load_file(folder / "model.safetensors"), before, rtol=0, atol=0)
     assert int8_names(SystemOneModel.from_pretrained(folder))
