@@ -10,6 +10,7 @@ from transformers import AutoProcessor
 from hub_audit.products import faster_products
 from system_one.backends.base import evaluating
 from system_one.backends.kinds import backend_class
+from system_one.backends.transfers import fetching
 from system_one.calibration import Calibration
 from system_one.priors import Priors
 from system_one.questions.base import SCORE_READOUTS, blaming, is_number
@@ -22,6 +23,8 @@ from system_one.slot_reader import Job
 
 Reply = dict[str, Any]
 Request = TypeVar("Request")
+
+_SOME_STATE = "Hello."  # a blank one would need no prior
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,13 @@ class SystemOne:
         if self.settings.backend != "causal":  # it has no senses, so no row's media could help
             self.prepare("", parsed)
 
+    def warm(self, questions: Any) -> None:
+        """Does now what the questions' first use would: it measures their priors, and reads their examples."""
+        self.check(questions)
+        for name, question in parse_questions(questions).items():
+            if isinstance(question, OptionQuestion) and not question.spoken:
+                self.system_one(_SOME_STATE, {name: question})
+
     def decide(
         self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None
     ) -> list[Reply]:
@@ -195,14 +205,15 @@ class SystemOne:
 
     def read(self, jobs: Sequence[Job]) -> None:
         """Fills in each job's raw `readings`, without dropout or gradients."""
-        if not all(job.done for job in jobs) and weights_stamp(self.model) != self._stamp:
-            self.forget()
+        if not all(job.done for job in jobs):
+            self._stamp.check(self.model, self.forget)
         self._read(jobs)
 
     def fill(self, jobs: Sequence[Job]) -> None:
         """`read` in the model's present mode: training takes its loss from these very readings."""
         while jobs := [job for job in jobs if not job.done and self._affords(job)]:
-            self.backend.run([tree for job in jobs for tree in job.trees])
+            with fetching():
+                self.backend.run([tree for job in jobs for tree in job.trees])
             for job in jobs:
                 job.advance()
 

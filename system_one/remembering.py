@@ -2,9 +2,13 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import torch
+
+from system_one.backends.transfers import fetch_later
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -39,24 +43,52 @@ class Memo(Generic[Key, Value]):
             self._results.clear()
 
 
-def weights_stamp(model: torch.nn.Module) -> list[Any]:
-    """A value that changes with the model's weights, adapters or precision, and costs far less than a forward pass.
+@dataclass(frozen=True)
+class Stamp:
+    """It changes with a model's weights, adapters or precision, and costs far less than a forward pass.
 
-    torch counts the writes to a tensor, except those through `.data` or in inference mode. A sample shows those.
+    torch counts the writes to a tensor, except those through `.data` or in inference mode. The samples show those.
     """
-    stamp: list[Any] = []
+
+    outline: list[Any]
+    samples: list[torch.Tensor]
+    """Some bytes of each weight, in a tensor for each device and dtype."""
+
+    def check(self, model: torch.nn.Module, changed: Callable[[], None]) -> None:
+        """Calls `changed` if the model has. An accelerator's samples come back with its next results."""
+
+        def compare(before: torch.Tensor, now: torch.Tensor) -> None:
+            if not torch.equal(before, now):
+                changed()
+
+        outline, samples = _inspect(model)
+        if outline != self.outline:
+            changed()
+            return
+        for before, now in zip(self.samples, samples, strict=True):
+            fetch_later(now, partial(compare, before))
+
+
+def weights_stamp(model: torch.nn.Module) -> Stamp:
+    outline, samples = _inspect(model)
+    return Stamp(outline, [each.cpu().float() for each in samples])
+
+
+def _inspect(model: torch.nn.Module) -> tuple[list[Any], list[torch.Tensor]]:
+    """What the host knows of the weights, and samples of them that are still on their devices."""
+    outline: list[Any] = []
     samples: dict[tuple[torch.device, torch.dtype], list[torch.Tensor]] = {}
     for module in model.modules():
         fields = vars(module)
-        stamp += [repr(fields[name]) for name in _ADAPTER_SWITCHES if name in fields]
+        outline += [repr(fields[name]) for name in _ADAPTER_SWITCHES if name in fields]
         for tensor in (*module._parameters.values(), *module._buffers.values()):
             if tensor is None or tensor.is_meta:  # an offloaded weight is a new object after each pass
                 continue
-            stamp.append((tensor.data_ptr(), tensor.is_inference() or tensor._version))
-            if type(values := tensor.data) is torch.Tensor:  # a quantised subclass may not be sliced
+            outline.append((tensor.data_ptr(), tensor.is_inference() or tensor._version))
+            if not hasattr(values := tensor.data, "__tensor_flatten__"):  # a quantised subclass may not be sliced
                 step = values.numel() // SAMPLED_VALUES + 1
                 samples.setdefault((values.device, values.dtype), []).append(values.reshape(-1)[::step])
-    for (device, dtype), parts in samples.items():
+    for device, dtype in samples:
         autocast = torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type)
-        stamp.append((dtype, autocast, torch.cat(parts).view(torch.uint8).cpu().numpy().tobytes()))
-    return stamp
+        outline.append((device, dtype, autocast))
+    return outline, [torch.cat(parts).view(torch.uint8) for parts in samples.values()]

@@ -78,10 +78,14 @@ def input_device(model: Any) -> torch.device:
     return torch.device("cpu") if device.type == "meta" else device
 
 
+def is_compiled(model: Any) -> bool:
+    """Only the modules know: any engine, or the user, may have compiled them."""
+    return any(module._compiled_call_impl for module in model.modules())
+
+
 def uncompiled(model: Any) -> AbstractContextManager[Any]:
-    """Runs it eagerly. Only the modules know that they were compiled: any engine, or the user, may have done it."""
-    compiled = any(module._compiled_call_impl for module in model.modules())
-    return torch.compiler.set_stance("force_eager") if compiled else nullcontext()
+    """Runs it eagerly."""
+    return torch.compiler.set_stance("force_eager") if is_compiled(model) else nullcontext()
 
 
 @contextmanager

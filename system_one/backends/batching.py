@@ -3,9 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import torch
-from torch.nn.utils.rnn import pad_sequence
-
 from system_one.backends.tree import Layout, Tree, Want
 
 # Each slot costs a vocabulary's worth of logits.
@@ -56,13 +53,6 @@ def batches(rows: Iterable[Row], token_budget: int, most_rows: int | None = None
         slots += len(row.wanted)
     if batch:
         yield batch
-
-
-def padded(rows: Sequence[Sequence[int]], device: torch.device, pad: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
-    """The tokens padded on the right, and their attention mask."""
-    ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=pad)
-    mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-    return ids.to(device), mask.long().to(device)
 
 
 def _media_shapes(row: Row) -> list[tuple[str, tuple[int, ...]]]:

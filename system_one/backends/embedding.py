@@ -1,6 +1,6 @@
 """Sentence encoders. An option is as likely as its vector is like the state's, so the instructions are not read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import MODEL_MAPPING, AutoModel
 
-from system_one.backends.base import Backend, evaluating
-from system_one.backends.batching import Row, batches, padded
+from system_one.backends.base import Backend, evaluating, is_compiled
+from system_one.backends.batching import Row, batches
+from system_one.backends.shapes import Shape
+from system_one.backends.transfers import Uploads, fetch_later
 from system_one.backends.tree import ROOT, Slot, Tree
 from system_one.media.senses import Perceived
 from system_one.pausing import pause
@@ -79,16 +81,31 @@ class Embedding(Backend):
 
     def run(self, trees: Sequence[Tree]) -> None:
         rows = [Row.claim(tree, tree.path(node)) for tree in trees for node in list(tree.wanted)]
-        for batch in batches(rows, self.batch_tokens):
-            ids, mask = padded([row.tokens for row in batch], self.device, self.pad)
-            states = self.model(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-            pooled = mask.to(states.device).clone()
-            pooled[:, : self._skipped] = 0
-            vectors = torch.cat([_pool(states, pooled, mode) for mode in self.settings.pooling], 1)
-            for row, vector in zip(batch, normalize(vectors).cpu(), strict=True):
+        uploads, bucketed = Uploads(self.device), is_compiled(self.model)
+        for step in [self._plan(batch, uploads, bucketed) for batch in batches(rows, self.batch_tokens)]:
+            step()
+            pause()
+
+    def _plan(self, rows: Sequence[Row], uploads: Uploads, bucketed: bool) -> Callable[[], None]:
+        tokens = [row.tokens for row in rows]
+        shape = Shape.around(tokens, bucketed, self._reader.encoder.context)
+        ids, real = uploads.add(shape.pad(tokens, self.pad)), uploads.add(shape.mask(tokens))
+        # Given a mask, transformers waits for the device to say whether it hides anything.
+        masked = bucketed or min(map(len, tokens)) < shape.width
+
+        def share_out(vectors: Tensor) -> None:
+            for row, vector in zip(rows, vectors, strict=True):
                 for want in row.wanted[len(row) - 1]:
                     want.slot.fill(want.places, vector[None])
-            pause()
+
+        def run() -> None:
+            states = self.model(input_ids=ids(), attention_mask=real() if masked else None).last_hidden_state.float()
+            pooled = real().to(states.device)
+            pooled[:, : self._skipped].zero_()
+            vectors = torch.cat([_pool(states, pooled, mode) for mode in self.settings.pooling], 1)
+            fetch_later(normalize(vectors[: len(rows)]), share_out)
+
+        return run
 
     def first_use_cost(self, question: OptionQuestion) -> int:
         if question in self._option_vectors:
@@ -152,7 +169,8 @@ def _pool(states: Tensor, mask: Tensor, mode: str) -> Tensor:
     """[rows, tokens, width] to [rows, width], over the tokens of `mask`."""
     places = torch.arange(1, mask.shape[1] + 1, device=mask.device)
     if mode in ("cls", "lasttoken"):
-        return states[range(len(states)), (mask if mode == "cls" else mask * places).argmax(1)]
+        columns = (mask if mode == "cls" else mask * places).argmax(1)
+        return states[torch.arange(len(states), device=mask.device), columns]
     if mode == "max":
         return states.masked_fill(mask[..., None] == 0, -torch.inf).amax(1)
     weights = mask * places if mode == "weightedmean" else mask

@@ -4,19 +4,22 @@ The encoder attends both ways, so each question reads its own copy of the state.
 encoder's output and their first tokens: they go through the decoder as one row, behind a mask.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import torch
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING, AutoModelForSeq2SeqLM
 
-from system_one.backends.base import Backend
-from system_one.backends.batching import Row, batches, padded
+from system_one.backends.base import Backend, is_compiled
+from system_one.backends.batching import Row, batches
 from system_one.backends.probing import agrees
+from system_one.backends.shapes import Shape
 from system_one.backends.slots import SlotReads
+from system_one.backends.transfers import Uploads
 from system_one.backends.tree import ROOT, Layout, Tree
 from system_one.pausing import pause
 from system_one.prompting.tokens import enclosing_tokens
@@ -27,6 +30,10 @@ from system_one.slot_reader import SlotReader
 PIECE = 256
 # T5's relative positions set no limit of their own. docs/accuracy.md measures it up to here.
 UNBOUNDED_CONTEXT = 2048
+# Their masks hide padding and nothing else. Others add windows or blocks, which a mask of ours would replace.
+TAKES_READY_MASKS = ("t5", "mt5", "umt5", "bart")
+
+Step = Callable[[], None]
 
 
 class Seq2Seq(Backend):
@@ -52,8 +59,7 @@ class Seq2Seq(Backend):
         return AutoModelForSeq2SeqLM
 
     def reader(self, tokenizer: Any, settings: Settings, calibration: Any) -> SlotReader:
-        context = getattr(self.model.config, "max_position_embeddings", UNBOUNDED_CONTEXT)
-        return SlotReader(tokenizer, settings, calibration, context=context, shares_state=True)
+        return SlotReader(tokenizer, settings, calibration, context=self._context, shares_state=True)
 
     def compile(self, mode: str | None) -> None:
         for half in (self.model.get_encoder(), self.model.get_decoder()):
@@ -85,56 +91,93 @@ class Seq2Seq(Backend):
                     groups = _reply_groups(layout, column, piece)
                     replies[layout.tree, node] = [Row.claim(layout.tree, nodes) for nodes in groups]
         prompts = [Row(tree, tree.path(node), {}) for tree, node in replies]
+        uploads, bucketed = Uploads(self.device), is_compiled(self.model)
+        steps: list[Step] = []
         for batch in batches(prompts, self.batch_tokens):
-            states, mask = self._encode(batch)
-            owners = {id(row): index for index, each in enumerate(batch) for row in replies[each.tree, each.nodes[-1]]}
+            # A prompt is read once, however many passes its replies take.
+            if unread := [row for row in batch if row.nodes[-1] not in row.tree.encoded]:
+                steps.append(self._plan_encoding(unread, uploads, bucketed))
+            owners = {id(row): each for each in batch for row in replies[each.tree, each.nodes[-1]]}
             rows = [row for each in batch for row in replies[each.tree, each.nodes[-1]]]
             # Each row holds the keys and values of its whole prompt.
-            for part in batches(rows, self.batch_tokens, most_rows=max(self.batch_tokens // mask.shape[1], 1)):
-                which = [owners[id(row)] for row in part]
-                self._decode(part, states[which], mask[which])
+            for part in batches(rows, self.batch_tokens, most_rows=max(self.batch_tokens // len(batch[-1]), 1)):
+                steps.append(self._plan_decoding(part, [owners[id(row)] for row in part], uploads, bucketed))
+        for step in steps:
+            step()
 
-    def _encode(self, prompts: Sequence[Row]) -> tuple[torch.Tensor, torch.Tensor]:
-        """A prompt is read once, however many passes its replies take."""
-        if unread := [row for row in prompts if row.nodes[-1] not in row.tree.encoded]:
-            ids, mask = padded([row.tokens for row in unread], self.device)
-            states = self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
-            for row, state in zip(unread, states, strict=True):
+    def _plan_encoding(self, prompts: Sequence[Row], uploads: Uploads, bucketed: bool) -> Step:
+        tokens = [row.tokens for row in prompts]
+        shape = Shape.around(tokens, bucketed, self._context)
+        ids, real = uploads.add(shape.pad(tokens, 0)), uploads.add(shape.mask(tokens))
+
+        def encode() -> None:
+            mask = self._padding_mask(real(), shape.width)
+            states = self.model.get_encoder()(input_ids=ids(), attention_mask=mask).last_hidden_state
+            # A CUDA graph's next run overwrites its output.
+            for row, state in zip(prompts, states.clone(), strict=False):
                 row.tree.encoded[row.nodes[-1]] = state[: len(row)]
                 row.tree.tokens_read += len(row)
             pause()
-        states = pad_sequence([row.tree.encoded[row.nodes[-1]] for row in prompts], batch_first=True)
-        return states, padded([row.tokens for row in prompts], self.device)[1]
 
-    def _decode(self, rows: Sequence[Row], states: torch.Tensor, mask: torch.Tensor) -> None:
-        """A row's first node ends the prompt. To the decoder it is the opening of the reply."""
-        ids, _ = padded([self.opening + row.tokens[1:] for row in rows], self.device)
-        lead = len(self.opening) - 1
+        return encode
+
+    def _plan_decoding(self, rows: Sequence[Row], prompts: Sequence[Row], uploads: Uploads, bucketed: bool) -> Step:
+        """Each row replies to its prompt. Its first node ends that prompt, and to the decoder it opens the reply."""
+        tokens, lead = [self.opening + row.tokens[1:] for row in rows], len(self.opening) - 1
+        asked = [prompt.nodes for prompt in prompts]
+        shape, encoded = (Shape.around(each, bucketed, self._context) for each in (tokens, asked))
+        ids, real = uploads.add(shape.pad(tokens, 0)), uploads.add(encoded.mask(asked))
         branched = any(row.tree.parents[node] != before for row in rows for before, node in pairwise(row.nodes))
-        reads = SlotReads(rows, lead)
-        with reads.narrowing(self.model):
-            output = self.model(
-                encoder_outputs=(states,),
-                attention_mask=mask,
-                decoder_input_ids=ids,
-                decoder_attention_mask=self._tree_mask(rows, lead, ids.shape[1]) if branched else None,
-                use_cache=False,
-            )
-        reads.fill(output.logits[0])
+        ends = uploads.add(shape.pad([_ends(row, lead) for row in rows], 0)) if branched else None
+        reads = SlotReads(rows, uploads, lead)
 
-    def _tree_mask(self, rows: Sequence[Row], lead: int, width: int) -> torch.Tensor:
+        def decode() -> None:
+            states = pad_sequence([each.tree.encoded[each.nodes[-1]] for each in prompts], batch_first=True)
+            spare = (0, 0, 0, encoded.width - states.shape[1], 0, encoded.rows - len(states))
+            with reads.narrowing(self.model):
+                output = self.model(
+                    encoder_outputs=(pad(states, spare),),
+                    attention_mask=self._padding_mask(real(), shape.width),
+                    decoder_input_ids=ids(),
+                    decoder_attention_mask=self._tree_mask(ends()) if ends else self._causal_mask(shape),
+                    use_cache=False,
+                )
+            reads.fill(output.logits[0])
+
+        return decode
+
+    @property
+    def _takes_ready_masks(self) -> bool:
+        """Given a plain mask, or none, transformers waits for the device to say whether it hides anything."""
+        config = self.model.config
+        return config.model_type in TAKES_READY_MASKS and config._attn_implementation in ("sdpa", "eager")
+
+    def _padding_mask(self, real: torch.Tensor, queries: int) -> torch.Tensor:
+        return self._additive(real[:, None].repeat(1, queries, 1)) if self._takes_ready_masks else real
+
+    def _causal_mask(self, shape: Shape) -> torch.Tensor | None:
+        if not self._takes_ready_masks:
+            return None
+        return self._additive(torch.ones(shape.rows, shape.width, shape.width, device=self.device).tril())
+
+    def _additive(self, seen: torch.Tensor) -> torch.Tensor:
+        """[rows, 1, queries, keys]. Half the least number leaves room for T5's biases."""
+        return (seen == 0)[:, None].to(self.model.dtype) * (torch.finfo(self.model.dtype).min / 2)
+
+    def _tree_mask(self, ends: torch.Tensor) -> torch.Tensor:
         """[rows, heads, width, width]. It hides the other branches, and turns each column's bias into its depth's."""
-        seen = torch.eye(width, dtype=torch.bool).repeat(len(rows), 1, 1)
-        seen[:, : lead + 1] = torch.ones(lead + 1, width, dtype=torch.bool).tril()
-        for index, row in enumerate(rows):
-            columns = {node: column for column, node in enumerate(row.nodes, lead)}
-            for node in row.nodes[1:]:
-                seen[index, columns[node]] |= seen[index, columns[row.tree.parents[node]]]
+        width = ends.shape[1]
         by_column = self.model.get_decoder().block[0].layer[0].SelfAttention.compute_bias(width, width, self.device)
-        seen = seen.to(by_column.device)
+        k = torch.arange(width, device=by_column.device)
+        q = k[:, None]
+        seen = (k == q) | ((k < q) & (q < ends.to(k.device)[:, None]))
         depths = seen.sum(-1) - 1
         by_depth = by_column[0][:, depths[:, :, None], depths[:, None, :]].transpose(0, 1)
         return (by_depth - by_column).masked_fill(~seen[:, None], torch.finfo(by_column.dtype).min / 2).to(self.device)
+
+    @property
+    def _context(self) -> int:
+        return getattr(self.model.config, "max_position_embeddings", UNBOUNDED_CONTEXT)
 
     def _probe(self, piece: int) -> torch.Tensor:
         """The hidden states along three replies to one prompt."""
@@ -150,6 +193,15 @@ class Seq2Seq(Backend):
 def _refuse_float16(model: Any) -> None:
     if model.dtype == torch.float16:
         raise ValueError("Encoder-decoder backbones overflow in float16. Load it in bfloat16 or float32.")
+
+
+def _ends(row: Row, lead: int) -> list[int]:
+    """For each column of a decoder's row, the first that does not descend from it. Its nodes are depth first."""
+    ends = {node: column + 1 for column, node in enumerate(row.nodes, lead)}
+    for node in reversed(row.nodes[1:]):
+        parent = row.tree.parents[node]
+        ends[parent] = max(ends[parent], ends[node])
+    return [lead + len(row)] * lead + list(ends.values())
 
 
 def _reply_groups(layout: Layout, start: int, size: int) -> list[list[int]]:

@@ -3,14 +3,18 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import torch
 
 from system_one.backends.batching import Row
-from system_one.backends.tree import Slot, Want
+from system_one.backends.transfers import Sent, Uploads, fetch_later
+from system_one.backends.tree import Slot
 from system_one.pausing import pause
+
+# For each value of a slot: its place in the slot, then its row and column in the tensor that it is read from.
+Entries = dict[Slot, list[tuple[int, int, int]]]
 
 
 class SlotReads:
@@ -20,19 +24,22 @@ class SlotReads:
     works when its weights are offloaded.
     """
 
-    def __init__(self, rows: Sequence[Row], lead: int = 0) -> None:
+    def __init__(self, rows: Sequence[Row], uploads: Uploads, lead: int = 0) -> None:
         """`lead` tokens stand before each row's first node."""
         self.thread = threading.get_ident()
-        self.scored: dict[tuple[int, int], int] = {}
-        self.states, self.scores = _Lookup(), _Lookup()
+        scored: dict[tuple[int, int], int] = {}
+        states: Entries = {}
+        scores: Entries = {}
         for index, row in enumerate(rows):
             for column, wants in row.wanted.items():
                 for want in wants:
-                    if want.slot.tokens is None:
-                        self.states.add(want, index, [lead + column] * len(want.places))
+                    if (tokens := want.slot.tokens) is None:
+                        states.setdefault(want.slot, []).extend((place, index, lead + column) for place in want.places)
                     else:
-                        line = self.scored.setdefault((index, lead + column), len(self.scored))
-                        self.scores.add(want, line, [want.slot.tokens[place] for place in want.places])
+                        line = scored.setdefault((index, lead + column), len(scored))
+                        scores.setdefault(want.slot, []).extend((place, line, tokens[place]) for place in want.places)
+        self.scored = uploads.add(list(scored) or [(0, 0)])
+        self.states, self.scores = _Lookup(states, uploads), _Lookup(scores, uploads)
 
     @contextmanager
     def narrowing(self, model: Any) -> Iterator[None]:
@@ -43,11 +50,11 @@ class SlotReads:
         if threading.get_ident() != self.thread:
             return None
         self.hidden = arguments[0]
-        rows, columns = zip(*(self.scored or [(0, 0)]), strict=True)
-        return (self.hidden[list(rows), list(columns)][None],)
+        return (_at(self.hidden, self.scored)[None],)
 
     def fill(self, logits: torch.Tensor) -> None:
         self.states.fill(self.hidden)
+        del self.hidden  # the plan outlives this pass
         self.scores.fill(logits.log_softmax(-1, dtype=torch.float32))
         pause()
 
@@ -55,16 +62,19 @@ class SlotReads:
 class _Lookup:
     """Many wants served by indexing once: in training, each indexing has a gradient as large as its source."""
 
-    def __init__(self) -> None:
-        self.entries: dict[Slot, list[tuple[int, int, int]]] = {}
-        """Each one's place in its slot, then its row and column in the source."""
-
-    def add(self, want: Want, row: int, columns: list[int]) -> None:
-        self.entries.setdefault(want.slot, []).extend(zip(want.places, repeat(row), columns))
+    def __init__(self, entries: Entries, uploads: Uploads) -> None:
+        self.places = {slot: [place for place, _, _ in each] for slot, each in entries.items()}
+        self.cells = uploads.add([(row, column) for _, row, column in chain(*entries.values())])
 
     def fill(self, source: torch.Tensor) -> None:
-        if self.entries:
-            _, rows, columns = zip(*chain(*self.entries.values()), strict=True)
-            parts = source[list(rows), list(columns)].float().cpu().split(list(map(len, self.entries.values())))
-            for (slot, entries), values in zip(self.entries.items(), parts, strict=True):
-                slot.fill([place for place, _, _ in entries], values)
+        if self.places:
+            fetch_later(_at(source, self.cells), self._share_out)
+
+    def _share_out(self, values: torch.Tensor) -> None:
+        parts = values.split(list(map(len, self.places.values())))
+        for (slot, places), part in zip(self.places.items(), parts, strict=True):
+            slot.fill(places, part)
+
+
+def _at(source: torch.Tensor, cells: Sent) -> torch.Tensor:
+    return source[cells().to(source.device).unbind(1)]

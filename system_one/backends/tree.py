@@ -11,6 +11,8 @@ from typing import Any
 
 import torch
 
+from system_one.backends.transfers import fetch_all
+
 ROOT = -1
 
 
@@ -29,6 +31,7 @@ class Slot:
 
     @property
     def values(self) -> torch.Tensor:
+        fetch_all()
         values = torch.cat(self._parts)
         return values if self._places == sorted(self._places) else values[torch.tensor(self._places).argsort()]
 

@@ -41,7 +41,9 @@ def device_map(model, first, second):
 
 
 def _parts(module, stack, prefix=""):
-    """The blocks of `stack`, and the largest modules around them."""
+    """The blocks of `stack`, and the largest modules and the buffers around them."""
+    for name, _ in module.named_buffers(recurse=False):
+        yield prefix + name, torch.nn.Identity()
     for name, child in module.named_children():
         if stack in child.modules():
             yield from _parts(child, stack, f"{prefix}{name}.")

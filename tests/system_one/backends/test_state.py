@@ -180,7 +180,8 @@ def test_a_copy_answers_alike_and_is_independent(build, duplicate, kind, compile
     twin = duplicate(original)
     model.load_state_dict(build(seed=1).state_dict())
 
-    assert answers(twin) == expected != answers(original)
+    assert_same(answers(twin), expected, 1e-6 if kind == "compiled" else 0)  # a copy is not compiled, so it pads less
+    assert answers(original) != expected
 
 
 def test_a_set_size_of_one_answers_and_is_stored(tmp_path):
