@@ -69,6 +69,23 @@ class Prior:
 
 
 @dataclass(frozen=True)
+class FirstUse:
+    """What a question's first use would measure: the parts of its `Liking`, and the `shift` that its examples teach."""
+
+    settings: str
+    """The digest of those that it was measured under. It says nothing about any others."""
+    offsets: Sequence[Any]
+    scales: Sequence[float] | None = None
+    margin: float | None = None
+    shift: Sequence[Sequence[float]] | None = None
+
+    def __post_init__(self) -> None:
+        parts = (self.offsets, self.scales or 0, self.margin or 0, self.shift or 0)
+        if not all(np.isfinite(np.array(part, float)).all() for part in parts):
+            raise ValueError("a first use's figures must be finite")
+
+
+@dataclass(frozen=True)
 class Promise:
     """What was shown for one question on held-out rows.
 
@@ -96,10 +113,11 @@ class Calibration:
     default: float = 1.0
     tables: Mapping[str, Sequence[Sequence[float]]] = field(default_factory=dict)
     priors: Mapping[str, Prior] = field(default_factory=dict)
-    """By the question's fingerprint, as `promises` are."""
+    """By the question's fingerprint, as `promises` and `first_uses` are."""
     promises: Mapping[str, Promise] = field(default_factory=dict)
     version: int = field(default=VERSION, compare=False)
     """That of the file which it came from."""
+    first_uses: Mapping[str, FirstUse] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _require_positive("temperatures", self.default, *self.temperatures.values())
@@ -121,7 +139,8 @@ class Calibration:
                 raise ValueError(f"its version is {version!r}, and this release reads up to {VERSION}")
             priors = {key: Prior(**prior) for key, prior in fields.pop("priors", {}).items()}
             promises = {key: Promise(**promise) for key, promise in fields.pop("promises", {}).items()}
-            return cls(**fields, priors=priors, promises=promises)
+            first_uses = {key: FirstUse(**each) for key, each in fields.pop("first_uses", {}).items()}
+            return cls(**fields, priors=priors, promises=promises, first_uses=first_uses)
         except (TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"The calibration cannot be used: {error}.") from None
 

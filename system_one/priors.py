@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
 
 from system_one.backends.tree import Tree
-from system_one.calibration import Calibration, Prior
+from system_one.calibration import Calibration, FirstUse, Prior
 from system_one.minimising import minimise
 from system_one.prompting.states import render_state
 from system_one.questions.base import Question, Reading
@@ -16,6 +17,7 @@ from system_one.questions.options import Choice, MultipleChoice, Noul, OptionQue
 from system_one.questions.spans import SpanReading
 from system_one.readouts.names import asks_yes_or_no, option_texts
 from system_one.remembering import Memo
+from system_one.representatives import covering, evenly_spaced, word_likeness
 from system_one.settings import Settings
 from system_one.slot_reader import Job, SlotReader
 
@@ -54,16 +56,17 @@ class Priors:
     def __init__(self, reader: SlotReader, read: Callable[[Sequence[Job]], None]) -> None:
         self.reader, self.read, self.settings = reader, read, reader.settings
         self._measured, self._taught = Memo(self._measure), Memo(self._learn_from_examples)
-        self._sample_of_options = Memo(self._sample_options)
+        self._measured_in_full = Memo(partial(self._measure, in_full=True))
+        self._affordable_names = Memo(self._count_affordable_names)
 
     def forget(self) -> None:
         self._measured.clear()
+        self._measured_in_full.clear()
         self._taught.clear()
 
     def first_use_cost(self, question: OptionQuestion, job: Job, cost: Callable[[Tree], int]) -> int:
         """How many tokens correcting the job's reading would take, for what is not remembered yet."""
-        fitted = self.reader.calibration.priors.get(question.fingerprint)
-        if fitted and fitted.readout == readout_name(self.settings, question):
+        if self.is_fitted(question, self.reader.calibration) or self._stored(question, self.reader.calibration):
             return 0
         if job.is_blank or job.is_empty or question.spoken or self.settings.backend == "embedding":
             return 0
@@ -94,16 +97,42 @@ class Priors:
         if blank or isinstance(question, Estimate):
             return reading
         scores = torch.stack(reading.log_probs)
-        if fitted and fitted.readout == readout_name(self.settings, question):
+        if fitted and self.is_fitted(question, calibration):
             vector = reading.vector if isinstance(reading, VectorReading) else None
             return Reading(tuple(fitted.apply(scores, vector).log_softmax(-1)), temperature=fitted.temperature)
         if isinstance(reading, VectorReading):
             return reading
+        if stored := self._stored(question, calibration):
+            scales = torch.tensor(stored.scales) if stored.scales else None
+            scores = Liking(torch.tensor(stored.offsets), scales, margin=stored.margin).remove(scores)
+            return Reading(tuple((scores + torch.tensor(stored.shift or 0.0)).log_softmax(-1)))
         scores = self.liking(question).remove(scores)
         return Reading(tuple((scores + self._taught(question) if question.examples else scores).log_softmax(-1)))
 
-    def liking(self, question: OptionQuestion) -> Liking:
-        return self._measured(question) if self._divides else Liking(torch.zeros(1))
+    def liking(self, question: OptionQuestion, in_full: bool = False) -> Liking:
+        """`in_full` reads past `prior_names`, for a fit that nobody is waiting on."""
+        if not self._divides:
+            return Liking(torch.zeros(1))
+        reads_more = in_full and self._abridges(question, False) and self._sample_of_options(question, in_full)
+        return self._measured_in_full(question) if reads_more else self._measured(question)
+
+    def first_use(self, question: OptionQuestion) -> FirstUse | None:
+        """For a calibration to store. None if there is nothing to measure."""
+        measures = question.examples or (self._divides and self._neutral_states(question))
+        if not measures or question.spoken or self.settings.backend == "embedding":
+            return None
+        liking = self.liking(question)
+        scales = None if liking.scales is None else liking.scales.tolist()
+        shift = self._taught(question).tolist() if question.examples else None
+        return FirstUse(self.settings.digest, liking.offsets.tolist(), scales, liking.margin, shift)
+
+    def is_fitted(self, question: OptionQuestion, calibration: Calibration) -> bool:
+        fitted = calibration.priors.get(question.fingerprint)
+        return fitted is not None and fitted.readout == readout_name(self.settings, question)
+
+    def _stored(self, question: OptionQuestion, calibration: Calibration) -> FirstUse | None:
+        stored = calibration.first_uses.get(question.fingerprint)
+        return stored if stored and stored.settings == self.settings.digest else None
 
     @property
     def _divides(self) -> bool:
@@ -112,7 +141,7 @@ class Priors:
     def _competes(self, question: OptionQuestion) -> bool:
         return isinstance(question, MultipleChoice) and not asks_yes_or_no(question, self.settings)
 
-    def _neutral_states(self, question: OptionQuestion) -> list[str]:
+    def _neutral_states(self, question: OptionQuestion, in_full: bool = False) -> list[str]:
         settings = self.settings
         if self._competes(question):
             return [*settings.wording.blanks, *_names(question, _rivals(question))]
@@ -121,25 +150,28 @@ class Priors:
                 return []
             if len(question.options) <= settings.list_options:
                 return option_texts(question, settings)
-        return _names(question, self._sample_of_options(question)) or list(settings.wording.blanks)
+        return _names(question, self._sample_of_options(question, in_full)) or list(settings.wording.blanks)
 
     def _example_states(self, question: OptionQuestion) -> list[str]:
         return [shown.rendered(self.settings).text for shown in question.examples]
 
-    def _measure(self, question: OptionQuestion) -> Liking:
+    def _measure(self, question: OptionQuestion, in_full: bool = False) -> Liking:
         """Read apart from any request, so that it is the same whenever it is first needed."""
-        if not (states := self._neutral_states(question)):
+        if not (states := self._neutral_states(question, in_full)):
             return Liking(torch.zeros(1))
         scores = self._scores(question, states)
         if self._competes(question):
             return self._among_competing(question, scores)
-        if sample := self._sample_of_options(question):
-            return self._among_many(question, sample, scores[:, 0])
+        if sample := self._sample_of_options(question, in_full):
+            return self._among_many(question, sample, scores[:, 0], in_full)
         return Liking(scores.mean(0))
 
-    def _among_many(self, question: OptionQuestion, sample: list[int], scores: torch.Tensor) -> Liking:
+    def _among_many(self, question: OptionQuestion, sample: list[int], scores: torch.Tensor, in_full: bool) -> Liking:
         scores = scores - scores.mean(1, keepdim=True)
         others = 1 - torch.eye(len(question.options))[sample]  # a name says nothing of the liking for itself
+        if self._abridges(question, in_full):  # and little of that for its like, which would sway so small a sample
+            likeness = word_likeness(_names(question, range(len(question.options))))[sample]
+            others *= 1 - torch.from_numpy(likeness).clamp(max=0.9)
         mean = (scores * others).sum(0) / others.sum(0)
         variance = ((scores - mean).square() * others).sum(0) / others.sum(0)
         variance = (len(sample) * variance + FEWEST_NAMES * variance.mean()) / (len(sample) + FEWEST_NAMES)
@@ -155,16 +187,26 @@ class Priors:
             offsets = (offsets + (scores[blanks:] * others).sum(0) / others.sum(0)) / 2
         return Liking(offsets, margin=self.settings.margin)
 
-    def _sample_options(self, question: OptionQuestion) -> list[int]:
+    def _sample_of_options(self, question: OptionQuestion, in_full: bool = False) -> list[int]:
         """Among many bare names, the names themselves are better neutral states than blanks: they are on topic."""
         count = len(question.options)
         if type(question) is not Choice or count < MANY_OPTIONS or any(each.description for each in question.options):
             return []
         if self.settings.neutral == "names" and count <= self.settings.list_options:
             return []
-        (tree,) = self._prepare(question, "").trees
-        sample = _spread(count, self.settings.prior_tokens // len(tree.tokens))
+        most = self._affordable_names(question)
+        if self._abridges(question, in_full):
+            sample = covering(_names(question, range(count)), min(most, self.settings.prior_names))
+        else:
+            sample = evenly_spaced(count, most)
         return sample if len(sample) >= FEWEST_NAMES else []
+
+    def _abridges(self, question: OptionQuestion, in_full: bool) -> bool:
+        return not in_full and len(question.options) > self.settings.prior_names
+
+    def _count_affordable_names(self, question: OptionQuestion) -> int:
+        (tree,) = self._prepare(question, "").trees
+        return self.settings.prior_tokens // len(tree.tokens)
 
     def _learn_from_examples(self, question: OptionQuestion) -> torch.Tensor:
         """The shift of each score that best explains the examples' labels, held back by a squared penalty."""
@@ -201,17 +243,12 @@ class Priors:
         return torch.stack([torch.stack(job.readings["prior"].log_probs) for job in jobs])
 
 
-def _names(question: OptionQuestion, sample: list[int]) -> list[str]:
+def _names(question: OptionQuestion, sample: Sequence[int]) -> list[str]:
     return [question.options[index].name.replace("_", " ") for index in sample]
 
 
 def _rivals(question: OptionQuestion) -> list[int]:
-    return _spread(len(question.options), FEWEST_NAMES) if len(question.options) > 1 else []
-
-
-def _spread(count: int, most: int) -> list[int]:
-    taken = min(count, most)
-    return [index * count // taken for index in range(taken)]
+    return evenly_spaced(len(question.options), FEWEST_NAMES) if len(question.options) > 1 else []
 
 
 def _without_evidence(question: Question, reading: Reading, fitted: Prior | None) -> Reading:

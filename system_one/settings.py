@@ -1,9 +1,11 @@
 """Everything that decides how a request is read, in one frozen value."""
 
+import hashlib
 import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 from system_one.prompting.wording import SEQ2SEQ_WORDING, Wording
@@ -24,7 +26,7 @@ LISTED_OPTIONS = 26
 POOLINGS = ("mean", "cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")
 
 # What settings that were stored before these existed mean by leaving them out.
-FIRST_RELEASE: dict[str, Any] = {"multiple": "yes_no", "criteria": "prompt", "empty_state": "read"}
+FIRST_RELEASE: dict[str, Any] = {"multiple": "yes_no", "criteria": "prompt", "empty_state": "read", "prior_names": 255}
 _BACKEND_DEFAULTS: dict[str, dict[str, Any]] = {
     "seq2seq": {
         "list_options": LISTED_OPTIONS,
@@ -56,7 +58,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "content_free": (False, True),
     "whole_words": (False, True),
 }
-_SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0}
+_SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0, "prior_names": 0}
 _NUMBERS = ("sharpness", "quoting_bias", "margin", "example_penalty", "example_weight", "likeness_scale")
 
 
@@ -108,6 +110,8 @@ class Settings:
     """Taken from the log-odds of each option of a multiple choice."""
     example_penalty: float = 0.25
     """On the square of the shift that a language model's scores take from a question's examples."""
+    prior_names: int = 28
+    """How many of many options' names are read as neutral states. Each costs about as much as an answer."""
 
     # A sentence encoder's.
     pooling: tuple[str, ...] = ("mean",)
@@ -184,6 +188,10 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         """In full, so that a stored artifact does not move when a default does."""
         return json.loads(json.dumps(asdict(self)))
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
 
 
 def require_count(name: str, value: Any, smallest: int = 1) -> None:

@@ -12,6 +12,7 @@ from hub_audit.layout import MANIFEST
 from hub_audit.model_options import Device, Revision
 from hub_audit.terminal import stderr
 from system_one.commands.common import Compile, Dtype, Model, load_model
+from system_one.files.questions import read_questions
 from system_one.server.limits import Limits
 
 
@@ -35,6 +36,9 @@ def serve(
     dtype: Dtype = None,
     revision: Revision = None,
     compile: Compile = False,
+    warm: Annotated[
+        Path | None, typer.Option(help="A JSON or YAML file of questions whose first use is done before serving.")
+    ] = None,
 ) -> None:
     """Serve POST /v1/systemone and GET /v1/models."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "python_multipart"))):
@@ -43,11 +47,16 @@ def serve(
         raise ValueError("The API key is empty. Give one, or leave --api-key out.")
     import uvicorn
 
+    from system_one.questions.kinds import parse_questions
     from system_one.server.app import create_app
 
+    expected = parse_questions(read_questions(warm)) if warm else {}  # a bad one fails before the model is loaded
     limits = Limits(max_queue, max_batch, max_body_bytes, max_questions, max_tokens)
     with _listen(host, port) as listener:  # before loading, so that a port in use costs no wait
         loaded = load_model(model, device, dtype, revision, manifest_sha256, compile)
+        if expected:
+            stderr.print(f"Warming the questions of {warm}.", soft_wrap=True)
+            loaded.engine.warm(expected)
         manifest = Path(model).expanduser().resolve() / MANIFEST
         written = date.fromtimestamp(manifest.stat().st_mtime) if manifest.exists() else None
         name = name or (manifest.parent.name if written else model)

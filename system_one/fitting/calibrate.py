@@ -1,9 +1,10 @@
 """Calibrating a model: choosing its readout, fitting, and judging the fit on rows that took no part in it."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import mean
 from typing import Any
 
@@ -17,7 +18,7 @@ from system_one.fitting.outcomes import Outcome
 from system_one.fitting.own_prior import FOLDS
 from system_one.fitting.promises import Finding, Targets, promise, rows_to_hold_out
 from system_one.modeling_system_one import SystemOneModel
-from system_one.questions.options import Choice, Score
+from system_one.questions.options import Choice, OptionQuestion, Score
 from system_one.settings import LISTED_OPTIONS
 
 READOUTS: dict[str, dict[str, Any]] = {
@@ -68,8 +69,22 @@ def calibrate(
     before = judged(first, [seen for seen in as_it_was if seen.row not in trial], model.calibration)
     after = judged(engine, [seen for seen in observations if seen.row in held], fitted)
     after += _held_out(engine, [seen for seen in observations if seen.row not in held], earlier, skipped=trial)
+    fitted = _with_first_uses(engine, observations, fitted)
     model.config.settings, model.calibration = engine.settings.to_dict(), fitted
     return Fit(_name(engine), report_on(before) if before else None, report_on(after) if after else None, findings)
+
+
+def _with_first_uses(engine: SystemOne, observations: Sequence[Observation], fitted: Calibration) -> Calibration:
+    """Stores what the questions without a fit of their own would otherwise measure in every process that asks them."""
+    asked = Counter(seen.question for seen in observations if not seen.blank)
+    least = min(2, len({seen.row for seen in observations}))  # one row's own question, among others, will not return
+    first_uses = dict(fitted.first_uses)
+    for question, rows in asked.items():
+        if not isinstance(question, OptionQuestion) or rows < least or engine.priors.is_fitted(question, fitted):
+            continue
+        if measured := engine.priors.first_use(question):
+            first_uses[question.fingerprint] = measured
+    return replace(fitted, first_uses=first_uses)
 
 
 def _held_out(

@@ -69,7 +69,7 @@ def _prior(engine: SystemOne, question: OptionQuestion, group: list[Observation]
     readout = readout_name(engine.settings, question)
     scores = torch.stack([seen.reading.log_probs[0] for seen in group]).double()
     labels = [seen.label for seen in group if seen.labelled]
-    liking = engine.priors.liking(question)
+    liking = engine.priors.liking(question, in_full=True)
     if len(labels) >= MIN_ROWS:
         labelled = torch.tensor([seen.labelled for seen in group])
         return fit_prior(readout, scores, labelled, torch.tensor(labels), liking.anchors)

@@ -57,7 +57,7 @@ def test_many_bare_names_are_standardised_on_the_other_names_within_a_budget():
     asked = {"q": {"type": "choice", "instructions": "?", "criteria": dict.fromkeys(names)}}
 
     def read(**settings):
-        engine = SystemOne(tiny_backbone(), tiny_tokenizer(), **settings)
+        engine = SystemOne(tiny_backbone(), tiny_tokenizer(), prior_names=30, **settings)
         return engine, torch.tensor(list(engine.system_one(STATE, asked)["answers"]["q"]["probabilities"].values()))
 
     engine, found = read()
