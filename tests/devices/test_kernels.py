@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 import torch
 from transformers import AutoModel, PreTrainedModel, modeling_utils
+from transformers.utils import is_kernels_available
 
 from hf_sedd import wrapping as sedd_wrapping
 from hf_sedd.judging import Judge
@@ -63,8 +64,8 @@ def test_a_local_artifact_loads_on_cuda_with_no_request(family, tmp_path, cuda, 
     assert not installed.use_kernels and not remote.use_kernels
 
 
+@pytest.mark.skipif(not is_kernels_available(), reason="needs a release of kernels that this transformers accepts")
 def test_kernels_that_are_asked_for_are_fetched(tmp_path, cuda, requests):
-    pytest.importorskip("kernels")
     tiny_model().save_pretrained(tmp_path)
     with suppress(Exception):  # each release fails in its own way without a network
         AutoModel.from_pretrained(tmp_path, trust_remote_code=True, device_map="cuda", use_kernels=True)
