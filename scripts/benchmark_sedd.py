@@ -103,10 +103,8 @@ def main(
         model = random_small().to(device, model.dtype)  # without the hooks
         model.compile(**{} if device == "cpu" else {"mode": "reduce-overhead", "fullgraph": True})
         ours(3)
-        taken = cost(lambda: ours(steps), device)[0]
-        print(
-            f"compiled {taken:.2f} s: {times[0] / taken:.2f} times as fast, {times[0] / taken / ceiling:.0%} of the ceiling."
-        )
+        ratio = times[0] / cost(lambda: ours(steps), device)[0]
+        print(f"Compiled, {ratio:.2f} times as fast: {ratio / ceiling:.0%} of the ceiling.")
     raise typer.Exit(gap > allowed)
 
 

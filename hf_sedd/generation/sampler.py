@@ -82,9 +82,8 @@ class Sampler:
     def advance(self, ids: Tensor, features: Tensor, places: Tensor, draws: Tensor, stage: Stage) -> None:
         """One exact step. Of each place's two draws, the first decides whether it moves and the second where to."""
         dice = HostDice(None, self.network.rows_per_chunk)
-        self._move(
-            Window(ids, torch.ones_like(ids, dtype=torch.bool)), features, dice.split(places, draws), stage, dice
-        )
+        window = Window(ids, torch.ones_like(ids, dtype=torch.bool))
+        self._move(window, features, dice.split(places, draws), stage, dice)
 
     def _dice(self, window: Window, generator: Generators) -> HostDice:
         if not self.network.on_accelerator:
@@ -143,19 +142,15 @@ class Sampler:
         features = self.predictor.encode(window, modulations, rows)
         proposals, confidence = ids.clone(), torch.full(ids.shape, -torch.inf, device=ids.device)
         for chunk in chunks:
-            prediction, at = (
-                self.predictor.predict(features, chunk.places, window.spacing, rows),
-                chunk.places.unbind(-1),
-            )
+            at = chunk.places.unbind(-1)
+            prediction = self.predictor.predict(features, chunk.places, window.spacing, rows)
             log_probs = self.network.clean_log_probs(prediction.shifted(prediction.logits))[:, : self.graph.tokens]
             tokens = dice.pick(self.picker, dice.require_numbers(log_probs), chunk.draws).to(log_probs.device)
             proposals[at] = tokens.to(ids.device)
             confidence[at] = log_probs.gather(-1, tokens[:, None])[:, 0].nan_to_num(0).to(ids.device)
-        kept = (
-            masked
-            if due is None
-            else confidence.argsort(dim=-1, descending=True, stable=True).argsort(-1) < due[:, None]
-        )
+        kept = masked
+        if due is not None:
+            kept = confidence.argsort(dim=-1, descending=True, stable=True).argsort(-1) < due[:, None]
         if self.settings.unmasking == "threshold":
             kept |= confidence.exp() > self.settings.threshold
         ids.copy_(torch.where(kept, proposals, ids))

@@ -14,6 +14,7 @@ import hf_sedd
 import system_one
 from hf_sedd.vocabulary import character_tokenizer
 from tests.commands import runner
+from tests.hf_sedd.masked_lms import masked_lm
 from tests.hf_sedd.reference import FIXTURES
 from tests.stranger import CHECKOUT
 from tests.system_one.senses import noise_picture, seeing_model
@@ -51,7 +52,14 @@ def stand_ins(tmp_path_factory):
     flan, minilm = tmp_path_factory.mktemp("repo"), sentence_encoder_folder(tmp_path_factory.mktemp("repo"))
     for part in (seq2seq_backbone(), sentencepiece_tokenizer()):
         part.save_pretrained(flan)
-    encoders = {"google/flan-t5-large": flan, "sentence-transformers/all-MiniLM-L6-v2": minilm}
+    modern = tmp_path_factory.mktemp("repo")
+    for part in masked_lm():
+        part.save_pretrained(modern)
+    encoders = {
+        "answerdotai/ModernBERT-base": modern,
+        "google/flan-t5-large": flan,
+        "sentence-transformers/all-MiniLM-L6-v2": minilm,
+    }
     return dict(zip(names, folders, strict=True)) | encoders
 
 

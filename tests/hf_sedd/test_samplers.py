@@ -166,9 +166,11 @@ def test_blocks_are_written_from_the_left_and_past_the_context():
     assert all(early.step < late.step <= late.steps for early, late in pairwise(seen))
 
 
-def test_writing_stops_at_the_end_token():
+def test_writing_stops_at_the_end_token_which_is_never_suppressed():
     model = Table(lambda ids: one_hot(torch.tensor([2, 1, 1, 2, *[1] * 12]), 3).float())
-    drawn = model.generate(masks(0, 2), max_new_tokens=15, block_length=2, steps=1, eos_token_id=2, pad_token_id=0)
+    drawn = model.generate(
+        masks(0, 2), max_new_tokens=15, block_length=2, steps=1, eos_token_id=2, pad_token_id=0, suppress_tokens=[2]
+    )
     assert (drawn.tolist(), len(model.read)) == ([[2, 1, 1, 2, *[0] * 12]], 2)
 
 
