@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hf_sedd.modeling_masked_lm import MaskedLMModel
     from hf_sedd.modeling_sedd import SEDDModel
     from hf_sedd.wrapping import wrap
-    from hub_audit.hashing import sha256_file
+    from hub_audit.artifact.hashing import sha256_file
 
 __all__ = [
     "ARTIFACT_SCHEMA",
@@ -44,7 +44,7 @@ __getattr__ = lazy_exports(
         "load": "hf_sedd.loading",
         "load_demo": "hf_sedd.demo",
         "load_hf_sedd_model": "hf_sedd.legacy",
-        "sha256_file": "hub_audit.hashing",
+        "sha256_file": "hub_audit.artifact.hashing",
         "validate_artifact_config": "hf_sedd.formats.v1_schema",
         "wrap": "hf_sedd.wrapping",
     },

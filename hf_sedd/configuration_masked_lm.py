@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from transformers import AutoConfig
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
-from hub_audit.backbones import copied_config
+from hub_audit.modeling.backbones import copied_config
 
 
 class MaskedLMConfig(DiffusionConfig):

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from hub_audit.hashing import sha256_file
+from hub_audit.artifact.hashing import sha256_file
 
 
 def files_of(path: Path) -> list[Path]:

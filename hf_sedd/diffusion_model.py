@@ -19,7 +19,7 @@ from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.text import complete_texts
 from hf_sedd.generation.tokens import continue_prompts, fill_masks
 from hf_sedd.network.inputs import check_ids, check_labels, check_sigma
-from hub_audit.model import AuditedModel
+from hub_audit.modeling.model import AuditedModel
 
 
 @dataclass

@@ -17,7 +17,7 @@ from hf_sedd.diffusion.noise import Noise
 from hf_sedd.formats.audited_v1 import ChangedFile, MissingFile, audit_v1
 from hf_sedd.formats.original import generation_config, network_config
 from hf_sedd.modeling_sedd import SEDDModel
-from hub_audit.errors import ArtifactError
+from hub_audit.artifact.errors import ArtifactError
 
 
 class ScoreModel(SEDDModel):

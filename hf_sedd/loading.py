@@ -8,8 +8,8 @@ from typing import Any
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.modeling_masked_lm import MaskedLMModel
 from hf_sedd.modeling_sedd import SEDDModel
-from hub_audit.layout import MANIFEST
-from hub_audit.sources import take_source
+from hub_audit.artifact.layout import MANIFEST
+from hub_audit.artifact.sources import take_source
 
 
 def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:

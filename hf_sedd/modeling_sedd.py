@@ -11,7 +11,7 @@ from hf_sedd.formats.audited_v1 import holds_v1, load_v1
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.network.ddit import DDiT, initialise
-from hub_audit.sources import take_source
+from hub_audit.artifact.sources import take_source
 
 __all__ = ["SEDDConfig", "SEDDModel", "SEDDOutput", "SEDDPipeline"]
 

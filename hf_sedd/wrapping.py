@@ -11,14 +11,14 @@ from hf_sedd.checks import require_count
 from hf_sedd.configuration_masked_lm import MaskedLMConfig
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.modeling_masked_lm import MaskedLMModel
-from hub_audit.cards import reserved_output, save_artifact
-from hub_audit.hub_errors import plain_hub_errors
-from hub_audit.layout import CONFIG
-from hub_audit.loading import check_loaded_keys
-from hub_audit.manifest import Manifest
-from hub_audit.provenance import describe_source
-from hub_audit.sources import open_source
-from hub_audit.wrapping import read_backbone_config, without_loading_noise
+from hub_audit.artifact.hub_errors import plain_hub_errors
+from hub_audit.artifact.layout import CONFIG
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import open_source
+from hub_audit.hub.provenance import describe_source
+from hub_audit.modeling.loading import check_loaded_keys
+from hub_audit.modeling.output import reserved_output, save_artifact
+from hub_audit.modeling.wrapping import read_backbone_config, without_loading_noise
 
 LONGEST_DEFAULT = 512
 # docs/masked-lms.md has the table that these come from.

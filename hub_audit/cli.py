@@ -1,7 +1,7 @@
 """The `hub-audit` command."""
 
-from hub_audit.checkpoints.commands import convert, inspect, scan
-from hub_audit.commands import diff, publish, sign, verify
+from hub_audit.commands.artifacts import diff, publish, sign, verify
+from hub_audit.commands.checkpoints import convert, inspect, scan
 from hub_audit.terminal import command_group
 
 app = command_group("Audit, sign, compare and publish model artifacts, and look inside checkpoint files.")

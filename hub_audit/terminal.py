@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from typer.core import TyperGroup
 
-from hub_audit.errors import ArtifactError
+from hub_audit.artifact.errors import ArtifactError
 
 AUDIT_FAILED = 1
 BAD_INPUT = 2

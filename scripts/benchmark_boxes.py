@@ -19,7 +19,7 @@ from benchmark_data import Row, as_file
 from PIL import Image, ImageDraw
 from tokenizers import ByteLevelBPETokenizer
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one import SystemOneModel
 from system_one.prompting.wording import Wording
 from system_one.questions.boxes import EDGES, edges_of, overlap

@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 import typer
 
 from hf_sedd.demo import DEMO_FOLDER
-from hub_audit.layout import CONFIG
-from hub_audit.manifest import read_manifest
-from hub_audit.saving import seal
+from hub_audit.artifact.layout import CONFIG
+from hub_audit.artifact.manifest import read_manifest
+from hub_audit.modeling.saving import seal
 
 GENERATION = "generation_config.json"
 RECIPE = ["--steps", "3000", "--compile"]

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
 
-from hub_audit.backbones import copied_config
+from hub_audit.modeling.backbones import copied_config
 
 
 class SystemOneConfig(PreTrainedConfig):

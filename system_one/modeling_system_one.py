@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from hub_audit.manifest import Manifest
-from hub_audit.model import AuditedModel
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.modeling.model import AuditedModel
 from system_one.backends.kinds import MODULES, backend_class
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig

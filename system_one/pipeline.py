@@ -6,7 +6,7 @@ from typing import Any
 from torch.utils.data import Dataset
 from transformers import Pipeline
 
-from hub_audit.streaming import run_many
+from hub_audit.modeling.streaming import run_many
 
 _REQUEST_KEYS = {"state", "questions", "media"}
 

@@ -4,8 +4,8 @@ import json
 from pathlib import PurePosixPath
 from typing import Any
 
-from hub_audit.layout import is_inside
-from hub_audit.sources import Source
+from hub_audit.artifact.layout import is_inside
+from hub_audit.artifact.sources import Source
 
 MODULES = "modules.json"
 _POOLING_FLAGS = {

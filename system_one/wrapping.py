@@ -9,14 +9,14 @@ from transformers import (
     AutoTokenizer,
 )
 
-from hub_audit.cards import reserved_output, save_artifact
-from hub_audit.hub_errors import plain_hub_errors
-from hub_audit.layout import CONFIG
-from hub_audit.loading import check_loaded_keys
-from hub_audit.manifest import Manifest
-from hub_audit.provenance import describe_source
-from hub_audit.sources import open_source
-from hub_audit.wrapping import read_backbone_config, without_loading_noise
+from hub_audit.artifact.hub_errors import plain_hub_errors
+from hub_audit.artifact.layout import CONFIG
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import open_source
+from hub_audit.hub.provenance import describe_source
+from hub_audit.modeling.loading import check_loaded_keys
+from hub_audit.modeling.output import reserved_output, save_artifact
+from hub_audit.modeling.wrapping import read_backbone_config, without_loading_noise
 from system_one.backends.causal.backbone import Backbone
 from system_one.backends.causal.causality import require_causal
 from system_one.modeling_system_one import SystemOneModel, backbone_class

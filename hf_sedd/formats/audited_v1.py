@@ -10,13 +10,14 @@ from typing import Any
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.formats.original import differences, generation_config, network_config, shape_mismatches
 from hf_sedd.formats.v1_schema import ARTIFACT_SCHEMA, FILES, file_records, validate_artifact_config, validate_metadata
-from hub_audit.checkpoints.records import CheckpointError
-from hub_audit.errors import ArtifactError, Fault, some_of
-from hub_audit.hashing import sha256_file
-from hub_audit.layout import CONFIG, MANIFEST, WEIGHTS
-from hub_audit.loading import config_faults, refuse_other_weights, unchanged
-from hub_audit.sources import Source
-from hub_audit.weights import scan_weights
+from hub_audit.artifact.errors import ArtifactError, Fault, some_of
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.layout import CONFIG, MANIFEST, WEIGHTS
+from hub_audit.artifact.sources import Source
+from hub_audit.artifact.tensors import CheckpointError
+from hub_audit.artifact.verification import unchanged
+from hub_audit.artifact.weights import scan_weights
+from hub_audit.modeling.loading import config_faults, refuse_other_weights
 
 NOISE = FILES["weights.noise"]
 

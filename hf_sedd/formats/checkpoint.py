@@ -17,18 +17,18 @@ from torch import Tensor
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.formats.original import shape_mismatches
 from hf_sedd.network.ddit import tensor_shapes
+from hub_audit.artifact.errors import some_of
+from hub_audit.artifact.layout import CONFIG, WEIGHTS
+from hub_audit.artifact.sources import HubSource, Source
+from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.ddit.configs import RUN_CONFIG, config_beside, config_inside, read_config, setting
 from hub_audit.checkpoints.ddit.families import identify
 from hub_audit.checkpoints.ddit.tensors import find_ddit, network_tensors
 from hub_audit.checkpoints.groups import Role, find_groups
 from hub_audit.checkpoints.npz_loader import NpzWeightLoader
 from hub_audit.checkpoints.reader import read_checkpoint
-from hub_audit.checkpoints.records import TensorRecord
 from hub_audit.checkpoints.shadow_params import averaged_names
 from hub_audit.checkpoints.values import load_tensors
-from hub_audit.errors import some_of
-from hub_audit.layout import CONFIG, WEIGHTS
-from hub_audit.sources import HubSource, Source
 
 RUN_CHECKPOINT = re.compile(r"checkpoints-meta/checkpoint\.pth|checkpoints/(checkpoint_\d+\.pth|[^./][^/]*\.ckpt)")
 HUB_WEIGHTS = (WEIGHTS, "pytorch_model.bin")

@@ -16,11 +16,11 @@ from hf_sedd.formats.successors import Successor
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.modeling_sedd import SEDDModel
 from hf_sedd.vocabulary import GPT2, GPT2_TOKENS, load_tokenizer
-from hub_audit.cards import reserved_output, save_artifact
-from hub_audit.layout import CONFIG, MANIFEST, WEIGHTS
-from hub_audit.manifest import Manifest
-from hub_audit.provenance import describe_source
-from hub_audit.sources import Source, open_source
+from hub_audit.artifact.layout import CONFIG, MANIFEST, WEIGHTS
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import Source, open_source
+from hub_audit.hub.provenance import describe_source
+from hub_audit.modeling.output import reserved_output, save_artifact
 
 PathName = str | os.PathLike[str]
 

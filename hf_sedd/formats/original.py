@@ -9,7 +9,7 @@ from hf_sedd.checks import require_choice, require_count
 from hf_sedd.configuration_sedd import GRAPHS, SEDDConfig
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.network.ddit import tensor_shapes
-from hub_audit.errors import some_of
+from hub_audit.artifact.errors import some_of
 
 NETWORK_SETTINGS = {
     "hidden_size": "model.hidden_size",

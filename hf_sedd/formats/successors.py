@@ -10,9 +10,9 @@ from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.formats import radd
 from hf_sedd.formats.original import differences, shape_mismatches
 from hf_sedd.vocabulary import BERT, BERT_TOKENS, GPT2, GPT2_TOKENS
+from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.ddit.configs import setting
 from hub_audit.checkpoints.ddit.tensors import OUTPUT_BIAS, TIME_BIAS
-from hub_audit.checkpoints.records import TensorRecord
 from hub_audit.checkpoints.values import load_tensors
 
 SIZES = {

@@ -10,7 +10,7 @@ from transformers import Pipeline
 from hf_sedd.checks import require_count
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.generation.text import encode_template
-from hub_audit.streaming import run_many
+from hub_audit.modeling.streaming import run_many
 
 
 class SEDDPipeline(Pipeline):

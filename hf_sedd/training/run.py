@@ -16,7 +16,7 @@ from hf_sedd.likelihood import Bound, estimate_bound
 from hf_sedd.training.optimizer import block_layers, build_optimizer
 from hf_sedd.training.recipe import Recipe
 from hf_sedd.training.start import example_length, new_model, trained_model
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from hub_audit.training.checkpoints import Checkpoints
 from hub_audit.training.trainer import (
     Progress,

@@ -12,7 +12,7 @@ from hf_sedd.loading import load
 from hf_sedd.modeling_sedd import SEDDModel
 from hf_sedd.training.recipe import NEW_MODEL
 from hf_sedd.vocabulary import character_tokenizer, load_tokenizer
-from hub_audit.provenance import derived_from
+from hub_audit.hub.provenance import derived_from
 
 LENGTH = "max_position_embeddings"
 MASKED_LM_LENGTH = 128  # its whole context would not fit in most memories at the default batch size

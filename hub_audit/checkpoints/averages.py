@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hub_audit.checkpoints.records import TensorRecord
+from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.roles import ROLE_WORDS, Role, role_of_key
 from hub_audit.checkpoints.tree import name_splits
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.averages import find_averages
-from hub_audit.checkpoints.records import TensorRecord
 from hub_audit.checkpoints.roles import Role, role_of_key
 from hub_audit.checkpoints.tree import Key, child_name, child_path, children, holds_tensors
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from hub_audit.artifact.tensors import CheckpointError, TensorRecord
 from hub_audit.checkpoints.formats.unpickler import Call, Reference
 from hub_audit.checkpoints.reader import read_file
-from hub_audit.checkpoints.records import CheckpointError, TensorRecord
 from hub_audit.checkpoints.tree import name_splits
 
 MODULE_TENSORS = ("_parameters", "_buffers")

@@ -10,11 +10,11 @@ from typing import IO, Any, Self
 
 import numpy as np
 
+from hub_audit.artifact.tensors import CheckpointError, TensorRecord
 from hub_audit.checkpoints.formats.archive import ZIP_MAGIC, open_archive, zip_errors
 from hub_audit.checkpoints.formats.diagnosis import HEAD_BYTES, diagnose
 from hub_audit.checkpoints.formats.npz import is_npz, read_npz
 from hub_audit.checkpoints.reader import is_checkpoint_start
-from hub_audit.checkpoints.records import CheckpointError, TensorRecord
 from hub_audit.checkpoints.tree import Opaque
 from hub_audit.checkpoints.values import ValueReader
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hub_audit.artifact.writers import sole_writer
 from hub_audit.checkpoints.sizes import format_bytes
-from hub_audit.locks import sole_writer
 
 FOLDER_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
 

@@ -5,13 +5,13 @@ import os
 import re
 from pathlib import Path
 
+from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.checkpoints.formats.archive import ZIP_MAGIC, open_archive, zip_errors
 from hub_audit.checkpoints.formats.diagnosis import HEAD_BYTES, diagnose
 from hub_audit.checkpoints.formats.npz import is_npz, read_npz
 from hub_audit.checkpoints.formats.shards import read_sharded
 from hub_audit.checkpoints.formats.ties import read_safetensors
 from hub_audit.checkpoints.formats.torch_file import LEGACY_MAGIC, read_legacy_torch, read_torch_zip, torch_folder
-from hub_audit.checkpoints.records import CheckpointError
 from hub_audit.checkpoints.tree import Checkpoint
 
 # In the order that transformers and diffusers prefer them.

@@ -6,15 +6,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.formats.weights_only import refused_by_weights_only
 from hub_audit.checkpoints.groups import Group, Role, bare_name, find_groups
 from hub_audit.checkpoints.profiles.music3_dav import MUSIC3_DAV
 from hub_audit.checkpoints.profiles.search import MAX_EXAMPLES, Contents
 from hub_audit.checkpoints.profiles.sedd import SEDD
 from hub_audit.checkpoints.reader import read_checkpoint
-from hub_audit.checkpoints.records import TensorRecord
 from hub_audit.checkpoints.tree import Checkpoint, child_name, children
-from hub_audit.hashing import sha256_file
 
 PROFILES = {"sedd": SEDD, "music3-dav": MUSIC3_DAV}
 EXAMPLES_PER_PREFIX = 3

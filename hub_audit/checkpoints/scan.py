@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub_audit.artifact.layout import MANIFEST
+from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.checkpoints.ddit import configs
 from hub_audit.checkpoints.ddit.tensors import find_ddit
 from hub_audit.checkpoints.finding.candidates import Candidate, find_candidates
@@ -15,8 +17,6 @@ from hub_audit.checkpoints.finding.sidecars import NO_CONFIG, Config, find_confi
 from hub_audit.checkpoints.finding.walk import Folder, hub_repo_id, identity, walk
 from hub_audit.checkpoints.groups import Group, Role, find_groups
 from hub_audit.checkpoints.profiles.sedd import family_of
-from hub_audit.checkpoints.records import CheckpointError
-from hub_audit.layout import MANIFEST
 
 DEFAULT_DEPTH = 4
 TEXT_SETTINGS = {"vocab_size", "text_config"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hub_audit.checkpoints.records import MAX_NAME_LENGTH, TensorRecord
+from hub_audit.artifact.tensors import MAX_NAME_LENGTH, TensorRecord
 
 Key = str | int
 

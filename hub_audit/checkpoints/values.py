@@ -8,8 +8,8 @@ from zipfile import ZIP_STORED, ZipFile
 
 import numpy as np
 
+from hub_audit.artifact.tensors import DTYPES, CheckpointError, Location, TensorRecord, check_limit, cut_off
 from hub_audit.checkpoints.formats.archive import open_archive, stored_offset, zip_errors
-from hub_audit.checkpoints.records import DTYPES, CheckpointError, Location, TensorRecord, check_limit, cut_off
 
 if TYPE_CHECKING:
     import torch

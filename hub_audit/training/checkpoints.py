@@ -11,10 +11,10 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_NAME
 
-from hub_audit.cards import check_output
-from hub_audit.errors import ArtifactError
-from hub_audit.manifest import read_manifest
-from hub_audit.staging import STAGING_PREFIX
+from hub_audit.artifact.errors import ArtifactError
+from hub_audit.artifact.manifest import read_manifest
+from hub_audit.modeling.output import check_output
+from hub_audit.modeling.staging import STAGING_PREFIX
 
 RUN_SCHEMA = "hub_audit_training_run_v1"
 

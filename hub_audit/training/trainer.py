@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from hub_audit.model_options import launched_on_cpu
-from hub_audit.staging import sole_artifact_writer
+from hub_audit.modeling.staging import sole_artifact_writer
 from hub_audit.training.checkpoints import Checkpoints
 
 logger = logging.getLogger("hub_audit")

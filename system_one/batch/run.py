@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hub_audit.hashing import sha256_file
-from hub_audit.locks import sole_writer
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.writers import sole_writer
 from hub_audit.records.source import format_suffix
 from system_one.batch.outputs import SEPARATORS, check_output, is_appendable, is_table, write_whole
 from system_one.batch.progress import Progress, Tally

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.hashing import sha256_file
+from hub_audit.artifact.hashing import sha256_file
 from hub_audit.model_options import Device, Encoding, Revision, counting, report_saved
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr, stdout
 from system_one.commands.common import (
@@ -44,8 +44,8 @@ def calibrate(
     media: MediaFlag = True,
 ) -> None:
     """Fit priors from any rows, and from labelled ones also the readout, temperatures and tables."""
-    from hub_audit.cards import reserved_output
-    from hub_audit.provenance import derived_from
+    from hub_audit.hub.provenance import derived_from
+    from hub_audit.modeling.output import reserved_output
     from system_one.fitting import calibrate, results
     from system_one.fitting.promises import Targets
 

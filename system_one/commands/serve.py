@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hub_audit.layout import MANIFEST
+from hub_audit.artifact.layout import MANIFEST
 from hub_audit.model_options import Device, Revision
 from hub_audit.terminal import stderr
 from system_one.commands.common import Compile, Dtype, Model, load_model

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hub_audit.layout import MANIFEST
-from hub_audit.sources import open_source
+from hub_audit.artifact.layout import MANIFEST
+from hub_audit.artifact.sources import open_source
 from system_one.engine import SystemOne
 from system_one.files.labels import Example, check_examples
 from system_one.fitting.evaluate import Progress, judged, observe, report_on

@@ -6,11 +6,11 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard
 
-from hub_audit.card_text import REPO_PLACEHOLDER
-from hub_audit.cards import save_artifact
-from hub_audit.layout import CARD
-from hub_audit.locks import sole_writer
-from hub_audit.manifest import Manifest
+from hub_audit.artifact.layout import CARD
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.writers import sole_writer
+from hub_audit.hub.card_text import REPO_PLACEHOLDER
+from hub_audit.modeling.output import save_artifact
 from system_one.fitting.metrics import Report
 from system_one.modeling_system_one import SystemOneModel
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from transformers import set_seed
 
-from hub_audit.hashing import sha256_file
-from hub_audit.provenance import derived_from
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.hub.provenance import derived_from
 from hub_audit.training.checkpoints import Checkpoints
 from hub_audit.training.trainer import (
     Progress,

@@ -3,7 +3,7 @@ from functools import cache
 
 import pytest
 
-from hub_audit.cards import write_card
+from hub_audit.hub.cards import write_card
 from tests.end_to_end.families import FAMILIES, SHARDED
 
 

@@ -12,8 +12,8 @@ from safetensors.torch import load, save
 from transformers import AutoModel
 
 from hub_audit import ArtifactError, verify
-from hub_audit.manifest import read_manifest
-from hub_audit.saving import seal
+from hub_audit.artifact.manifest import read_manifest
+from hub_audit.modeling.saving import seal
 from tests.compare import assert_same
 from tests.loopback_hub import read_folder
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hub_audit.cards import save_artifact
 from hub_audit.cli import app
+from hub_audit.modeling.output import save_artifact
 from tests.commands import runner
 from tests.hub_audit.tiny import tiny_model
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 import torch
 from transformers import Pipeline, PreTrainedConfig
 
-from hub_audit.model import AuditedModel
+from hub_audit.modeling.model import AuditedModel
 
 
 class ToyConfig(PreTrainedConfig):

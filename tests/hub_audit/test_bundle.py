@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from hub_audit.bundle import write_bundle
+from hub_audit.modeling.bundle import write_bundle
 
 MODULES = {
     "entry": """
@@ -99,6 +99,18 @@ def test_an_unused_module_is_left_out(package, tmp_path):
     with pytest.raises(ImportError, match="does not carry"):
         joined(name, tmp_path, unused=frozenset({f"{name}.late"}))["result"]()
     assert "DOUBLE" not in (tmp_path / "entry.py").read_text()
+
+
+def test_a_model_written_against_released_paths_is_joined_too(package, tmp_path):
+    code = """
+        from hub_audit.errors import some_of
+        from hub_audit.loading import UNSET, unchanged
+        from hub_audit.model import AuditedModel
+
+        result = [some_of("ba"), UNSET, unchanged.__module__, AuditedModel.__module__]
+    """
+    name = package({"entry": code})
+    assert joined(name, tmp_path)["result"] == ["a, b", "nothing", "<run_path>", "<run_path>"]
 
 
 @pytest.mark.parametrize(

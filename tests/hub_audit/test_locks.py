@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hub_audit.locks import OutputInUseError, sole_writer
+from hub_audit.artifact.writers import OutputInUseError, sole_writer
 
 HOLD = """
 import sys, pathlib
-from hub_audit.locks import sole_writer
+from hub_audit.artifact.writers import sole_writer
 with sole_writer(pathlib.Path(sys.argv[1])):
     if sys.argv[2] == "made":
         pathlib.Path(sys.argv[1]).mkdir()

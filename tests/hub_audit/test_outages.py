@@ -9,7 +9,7 @@ import pytest
 from huggingface_hub import constants
 
 from hub_audit import ArtifactError, publish, verify
-from hub_audit.sources import open_repo
+from hub_audit.artifact.sources import open_repo
 from tests.hub_audit.modeling_toy import ToyModel
 from tests.hub_audit.tiny import tiny_model
 from tests.loopback_hub import Refusal

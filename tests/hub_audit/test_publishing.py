@@ -8,7 +8,7 @@ from huggingface_hub import ModelCard
 from transformers import AutoModel
 
 from hub_audit import ArtifactError, publish, verify
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from tests.hub_audit.modeling_toy import ToyModel
 from tests.hub_audit.tiny import tiny_model
 from tests.loopback_hub import read_folder

@@ -4,8 +4,8 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from hub_audit.checkpoints.records import DTYPES
-from hub_audit.weights import FLOATS, scan_weights
+from hub_audit.artifact.tensors import DTYPES
+from hub_audit.artifact.weights import FLOATS, scan_weights
 
 
 @pytest.mark.parametrize("dtype", [name for name in DTYPES if name.startswith("float8")])

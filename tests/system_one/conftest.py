@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one.cli import app
 from tests.commands import runner
 from tests.system_one.tiny import QUESTIONS, tiny_model

@@ -6,7 +6,7 @@ from huggingface_hub import ModelCard
 from PIL import Image
 
 from hub_audit import verify
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, SystemOne, SystemOneModel
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
 from system_one.fitting.own_prior import fit_prior

@@ -7,7 +7,7 @@ import pytest
 import torch
 from PIL import Image
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one.media.items import Loader
 from tests.compare import assert_same
 from tests.system_one.senses import RATE, gemma_model, hearing_model, noise_picture, seeing_model, tone

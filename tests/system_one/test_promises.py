@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one import SystemOneModel
 from system_one.fitting import calibrate
 from system_one.fitting.bounds import error_threshold, fewest_for_error, set_threshold

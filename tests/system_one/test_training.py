@@ -10,7 +10,7 @@ from scipy.io import wavfile
 from torch.testing import assert_close
 
 from hub_audit import verify
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from hub_audit.training.trainer import Reporter
 from system_one import SystemOneModel
 from tests.system_one.senses import RATE, hearing_model, noise_picture, seeing_model, tone

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from hub_audit.artifact.layout import CONFIG
 from hub_audit.checkpoints.tree import Checkpoint
-from hub_audit.layout import CONFIG
 
 RUN_CONFIG = ".hydra/config.yaml"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.groups import Group, bare_name, strip_wrappers
-from hub_audit.checkpoints.records import TensorRecord
 from hub_audit.checkpoints.shadow_params import is_teacher
 
 EMBEDDING = "vocab_embed.embedding"

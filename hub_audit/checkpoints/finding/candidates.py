@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub_audit.artifact.layout import MANIFEST
+from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.checkpoints.finding.walk import Folder
 from hub_audit.checkpoints.formats.shards import (
     INDEX_NAME,
@@ -16,9 +18,7 @@ from hub_audit.checkpoints.formats.shards import (
     shards_of,
 )
 from hub_audit.checkpoints.reader import USUAL_WEIGHTS, has_checkpoint_magic, read_file
-from hub_audit.checkpoints.records import CheckpointError
 from hub_audit.checkpoints.tree import Checkpoint
-from hub_audit.layout import MANIFEST
 
 # A file with such a name is meant to be a model, so it is listed even when broken.
 WEIGHTS_NAME = re.compile(

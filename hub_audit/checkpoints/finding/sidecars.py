@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hub_audit.artifact.tensors import MAX_HEADER_BYTES
 from hub_audit.checkpoints.finding.walk import Folder
-from hub_audit.checkpoints.records import MAX_HEADER_BYTES
 
 TOKENIZERS = {
     ("tokenizer.json",): "tokenizer.json",

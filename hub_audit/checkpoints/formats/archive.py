@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from hub_audit.checkpoints.records import CheckpointError, cut_off, damaged
+from hub_audit.artifact.tensors import CheckpointError, cut_off, damaged
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # the second starts an empty archive
 GREATEST_RATIO = {ZIP_STORED: 1, ZIP_DEFLATED: 1032}

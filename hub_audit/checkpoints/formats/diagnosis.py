@@ -2,7 +2,7 @@
 
 import re
 
-from hub_audit.checkpoints.records import CheckpointError, cut_off
+from hub_audit.artifact.tensors import CheckpointError, cut_off
 
 HEAD_BYTES = 512
 SHORTEST_CHECKPOINT = 16

@@ -7,7 +7,7 @@ from pathlib import Path
 from tokenize import TokenError
 from zipfile import ZipFile, ZipInfo
 
-from hub_audit.checkpoints.records import (
+from hub_audit.artifact.tensors import (
     DTYPES,
     MAX_DIMENSIONS,
     MAX_TENSORS,

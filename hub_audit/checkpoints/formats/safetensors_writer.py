@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from hub_audit.checkpoints.records import DTYPES, TensorRecord
-from hub_audit.checkpoints.safetensors import LENGTH_BYTES
+from hub_audit.artifact.header import LENGTH_BYTES
+from hub_audit.artifact.tensors import DTYPES, TensorRecord
 from hub_audit.checkpoints.values import ValueReader
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from hub_audit.checkpoints.records import MAX_HEADER_BYTES, MAX_TENSORS, CheckpointError, check_limit, damaged
+from hub_audit.artifact.tensors import MAX_HEADER_BYTES, MAX_TENSORS, CheckpointError, check_limit, damaged
 from hub_audit.checkpoints.tree import Checkpoint
 
 INDEX_NAME = re.compile(r"(?P<stem>.+)\.(?P<suffix>safetensors|bin|pt|pth)\.index(\.(?P<variant>\w+))?\.json", re.I)

@@ -7,7 +7,7 @@ others to it.
 from dataclasses import replace
 from pathlib import Path
 
-from hub_audit.checkpoints.safetensors import read_header
+from hub_audit.artifact.header import read_header
 from hub_audit.checkpoints.tree import Checkpoint
 
 

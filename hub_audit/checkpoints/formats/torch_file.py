@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
+from hub_audit.artifact.tensors import DTYPES, Location, check_limit, cut_off, damaged
 from hub_audit.checkpoints.formats.torch_tensors import Storage, TensorBuilder, parse_reference
 from hub_audit.checkpoints.formats.torch_tree import TreeBuilder, type_name
 from hub_audit.checkpoints.formats.unpickler import MAX_PICKLE_BYTES, Pickle, read_pickle
-from hub_audit.checkpoints.records import DTYPES, Location, check_limit, cut_off, damaged
 from hub_audit.checkpoints.tree import Checkpoint, holds_tensors
 
 LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hub_audit.checkpoints.formats.unpickler import Call, Global, Reference
-from hub_audit.checkpoints.records import (
+from hub_audit.artifact.tensors import (
     DTYPES,
     MAX_DIMENSIONS,
     CheckpointError,
@@ -16,6 +15,7 @@ from hub_audit.checkpoints.records import (
     check_limit,
     damaged,
 )
+from hub_audit.checkpoints.formats.unpickler import Call, Global, Reference
 
 STORAGE_DTYPES = {
     "BoolStorage": "bool",

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from hub_audit.artifact.tensors import MAX_NAME_LENGTH, MAX_TENSORS, TensorRecord, check_limit
 from hub_audit.checkpoints.formats.torch_tensors import TensorBuilder, is_tensor
 from hub_audit.checkpoints.formats.unpickler import Call, Global, Pickle, Reference
-from hub_audit.checkpoints.records import MAX_NAME_LENGTH, MAX_TENSORS, TensorRecord, check_limit
 from hub_audit.checkpoints.tree import Key, Opaque, child_name
 
 MAX_NESTING = 100

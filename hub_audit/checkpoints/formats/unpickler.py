@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from hub_audit.checkpoints.records import MAX_NAME_LENGTH, CheckpointError, check_limit, cut_off, damaged
+from hub_audit.artifact.tensors import MAX_NAME_LENGTH, CheckpointError, check_limit, cut_off, damaged
 
 MAX_PICKLE_BYTES = 256 * 2**20
 MAX_PICKLE_STEPS = 10_000_000  # a tensor takes about thirty

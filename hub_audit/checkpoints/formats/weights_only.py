@@ -2,7 +2,7 @@
 
 import re
 
-from hub_audit.checkpoints.records import DTYPES
+from hub_audit.artifact.tensors import DTYPES
 
 _KINDS = "Bool|Byte|Char|Short|Int|Long|Half|BFloat16|Float|Double"
 _ACCEPTED = re.compile(

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.groups import Group, Role
-from hub_audit.checkpoints.records import TensorRecord
 from hub_audit.checkpoints.tree import Checkpoint, descendants
 
 MAX_EXAMPLES = 12

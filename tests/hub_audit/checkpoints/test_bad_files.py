@@ -14,10 +14,10 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from hub_audit.checkpoints import safetensors
+from hub_audit.artifact import header
+from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.checkpoints.convert import convert_checkpoint
 from hub_audit.checkpoints.formats import npz, shards, torch_tree, unpickler
-from hub_audit.checkpoints.records import CheckpointError
 from hub_audit.checkpoints.report import inspect_checkpoint
 from tests.hub_audit.checkpoints.helpers import mlp, refusal, run, saved, stepped_adam
 
@@ -170,7 +170,7 @@ def test_self_reference_deep_key_and_far_memo_index_are_harmless(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "module", "limit", "cause"),
     [
-        ("safetensors", safetensors, "MAX_TENSORS", "number of tensors"),
+        ("safetensors", header, "MAX_TENSORS", "number of tensors"),
         ("torch zip", torch_tree, "MAX_TENSORS", "number of tensors"),
         ("npz", npz, "MAX_TENSORS", "number of tensors"),
         ("index", shards, "MAX_TENSORS", "number of tensors"),

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.checkpoints.npz_loader import MissingWeightError, NpzWeightLoader, WeightMismatchError
-from hub_audit.checkpoints.records import CheckpointError
 from tests.hub_audit.checkpoints.helpers import saved
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3) - 1.5

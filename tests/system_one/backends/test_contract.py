@@ -7,7 +7,7 @@ import httpx2
 import pytest
 import torch
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one import QuestionError, SystemOne, SystemOneModel
 from system_one.backends.base import Backend
 from system_one.slot_reader import SlotReader

@@ -5,7 +5,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 from torch.testing import assert_close
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, SystemOneModel
 from system_one.files.labels import to_example
 from system_one.files.rows import Row

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one import SystemOne, SystemOneModel
 from system_one.backends import seq2seq
 from system_one.wrapping import wrapped

@@ -7,7 +7,7 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 
-from hub_audit.cards import save_artifact
+from hub_audit.modeling.output import save_artifact
 from system_one import SystemOne, SystemOneModel
 from system_one.calibration import Calibration
 from system_one.training.learner import lora_targets

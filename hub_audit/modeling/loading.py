@@ -1,15 +1,14 @@
 """The checks that only a load can make: of its arguments, of the code and config in use, and of what was loaded."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hub_audit.bundle import IS_BUNDLED, running_file
-from hub_audit.errors import ArtifactError, Fault, some_of
-from hub_audit.hashing import sha256_file
-from hub_audit.layout import CONFIG, INDEX, WEIGHTS
-from hub_audit.manifest import Manifest
+from hub_audit.artifact.errors import ArtifactError, Fault, some_of
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.layout import CONFIG, INDEX, WEIGHTS
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.running import IS_BUNDLED, running_file
 
 OTHER_WEIGHT_OPTIONS = ("variant", "subfolder", "gguf_file", "state_dict", "key_mapping", "transformers_weights")
 
@@ -69,17 +68,3 @@ def check_loaded_keys(folder: Path, loading_info: dict[str, Any]) -> None:
         faults.append(Fault(file, f"it holds tensors that the model does not have: {some_of(unexpected)}"))
     if faults:
         raise ArtifactError(faults)
-
-
-@contextmanager
-def unchanged(folder: Path, names: Iterable[str]) -> Iterator[None]:
-    """Refuses files that are rewritten between their check and their use, as by a save into the same folder."""
-
-    def stamp(name: str) -> tuple[int, ...] | None:
-        status = (folder / name).stat() if (folder / name).exists() else None
-        return status and (status.st_ino, status.st_size, status.st_mtime_ns)
-
-    before = {name: stamp(name) for name in names}
-    yield
-    if changed := [name for name, old in before.items() if old and old != stamp(name)]:
-        raise ArtifactError(Fault(name, "the file changed while it was being read; try again") for name in changed)

@@ -5,10 +5,10 @@ import tempfile
 from dataclasses import dataclass
 from typing import Literal
 
-from hub_audit.layout import SIGNATURE
-from hub_audit.listing import check_listing
-from hub_audit.sources import HubSource, open_source
-from hub_audit.verification import check_files, open_manifest
+from hub_audit.artifact.layout import SIGNATURE
+from hub_audit.artifact.sources import HubSource, open_source
+from hub_audit.artifact.verification import check_files, open_manifest
+from hub_audit.hub.listing import check_listing
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def verify(
         manifest = open_manifest(source, manifest_sha256)
         signature: Literal["verified", "unchecked", "absent"] = "verified"
         if public_key is not None:
-            from hub_audit.signing import check_signature
+            from hub_audit.hub.signing import check_signature
 
             check_signature(source, manifest, public_key)
         elif isinstance(source, HubSource):

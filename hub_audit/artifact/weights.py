@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hub_audit.checkpoints.records import TensorRecord
-from hub_audit.checkpoints.safetensors import read_header
+from hub_audit.artifact.header import read_header
+from hub_audit.artifact.tensors import TensorRecord
 
 CHUNK_BYTES = 1 << 19  # small enough to be still in the processor's cache when it is checked after hashing
 

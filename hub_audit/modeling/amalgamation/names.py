@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hub_audit.amalgamation.modules import Module
+from hub_audit.modeling.amalgamation.modules import Module
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import typer
 from rich.filesize import decimal
 
 import hub_audit
-from hub_audit.errors import ArtifactError
+from hub_audit.artifact.errors import ArtifactError
 from hub_audit.terminal import AUDIT_FAILED, JsonFlag, print_json, stderr
 
 if TYPE_CHECKING:
-    from hub_audit.differences import Change
+    from hub_audit.hub.differences import Change
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="An artifact's folder.")]
 Side = Annotated[str, typer.Argument(help="A folder, a Hub repo, or REPO@REVISION.")]

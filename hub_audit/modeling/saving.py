@@ -9,13 +9,13 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from hub_audit.bundle import IS_BUNDLED
-from hub_audit.errors import ArtifactError
-from hub_audit.hashing import sha256_file
-from hub_audit.layout import CONFIG, files_under, is_weights
-from hub_audit.manifest import FileRecord, Manifest, write_manifest
-from hub_audit.verification import HASH_THREADS, non_finite_fault
-from hub_audit.weights import scan_weights
+from hub_audit.artifact.errors import ArtifactError
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.layout import CONFIG, files_under, is_weights
+from hub_audit.artifact.manifest import FileRecord, Manifest, write_manifest
+from hub_audit.artifact.running import IS_BUNDLED
+from hub_audit.artifact.verification import HASH_THREADS, non_finite_fault
+from hub_audit.artifact.weights import scan_weights
 
 
 @contextmanager

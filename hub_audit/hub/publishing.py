@@ -17,14 +17,13 @@ from huggingface_hub.errors import (
 )
 from huggingface_hub.utils import validate_repo_id
 
-from hub_audit.commit_plan import plan_commit, previous_manifest, refuse_stale_signature
-from hub_audit.errors import ArtifactError, Fault
-from hub_audit.hub_errors import plain_hub_errors
-from hub_audit.listing import check_listing
-from hub_audit.loading import unchanged
-from hub_audit.manifest import Manifest
-from hub_audit.sources import HubSource, Source, open_repo
-from hub_audit.verification import check_files, open_manifest
+from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.hub_errors import plain_hub_errors
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import HubSource, Source, open_repo
+from hub_audit.artifact.verification import check_files, open_manifest, unchanged
+from hub_audit.hub.commit_plan import plan_commit, previous_manifest, refuse_stale_signature
+from hub_audit.hub.listing import check_listing
 
 
 @dataclass(frozen=True)

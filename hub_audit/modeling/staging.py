@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hub_audit.card_text import refresh_card
-from hub_audit.errors import ArtifactError
-from hub_audit.hashing import sha256_file
-from hub_audit.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, files_under, is_inside, with_git_rules
-from hub_audit.locks import sole_writer
-from hub_audit.manifest import read_manifest
+from hub_audit.artifact.errors import ArtifactError
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, files_under, is_inside, with_git_rules
+from hub_audit.artifact.manifest import read_manifest
+from hub_audit.artifact.writers import sole_writer
+from hub_audit.hub.card_text import refresh_card
 
 STAGING_PREFIX = ".staging-"
 CLAIM = ".claim.json"

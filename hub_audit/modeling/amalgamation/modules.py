@@ -1,14 +1,18 @@
 """The modules that a model needs, each with the names that it binds and uses."""
 
 import ast
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
-from hub_audit.bundle import OWN_PACKAGE, REQUIRED_PACKAGES
+from hub_audit.aliases import new_homes
+from hub_audit.artifact.running import OWN_PACKAGE
 
+REQUIRED_PACKAGES = {"torch", "transformers", "huggingface_hub", "safetensors", "numpy", *sys.stdlib_module_names}
+REQUIRED_PACKAGES |= {"filelock"}  # torch and huggingface_hub both bring it
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 SCOPES = (*DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -76,7 +80,7 @@ def closure(entry: str, unused: frozenset[str]) -> list[Module]:
     def visit(name: str) -> None:
         if name not in started:
             started.add(name)
-            module = Module(name, _source_file(name).read_text(encoding="utf-8").encode(), packages)
+            module = Module(name, _source(name).encode(), packages)
             _check_imports(module, module.tree)
             for node in sorted(module.joined_imports, key=lambda node: node.lineno):
                 if node in in_scope(module.tree) and not _for_types_only(node, module):
@@ -95,11 +99,13 @@ def _for_types_only(node: ast.ImportFrom, module: Module) -> bool:
     return any(node in guard.body and ast.unparse(guard.test).endswith("TYPE_CHECKING") for guard in guards)
 
 
-def _source_file(module: str) -> Path:
+def _source(module: str) -> str:
+    if homes := new_homes(module):
+        return "".join(f"from {home} import *\n" for home in homes)
     spec = find_spec(module) if module != "__main__" else None
     if spec is None or spec.origin is None or spec.submodule_search_locations is not None:
         raise ImportError(f"{module} cannot be published: only a module in a file of its own can, not a package.")
-    return Path(spec.origin)
+    return Path(spec.origin).read_text(encoding="utf-8")
 
 
 def _check_imports(module: Module, node: ast.AST, optional: bool = False) -> None:

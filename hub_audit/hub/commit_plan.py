@@ -5,16 +5,15 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
-from hub_audit.bundle import IS_BUNDLED
-from hub_audit.card_text import refresh_card
-from hub_audit.errors import ArtifactError, Fault, some_of
-from hub_audit.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, is_loadable, with_git_rules
-from hub_audit.manifest import Manifest
-from hub_audit.sources import HubSource
-from hub_audit.verification import open_manifest
+from hub_audit.artifact.errors import ArtifactError, Fault, some_of
+from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, is_loadable, with_git_rules
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.running import IS_BUNDLED
+from hub_audit.artifact.sources import HubSource
+from hub_audit.artifact.verification import open_manifest
+from hub_audit.hub.card_text import refresh_card
 
 LICENCE_FILES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
 PICTURE_LINK = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+\.(?:png|jpe?g|gif|svg|webp))""", re.IGNORECASE)
@@ -75,7 +74,9 @@ def _card(folder: Path, head: HubSource | None) -> bytes | None:
     """The folder's card, else the repo's, else a new one. Remote code has no templates to make one from."""
     card = (folder / CARD).read_bytes() if (folder / CARD).is_file() else _remote_file(head, CARD)
     if card is None and not IS_BUNDLED:
-        return import_module("hub_audit.cards").render_card(folder).encode()
+        from hub_audit.hub.cards import render_card
+
+        return render_card(folder).encode()
     try:
         return card and card.decode("utf-8-sig").encode()
     except UnicodeDecodeError:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from hub_audit.checkpoints.records import (
+from hub_audit.artifact.tensors import (
     DTYPES,
     MAX_DIMENSIONS,
     MAX_HEADER_BYTES,

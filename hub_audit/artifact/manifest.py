@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from hub_audit.errors import ArtifactError, Fault
-from hub_audit.layout import CONFIG, INDEX, MANIFEST, WEIGHTS, is_inside, is_weights
+from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS, is_inside, is_weights
 
 SCHEMA = "hub_audit_artifact_v1"
 MAX_MANIFEST_BYTES = 16 << 20

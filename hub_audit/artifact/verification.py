@@ -2,18 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hub_audit.checkpoints.records import CheckpointError
-from hub_audit.errors import ArtifactError, Fault, some_of
-from hub_audit.hashing import sha256_file
-from hub_audit.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
-from hub_audit.manifest import FileRecord, Manifest, read_manifest
-from hub_audit.sources import Source
-from hub_audit.weights import WeightScan, scan_weights
+from hub_audit.artifact.errors import ArtifactError, Fault, some_of
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
+from hub_audit.artifact.manifest import FileRecord, Manifest, read_manifest
+from hub_audit.artifact.sources import Source
+from hub_audit.artifact.tensors import CheckpointError
+from hub_audit.artifact.weights import WeightScan, scan_weights
 
 LFS_POINTER = b"version https://git-lfs"
 HASH_THREADS = 8
@@ -44,6 +45,20 @@ def check_files(
         faults += [fault for found in pool.map(check, names) for fault in found]
     if faults:
         raise ArtifactError(faults)
+
+
+@contextmanager
+def unchanged(folder: Path, names: Iterable[str]) -> Iterator[None]:
+    """Refuses files that are rewritten between their check and their use, as by a save into the same folder."""
+
+    def stamp(name: str) -> tuple[int, ...] | None:
+        status = (folder / name).stat() if (folder / name).exists() else None
+        return status and (status.st_ino, status.st_size, status.st_mtime_ns)
+
+    before = {name: stamp(name) for name in names}
+    yield
+    if changed := [name for name, old in before.items() if old and old != stamp(name)]:
+        raise ArtifactError(Fault(name, "the file changed while it was being read; try again") for name in changed)
 
 
 def faults_beside_weights(source: Source, manifest: Manifest) -> list[Fault]:

@@ -3,11 +3,11 @@
 from huggingface_hub import HfApi
 from huggingface_hub.hf_api import RepoFile
 
-from hub_audit.errors import ArtifactError, Fault
-from hub_audit.hub_errors import plain_hub_errors
-from hub_audit.manifest import Manifest
-from hub_audit.sources import HubSource
-from hub_audit.verification import faults_beside_weights, hash_fault, size_fault, weight_faults
+from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.hub_errors import plain_hub_errors
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import HubSource
+from hub_audit.artifact.verification import faults_beside_weights, hash_fault, size_fault, weight_faults
 
 
 def check_listing(source: HubSource, manifest: Manifest) -> None:

@@ -12,16 +12,16 @@ from typing import Any, ClassVar
 
 from transformers import AutoProcessor, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
-from hub_audit.bundle import entry_name, write_bundle
-from hub_audit.errors import ArtifactError, Fault, some_of
-from hub_audit.layout import MANIFEST, WEIGHTS, loadable_files
-from hub_audit.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults, unchanged
-from hub_audit.manifest import Manifest
-from hub_audit.publishing import publish
-from hub_audit.saving import finish_config, seal, write_errors_as_os_errors
-from hub_audit.sources import take_source
-from hub_audit.staging import staged
-from hub_audit.verification import check_files, open_manifest
+from hub_audit.artifact.errors import ArtifactError, Fault, some_of
+from hub_audit.artifact.layout import MANIFEST, WEIGHTS, loadable_files
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import take_source
+from hub_audit.artifact.verification import check_files, open_manifest, unchanged
+from hub_audit.hub.publishing import publish
+from hub_audit.modeling.bundle import entry_name, write_bundle
+from hub_audit.modeling.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults
+from hub_audit.modeling.saving import finish_config, seal, write_errors_as_os_errors
+from hub_audit.modeling.staging import staged
 
 
 class AuditedModel(PreTrainedModel):

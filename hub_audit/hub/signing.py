@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hub_audit.errors import ArtifactError, Fault
-from hub_audit.layout import CARD, MANIFEST, SIGNATURE
-from hub_audit.locks import sole_writer
-from hub_audit.manifest import Manifest
-from hub_audit.sources import Source
-from hub_audit.verification import check_files, open_manifest
+from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.layout import CARD, MANIFEST, SIGNATURE
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import Source
+from hub_audit.artifact.verification import check_files, open_manifest
+from hub_audit.artifact.writers import sole_writer
 
 try:
     import model_signing

@@ -1,6 +1,6 @@
 """The parts of a model card that saving and publishing keep up to date. The rest of it is its author's."""
 
-from hub_audit.manifest import Manifest
+from hub_audit.artifact.manifest import Manifest
 
 REPO_PLACEHOLDER = "your-name/your-model"
 FILES_START = "<!-- hub-audit: files -->"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
-from hub_audit.layout import CONFIG
+from hub_audit.artifact.layout import CONFIG
 
 OWN_TYPES = {"system_one": "System One", "sedd": "diffusion", "masked_lm_diffusion": "diffusion"}
 

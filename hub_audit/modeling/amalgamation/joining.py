@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 
-from hub_audit.amalgamation.modules import DEFINITIONS, Module, closure
-from hub_audit.amalgamation.names import Namespace
+from hub_audit.modeling.amalgamation.modules import DEFINITIONS, Module, closure
+from hub_audit.modeling.amalgamation.names import Namespace
 
 RULE = "# " + "=" * 118
+INSTALLED_ONLY = frozenset({__name__, "hub_audit.hub.cards"})  # imported only where IS_BUNDLED is false
 
 
 @dataclass(frozen=True, order=True)
@@ -23,7 +24,7 @@ class Edit:
 
 @cache
 def joined_code(entry: str, unused: frozenset[str] = frozenset()) -> str:
-    modules = closure(entry, unused | {__name__})
+    modules = closure(entry, unused | INSTALLED_ONLY)
     namespace = Namespace(modules, entry)
     opening = f'"""{entry}, joined with the modules that it imports. Each stands under its own heading."""\n'
     sections = (f"\n{RULE}\n# {each.name.replace('.', '/')}.py\n{_body(each, namespace)}\n" for each in modules)

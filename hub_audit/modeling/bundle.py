@@ -4,13 +4,9 @@ It is one file, since transformers fetches each file of remote code with a reque
 """
 
 import shutil
-import sys
 from pathlib import Path
 
-OWN_PACKAGE = __name__.partition(".")[0]
-IS_BUNDLED = OWN_PACKAGE != "hub_audit"  # whether this very module is running as an artifact's remote code
-REQUIRED_PACKAGES = {"torch", "transformers", "huggingface_hub", "safetensors", "numpy", *sys.stdlib_module_names}
-REQUIRED_PACKAGES |= {"filelock"}  # torch and huggingface_hub both bring it
+from hub_audit.artifact.running import IS_BUNDLED, running_file
 
 
 def entry_name(module: str) -> str:
@@ -26,11 +22,6 @@ def write_bundle(entry: str, folder: Path, unused: frozenset[str] = frozenset())
     if IS_BUNDLED:
         shutil.copyfile(running_file(name), folder / name)
     else:
-        from hub_audit.amalgamation.joining import joined_code
+        from hub_audit.modeling.amalgamation.joining import joined_code
 
         (folder / name).write_bytes(joined_code(entry, unused).encode())
-
-
-def running_file(name: str) -> Path:
-    """Where transformers keeps the running copy of a bundled file."""
-    return Path(__file__).with_name(name)

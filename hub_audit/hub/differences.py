@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hub_audit.checkpoints.records import TensorRecord
-from hub_audit.checkpoints.safetensors import read_header
-from hub_audit.layout import CONFIG
-from hub_audit.manifest import Manifest
-from hub_audit.sources import Source, open_source
-from hub_audit.verification import check_files, open_manifest
+from hub_audit.artifact.header import read_header
+from hub_audit.artifact.layout import CONFIG
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import Source, open_source
+from hub_audit.artifact.tensors import TensorRecord
+from hub_audit.artifact.verification import check_files, open_manifest
 
 CHUNK_VALUES = 1 << 18
 NUMPY_FLOATS = {"float16": "<f2", "float32": "<f4", "float64": "<f8"}

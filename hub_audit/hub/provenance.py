@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 from huggingface_hub import metadata_load
 
-from hub_audit.hashing import sha256_file
-from hub_audit.layout import CARD
-from hub_audit.sources import Source, open_source
+from hub_audit.artifact.hashing import sha256_file
+from hub_audit.artifact.layout import CARD
+from hub_audit.artifact.sources import Source, open_source
 
 
 def describe_source(

@@ -15,8 +15,8 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RemoteEntr
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import validate_repo_id
 
-from hub_audit.hub_errors import UNREACHABLE, is_outage, plain_hub_errors
-from hub_audit.layout import is_loadable, loadable_files
+from hub_audit.artifact.hub_errors import UNREACHABLE, is_outage, plain_hub_errors
+from hub_audit.artifact.layout import is_loadable, loadable_files
 
 COMMIT = re.compile("[0-9a-f]{40}")
 DOWNLOAD_THREADS = 8

@@ -1,0 +1,58 @@
+"""Render an artifact's model card."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from huggingface_hub import EvalResult, ModelCardData
+
+from hub_audit.artifact.layout import CARD, CONFIG, MANIFEST
+from hub_audit.artifact.manifest import read_manifest
+from hub_audit.hub.card_text import REPO_PLACEHOLDER, files_section
+
+PathName = str | os.PathLike[str]
+TEMPLATES = Path(__file__).parents[2] / "model_cards"  # beside hub_audit, in a checkout and in the wheel
+
+
+def write_card(folder: PathName, *, eval_results: Sequence[EvalResult] | None = None, **context: Any) -> None:
+    (Path(folder) / CARD).write_bytes(render_card(Path(folder), eval_results=eval_results, **context).encode())
+
+
+def render_card(folder: Path, *, eval_results: Sequence[EvalResult] | None = None, **context: Any) -> str:
+    """The family's template, or the base one if it has none, filled from the folder and from `context`."""
+    manifest = read_manifest(folder)
+
+    def front_matter(**metadata: Any) -> str:
+        if eval_results:
+            metadata |= {"eval_results": list(eval_results), "model_name": REPO_PLACEHOLDER}
+        return ModelCardData(**metadata).to_yaml()
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["code"] = inline_code
+    text = environment.select_template([f"{manifest.family}.md.jinja", "base.md.jinja"]).render(
+        {
+            "manifest": json.loads((folder / MANIFEST).read_bytes()),
+            "config": json.loads((folder / CONFIG).read_bytes()),
+            "repo_id": REPO_PLACEHOLDER,
+            "eval_results": eval_results,
+            "front_matter": front_matter,
+            "files_section": files_section(manifest),
+        }
+        | context
+    )
+    return re.sub(r"\n{3,}(?=#)", "\n\n", text) + "\n"
+
+
+def inline_code(value: object) -> str:
+    """Users' text as a Markdown code span, which no backtick, line break or table bar in it can end."""
+    text = " ".join(str(value).split()).replace("|", "\\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

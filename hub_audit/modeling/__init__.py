@@ -1,0 +1,1 @@
+"""A transformers model that audits itself on loading, and is saved together with its code."""
