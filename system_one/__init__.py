@@ -11,6 +11,7 @@ _HOMES = {
     "Settings": "system_one.settings",
     "Calibration": "system_one.calibration",
     "QuestionError": "system_one.questions.base",
+    "as_questions": "system_one.intake.forms",
     "wrap": "system_one.wrapping",
 }
 MOVED_MODULES = {
@@ -21,6 +22,7 @@ MOVED_MODULES = {
     "system_one.execution.masks": "system_one.backends.causal.masks",
     "system_one.execution.strategies": "system_one.backends.causal.strategies",
     "system_one.execution.tree": "system_one.backends.tree",
+    "system_one.files.questions": "system_one.intake.files",
     "system_one.files.table": "hub_audit.records.table",
 }
 

@@ -23,6 +23,7 @@ from system_one.int8 import (
 )
 from system_one.pipeline import SystemOnePipeline
 from system_one.questions.base import QuestionError
+from system_one.questions.kinds import INTAKE
 from system_one.settings import Settings
 
 _PLAINEST_QUESTION = {"type": "score", "criteria": ["a", "b"]}
@@ -136,7 +137,7 @@ class SystemOneModel(AuditedModel):
         return super().__getstate__() | {"_engine": None}
 
     def _unused_modules(self) -> frozenset[str]:
-        return frozenset(module for name, module in MODULES.items() if name != Settings.resolve(self.config).backend)
+        return frozenset({INTAKE, *MODULES.values()} - {MODULES[Settings.resolve(self.config).backend]})
 
     @classmethod
     def _load_weights(cls, folder: Path, *model_args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:

@@ -7,6 +7,7 @@ from torch.utils.data import Dataset
 from transformers import Pipeline
 
 from hub_audit.modeling.streaming import run_many
+from hub_audit.records.values import is_column
 
 _REQUEST_KEYS = {"state", "questions", "media"}
 
@@ -14,7 +15,7 @@ _REQUEST_KEYS = {"state", "questions", "media"}
 class SystemOnePipeline(Pipeline):
     """Takes a state with `questions=`, or `{"state", "questions"}`, and `system_one`'s options.
 
-    A list or tuple of either gives a list of replies. A generator or Dataset gives them on demand.
+    A list, tuple or Series of either gives a list of replies. A generator or Dataset gives them on demand.
     """
 
     _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
@@ -24,7 +25,7 @@ class SystemOnePipeline(Pipeline):
         def run_batch(batch: list[Any]) -> list[Any]:
             return self.run_single(batch, {}, self._forward_params | options, {})
 
-        if isinstance(inputs, list | tuple):
+        if isinstance(inputs, list | tuple) or is_column(inputs):
             return run_batch(list(inputs))  # the engine forms its own batches, by length
         if isinstance(inputs, Iterator | Dataset):
             return run_many(inputs, run_batch, batch_size or self._batch_size or 1)

@@ -1,11 +1,8 @@
 """Parquet files and workbooks, whose cells have types. They arrive as JSON's: a date is its ISO 8601 text."""
 
-import math
-from datetime import date, datetime, time
-from decimal import Decimal
 from itertools import islice
-from typing import Any
 
+from hub_audit.records.cells import plain_cell
 from hub_audit.records.source import Records, Source, column_name, require_tables
 from hub_audit.records.table import HEADER_LINES, under_header
 
@@ -23,7 +20,7 @@ def parquet_records(source: Source) -> Records:
             if not source.is_header(header):
                 raise ValueError(f"its columns are {', '.join(header)}, and it needs {source.wanted}")
             batches = ([column.to_pylist() for column in each.columns] for each in file.iter_batches(ROWS_AT_ONCE))
-            rows = (list(map(_plain, row)) for columns in batches for row in zip(*columns, strict=True))
+            rows = (list(map(plain_cell, row)) for columns in batches for row in zip(*columns, strict=True))
             # pandas stores an index that has no name as a column.
             named = ["" if name.startswith("__index_level_") else name for name in header]
             yield from under_header(named, enumerate(rows, 1), strip=False)
@@ -44,7 +41,7 @@ def workbook_records(source: Source) -> Records:
             raise ValueError(f"it is not a whole workbook ({error})") from None
     tables = {}
     for name, sheet in sheets.items():
-        rows = enumerate((list(map(_plain, row)) for row in sheet), 1)
+        rows = enumerate((list(map(plain_cell, row)) for row in sheet), 1)
         for _, cells in islice(rows, HEADER_LINES):
             if source.is_header(header := [column_name(str(cell)) for cell in cells]):
                 tables[name] = under_header(header, rows, source.strip)
@@ -54,24 +51,3 @@ def workbook_records(source: Source) -> Records:
     if len(tables) > 1:
         raise ValueError(f"the sheets {' and '.join(map(repr, tables))} all hold rows. Save one as a file of its own")
     return tables.popitem()[1]
-
-
-def _plain(cell: Any) -> Any:
-    match cell:
-        case None | str() | int():
-            return cell
-        case float() | Decimal() if not math.isfinite(cell):
-            return None
-        case float() | Decimal():
-            return int(cell) if cell == int(cell) else float(cell)  # a workbook's 7 is 7.0
-        case datetime() if cell.time() == time() and not cell.tzinfo:
-            return cell.date().isoformat()
-        case date() | time():
-            return cell.isoformat()
-        case dict():
-            return {key: _plain(value) for key, value in cell.items()}
-        case list() | tuple():
-            return list(map(_plain, cell))
-        case bytes():
-            return cell.decode(errors="surrogateescape")  # so that only a row which uses it fails
-    return str(cell)

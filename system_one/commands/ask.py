@@ -13,8 +13,8 @@ from hub_audit.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
 from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, load_model
 from system_one.commands.drawing import draw_boxes
-from system_one.files.questions import read_questions
 from system_one.files.rows import media_item
+from system_one.intake.files import read_questions
 
 _WITH_OPTIONS = re.compile(r"(?P<instructions>.*)\[(?P<options>[^\[\]]+)\]\s*", re.DOTALL)
 _EXAMPLE = '"Which team? [billing, shipping]"'

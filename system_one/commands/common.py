@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from hub_audit.model_options import DtypeName, given, quieten_transformers, usable_device
-from system_one.files.questions import read_questions
 from system_one.files.rows import RowFile
+from system_one.intake.files import read_questions
 
 if TYPE_CHECKING:
     from system_one.files.labels import Example

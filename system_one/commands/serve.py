@@ -12,7 +12,7 @@ from hub_audit.artifact.layout import MANIFEST
 from hub_audit.model_options import Device, Revision
 from hub_audit.terminal import stderr
 from system_one.commands.common import Compile, Dtype, Model, load_model
-from system_one.files.questions import read_questions
+from system_one.intake.files import read_questions
 from system_one.server.limits import Limits
 
 

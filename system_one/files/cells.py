@@ -7,7 +7,7 @@ from typing import Any
 
 from hub_audit.records.source import column_name
 from hub_audit.records.table import is_blank
-from system_one.files.questions import TRUTH
+from system_one.intake.files import TRUTH
 from system_one.questions.base import Question, is_number
 from system_one.questions.boxes import Box
 from system_one.questions.estimate import Estimate

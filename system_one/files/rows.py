@@ -12,7 +12,7 @@ from typing import Any
 from hub_audit.records.formats import format_of, naming, read_records
 from hub_audit.records.source import Source, column_name
 from hub_audit.records.table import is_blank
-from system_one.files.questions import beside
+from system_one.intake.files import beside
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 USUAL_STATE_KEYS = ["state", "text"]

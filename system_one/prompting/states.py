@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-MAX_NESTING = 64
+from hub_audit.records.values import MAX_NESTING, is_column, json_value
 
 _ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|.)")
 
@@ -97,6 +97,10 @@ def render_state(state: Any, style: str, locale: str | None = None) -> State:
     if state is None:
         return State("", locale=locale)
     try:
+        if (state := json_value(state)) is None:  # a missing cell
+            return State("", is_empty=True, locale=locale)
+        if is_column(state) or hasattr(state, "columns"):
+            raise ValueError("is a whole column or table. `system_one.predict` answers each of its rows")
         text = as_text(state)
         if isinstance(state, str):
             return State(text, is_empty=_holds_nothing(text), locale=locale)

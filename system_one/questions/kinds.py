@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from hub_audit.records.values import json_value
 from system_one.questions.base import Question, blaming, optional_text
 from system_one.questions.boxes import Box, Boxes
 from system_one.questions.estimate import Estimate
@@ -12,11 +13,15 @@ from system_one.questions.spans import Date, Number, Text
 
 KINDS: dict[str, type[Question]] = {kind.type: kind for kind in (Noul, Choice, Score, Text, Number, Date, Box, Boxes)}
 SPOKEN = "(spoken)"
+INTAKE = "system_one.intake.forms"
+WANTED = "The questions must be a mapping from a name to a question, with at least one entry."
 
 
 def parse_questions(questions: Any) -> dict[str, Question]:
+    if not isinstance(questions, Mapping) or not all(map(_is_question, questions.values())):
+        questions = _spelt_out(questions)
     if not isinstance(questions, Mapping) or not questions:
-        raise ValueError("The questions must be a mapping from a name to a question, with at least one entry.")
+        raise ValueError(WANTED)
     parsed = {}
     for name, fields in questions.items():
         with blaming(name):
@@ -26,11 +31,24 @@ def parse_questions(questions: Any) -> dict[str, Question]:
     return parsed
 
 
+def _is_question(fields: Any) -> bool:
+    return isinstance(fields, Mapping | Question) or hasattr(fields, "model_dump")
+
+
+def _spelt_out(questions: Any) -> Any:
+    try:
+        from system_one.intake.forms import as_questions
+    except ImportError:  # an artifact does not carry it
+        raise ValueError(f"{WANTED} `system_one.as_questions` makes one from a file, a class or a schema.") from None
+    return as_questions(questions)
+
+
 def parse_question(fields: Any) -> Question:
     if isinstance(fields, Question):
         return fields
-    if not isinstance(fields, Mapping):
+    if not isinstance(fields := fields.model_dump() if hasattr(fields, "model_dump") else fields, Mapping):
         raise ValueError("it must be a mapping with 'type' and 'instructions'")
+    fields = {key: value if key == "instructions" else json_value(value) for key, value in fields.items()}
     name = fields.get("type")
     if not isinstance(name, str) or name not in KINDS:
         raise ValueError(f"'type' must be one of {', '.join(KINDS)}, not {name!r}")

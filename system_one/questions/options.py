@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import torch
 
-from system_one.prompting.states import State
+from system_one.prompting.states import State, as_text
 from system_one.questions.base import Answer, Answering, Question, Reading, optional_text, quantile
 from system_one.questions.examples import Shown, labelled_states
 
@@ -37,6 +37,18 @@ def plain_number(label: Any) -> float | None:
     return (
         float(text.replace(",", ".")) if re.fullmatch(r"[-+]?\d+(\.\d+|,\d\d?)?", text := str(label).strip()) else None
     )
+
+
+def _by_name(criteria: Mapping[Any, Any] | list[Any]) -> dict[str, Any]:
+    """A number or a boolean is named as JSON writes it."""
+    named = {}
+    for name in criteria:
+        if not isinstance(name, str | int | float) or not optional_text(name, "an option's name"):
+            raise ValueError(f"an option's name must be non-empty text or a number, not {name!r}")
+        if as_text(name) in named:
+            raise ValueError(f"the option {name!r} is given twice")
+        named[as_text(name)] = criteria[name] if isinstance(criteria, Mapping) else None
+    return named
 
 
 def chosen_odds(evidence: torch.Tensor, margin: float) -> torch.Tensor:
@@ -99,7 +111,7 @@ class Noul(OptionQuestion):
     @classmethod
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Noul":
         criteria = {} if fields.get("criteria") is None else fields["criteria"]
-        if not isinstance(criteria, Mapping) or not set(criteria) <= {"true", "false"}:
+        if not isinstance(criteria, Mapping) or not set(criteria := _by_name(criteria)) <= {"true", "false"}:
             raise ValueError('\'criteria\' of a noul may describe only "true" and "false"')
         options = tuple(
             Option(side, optional_text(criteria.get(side), f"criterion {side!r}")) for side in ("false", "true")
@@ -138,13 +150,11 @@ class Choice(OptionQuestion):
         criteria, multiple = fields.get("criteria"), fields.get("multiple", False)
         if not isinstance(multiple, bool):
             raise ValueError(f"'multiple' must be true or false, not {multiple!r}")
-        if not isinstance(criteria, Mapping):
-            raise ValueError("'criteria' must map each option's name to a description or null")
+        if not isinstance(criteria, Mapping | list):
+            raise ValueError("'criteria' must list the options' names, or map each to a description or null")
+        criteria = _by_name(criteria)
         if not 1 <= len(criteria) <= MAX_OPTIONS:
             raise ValueError(f"a choice takes 1 to {MAX_OPTIONS} options, not {len(criteria)}")
-        for name in criteria:
-            if not isinstance(name, str) or not optional_text(name, "an option's name"):
-                raise ValueError(f"an option's name must be non-empty text, not {name!r}")
         options = [Option(name, optional_text(criteria[name], f"option {name!r}")) for name in sorted(criteria)]
         return (MultipleChoice if multiple else Choice)(instructions, tuple(options), tuple(criteria))
 
@@ -168,9 +178,9 @@ class Choice(OptionQuestion):
         return super().abstains(answer, below)
 
     def label(self, given: Any, state: State) -> Any:
-        if given not in self._names:
+        if (name := as_text(given) if isinstance(given, int | float) else given) not in self._names:
             raise ValueError(f"the label {given!r} is not one of its options")
-        return self._names.index(given)
+        return self._names.index(name)
 
     @property
     def _names(self) -> list[str]:
@@ -215,7 +225,7 @@ class MultipleChoice(Choice):
         return min(max(p, 1 - p) for p in answer["probabilities"].values())
 
     def _holding(self, label: Any) -> tuple[str, ...]:
-        held = self.label([label] if isinstance(label, str) else label, State(""))
+        held = self.label([label] if isinstance(label, str | int) else label, State(""))
         return tuple(name for name, holds in zip(self._names, held, strict=True) if holds)
 
     def label(self, given: Any, state: State) -> list[int]:

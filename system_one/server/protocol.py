@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from system_one.media.items import MAX_ITEMS
+from system_one.prompting.states import as_text
 from system_one.questions.base import Answer, Question, Reading
 from system_one.questions.boxes import read_box
 from system_one.questions.kinds import SPOKEN, parse_questions
@@ -42,7 +43,10 @@ def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits) -> Ca
     if len(request.assets or {}) > MAX_ITEMS:
         raise Refusal.invalid(f"A request takes at most {MAX_ITEMS} assets.", "assets")
     asked = {name: question.model_dump(exclude_unset=True) for name, question in request.questions.items()}
-    text = json.dumps([request.state, asked], ensure_ascii=False)
+    try:
+        text = as_text([request.state, asked])  # in Python, NaN would be a missing value
+    except ValueError as error:
+        raise Refusal.invalid(f"The request {error}.") from None
     if len(text) > limits.tokens * CHARACTERS_PER_TOKEN:
         raise Refusal.invalid(f"The request has {len(text):,} characters, past the limit of {limits.tokens:,} tokens.")
 

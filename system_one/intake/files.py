@@ -1,14 +1,15 @@
-"""A questions file, in JSON or YAML."""
+"""A questions file, in JSON or YAML. It may also be a JSON Schema."""
 
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from hub_audit.records.json_rows import without_repeats
-from hub_audit.terminal import printable, stderr
+from system_one.intake.schemas import is_schema, schema_questions
 
 MAX_FILE_BYTES = 16 << 20
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
@@ -33,10 +34,8 @@ class _Loader(yaml.SafeLoader):
     def construct_scalar(self, node: Any) -> Any:
         end = node.end_mark
         if node.style is None and _HASH_IN_TEXT.match(end.buffer, end.pointer):
-            cut = (
-                f"Line {end.line + 1} of the questions ends at {printable(node.value)!r}, since ' #' starts a comment."
-            )
-            stderr.print(f"{cut} To keep the rest, put the text in quotes.", soft_wrap=True)
+            cut = f"Line {end.line + 1} of the questions ends at {node.value!r}, since ' #' starts a comment."
+            print(f"{cut} To keep the rest, put the text in quotes.", file=sys.stderr)
         return super().construct_scalar(node)
 
 
@@ -63,6 +62,8 @@ def read_questions(path: Path) -> dict[str, Any]:
     except (ValueError, yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"{path} cannot be read: {error}") from None
     match questions:
+        case _ if is_schema(questions):
+            return schema_questions(questions)
         case {"questions": dict(inner)} if len(questions) == 1 and "type" not in inner:
             questions = inner
     if not isinstance(questions, dict) or not questions:
@@ -79,6 +80,8 @@ def beside(item: Any, folder: Path) -> Any:
 
 def _tidied(question: Any, folder: Path) -> Any:
     """Allows what a person would type: any letter case, a list of options, yes and no for true and false."""
+    if isinstance(question, list):
+        question = {"type": "choice", "criteria": question}
     if not isinstance(question, dict):
         return question
     fields = without_repeats((key.strip().lower(), beside(value, folder)) for key, value in question.items())
