@@ -90,6 +90,11 @@ def _nlupp(folder: Path, split: str) -> tuple[dict[str, Any], list[Row]]:
     return json.loads((folder / "nlupp/ontology.json").read_text(encoding="utf-8")), _shuffled(examples)
 
 
+def nlupp_sentences(folder: Path, split: str) -> list[Row]:
+    """As the set has them, each with its `text` and any `intents` and `slots`."""
+    return _nlupp(folder, split)[1]
+
+
 def nlupp_intents(folder: Path, split: str) -> list[Row]:
     """Yes and no in turn: a sentence with one of its intents, then that question about a sentence without it."""
     ontology, examples = _nlupp(folder, split)

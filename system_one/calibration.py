@@ -24,6 +24,9 @@ TABLES = (
     "boxes",
     "multiple",
     "estimate",
+    "listed:text",
+    "listed:number",
+    "listed:date",
 )
 
 

@@ -13,6 +13,7 @@ from system_one.minimising import minimise
 from system_one.prompting.states import render_state
 from system_one.questions.base import Question, Reading
 from system_one.questions.estimate import Estimate
+from system_one.questions.lists import ListReading
 from system_one.questions.options import Choice, MultipleChoice, Noul, OptionQuestion, VectorReading, chosen_odds
 from system_one.questions.spans import SpanReading
 from system_one.readouts.names import asks_yes_or_no, option_texts
@@ -89,6 +90,8 @@ class Priors:
         """
         if empty and isinstance(reading, SpanReading):
             return replace(reading, found=0.0, span=None)  # a JSON state's keys are no answer
+        if empty and isinstance(reading, ListReading):
+            return ListReading((), [])
         if question.spoken or not isinstance(question, OptionQuestion | Estimate):
             return reading
         fitted = calibration.priors.get(question.fingerprint)

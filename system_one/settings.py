@@ -34,6 +34,7 @@ _BACKEND_DEFAULTS: dict[str, dict[str, Any]] = {
         "multiple": "yes_no",
         "state_style": "fields",
         "quoting_bias": -1.5,
+        "listing_bias": -2.5,
         "wording": SEQ2SEQ_WORDING,
     },
     "embedding": {"state_style": "fields", "margin": 2.0},
@@ -59,7 +60,9 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "whole_words": (False, True),
 }
 _SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0, "prior_names": 0}
-_NUMBERS = ("sharpness", "quoting_bias", "margin", "example_penalty", "example_weight", "likeness_scale")
+_BIASES = ("quoting_bias", "listing_bias")
+_NUMBERS = ("sharpness", *_BIASES, "margin", "example_penalty", "example_weight", "likeness_scale")
+_UNDIGESTED = ("listing_bias",)  # they move no prior, and digests that were stored before them must still match
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,9 @@ class Settings:
     """Log-odds between an option that is the state itself and one that is unrelated to it."""
     example_weight: float = 0.5
     """How much an example counts beside its option's own words."""
+
+    listing_bias: float = 1.0
+    """As `quoting_bias`, for each value of a list."""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -191,7 +197,8 @@ class Settings:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
+        digested = {name: value for name, value in asdict(self).items() if name not in _UNDIGESTED}
+        return hashlib.sha256(json.dumps(digested, sort_keys=True).encode()).hexdigest()
 
 
 def require_count(name: str, value: Any, smallest: int = 1) -> None:

@@ -15,6 +15,7 @@ from system_one.prompting.states import State, render_state
 from system_one.prompting.tokens import Encoder, Piece
 from system_one.questions.base import Answer, Answering, Question, QuestionError, Reading, blaming
 from system_one.questions.kinds import parse_questions
+from system_one.questions.lists import MAX_VALUES, ListReading
 from system_one.questions.options import OptionQuestion
 from system_one.readouts.base import Readout
 from system_one.readouts.routes import readout_for
@@ -42,7 +43,7 @@ class Job:
 
     @property
     def trees(self) -> list[Tree]:
-        return [scene.tree for scene in self.scenes]
+        return [each.tree for scene in self.scenes for each in (scene, *scene.sequels)]
 
     @property
     def done(self) -> bool:
@@ -152,10 +153,15 @@ class SlotReader:
         }
 
     def warnings(self, job: Job) -> list[str]:
-        """Only encoders' vocabularies have gaps: those of causal models fall back to bytes."""
-        if self.settings.backend == "causal" or (share := self.encoder.unknown_share(job.state.text)) < NOTABLY_UNKNOWN:
-            return []
-        return [f"{share:.0%} of the state is characters that this backbone cannot read."]
+        cut = [name for name, reading in job.readings.items() if isinstance(reading, ListReading) and reading.more]
+        warnings = [f"The list {name!r} stopped after {MAX_VALUES} values, and there are more." for name in cut]
+        # Only encoders' vocabularies have gaps: those of causal models fall back to bytes.
+        if (
+            self.settings.backend != "causal"
+            and (share := self.encoder.unknown_share(job.state.text)) >= NOTABLY_UNKNOWN
+        ):
+            warnings.append(f"{share:.0%} of the state is characters that this backbone cannot read.")
+        return warnings
 
     def length(self, state: State) -> int:
         return len(self.encoder(Piece(state.text)).ids)

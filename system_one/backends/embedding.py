@@ -33,7 +33,7 @@ class EmbeddedScene(Scene):
     def __init__(self, state: State, perceived: Perceived, encoder: Encoder, settings: Settings) -> None:
         self.state, self.items, self.encoder = state, perceived.items, encoder
         self.settings, self.wording = settings, settings.wording
-        self.tree, self.asked = Tree(), []
+        self.tree, self.asked, self.sequels = Tree(), [], []
 
     @cached_property
     def vector(self) -> Slot:

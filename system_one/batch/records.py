@@ -55,6 +55,8 @@ def _summary(answer: Mapping[str, Any]) -> tuple[Any, float | None]:
             return choice, probabilities[choice]
         case {"score": score, "probabilities": probabilities}:
             return score, probabilities[str(round(score))]
+        case {"values": values, "more": more}:
+            return "; ".join(str(_summary(each)[0]) for each in values), min([1 - more, *(v["found"] for v in values)])
         case {"type": kind, "found": found}:
             value = answer.get("text") if answer[kind] is None else answer[kind]
             return value, found if found >= 0.5 else 1 - found

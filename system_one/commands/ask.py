@@ -47,13 +47,17 @@ def ask(
     dtype: Dtype = None,
     revision: Revision = None,
     as_json: JsonFlag = False,
+    texts: Annotated[list[str] | None, _question("All the stretches of the state that answer it.")] = None,
+    numbers: Annotated[list[str] | None, _question("All the numbers that do.")] = None,
+    dates: Annotated[list[str] | None, _question("All the dates that do.")] = None,
 ) -> None:
     """Answer questions about one state."""
     from system_one.questions.kinds import parse_questions
 
     asked = dict(read_questions(questions)) if questions else {}
     typed = {"noul": noul, "choice": choice, "score": score, "text": text, "number": number, "date": date}
-    for kind, lines in (typed | {"box": box, "boxes": boxes}).items():
+    listed = {"texts": texts, "numbers": numbers, "dates": dates}
+    for kind, lines in (typed | listed | {"box": box, "boxes": boxes}).items():
         for line in lines or []:
             question = _inline(kind, line)
             name = question["instructions"] or kind
@@ -83,6 +87,8 @@ def ask(
 
 
 def _inline(kind: str, line: str) -> dict[str, Any]:
+    if kind in ("texts", "numbers", "dates"):
+        return {"type": kind.removesuffix("s"), "instructions": line, "multiple": True}
     if kind not in ("choice", "score"):
         return {"type": kind, "instructions": line}
     if not (match := _WITH_OPTIONS.fullmatch(line)):

@@ -60,6 +60,9 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
             yield Line(
                 f"{'at least ' * answer['at_least']}{len(boxes)} found", min(presence[: len(boxes)], default=None)
             )
+        case {"values": values, "more": more} if values:
+            yield from (line for value in values for line in _lines(value))
+            yield Line("no more", 1 - more)
         case {"box": box, "found": found} if box:
             yield Line(_edges(box), found, True)
         case {"text": text, "found": found} if text is not None:

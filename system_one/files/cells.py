@@ -10,7 +10,9 @@ from hub_audit.records.table import is_blank
 from system_one.intake.files import TRUTH
 from system_one.questions.base import Question, is_number
 from system_one.questions.boxes import Box
+from system_one.questions.dates import possible_dates
 from system_one.questions.estimate import Estimate
+from system_one.questions.lists import ValueList
 from system_one.questions.options import Choice, MultipleChoice, Noul, Score, plain_number
 from system_one.questions.parsing import parse_number
 from system_one.questions.spans import Number, Text
@@ -37,6 +39,8 @@ def typed_label(cell: Any, question: Question, locale: str | None = None) -> Any
             return cell if number is None else number
         case Box() if isinstance(cell, str):
             return _literal(cell)
+        case ValueList():
+            return [typed_label(each, question.item, locale) for each in _values(cell, question, locale)]
         case Text() if is_number(cell) and not isinstance(question, Number):
             return str(int(cell) if cell == int(cell) else cell)
     return cell
@@ -52,6 +56,17 @@ def _names(cell: Any, question: Choice) -> list[Any]:
     if isinstance(listed := _literal(cell), list):
         return listed
     return [name for name in re.split("[;,|]", cell) if name.strip()]
+
+
+def _values(cell: Any, question: ValueList, locale: str | None) -> list[Any]:
+    """A comma parts values only before a space, as it does not in 1,250, and never inside a date."""
+    if isinstance(listed := _literal(cell) if str(cell).startswith("[") else cell, list | tuple):
+        return list(listed)
+    if not isinstance(cell, str):
+        return [cell]
+    parts = filter(str.strip, re.split(r"[;|\n]", cell))
+    between = r",\s(?!\d{4}(?:,|$))" if question.type == "date" else r",\s"
+    return [each for part in parts for each in ([part] if possible_dates(part, locale) else re.split(between, part))]
 
 
 def _option(cell: Any, question: Choice) -> Any:

@@ -16,6 +16,7 @@ from system_one.prompting.states import render_state
 from system_one.questions.base import Question, blaming
 from system_one.questions.boxes import Box
 from system_one.questions.kinds import parse_questions
+from system_one.questions.lists import ValueList
 from system_one.questions.options import MultipleChoice
 from system_one.questions.spans import Text
 
@@ -73,7 +74,7 @@ def to_example(row: Row, place: str, state_style: str = "json_only", locale: str
                 question = questions[name]
                 label = typed_label(given, question, locale)
                 # Nothing is an answer where the question can find nothing, and elsewhere it is no label.
-                if label is not None or isinstance(question, Text | Box | MultipleChoice):
+                if label is not None or isinstance(question, Text | ValueList | Box | MultipleChoice):
                     question.label(label, state)
                     labels[name] = label
         return Example(place, row.state, questions, row.media, labels)

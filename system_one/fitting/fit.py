@@ -19,6 +19,7 @@ from system_one.fitting.own_prior import fit_prior
 from system_one.priors import readout_name
 from system_one.questions.boxes import Box, edges_of, read_box
 from system_one.questions.estimate import Estimate
+from system_one.questions.lists import ListReading, ValueList
 from system_one.questions.options import MultipleChoice, OptionQuestion, VectorReading
 from system_one.questions.spans import SpanReading
 
@@ -116,6 +117,13 @@ def _claims(engine: SystemOne, seen: Observation) -> Iterator[tuple[str, float, 
     question, reading, label = seen.question, seen.reading, seen.label
     if isinstance(reading, SpanReading):
         yield f"found:{question.type}", reading.found, label is not None
+    elif isinstance(question, ValueList) and isinstance(reading, ListReading):
+        for item in reading.items:
+            yield (
+                f"listed:{question.type}",
+                item.found,
+                bool(item.span and question.means(item.span, label, seen.state)),
+            )
     elif isinstance(question, MultipleChoice):
         slots = seen.corrected(engine, Calibration()).log_probs
         yield from (("multiple", float(slot[1].exp()), bool(truth)) for slot, truth in zip(slots, label, strict=True))

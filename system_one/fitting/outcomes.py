@@ -12,8 +12,10 @@ from system_one.prompting.states import State
 from system_one.questions.base import Answer, Question
 from system_one.questions.boxes import Box, edges_of, overlap
 from system_one.questions.estimate import INTERVAL_COVERAGE, Estimate
+from system_one.questions.lists import ValueList
 from system_one.questions.options import MultipleChoice, Noul, OptionQuestion
 from system_one.questions.spans import Text
+from system_one.questions.words import Span
 
 SMALLEST_PROBABILITY = 1e-12
 
@@ -22,8 +24,8 @@ SMALLEST_PROBABILITY = 1e-12
 class Outcome:
     """`confidence` is the probability that the answer gave to its main claim, and `held` is whether that was true.
 
-    For options, the claim is the answer. For spans and boxes it is whether there is one, and for an estimate, that
-    the truth lies in its interval.
+    For options and lists, the claim is the answer. For spans and boxes it is whether there is one, and for an
+    estimate, that the truth lies in its interval.
     """
 
     correct: bool
@@ -31,7 +33,7 @@ class Outcome:
     held: bool
     nll: float | None = None
     classes: tuple[str, str] | None = None  # the true option and the chosen one
-    overlap: float | None = None  # the F1 of a span's words, or of the boxes, where there are any
+    overlap: float | None = None  # the F1 of a span's words, of a list's values or of the boxes, where there are any
     found: tuple[float, bool] | None = None  # the probability that there is an answer, and whether there is
 
 
@@ -54,6 +56,8 @@ def judge(question: Question, answer: Answer, given: Any, state: State) -> list[
             shared = _word_f1(answer["text"] or "", state.quote(*label)) if label else None
             same = shared == 1 or question.means(answer["text"] or "", given, state)
             return [_sought(answer["found"], 1.0 if label and same else shared)]
+        case ValueList():
+            return [_listed(question, answer, label, state)]
         case Box():
             boxes = answer["boxes"] if "boxes" in answer else [answer["box"]] if answer["box"] else []
             shared = (
@@ -78,6 +82,15 @@ def _picked(probabilities: dict[str, float], truth: str) -> Outcome:
     chosen = max(sorted(probabilities), key=probabilities.__getitem__)
     right = chosen == truth
     return Outcome(right, probabilities[chosen], right, _nll(probabilities[truth]), (truth, chosen))
+
+
+def _listed(question: ValueList, answer: Answer, label: list[Span], state: State) -> Outcome:
+    """Its claim is that the whole list is right. Two empty lists have no F1."""
+    said, true = set(map(question.identity, answer["values"])), {question.value_at(span, state) for span in label}
+    shared = 2 * len(said & true) / (len(said) + len(true)) if said or true else None
+    chance = (1 - answer["more"]) * math.prod(each["found"] for each in answer["values"])
+    right, found = said == true, (answer["found"], bool(true))
+    return Outcome(right, chance, right, _nll(chance if right else 1 - chance), None, shared, found)
 
 
 def _sought(found: float, shared: float | None) -> Outcome:

@@ -25,6 +25,8 @@ class Scene:
         self.encoder = encoder
         self.tree = Tree(perceived.tensors, perceived.token_types)
         self.asked: list[Prompt] = []
+        self.sequels: list[Scene] = []
+        self._perceived = perceived
         self._frame = frame = perceived.frame
         self.reply_end = frame.reply_end
 
@@ -33,6 +35,11 @@ class Scene:
         self._state_start = len(through_state.text) - len(self.state.text)
         self._prefix = through_state.then(after, self.wording.heading)
         self.tree.state_length = min(len(through_state), len(self._prefix) - 1)
+
+    def about(self, state: State) -> "Scene":
+        """A further reading for the same request, of another text."""
+        self.sequels.append(Scene(state, self._perceived, self.encoder, self.settings))
+        return self.sequels[-1]
 
     def ask(self, instructions: str, request: str, lead: str) -> Prompt:
         """The prompt for one question, up to where the reply's `lead` ends."""

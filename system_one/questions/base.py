@@ -107,6 +107,12 @@ def required(instructions: str) -> str:
     return instructions
 
 
+def is_multiple(fields: Mapping[str, Any]) -> bool:
+    if not isinstance(multiple := fields.get("multiple", False), bool):
+        raise ValueError(f"'multiple' must be true or false, not {multiple!r}")
+    return multiple
+
+
 def optional_text(value: Any, what: str) -> str | None:
     try:
         return None if value is None else as_text(value).strip() or None

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from hub_audit.records.values import json_value
-from system_one.questions.base import Question, blaming, optional_text
+from system_one.questions.base import Question, blaming, is_multiple, optional_text
 from system_one.questions.boxes import Box, Boxes
 from system_one.questions.estimate import Estimate
+from system_one.questions.lists import ValueList
 from system_one.questions.options import Choice, Noul, OptionQuestion, Score
 from system_one.questions.spans import Date, Number, Text
 
@@ -63,4 +64,6 @@ def parse_question(fields: Any) -> Question:
         question = kind.parse(optional_text(instructions, "'instructions'") or "", fields)
     if isinstance(question, OptionQuestion) and fields.get("examples") is not None:
         return question.with_examples(fields["examples"])
+    if isinstance(question, Text) and is_multiple(fields):
+        return ValueList(question.instructions, replace(question, spoken=None), spoken=question.spoken)
     return question

@@ -9,7 +9,7 @@ from typing import Any, Self
 import torch
 
 from system_one.prompting.states import State, as_text
-from system_one.questions.base import Answer, Answering, Question, Reading, optional_text, quantile
+from system_one.questions.base import Answer, Answering, Question, Reading, is_multiple, optional_text, quantile
 from system_one.questions.examples import Shown, labelled_states
 
 MAX_OPTIONS = 255
@@ -147,9 +147,7 @@ class Choice(OptionQuestion):
 
     @classmethod
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Choice":
-        criteria, multiple = fields.get("criteria"), fields.get("multiple", False)
-        if not isinstance(multiple, bool):
-            raise ValueError(f"'multiple' must be true or false, not {multiple!r}")
+        criteria, multiple = fields.get("criteria"), is_multiple(fields)
         if not isinstance(criteria, Mapping | list):
             raise ValueError("'criteria' must list the options' names, or map each to a description or null")
         criteria = _by_name(criteria)

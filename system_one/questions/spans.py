@@ -29,11 +29,16 @@ class SpanReading(Reading):
 @dataclass(frozen=True)
 class Text(Question):
     type = "text"
+    fields: ClassVar[tuple[str, ...]] = ("multiple",)
     max_tokens: ClassVar[int] = 512
 
     def answer(self, reading: SpanReading, answering: Answering) -> Answer:
-        state = replace(answering.state, locale=answering.settings.locale)
         found = answering.calibration.through(f"found:{self.type}", reading.found) if reading.span else 0.0
+        return self.quoted(reading, found, answering)
+
+    def quoted(self, reading: SpanReading, found: float, answering: Answering) -> Answer:
+        """The answer, once `found` is calibrated."""
+        state = replace(answering.state, locale=answering.settings.locale)
         span = state.with_whole_escapes(*reading.span) if reading.span and found >= 0.5 else None
         span, value = self.read(span, state)
         return {
@@ -89,7 +94,7 @@ class Text(Question):
 @dataclass(frozen=True)
 class Number(Text):
     type = "number"
-    fields = ("unit",)
+    fields = ("unit", "multiple")
     max_tokens = 32
 
     unit: str | None = None

@@ -4,6 +4,7 @@ The first pass ranks the places where a word starts. The second scores the text 
 quote's probability after each word. `found` weighs all those quotations against replies such as "None".
 """
 
+import re
 from collections.abc import Sequence
 
 import torch
@@ -13,6 +14,7 @@ from system_one.prompting.scene import Scene
 from system_one.prompting.tokens import Prompt
 from system_one.questions.occurrences import are_rival_fields
 from system_one.questions.spans import SpanReading, Text
+from system_one.questions.words import overlaps
 from system_one.readouts.base import Readout, unit_note
 from system_one.readouts.quotations import Quotations
 from system_one.settings import Settings
@@ -21,14 +23,18 @@ STARTS, DIFFERENT_STARTS = 12, 4
 CANDIDATES = 32
 QUOTING_BIAS = Settings.quoting_bias
 MAX_WORDS = {"text": 24, "number": 6, "date": 8}
+_BETWEEN_ITEMS = re.compile(r"[,;]\s|[\n，、；]|\s(?:and|or)(?!\S)|^(?:and|or)(?!\S)")
 
 
-def span_by_quoting(question: Text, scene: Scene) -> Readout:
+def span_by_quoting(question: Text, scene: Scene, listed: bool = False) -> Readout:
+    """A `listed` quotation is the reply's first item, so it ends where an item does."""
     wording, text = scene.wording, scene.state.text
     request = unit_note(getattr(question, "unit", None), scene) + wording.quote
     prompt = scene.ask(question.instructions, request, wording.quote_lead)
     quotations = Quotations(scene.state)
-    words = quotations.openings()
+    words, candidates = quotations.openings(), question.candidates(scene.state.plain)
+    if listed and question.type == "number":  # with its numbers blanked, a state still has words that fit the question
+        words = [word for word in words if overlaps(word, candidates)]
     depth = len(prompt) - (not scene.reply_end)  # from the opening quote on, since a word may merge with it
     firsts = {
         word: _first_token(prompt, word, depth) for word in dict.fromkeys(text[start:end] for start, end in words)
@@ -37,8 +43,11 @@ def span_by_quoting(question: Text, scene: Scene) -> Readout:
     yield
     starts = {start: float(firsts[text[start:end]].values.sum()) for start, end in words}
     spans = [span for start in _best_starts(starts) for span in quotations.starting_at(start, MAX_WORDS[question.type])]
-    spans += question.candidates(scene.state.plain)[:CANDIDATES]
     closings = _closing_tokens(prompt, scene)
+    if listed:
+        spans = [span for span in spans if not _BETWEEN_ITEMS.search(scene.state.plain[slice(*span)])]
+        closings = list({*closings, *_separating_tokens(prompt)})
+    spans += candidates[:CANDIDATES]
     slots = {}
     for start, end in dict.fromkeys(spans):
         quoted = prompt.then(text[start:end])
@@ -49,7 +58,7 @@ def span_by_quoting(question: Text, scene: Scene) -> Readout:
         return SpanReading((), 0.0, None)
     scores = torch.stack([_closed_score(*each) for each in slots.values()])
     odds = scores.logsumexp(0) - torch.stack([reply.values.sum() for reply in absent]).logsumexp(0)
-    odds = odds - scene.settings.quoting_bias
+    odds = odds - (scene.settings.listing_bias if listed else scene.settings.quoting_bias)
     places = question.occurrences(list(slots)[scores.argmax()], scene.state)
     return SpanReading((), float(odds.sigmoid()), places[0], has_rivals=are_rival_fields(places, scene.state))
 
@@ -83,3 +92,9 @@ def _closing_tokens(prompt: Prompt, scene: Scene) -> list[int]:
     quote, word = scene.wording.closing_quote, prompt.then("a")
     endings = (word.then(ending) for ending in (quote, quote + ".", quote + ",", "." + quote, "," + quote))
     return list({prompt.tree.tokens[ending.node] for ending in endings if len(ending) == len(word) + 1})
+
+
+def _separating_tokens(prompt: Prompt) -> list[int]:
+    word = prompt.then("a")
+    endings = (word.then(mark) for mark in (",", ";", " and", " or"))
+    return [prompt.tree.tokens[prompt.tree.path(each.node, len(word))[0]] for each in endings if len(each) > len(word)]

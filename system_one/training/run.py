@@ -29,6 +29,7 @@ from system_one.fitting.results import save_with_results
 from system_one.modeling_system_one import SystemOneModel
 from system_one.prompting.states import render_state
 from system_one.questions.base import QuestionError
+from system_one.questions.lists import ValueList
 from system_one.questions.spans import Text
 from system_one.questions.words import to_whole_words
 from system_one.settings import Settings
@@ -123,6 +124,10 @@ def _require_trainable(model: SystemOneModel, examples: list[Example]) -> None:
         raise ValueError(f"The {backend} backend is not trained. `system-one calibrate` learns its head from labels.")
     for example in examples:
         for name in example.labels:
+            if isinstance(example.questions[name], ValueList):
+                raise QuestionError(
+                    name, "a list cannot be trained. Leave out its labels: it is still answered afterwards."
+                )
             if trainable and (kind := example.questions[name].type) not in trainable:
                 problem = f"the {backend} backend learns only {', '.join(trainable)} questions, not {kind} ones."
                 raise QuestionError(name, f"{problem} Leave out its labels: it is still answered afterwards.")
