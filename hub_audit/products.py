@@ -21,10 +21,21 @@ HAS_ONEDNN = (
 LARGE_PRODUCT = 10**7 if _VECTORS == "AVX512" else 10**8
 
 
+def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+
+
+# The compiler takes oneDNN's operator with frozen weights only, so it gets one that it cannot see into. Each loaded
+# artifact runs this code, and the first defines it for all.
+if not hasattr(torch.ops.hf_sedd, "onednn_product"):
+    torch.library.define("hf_sedd::onednn_product", "(Tensor input, Tensor weight, Tensor? bias) -> Tensor")
+    torch.library.impl("hf_sedd::onednn_product", "cpu", _product)
+    torch.library.register_fake("hf_sedd::onednn_product", lambda *parts: nn.functional.linear(*parts))
+
+
 def suits_onednn(layer: nn.Linear, input: Tensor) -> bool:
     return (
         HAS_ONEDNN
-        and not torch.compiler.is_compiling()  # the compiler takes this operator with frozen weights only
         and input.is_cpu
         and input.dtype == layer.weight.dtype == torch.float32
         and type(layer.weight) is nn.Parameter  # not quantised or sharded
@@ -35,7 +46,8 @@ def suits_onednn(layer: nn.Linear, input: Tensor) -> bool:
 
 
 def onednn_product(layer: nn.Linear, input: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(input, layer.weight, layer.bias, "none", [], "")
+    product = torch.ops.hf_sedd.onednn_product if torch.compiler.is_compiling() else _product
+    return product(input, layer.weight, layer.bias)
 
 
 @contextmanager
@@ -59,6 +71,8 @@ def faster_products(model: nn.Module) -> Iterator[None]:
 
 def forward(layer: nn.Linear, input: Tensor) -> Tensor:
     """Named as the method that it stands in for, which is what a pickle made meanwhile will get."""
-    if suits_onednn(layer, input) and input.numel() * layer.out_features >= LARGE_PRODUCT:
-        return onednn_product(layer, input)
-    return nn.Linear.forward(layer, input)
+    # A test of the size would compile a graph for each outcome.
+    large = (
+        _VECTORS == "AVX512" if torch.compiler.is_compiling() else input.numel() * layer.out_features >= LARGE_PRODUCT
+    )
+    return onednn_product(layer, input) if large and suits_onednn(layer, input) else nn.Linear.forward(layer, input)

@@ -1,4 +1,5 @@
 import pickle
+import runpy
 
 import pytest
 import torch
@@ -68,11 +69,21 @@ def test_a_forward_of_the_callers_own_stays():
     assert layer.forward is torch.neg
 
 
-def test_a_compiled_model_is_traced_whole_and_once(taken):
-    model, rows, graphs = torch.nn.Sequential(torch.nn.Linear(8, 8)), torch.randn(16, 8), []
-    expected = model(rows)
-    compiled = torch.compile(model, fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph)
-    for _ in range(3):
+def test_a_compiled_model_is_traced_whole_and_once_and_keeps_onednn(monkeypatch):
+    monkeypatch.setattr(products, "_VECTORS", "AVX512")
+    model, graphs = torch.nn.Sequential(torch.nn.Linear(8, 8)), []
+    compiled = torch.compile(
+        model, fullgraph=True, dynamic=True, backend=lambda graph, _: graphs.append(graph) or graph
+    )
+    for rows in (torch.randn(2, 8), torch.randn(200_000, 8)):
+        expected = model(rows)
         with torch.no_grad(), faster_products(model):
             assert_close(compiled(rows), expected)
-    assert (len(graphs), taken) == (1, [])
+    (graph,) = graphs
+    assert "onednn_product" in graph.code
+
+
+def test_the_code_of_a_second_artifact_shares_the_operator():
+    runpy.run_path(products.__file__)
+    rows, weight = torch.randn(2, 4, 8)
+    assert_close(torch.ops.hf_sedd.onednn_product(rows, weight, None), rows @ weight.T)
