@@ -5,6 +5,13 @@ from hub_audit.exports import lazy_exports
 
 _HOMES = {
     "ArtifactError": "hub_audit.artifact.errors",
+    "seal": "hub_audit.hub.sealing",
+    "verified": "hub_audit.hub.gate",
+    "verified_base": "hub_audit.hub.gate",
+    "lock": "hub_audit.hub.locks",
+    "check_lock": "hub_audit.hub.locks",
+    "review_code": "hub_audit.modeling.code_review",
+    "bom": "hub_audit.hub.bills",
     "verify": "hub_audit.hub.auditing",
     "publish": "hub_audit.hub.publishing",
     "sign": "hub_audit.hub.signing",

@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from dataclasses import asdict
 from io import TextIOWrapper
 from typing import Annotated, Any
 
@@ -24,7 +25,11 @@ OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace what i
 
 
 class PlainErrors(TyperGroup):
-    """Turns the errors that a user can mend into a sentence and an exit code."""
+    """Turns the errors that a user can mend into a sentence and an exit code, and with `--json` into JSON too."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        ctx.meta["json"] = "--json" in args  # known even if the other arguments turn out not to parse
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
         if isinstance(sys.stdout, TextIOWrapper):
@@ -36,7 +41,18 @@ class PlainErrors(TyperGroup):
             raise
         except (ArtifactError, ValueError, OSError, ImportError) as error:
             stderr.print(str(error), style="red", soft_wrap=True)
+            if ctx.meta.get("json"):
+                print_json(failure_report(error))
             raise typer.Exit(AUDIT_FAILED if isinstance(error, ArtifactError) else BAD_INPUT) from error
+        except Exception as error:
+            if ctx.meta.get("json") and not isinstance(error, typer.Exit):  # a wrong argument, or a bug
+                print_json(failure_report(error))
+            raise
+
+
+def failure_report(error: Exception) -> dict[str, Any]:
+    message = error.format_message() if hasattr(error, "format_message") else str(error)
+    return {"ok": False, "error": message, "faults": [asdict(fault) for fault in getattr(error, "faults", ())]}
 
 
 def hush_torchao() -> None:

@@ -7,13 +7,15 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from pathlib import Path, PurePosixPath
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 import yaml
 
 TOKEN = "hf_loopback"
+VISITOR = "hf_visitor"  # another account's: it reads public repos, and may open pull requests
 USER = "tester"
 REPO = r"(?P<repo_id>[\w.-]+/[\w.-]+)"
 
@@ -25,12 +27,27 @@ class Refusal(Exception):
         self.status, self.message = status, message
         self.headers = {"X-Error-Message": message} | ({"X-Error-Code": code} if code else {})
 
+    @property
+    def reply(self):
+        if self.status >= 500:  # it comes from a gateway
+            return Reply(b"<html>Something went wrong</html>", {"Content-Type": "text/html"}, self.status)
+        headers = self.headers | {"Content-Type": "application/json"}
+        return Reply(json.dumps({"error": self.message}).encode(), headers, self.status)
+
+
+@dataclass
+class Request:
+    body: bytes
+    query: dict[str, str]
+    token: str | None
+
 
 @dataclass
 class Repo:
     private: bool = False
+    gated: bool = False  # then anyone may list its files, and only the owner read them
     commits: dict[str, dict[str, bytes]] = field(default_factory=dict)
-    branches: dict[str, str] = field(default_factory=dict)
+    branches: dict[str, str] = field(default_factory=dict)  # with each pull request, as refs/pr/N
     tags: dict[str, str] = field(default_factory=dict)
 
     def resolve(self, revision):
@@ -48,13 +65,28 @@ class Hook:
 
 
 def is_lfs(name):
-    return name.endswith((".safetensors", ".bin", ".png"))
+    return name.endswith((".safetensors", ".bin", ".png", ".onnx"))
+
+
+def tree_entry(name, content):
+    """A large file has three ids, and only the one under "lfs" is its SHA-256."""
+    entry = {"type": "file", "path": name, "size": len(content), "oid": oid(name, content)}
+    if not is_lfs(name):
+        return entry
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{entry['oid']}\nsize {len(content)}\n"
+    lfs = {"oid": entry["oid"], "size": len(content), "pointerSize": len(pointer)}
+    return entry | {"oid": oid("", pointer.encode()), "lfs": lfs, "xetHash": entry["oid"][::-1]}
 
 
 def oid(name, content):
     if is_lfs(name):
         return hashlib.sha256(content).hexdigest()
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
+def require_writer(sent):
+    if sent.token != TOKEN and "create_pr" not in sent.query:
+        raise Refusal(403, message="Forbidden: pass `create_pr=1` as a query parameter to create a Pull Request")
 
 
 def read_folder(folder):
@@ -74,6 +106,7 @@ class LoopbackHub:
     def reset(self):
         self.repos, self.large_files, self.hooks = {}, {}, []
         self.requests = []  # each as "METHOD /path"
+        self.page_size = 1000
 
     def put(self, repo_id, files, branch="main"):
         """Commit a folder, or a dict of name to bytes, as the repo's whole content. Returns the commit."""
@@ -101,14 +134,14 @@ class LoopbackHub:
 
         self.before(pattern, refuse, times)
 
-    def answer(self, method, path, token, body):
-        request = f"{method} {path}"
+    def answer(self, method, path, sent):
+        request, token = f"{method} {path}", sent.token
         self.requests.append(request)
         for hook in self.hooks:
             if hook.times > 0 and re.search(hook.pattern, request):
                 hook.times -= 1
                 hook.action()
-        if token not in (None, TOKEN):
+        if token not in (None, TOKEN, VISITOR):
             raise Refusal(401, message="Invalid credentials in Authorization header")
         if method == "POST" and token is None:
             raise Refusal(401)
@@ -117,13 +150,14 @@ class LoopbackHub:
                 arguments = {name: unquote(value) for name, value in match.groupdict().items() if value}
                 if "repo_id" in arguments:
                     repo = self.repos.get(arguments["repo_id"])
-                    if repo is None or (repo.private and token is None):
+                    if repo is None or (repo.private and token != TOKEN):
                         raise Refusal(404 if token else 401, "RepoNotFound")
-                return route(self, body, **arguments)
+                return route(self, sent, **arguments)
         raise Refusal(404)
 
-    def _create(self, body):
-        request = json.loads(body)
+    def _create(self, sent):
+        require_writer(sent)
+        request = json.loads(sent.body)
         repo_id = f"{request['organization'] or USER}/{request['name']}"
         reply = {"url": f"{self.url}/{repo_id}"}
         if repo_id in self.repos:
@@ -132,36 +166,40 @@ class LoopbackHub:
         self.repos[repo_id].private = request.get("visibility") == "private" or bool(request.get("private"))
         return reply
 
-    def _validate_card(self, body):
-        if front_matter := re.match(r"---\r?\n(.*?)\n---", json.loads(body)["content"], re.DOTALL):
+    def _validate_card(self, sent):
+        if front_matter := re.match(r"---\r?\n(.*?)\n---", json.loads(sent.body)["content"], re.DOTALL):
             yaml.safe_load(front_matter[1])
         return {"errors": [], "warnings": []}
 
-    def _preupload(self, body, repo_id, revision):
+    def _preupload(self, sent, repo_id, revision):
+        require_writer(sent)
         stored = self.files(repo_id, revision)
+        rules = (json.loads(sent.body).get("gitIgnore") or stored.get(".gitignore", b"").decode()).split()
         return {
             "files": [
-                {"path": name, "uploadMode": "lfs" if is_lfs(name) else "regular", "shouldIgnore": False}
+                {"path": name, "uploadMode": "lfs" if is_lfs(name) else "regular"}
+                | {"shouldIgnore": any(fnmatch(name, rule) for rule in rules)}
                 | ({"oid": oid(name, stored[name])} if name in stored else {})
-                for name in (file["path"] for file in json.loads(body)["files"])
+                for name in (file["path"] for file in json.loads(sent.body)["files"])
             ]
         }
 
-    def _batch(self, body, repo_id):
+    def _batch(self, sent, repo_id):
         def actions(sha256):
             return {} if sha256 in self.large_files else {"actions": {"upload": {"href": f"{self.url}/lfs/{sha256}"}}}
 
-        return {"objects": [entry | actions(entry["oid"]) for entry in json.loads(body)["objects"]]}
+        return {"objects": [entry | actions(entry["oid"]) for entry in json.loads(sent.body)["objects"]]}
 
-    def _upload(self, body, sha256):
-        if hashlib.sha256(body).hexdigest() != sha256:
+    def _upload(self, sent, sha256):
+        if hashlib.sha256(sent.body).hexdigest() != sha256:
             raise Refusal(400)
-        self.large_files[sha256] = body
+        self.large_files[sha256] = sent.body
         return {}
 
-    def _commit(self, body, repo_id, revision):
+    def _commit(self, sent, repo_id, revision):
+        require_writer(sent)
         files = dict(self.files(repo_id, revision))
-        for line in body.splitlines():
+        for line in sent.body.splitlines():
             match json.loads(line):
                 case {"key": "header", "value": {"parentCommit": parent}}:
                     if parent != self.repos[repo_id].resolve(revision):
@@ -173,45 +211,64 @@ class LoopbackHub:
                 case {"key": "deletedFile", "value": file}:
                     if files.pop(file["path"], None) is None:
                         raise Refusal(404, "EntryNotFound")
+        pull_request = {}
+        if "create_pr" in sent.query:
+            number = 1 + sum(name.startswith("refs/pr/") for name in self.repos[repo_id].branches)
+            revision = f"refs/pr/{number}"
+            pull_request = {"pullRequestUrl": f"{self.url}/{repo_id}/discussions/{number}"}
         commit = self.put(repo_id, files, revision)
-        return {"commitUrl": f"{self.url}/{repo_id}/commit/{commit}", "commitOid": commit}
+        return {"commitUrl": f"{self.url}/{repo_id}/commit/{commit}", "commitOid": commit} | pull_request
 
-    def _tag(self, body, repo_id, revision):
-        repo, tag = self.repos[repo_id], json.loads(body)["tag"]
+    def _tag(self, sent, repo_id, revision):
+        require_writer(sent)
+        repo, tag = self.repos[repo_id], json.loads(sent.body)["tag"]
         if tag in repo.tags:
             raise Refusal(409)
         repo.tags[tag] = repo.resolve(revision)
         return {}
 
-    def _refs(self, body, repo_id):
+    def _refs(self, sent, repo_id):
         def refs(kind, commits):
             return [{"name": name, "ref": f"refs/{kind}/{name}", "targetCommit": commits[name]} for name in commits]
 
         repo = self.repos[repo_id]
-        return {"branches": refs("heads", repo.branches), "tags": refs("tags", repo.tags), "converts": []}
+        branches = {name: commit for name, commit in repo.branches.items() if not name.startswith("refs/pr/")}
+        return {"branches": refs("heads", branches), "tags": refs("tags", repo.tags), "converts": []}
 
-    def _info(self, body, repo_id, revision="main"):
+    def _info(self, sent, repo_id, revision="main"):
         repo = self.repos[repo_id]
         siblings = [{"rfilename": name} for name in self.files(repo_id, revision)]
         return {"id": repo_id, "sha": repo.resolve(revision), "private": repo.private, "siblings": siblings}
 
-    def _tree(self, body, repo_id, revision, folder=""):
-        entries = [
-            {"type": "file", "path": name, "size": len(content), "oid": oid("", content)}
-            | ({"lfs": {"oid": oid(name, content), "size": len(content), "pointerSize": 130}} if is_lfs(name) else {})
-            for name, content in self.files(repo_id, revision).items()
-            if name.startswith(folder)
-        ]
+    def _tree(self, sent, repo_id, revision, folder=""):
+        files = self.files(repo_id, revision)
+        folders = {str(parent) for name in files for parent in PurePosixPath(name).parents[:-1]}
+        entries = [{"type": "directory", "path": name, "size": 0, "oid": "0" * 40} for name in sorted(folders)]
+        entries += [tree_entry(name, content) for name, content in files.items()]
+        prefix = f"{folder}/" if folder else ""
+        entries = [entry for entry in entries if entry["path"].startswith(prefix)]
+        if sent.query.get("recursive", "").lower() != "true":
+            entries = [entry for entry in entries if "/" not in entry["path"].removeprefix(prefix)]
         if not entries:
             raise Refusal(404, "EntryNotFound")
-        return entries
+        start = int(sent.query.get("cursor", 0))
+        end, headers = start + self.page_size, {"Content-Type": "application/json"}
+        if end < len(entries):
+            place = f"{self.url}/api/models/{repo_id}/tree/{quote(revision, safe='')}/{folder}"
+            headers["Link"] = f'<{place}?{urlencode(sent.query | {"cursor": end})}>; rel="next"'
+        return Reply(json.dumps(entries[start:end]).encode(), headers)
 
-    def _download(self, body, repo_id, revision, name):
+    def _download(self, sent, repo_id, revision, name):
+        if self.repos[repo_id].gated and sent.token != TOKEN:
+            raise Refusal(403 if sent.token else 401, "GatedRepo")
         commit = self.repos[repo_id].resolve(revision)
-        content = self.files(repo_id, commit).get(name)
+        content, headers = self.files(repo_id, commit).get(name), {"X-Repo-Commit": commit}
         if content is None:
-            return Reply(b"", {"X-Repo-Commit": commit, "X-Error-Code": "EntryNotFound"}, 404)
-        return Reply(content, {"X-Repo-Commit": commit, "ETag": f'"{oid(name, content)}"'})
+            return Reply(b"", headers | {"X-Error-Code": "EntryNotFound"}, 404)
+        entry = tree_entry(name, content)
+        if "lfs" in entry:
+            headers |= {"X-Linked-Etag": f'"{entry["lfs"]["oid"]}"', "X-Linked-Size": len(content)}
+        return Reply(content, headers | {"ETag": f'"{entry.get("xetHash", entry["oid"])}"'})
 
 
 ROUTES = {
@@ -247,11 +304,12 @@ class Handler(BaseHTTPRequestHandler):
     def respond(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         token = self.headers.get("Authorization", "").removeprefix("Bearer ") or None
+        url = urlsplit(self.path)
         try:
             with self.server.hub.lock:
-                reply = self.server.hub.answer(self.command, urlsplit(self.path).path, token, body)
+                reply = self.server.hub.answer(self.command, url.path, Request(body, dict(parse_qsl(url.query)), token))
         except Refusal as refusal:
-            reply = Reply(json.dumps({"error": refusal.message}).encode(), refusal.headers, refusal.status)
+            reply = refusal.reply
         if not isinstance(reply, Reply):
             reply = Reply(json.dumps(reply).encode(), {"Content-Type": "application/json"})
         self.send_response(reply.status)

@@ -48,6 +48,7 @@ def plain_hub_errors(repo_id: str) -> Iterator[None]:
 
 def _explain(error: HfHubHTTPError, repo_id: str) -> str:
     status = error.response.status_code
+    detail = f" ({error.server_message})" if error.server_message else ""
     if isinstance(error, GatedRepoError):
         return f"{repo_id} is gated. Ask for access on its page. {LOG_IN} with the account that has it."
     if isinstance(error, RevisionNotFoundError):
@@ -56,11 +57,10 @@ def _explain(error: HfHubHTTPError, repo_id: str) -> str:
         return f"No folder or Hub repo named {repo_id} was found. Check the name. Is it private? {LOG_IN}."
     if status == 401:
         return f"The Hub did not accept the token for {repo_id}. {LOG_IN} with a valid one."
-    if status == 403:
-        return f"The token is not allowed to do this on {repo_id}. Use one with access; publishing needs write access."
+    if status == 403:  # also a full storage quota and a disabled repo, which only the Hub's words tell apart
+        return f"This is not allowed on {repo_id}{detail}. Check the token: publishing needs write access."
     if status == 412:
         return f"Someone else pushed to {repo_id} meanwhile, so nothing was published. Look at it, then try again."
     if status == 429:
         return f"The Hub is limiting your requests for {repo_id}. Wait a few minutes, then try again."
-    detail = f" ({error.server_message})" if error.server_message else ""
     return f"The Hub answered {status} for {repo_id}{detail}." + (" Try again later." if status >= 500 else "")

@@ -19,6 +19,8 @@ LOADABLE_FILES = (
     *("added_tokens.json", "special_tokens_map.json", "chat_template.*", "audio_tokenizer_config.json"),
 )
 LOADABLE_FOLDERS = ("additional_chat_templates", "custom_generate")
+# What file managers, editors, git and Python leave behind, as a file or a folder.
+LITTER = (".*", "__pycache__", "__macosx", "thumbs.db", "desktop.ini", "*~")
 
 # Without the first line, git on Windows rewrites line endings and so changes the hashes.
 GIT_RULES = ("* -text", "*.safetensors filter=lfs diff=lfs merge=lfs -text")
@@ -28,14 +30,18 @@ def is_weights(name: str) -> bool:
     return name.endswith(".safetensors")
 
 
-def is_loadable(name: str) -> bool:
+def matches(name: str, patterns: tuple[str, ...]) -> bool:
     # In lower case, because macOS and Windows open Model.safetensors when asked for model.safetensors.
-    *folders, file = name.lower().split("/")
-    if file.startswith(".") or "__pycache__" in folders:
-        return False
-    if folders:
-        return folders[0] in LOADABLE_FOLDERS
-    return any(fnmatchcase(file, pattern) for pattern in LOADABLE_FILES)
+    return any(fnmatchcase(name.lower(), pattern) for pattern in patterns)
+
+
+def is_litter(name: str) -> bool:
+    return any(matches(part, LITTER) for part in name.split("/"))
+
+
+def is_loadable(name: str) -> bool:
+    first, nested, _ = name.partition("/")
+    return not is_litter(name) and matches(first, LOADABLE_FOLDERS if nested else LOADABLE_FILES)
 
 
 def is_inside(name: str) -> bool:

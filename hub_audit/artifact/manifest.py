@@ -10,7 +10,9 @@ from typing import Any
 from hub_audit.artifact.errors import ArtifactError, Fault
 from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS, is_inside, is_weights
 
-SCHEMA = "hub_audit_artifact_v1"
+SCHEMA = "hub_audit_artifact_v1"  # one config and one set of weights, as transformers saves them
+OPEN_SCHEMA = "hub_audit_artifact_v2"  # any layout
+LIBRARIES = ("transformers", "peft", "sentence-transformers", "diffusers", "safetensors")  # sealed folders' families
 MAX_MANIFEST_BYTES = 16 << 20
 FIELDS: dict[str, Any] = {
     "family": str,
@@ -26,8 +28,9 @@ SHA256 = re.compile("[0-9a-f]{64}")
 class FileRecord:
     size_bytes: int
     sha256: str
-    tensor_count: int | None = None  # this and `dtypes` are for weight files only
+    tensor_count: int | None = None  # this and what follows are for weight files only
     dtypes: tuple[str, ...] | None = None
+    non_finite_tensors: int | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,16 @@ class Manifest:
     written_by: dict[str, str]
     files: dict[str, FileRecord]
     sha256: str  # of the manifest's own bytes: the one digest that pins the whole artifact
+    schema: str = SCHEMA
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether another library saved the folder, and loads it."""
+        return self.family in LIBRARIES
+
+    @property
+    def is_finite(self) -> bool:
+        return not any(record.non_finite_tensors for record in self.files.values())
 
     @property
     def weight_files(self) -> list[str]:
@@ -48,14 +61,16 @@ class Manifest:
         return [name for name in self.files if not is_weights(name)]
 
 
-def write_manifest(folder: Path, files: dict[str, FileRecord], **description: Any) -> Manifest:
+def write_manifest(folder: Path, files: dict[str, FileRecord], schema: str = SCHEMA, **description: Any) -> Manifest:
     """`description` holds the manifest's `family`, `weights_variant`, `provenance` and `written_by`."""
     records = {
         name: {key: value for key, value in asdict(record).items() if value is not None}
         for name, record in sorted(files.items())
     }
-    document = {"schema_version": SCHEMA, **description, "files": records}
-    (folder / MANIFEST).write_bytes(json.dumps(document, indent=2).encode() + b"\n")
+    document = {"schema_version": schema, **description, "files": records}
+    draft = folder / f".{MANIFEST}.partial"
+    draft.write_bytes(json.dumps(document, indent=2).encode() + b"\n")
+    draft.replace(folder / MANIFEST)
     return read_manifest(folder)
 
 
@@ -83,7 +98,7 @@ def read_manifest(folder: Path, pinned_sha256: str | None = None) -> Manifest:
 
 def _parse(document: Any, sha256: str) -> Manifest:
     schema = document.get("schema_version") if isinstance(document, dict) else None
-    if schema != SCHEMA:
+    if schema not in (SCHEMA, OPEN_SCHEMA):
         cause = "its schema is another one; a later format needs a newer hf-sedd, an earlier one `hf-sedd convert`"
         raise _refusal(cause, SCHEMA, schema)
     causes = [
@@ -91,17 +106,22 @@ def _parse(document: Any, sha256: str) -> Manifest:
     ]
     if not causes:
         causes = _file_list_faults(document["files"])
+        causes += v1_layout_causes(document["files"]) if schema == SCHEMA else []
     if causes:
         raise ArtifactError(Fault(MANIFEST, cause) for cause in causes)
     files = {name: _record(name, entry) for name, entry in document["files"].items()}
-    return Manifest(**{key: document[key] for key in FIELDS if key != "files"}, files=files, sha256=sha256)
+    return Manifest(
+        **{key: document[key] for key in FIELDS if key != "files"}, files=files, sha256=sha256, schema=schema
+    )
 
 
 def _file_list_faults(files: dict[str, Any]) -> list[str]:
     causes = [f"the path {name!r} leaves the folder" for name in files if not is_inside(name)]
-    causes += [f"the record of {name!r} is malformed" for name in files if not _is_record(name, files[name])]
-    if CONFIG not in files:
-        causes.append(f"it does not list {CONFIG}")
+    return causes + [f"the record of {name!r} is malformed" for name in files if not _is_record(name, files[name])]
+
+
+def v1_layout_causes(files: dict[str, Any]) -> list[str]:
+    causes = [] if CONFIG in files else [f"it does not list {CONFIG}"]
     if (WEIGHTS in files) == (INDEX in files):
         causes.append(f"it must list exactly one of {WEIGHTS} and {INDEX}")
     return causes
@@ -118,7 +138,8 @@ def _is_record(name: str, entry: Any) -> bool:
 
 def _record(name: str, entry: dict[str, Any]) -> FileRecord:
     if is_weights(name):
-        return FileRecord(entry["size_bytes"], entry["sha256"], entry["tensor_count"], tuple(entry["dtypes"]))
+        tensors = entry["tensor_count"], tuple(entry["dtypes"]), entry.get("non_finite_tensors")
+        return FileRecord(entry["size_bytes"], entry["sha256"], *tensors)
     return FileRecord(entry["size_bytes"], entry["sha256"])
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +11,13 @@ from typing import Any
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
-from hub_audit.artifact.manifest import FileRecord, Manifest, read_manifest
-from hub_audit.artifact.sources import Source
+from hub_audit.artifact.manifest import SCHEMA, FileRecord, Manifest, read_manifest
+from hub_audit.artifact.sources import HubSource, Source
 from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.artifact.weights import WeightScan, scan_weights
 
 LFS_POINTER = b"version https://git-lfs"
+NOT_PULLED = "this is a Git LFS pointer, not the file; install Git LFS and run `git lfs pull`"
 HASH_THREADS = 8
 
 
@@ -36,7 +37,8 @@ def check_files(
         raise ArtifactError(faults)  # no use downloading the weights
     names = manifest.weight_files if weight_files is None else weight_files
     folder = source.fetch(names)
-    index = None if faults or INDEX not in manifest.files else _json_object(folder / INDEX)["weight_map"]
+    has_index = manifest.schema == SCHEMA and INDEX in manifest.files and not faults
+    index = _json_object(folder / INDEX)["weight_map"] if has_index else None
 
     def check(name: str) -> list[Fault]:
         return list(weight_faults(folder, name, manifest.files[name], index, hash_weights))
@@ -69,20 +71,34 @@ def faults_beside_weights(source: Source, manifest: Manifest) -> list[Fault]:
         record = manifest.files[name]
         if fault := _stored_size_fault(folder, name, record) or hash_fault(name, record, sha256_file(folder / name)):
             faults.append(fault)
-        elif name == CONFIG:
-            faults += _config_faults(_json_object(folder / name), manifest)
-        elif name == INDEX:
-            faults += _index_faults(_json_object(folder / name), manifest)
-    if WEIGHTS in manifest.files:
-        faults += [
-            Fault(name, f"no loader reads it beside {WEIGHTS}") for name in manifest.weight_files if name != WEIGHTS
-        ]
+    if manifest.schema == SCHEMA:
+        faults += v1_faults(folder, manifest, damaged={fault.file for fault in faults})
     return faults
+
+
+def v1_faults(folder: Path, manifest: Manifest, damaged: Collection[str] = ()) -> Iterator[Fault]:
+    """Whatever would make transformers read anything but the listed weights, as they are stored."""
+    if CONFIG not in damaged:
+        yield from _config_faults(_json_object(folder / CONFIG), manifest)
+    if WEIGHTS in manifest.files:
+        others = (name for name in manifest.weight_files if name != WEIGHTS)
+        yield from (Fault(name, f"no loader reads it beside {WEIGHTS}") for name in others)
+    elif INDEX not in damaged:
+        yield from _index_faults(_json_object(folder / INDEX), manifest)
 
 
 def stray_faults(source: Source, manifest: Manifest) -> list[Fault]:
     cause = "a loader could pick this file up, but the manifest does not list it; move it elsewhere"
-    return [Fault(name, cause) for name in sorted(source.loadable_files() - manifest.files.keys())]
+    return [Fault(name, cause) for name in sorted(files_to_list(source, manifest) - manifest.files.keys())]
+
+
+def files_to_list(source: Source, manifest: Manifest) -> set[str]:
+    """The source's files that the loader of this kind of model could pick up."""
+    if not manifest.is_sealed:
+        return source.loadable_files()
+    from hub_audit.artifact.contents import model_files  # a model's own code has no use for it
+
+    return model_files(source.folder, source.listing if isinstance(source, HubSource) else ())
 
 
 def size_fault(name: str, record: FileRecord, size: int) -> Fault | None:
@@ -112,7 +128,7 @@ def _stored_size_fault(folder: Path, name: str, record: FileRecord) -> Fault | N
     with path.open("rb") as stream:
         start = stream.read(64 << 20 if size > record.size_bytes else len(LFS_POINTER))
     if start.startswith(LFS_POINTER):
-        return Fault(name, "this is a Git LFS pointer, not the file; install Git LFS and run `git lfs pull`")
+        return Fault(name, NOT_PULLED)
     if hashlib.sha256(start.replace(b"\r\n", b"\n")).hexdigest() == record.sha256:
         return Fault(name, "its line endings were changed to Windows ones; clone with `-c core.autocrlf=false`")
     return size_fault(name, record, size)
@@ -129,7 +145,8 @@ def weight_faults(
     except CheckpointError as error:
         yield Fault(name, error.cause)
         return
-    yield from filter(None, [hash_fault(name, record, scan.sha256), non_finite_fault(name, scan)])
+    unrecorded = non_finite_fault(name, scan) if len(scan.non_finite) != record.non_finite_tensors else None
+    yield from filter(None, [hash_fault(name, record, scan.sha256), unrecorded])
     if len(scan.tensors) != record.tensor_count:
         yield Fault(name, "its number of tensors differs from the manifest's", record.tensor_count, len(scan.tensors))
     if scan.dtypes != record.dtypes:

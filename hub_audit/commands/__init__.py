@@ -2,4 +2,5 @@
 
 from hub_audit.exports import lazy_exports
 
-__getattr__ = lazy_exports(__name__, dict.fromkeys(("verify", "publish", "sign", "diff"), f"{__name__}.artifacts"))
+_HOMES = dict.fromkeys(("verify", "publish", "sign"), f"{__name__}.artifacts") | {"diff": f"{__name__}.review"}
+__getattr__ = lazy_exports(__name__, _HOMES)

@@ -1,6 +1,5 @@
-"""The commands that work on whole artifacts."""
+"""The commands that audit, sign and publish an artifact."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,24 +9,24 @@ from rich.filesize import decimal
 
 import hub_audit
 from hub_audit.artifact.errors import ArtifactError
-from hub_audit.terminal import AUDIT_FAILED, JsonFlag, print_json, stderr
+from hub_audit.commands.printing import print_facts
+from hub_audit.terminal import AUDIT_FAILED, JsonFlag, failure_report, print_json, stderr
 
 if TYPE_CHECKING:
-    from hub_audit.hub.differences import Change
+    from hub_audit.hub.publishing import Publication
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="An artifact's folder.")]
-Side = Annotated[str, typer.Argument(help="A folder, a Hub repo, or REPO@REVISION.")]
 
 CHECKS = {
     "full": "full: every file was hashed, and every weight is finite",
     "listed": "listed: the weights were not downloaded, but judged by the hashes that the Hub lists",
 }
+NOT_FINITE = "full: every file was hashed; it was sealed with NaNs or infinities"
 SIGNATURES = {
     "verified": "made with the given key",
     "unchecked": "present, but not checked (pass --public-key)",
     "absent": "none",
 }
-MARKS = {"added": "+", "removed": "-", "changed": "~"}
 
 
 def verify(
@@ -50,15 +49,15 @@ def verify(
     except ArtifactError as error:
         if not as_json:
             raise
-        print_json({"ok": False, "source": source, "faults": [asdict(fault) for fault in error.faults]})
+        print_json(failure_report(error) | {"source": source})
         raise typer.Exit(AUDIT_FAILED) from error
     if as_json:
         print_json({"ok": True, **asdict(audit), "faults": []})
         return
     print(f"{source} passed: a {audit.family} artifact of {audit.file_count} files, {decimal(audit.size_bytes)}.")
-    _print_facts(
+    print_facts(
         commit=audit.commit,
-        check=CHECKS[audit.check],
+        check=CHECKS[audit.check] if audit.finite or audit.check == "listed" else NOT_FINITE,
         manifest=audit.manifest_sha256 + (" (as pinned)" if audit.pinned else ""),
         signature=SIGNATURES[audit.signature],
     )
@@ -69,11 +68,12 @@ def publish(
     repo: Annotated[str, typer.Argument(help="The Hub repo, as owner/name. It is created if need be.")],
     private: Annotated[bool, typer.Option("--private/--public", help="A new repo's visibility.")] = True,
     tag: Annotated[str | None, typer.Option(help="A tag for the commit, given once it has been checked.")] = None,
-    revision: Annotated[str | None, typer.Option(help="An existing branch to publish to, in place of main.")] = None,
+    revision: Annotated[str | None, typer.Option(help="A branch or refs/pr/N to publish to, in place of main.")] = None,
     message: Annotated[str | None, typer.Option(help="The commit's message.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that has no manifest.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Audit and show the plan, but change nothing.")] = False,
     as_json: JsonFlag = False,
+    create_pr: Annotated[bool, typer.Option("--create-pr", help="Open a pull request with the commit.")] = False,
 ) -> None:
     """Audit an artifact, upload it as one commit, check what arrived, and tag it."""
     result = hub_audit.publish(
@@ -83,13 +83,14 @@ def publish(
         tag=tag,
         revision=revision,
         commit_message=message,
+        create_pr=create_pr,
         overwrite=overwrite,
         dry_run=dry_run,
     )
     if result.private is not None and result.private != private:
         stderr.print(f"{result.repo_id} already existed, and stays {_visibility(result.private)}.", soft_wrap=True)
     if as_json:
-        print_json({**asdict(result), "dry_run": dry_run})
+        print_json({"ok": True, **asdict(result), "dry_run": dry_run})
     elif dry_run:
         unread = "" if result.parent_commit else " It does not exist yet or could not be read, so it counts as empty."
         print(f"Dry run: {result.repo_id} was not changed.{unread}")
@@ -98,10 +99,12 @@ def publish(
             *(f"  delete  {name}" for name in result.deleted),
             sep="\n",
         )
-        _print_facts(manifest=result.manifest_sha256, tag=result.tag)
+        print_facts(manifest=result.manifest_sha256, tag=result.tag)
     else:
-        print(f"Published {result.repo_id} ({_visibility(result.private)}): {result.url}")
-        _print_facts(commit=result.commit, manifest=result.manifest_sha256, tag=result.tag)
+        print(_headline(result))
+        print_facts(
+            commit=result.commit, manifest=result.manifest_sha256, tag=result.tag, revision=result.pull_request_ref
+        )
         print(f"Load exactly this with:\n  {result.load_line}")
 
 
@@ -111,42 +114,26 @@ def sign(
     password: Annotated[
         str | None, typer.Option(envvar="HUB_AUDIT_KEY_PASSWORD", help="An encrypted key's. Asked for if not given.")
     ] = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Audit an artifact and sign it, offline, in the OpenSSF format."""
     if password is None and b"ENCRYPTED" in private_key.expanduser().read_bytes():
         password = typer.prompt("The key's password", hide_input=True, err=True)
-    print(f"Signed: {hub_audit.sign(folder, private_key, password=password)}")
-
-
-def diff(before: Side, after: Side, as_json: JsonFlag = False) -> None:
-    """Show what changed between two artifacts or revisions: files, config and tensors."""
-    differences = hub_audit.diff(before, after)
+    signature = hub_audit.sign(folder, private_key, password=password)
     if as_json:
-        print_json(asdict(differences))
-        return
-    sections = {title: changes for title, changes in vars(differences).items() if changes}
-    for title, changes in sections.items():
-        print(f"{title.capitalize()} ({len(changes)})")
-        for change in changes:
-            print(f"  {MARKS[change.kind]} {change.name}{_details(title, change)}")
-    if not sections:
-        print("The artifacts are the same.")
+        print_json({"ok": True, "signature": signature})
+    else:
+        print(f"Signed: {signature}")
 
 
-def _details(section: str, change: "Change") -> str:
-    if section == "files":
-        return ""
-    sides = {"added": [change.after], "removed": [change.before], "changed": [change.before, change.after]}[change.kind]
-    text = " -> ".join(dict.fromkeys(sides) if section == "tensors" else map(json.dumps, sides))
-    gap = change.largest_difference
-    return f": {text}" + ("" if gap is None else f", values differ by up to {gap:.3g}")
+def _headline(result: "Publication") -> str:
+    repo = f"{result.repo_id} ({_visibility(result.private)})"
+    if result.pull_request:
+        return f"Opened a pull request on {repo}: {result.pull_request}"
+    if result.commit == result.parent_commit:
+        return f"{repo} holds this artifact already, so nothing was committed: {result.url}"
+    return f"Published {repo}: {result.url}"
 
 
 def _visibility(private: bool | None) -> str:
     return "private" if private else "public"
-
-
-def _print_facts(**facts: str | None) -> None:
-    for name, value in facts.items():
-        if value:
-            print(f"  {name:<9}  {value}")

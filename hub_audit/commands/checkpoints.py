@@ -96,7 +96,7 @@ def _errors(as_json: bool) -> Iterator[None]:
             f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
         )
         if as_json:
-            print_json({"status": "ERROR", "error": message})
+            print_json({"ok": False, "status": "ERROR", "error": message, "faults": []})
         else:
             _note(message, "red")
         raise typer.Exit(BAD_INPUT) from error

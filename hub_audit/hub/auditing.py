@@ -1,14 +1,15 @@
 """Audit an artifact without loading it or running its code."""
 
 import os
-import tempfile
 from dataclasses import dataclass
 from typing import Literal
 
 from hub_audit.artifact.layout import SIGNATURE
-from hub_audit.artifact.sources import HubSource, open_source
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.sources import HubSource, Source, open_source
 from hub_audit.artifact.verification import check_files, open_manifest
 from hub_audit.hub.listing import check_listing
+from hub_audit.hub.names import scratch_cache
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Audit:
     check: Literal["full", "listed"]  # whether the weights were read, or the Hub's listed hashes were trusted
     pinned: bool  # whether the manifest was compared with a digest from elsewhere
     signature: Literal["verified", "unchecked", "absent"]
+    finite: bool = True  # False if it was sealed with NaNs or infinities
 
 
 def verify(
@@ -39,24 +41,13 @@ def verify(
 
     With `download_weights=False`, a repo's weights are judged by the hashes that the Hub lists for them.
     """
-    with tempfile.TemporaryDirectory() as scratch:
-        # A snapshot without weights in the user's cache would hide an older, whole one from offline loads.
+    with scratch_cache() as scratch:
         cache = None if download_weights else scratch
         source = open_source(folder_or_repo, revision=revision, token=token, cache_dir=cache, live=True)
-        if revision and not source.repo_id:
-            raise ValueError(
-                f"{folder_or_repo} is a folder, and only a Hub repo has revisions. Leave the revision out."
-            )
-        manifest = open_manifest(source, manifest_sha256)
+        manifest = trusted_manifest(source, revision, manifest_sha256, public_key)
         signature: Literal["verified", "unchecked", "absent"] = "verified"
-        if public_key is not None:
-            from hub_audit.hub.signing import check_signature
-
-            check_signature(source, manifest, public_key)
-        elif isinstance(source, HubSource):
-            signature = "unchecked" if SIGNATURE in source.listing else "absent"
-        else:
-            signature = "unchecked" if (source.folder / SIGNATURE).exists() else "absent"
+        if public_key is None:
+            signature = "unchecked" if source.has(SIGNATURE) else "absent"
 
         check: Literal["full", "listed"] = "full"
         if isinstance(source, HubSource) and not download_weights:
@@ -74,4 +65,19 @@ def verify(
         check=check,
         pinned=manifest_sha256 is not None,
         signature=signature,
+        finite=manifest.is_finite,
     )
+
+
+def trusted_manifest(
+    source: Source, revision: str | None, manifest_sha256: str | None, public_key: str | os.PathLike[str] | None
+) -> Manifest:
+    """The source's manifest, once it has passed the digest and the key that were given."""
+    if revision and not source.repo_id:
+        raise ValueError(f"{source.folder} is a folder, and only a Hub repo has revisions. Leave the revision out.")
+    manifest = open_manifest(source, manifest_sha256)
+    if public_key is not None:
+        from hub_audit.hub.signing import check_signature
+
+        check_signature(source, manifest, public_key)
+    return manifest

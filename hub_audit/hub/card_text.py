@@ -20,9 +20,7 @@ def files_section(manifest: Manifest) -> str:
             FILES_START,
             f"The manifest's SHA-256 is `{manifest.sha256}`.",
             table([name for name in manifest.files if name not in code]),
-            f"<details><summary>{len(code)} code files</summary>",
-            table(code),
-            "</details>",
+            *([f"<details><summary>{len(code)} code files</summary>", table(code), "</details>"] if code else []),
             FILES_END,
         ]
     )

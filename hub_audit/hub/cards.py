@@ -37,10 +37,11 @@ def render_card(folder: Path, *, eval_results: Sequence[EvalResult] | None = Non
         lstrip_blocks=True,
     )
     environment.filters["code"] = inline_code
-    text = environment.select_template([f"{manifest.family}.md.jinja", "base.md.jinja"]).render(
+    template = "sealed" if manifest.is_sealed else manifest.family
+    text = environment.select_template([f"{template}.md.jinja", "base.md.jinja"]).render(
         {
             "manifest": json.loads((folder / MANIFEST).read_bytes()),
-            "config": json.loads((folder / CONFIG).read_bytes()),
+            "config": json.loads((folder / CONFIG).read_bytes()) if CONFIG in manifest.files else {},
             "repo_id": REPO_PLACEHOLDER,
             "eval_results": eval_results,
             "front_matter": front_matter,

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
-from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, is_loadable, with_git_rules
+from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, with_git_rules
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.running import IS_BUNDLED
 from hub_audit.artifact.sources import HubSource
-from hub_audit.artifact.verification import open_manifest
+from hub_audit.artifact.verification import files_to_list, open_manifest
 from hub_audit.hub.card_text import refresh_card
 
 LICENCE_FILES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
@@ -59,7 +59,7 @@ def previous_manifest(source: HubSource) -> Manifest | None:
 def _deletions(head: HubSource, manifest: Manifest, uploads: set[str], overwrite: bool) -> list[str]:
     previous = previous_manifest(head)
     owned = set(previous.files) if previous else set()
-    foreign = {name for name in head.listing if is_loadable(name)} - owned
+    foreign = files_to_list(head, manifest) - owned
     if foreign and not overwrite:
         raise FileExistsError(
             f"{head.repo_id} holds model files that no manifest there lists: {some_of(foreign)}. "

@@ -12,9 +12,7 @@ from hub_audit.artifact.verification import faults_beside_weights, hash_fault, s
 
 def check_listing(source: HubSource, manifest: Manifest) -> None:
     """Raises ArtifactError with every fault. Files other than the weights are downloaded and hashed as usual."""
-    with plain_hub_errors(source.repo_id):
-        tree = HfApi(token=source.token).list_repo_tree(source.repo_id, revision=source.commit, recursive=True)
-        listed = {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
+    listed = listed_files(source)
     faults = faults_beside_weights(source, manifest)
     for name in manifest.weight_files:
         record, entry = manifest.files[name], listed.get(name)
@@ -26,3 +24,9 @@ def check_listing(source: HubSource, manifest: Manifest) -> None:
             faults.append(fault)
     if faults:
         raise ArtifactError(faults)
+
+
+def listed_files(source: HubSource) -> dict[str, RepoFile]:
+    with plain_hub_errors(source.repo_id):
+        tree = HfApi(token=source.token).list_repo_tree(source.repo_id, revision=source.commit, recursive=True)
+        return {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from huggingface_hub import metadata_load
+from huggingface_hub.repocard import REGEX_YAML_BLOCK
 
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CARD
 from hub_audit.artifact.sources import Source, open_source
+from hub_audit.hub.names import is_repo_id
 
 
 def describe_source(
@@ -24,7 +25,7 @@ def describe_source(
     path = Path(name_or_dir).expanduser()
     source = Source(path.parent) if path.is_file() else open_source(name_or_dir, revision=revision)
     # A card that merely lies beside a lone checkpoint file may describe something else.
-    licence = None if path.is_file() else _licence(source)
+    licence = None if path.is_file() else card_facts(source).get("license")
     if source.repo_id:
         return {"source": source.repo_id, "revision": source.commit, "license": licence}
     paths = [source.folder / file if (source.folder / file).is_file() else Path(file) for file in files]
@@ -36,12 +37,20 @@ def _name(file: Path, folder: Path) -> str:
     return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
 
 
-def _licence(source: Source) -> str | None:
-    with suppress(OSError, ValueError, yaml.YAMLError):  # no card, or none that can be read: the licence is unknown
-        match (metadata_load(source.fetch([CARD]) / CARD) or {}).get("license"):
-            case str(licence) | [str(licence)]:
-                return licence
-    return None
+def card_facts(source: Source) -> dict[str, Any]:
+    """The `license`, `datasets` and `base_model` that the card states. Nothing, if there is none that can be read."""
+    stated: dict[str, Any] = {}
+    with suppress(OSError, ValueError, yaml.YAMLError):
+        text = (source.fetch([CARD]) / CARD).read_text("utf-8-sig")
+        stated = ((front := REGEX_YAML_BLOCK.search(text)) and yaml.safe_load(front[2])) or {}
+    facts: dict[str, Any] = {}
+    for key in ("license", "datasets", "base_model") if isinstance(stated, dict) else ():
+        values = stated[key] if isinstance(stated.get(key), list) else [stated.get(key)]
+        # Trainers fill cards with local paths too.
+        facts[key] = [value for value in values if isinstance(value, str) and (key == "license" or is_repo_id(value))]
+    if len(licences := facts.pop("license", [])) == 1:
+        facts["license"] = licences[0]
+    return {key: value for key, value in facts.items() if value}
 
 
 def derived_from(name_or_dir: str | os.PathLike[str], model: Any, revision: str | None = None) -> dict[str, Any]:

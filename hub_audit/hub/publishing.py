@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from json import JSONDecodeError
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.errors import (
@@ -37,13 +39,16 @@ class Publication:
     commit: str | None = None  # this and what follows are None after a dry run
     url: str | None = None
     private: bool | None = None
+    pull_request: str | None = None  # its URL
+    pull_request_ref: str | None = None  # a revision, such as refs/pr/1
+    sealed: bool = False  # whether another library loads it
 
     @property
     def load_line(self) -> str:
-        return (
-            f'AutoModel.from_pretrained("{self.repo_id}", revision="{self.commit}", '
-            f'manifest_sha256="{self.manifest_sha256}", trust_remote_code=True)'
-        )
+        pins = f'"{self.repo_id}", revision="{self.commit}", manifest_sha256="{self.manifest_sha256}"'
+        if self.sealed:
+            return f"hub_audit.verified({pins})"
+        return f"AutoModel.from_pretrained({pins}, trust_remote_code=True)"
 
 
 def publish(
@@ -55,6 +60,7 @@ def publish(
     revision: str | None = None,
     commit_message: str | None = None,
     commit_description: str | None = None,
+    create_pr: bool = False,
     overwrite: bool = False,
     dry_run: bool = False,
     token: str | bool | None = None,
@@ -62,11 +68,14 @@ def publish(
     """Replace the artifact in `repo_id` with the one in `folder`. Until its one commit lands, the repo is as it was.
 
     A repo that has to be created is private unless `private` is False; an existing one keeps its visibility.
-    `revision` is an existing branch. `overwrite` allows replacing model files that no manifest in the repo lists.
+    `revision` is an existing branch or pull request. With `create_pr` the commit goes into a new pull request against
+    that branch. `overwrite` allows replacing model files that no manifest in the repo lists.
     """
     path = Path(folder).expanduser()
     if not path.is_dir():
         raise NotADirectoryError(f"{folder} is not a folder. Give the folder of the artifact to publish.")
+    if tag and (create_pr or (revision or "").startswith("refs/pr/")):
+        raise ValueError("A tag would release what is not reviewed yet. Merge, then publish again with the tag.")
     validate_repo_id(repo_id)
     api = HfApi(token=token)
     # A cache of its own: what is read back must come from the Hub, and must not disturb the user's cache.
@@ -85,28 +94,34 @@ def publish(
                 head = open_at(revision=revision)
             tagged = bool(tag and head and _is_tagged(api, head, tag, manifest))
             plan = plan_commit(path, manifest, repo_id, head, overwrite)
+            parent, uploads = head.commit if head else None, sorted(plan.uploads)
             planned = Publication(
-                repo_id, manifest.sha256, sorted(plan.uploads), plan.deletions, head.commit if head else None, tag
+                repo_id, manifest.sha256, uploads, plan.deletions, parent, tag, sealed=manifest.is_sealed
             )
             if dry_run:
                 return planned
             additions = [CommitOperationAdd(name, content) for name, content in plan.uploads.items()]
-            _upload_large_files(api, repo_id, additions, revision)
+            _upload_large_files(api, repo_id, additions, revision=revision, create_pr=create_pr)
 
-        commit = api.create_commit(
-            repo_id,
-            [*additions, *map(CommitOperationDelete, plan.deletions)],
-            commit_message=commit_message or f"Publish artifact {manifest.sha256[:12]}",
-            commit_description=commit_description,
-            revision=revision,
-            parent_commit=planned.parent_commit,
-        )
-        with _after_commit(repo_id, commit.oid):
+        try:
+            commit = api.create_commit(
+                repo_id,
+                [*additions, *map(CommitOperationDelete, plan.deletions)],
+                commit_message=commit_message or f"Publish artifact {manifest.sha256[:12]}",
+                commit_description=commit_description,
+                revision=revision,
+                create_pr=create_pr,
+                parent_commit=parent,
+            )
+        except JSONDecodeError as error:  # the client parses the card check's reply before it looks at the status
+            raise OSError(f"The Hub answered with an error page for {repo_id}. Try again later.") from error
+        with _after_commit(repo_id, commit.oid, commit.pr_revision):
             arrived = open_at(revision=commit.oid)
             check_listing(arrived, open_manifest(arrived, manifest.sha256))
             if tag and not tagged:
                 api.create_tag(repo_id, tag=tag, revision=commit.oid)
-            return replace(planned, commit=commit.oid, url=commit.commit_url, private=api.model_info(repo_id).private)
+            landed = replace(planned, commit=commit.oid, url=commit.commit_url, private=api.model_info(repo_id).private)
+            return replace(landed, pull_request=commit.pr_url, pull_request_ref=commit.pr_revision)
 
 
 @contextmanager
@@ -123,7 +138,7 @@ def _unless_absent() -> Iterator[None]:
 
 
 @contextmanager
-def _after_commit(repo_id: str, commit: str) -> Iterator[None]:
+def _after_commit(repo_id: str, commit: str, pull_request_ref: str | None) -> Iterator[None]:
     """From here on, a failure no longer means that the repo is unchanged."""
     try:
         with plain_hub_errors(repo_id):
@@ -133,6 +148,8 @@ def _after_commit(repo_id: str, commit: str) -> Iterator[None]:
         raise ArtifactError([*error.faults, landed]) from error
     except OSError as error:
         remedy = "The same command checks and tags it, with no second commit."
+        if pull_request_ref:
+            remedy = f"Its pull request is open. Check it with `hub-audit verify --revision {pull_request_ref}`."
         raise OSError(f"The commit {commit} landed, but publishing did not finish. {error} {remedy}") from error
 
 
@@ -147,8 +164,9 @@ def _is_tagged(api: HfApi, head: HubSource, tag: str, manifest: Manifest) -> boo
     return True
 
 
-def _upload_large_files(api: HfApi, repo_id: str, additions: list[CommitOperationAdd], revision: str | None) -> None:
+def _upload_large_files(api: HfApi, repo_id: str, additions: list[CommitOperationAdd], **target: Any) -> None:
     try:
-        api.preupload_lfs_files(repo_id, additions, revision=revision, free_memory=False)
+        # With no rules given, the client silently leaves out whatever the repo's .gitignore names.
+        api.preupload_lfs_files(repo_id, additions, free_memory=False, gitignore_content="#", **target)
     except RuntimeError as error:  # how the client reports a transfer that broke off
         raise OSError(f"{error} {repo_id} is unchanged. Try again: finished uploads are kept.") from error

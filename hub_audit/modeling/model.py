@@ -103,10 +103,11 @@ class AuditedModel(PreTrainedModel):
             warnings.warn(f"{target} will not load until you move {some_of(strays)} out of it.", stacklevel=2)
 
     def push_to_hub(self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any) -> str | None:
-        """Save, then publish with the options of `hub_audit.publish`. Returns the commit's URL."""
+        """Save, then publish with the options of `hub_audit.publish`. Returns the URL of the commit or pull request."""
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder, max_shard_size=max_shard_size)
-            return publish(folder, repo_id, **options).url
+            published = publish(folder, repo_id, **options)
+        return published.pull_request or published.url
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """AutoModel makes a subclass of the same name for remote code with a `generate`, and pickle cannot find it."""

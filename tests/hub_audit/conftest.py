@@ -3,6 +3,7 @@ import pytest
 from hub_audit.cli import app
 from hub_audit.modeling.output import save_artifact
 from tests.commands import runner
+from tests.hub_audit.libraries import save_language_model
 from tests.hub_audit.tiny import tiny_model
 
 
@@ -15,3 +16,17 @@ def artifact(tmp_path):
 @pytest.fixture
 def cli():
     return runner(app)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working folder, for a lock file."""
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def plain(tmp_path):
+    """A folder as transformers saves it."""
+    return save_language_model(tmp_path / "plain")

@@ -12,7 +12,9 @@ from hub_audit.modeling.amalgamation.modules import DEFINITIONS, Module, closure
 from hub_audit.modeling.amalgamation.names import Namespace
 
 RULE = "# " + "=" * 118
-INSTALLED_ONLY = frozenset({__name__, "hub_audit.hub.cards"})  # imported only where IS_BUNDLED is false
+NOT_CARRIED = 'raise ImportError("This artifact does not carry {}.")'
+# Imported only on paths that remote code never takes.
+INSTALLED_ONLY = frozenset({__name__, "hub_audit.hub.cards", "hub_audit.artifact.contents"})
 
 
 @dataclass(frozen=True, order=True)
@@ -29,6 +31,23 @@ def joined_code(entry: str, unused: frozenset[str] = frozenset()) -> str:
     opening = f'"""{entry}, joined with the modules that it imports. Each stands under its own heading."""\n'
     sections = (f"\n{RULE}\n# {each.name.replace('.', '/')}.py\n{_body(each, namespace)}\n" for each in modules)
     return "\n".join([opening, *_shared_imports(modules), "", *sections])
+
+
+def left_out_modules(entry: str, code: str) -> frozenset[str]:
+    """The `unused` that `code` says it was joined with, as far as `entry` can start without them, and must."""
+    starting = closure(entry, INSTALLED_ONLY, lazy=False)
+    needed = {module.name for module in starting}
+    claimed = frozenset(re.findall(re.escape(NOT_CARRIED).replace(r"\{\}", r"([\w.]+)"), code)) - needed
+    optional = {str(node.module) for module in starting for node in module.joined_imports} - needed
+    return claimed | {name for name in optional if not _can_travel(name, claimed | needed)}
+
+
+def _can_travel(module: str, unused: frozenset[str]) -> bool:
+    try:
+        closure(module, unused | INSTALLED_ONLY)
+    except ImportError:
+        return False
+    return True
 
 
 def _shared_imports(modules: list[Module]) -> list[str]:
@@ -71,7 +90,7 @@ def _edits(module: Module, namespace: Namespace) -> Iterator[Edit]:
             aliases = {renames.get(each.asname, each.asname): each.name for each in node.names if each.asname}
             yield whole(node, "; ".join(f"{new} = {namespace.imported(source, old)}" for new, old in aliases.items()))
         else:
-            yield whole(node, f'raise ImportError("This artifact does not carry {source}.")')
+            yield whole(node, NOT_CARRIED.format(source))
     for each in ast.walk(module.tree):
         if isinstance(each, (ast.Name, *DEFINITIONS)):
             name = each.id if isinstance(each, ast.Name) else each.name

@@ -73,8 +73,11 @@ def _bound(node: ast.AST) -> str | None:
     return node.name if isinstance(node, (*DEFINITIONS, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)) else None
 
 
-def closure(entry: str, unused: frozenset[str]) -> list[Module]:
-    """`entry` and all that it imports from its own package and from hub_audit, each after those that it starts with."""
+def closure(entry: str, unused: frozenset[str], *, lazy: bool = True) -> list[Module]:
+    """`entry` and all that it imports from its own package and from hub_audit, each after those that it starts with.
+
+    Without `lazy`, what is imported only inside functions is not followed.
+    """
     packages, started, ordered = frozenset({entry.partition(".")[0], OWN_PACKAGE}), set(unused), list[Module]()
 
     def visit(name: str) -> None:
@@ -88,7 +91,7 @@ def closure(entry: str, unused: frozenset[str]) -> list[Module]:
             ordered.append(module)
 
     visit(entry)
-    for module in ordered:  # it grows meanwhile, by what is imported inside functions
+    for module in ordered if lazy else ():  # it grows meanwhile, by what is imported inside functions
         for node in module.joined_imports:
             visit(str(node.module))
     return ordered
