@@ -1,7 +1,18 @@
 """System One: typed, calibrated decisions read off a language model without decoding."""
 
+from typing import TYPE_CHECKING
+
 from hub_audit.aliases import keep_importable
 from hub_audit.exports import lazy_exports
+
+if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
+    from system_one.api.classifier import SystemOneClassifier as SystemOneClassifier
+    from system_one.api.extracting import extract as extract
+    from system_one.api.labelled import calibrate as calibrate
+    from system_one.api.labelled import evaluate as evaluate
+    from system_one.api.predicting import predict as predict
+    from system_one.api.teaching import train as train
+    from system_one.intake.forms import as_questions as as_questions
 
 _HOMES = {
     "SystemOneConfig": "system_one.configuration_system_one",
@@ -12,6 +23,13 @@ _HOMES = {
     "Calibration": "system_one.calibration",
     "QuestionError": "system_one.questions.base",
     "as_questions": "system_one.intake.forms",
+    "predict": "system_one.api.predicting",
+    "extract": "system_one.api.extracting",
+    "ExtractionError": "system_one.api.extracting",
+    "calibrate": "system_one.api.labelled",
+    "evaluate": "system_one.api.labelled",
+    "train": "system_one.api.teaching",
+    "SystemOneClassifier": "system_one.api.classifier",
     "wrap": "system_one.wrapping",
 }
 MOVED_MODULES = {
@@ -27,5 +45,5 @@ MOVED_MODULES = {
 }
 
 keep_importable(MOVED_MODULES)
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "SystemOneClassifier"]  # it needs an extra, which `import *` must not
 __getattr__ = lazy_exports(__name__, _HOMES)

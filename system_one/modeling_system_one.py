@@ -41,6 +41,7 @@ class SystemOneModel(AuditedModel):
     base_model_prefix = "backbone"
     supports_gradient_checkpointing = True
     _supports_sdpa = _supports_flash_attn = True
+    _keys_to_ignore_on_save: Any
 
     def __init__(self, config: SystemOneConfig, backbone: PreTrainedModel | None = None) -> None:
         requested = config._attn_implementation

@@ -53,8 +53,8 @@ def card_facts(source: Source) -> dict[str, Any]:
     return {key: value for key, value in facts.items() if value}
 
 
-def derived_from(name_or_dir: str | os.PathLike[str], model: Any, revision: str | None = None) -> dict[str, Any]:
+def derived_from(name_or_dir: str | os.PathLike[str] | None, model: Any, revision: str | None = None) -> dict[str, Any]:
     """The provenance of what is made from the artifact that `model` was loaded from. A folder adds no new origin."""
-    origin = describe_source(name_or_dir, [], revision)
+    origin = describe_source(name_or_dir, [], revision) if name_or_dir else {}
     known = {key: value for key, value in origin.items() if value}
     return model.provenance | known | {"base_manifest_sha256": model.manifest_sha256}

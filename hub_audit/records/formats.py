@@ -57,7 +57,7 @@ def naming(source: Source) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{source.path} cannot be read: {error}.") from None
+        raise ValueError(f"{source.name or source.path} cannot be read: {error}.") from None
 
 
 def _text_format(source: Source) -> Format:

@@ -43,6 +43,8 @@ class Source:
     """The same in words, for a file that has none."""
     strip: bool = True
     """Whether spaces around a cell's text are dropped."""
+    name: str | None = None
+    """For messages, if it is not the path."""
 
     def is_header(self, names: Iterable[str]) -> bool:
         present = set(map(column_name, names))

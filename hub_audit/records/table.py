@@ -17,18 +17,22 @@ NumberedCells = Iterator[tuple[int, Sequence[Any] | str]]
 
 
 def table_records(source: Source) -> Records:
-    return read_table(source.lines(), source.is_header, source.wanted, source.strip)
+    return read_table(source.lines(), source.is_header, source.wanted, source.strip, str.strip)
 
 
 def read_table(
-    stream: Iterable[str], is_header: Callable[[list[str]], bool], wanted: str, strip: bool = True
+    stream: Iterable[str],
+    is_header: Callable[[list[str]], bool],
+    wanted: str,
+    strip: bool = True,
+    spell: Callable[[str], str] = column_name,
 ) -> Records:
     lines = enumerate(stream, 1)
     for _, line in islice(lines, HEADER_LINES):
         splits = {mark: list(map(column_name, split_line(line, mark))) for mark in SEPARATORS}
         if fitting := [mark for mark in SEPARATORS if is_header(splits[mark])]:
             separator = max(fitting, key=lambda mark: len(splits[mark]))
-            header = splits[separator]
+            header = list(map(spell, split_line(line, separator)))
             separator = separator if len(header) > 1 else NO_SEPARATOR
             spaced = strip or f"{separator} " in line
             return under_header(header, _rows(lines, separator, len(header), spaced), strip)
@@ -41,12 +45,13 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def under_header(header: list[str], rows: NumberedCells, strip: bool) -> Records:
     """Without blank rows and repeats of the header."""
-    if repeated := [name for name in header if name and header.count(name) > 1]:
+    names = list(map(column_name, header))
+    if repeated := [name for name in names if name and names.count(name) > 1]:
         raise ValueError(f"two columns are named {repeated[0]!r}. Rename one")
     for number, cells in rows:
         if isinstance(cells, str):
             yield number, cells
-        elif not all(map(is_blank, cells)) and [column_name(str(cell)) for cell in cells] != header:
+        elif not all(map(is_blank, cells)) and [column_name(str(cell)) for cell in cells] != names:
             padded = (
                 cell.strip() if strip and isinstance(cell, str) else cell for cell in (*cells, *[""] * len(header))
             )

@@ -3,10 +3,12 @@
 from itertools import islice
 
 from hub_audit.records.cells import plain_cell
-from hub_audit.records.source import Records, Source, column_name, require_tables
+from hub_audit.records.source import Records, Source, require_tables
 from hub_audit.records.table import HEADER_LINES, under_header
 
 ROWS_AT_ONCE = 1024
+PANDAS_INDEX = "__index_level_"  # it stores an index that has no name as a column
+BUFFER_BYTES = 1 << 20  # without one, a row group's columns are read whole
 
 
 def parquet_records(source: Source) -> Records:
@@ -15,14 +17,13 @@ def parquet_records(source: Source) -> Records:
 
     with source.opened() as stream:
         try:
-            file = parquet.ParquetFile(stream, pre_buffer=False)
-            header = list(map(column_name, file.schema_arrow.names))
+            file = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=BUFFER_BYTES)
+            header = list(map(str.strip, file.schema_arrow.names))
             if not source.is_header(header):
                 raise ValueError(f"its columns are {', '.join(header)}, and it needs {source.wanted}")
             batches = ([column.to_pylist() for column in each.columns] for each in file.iter_batches(ROWS_AT_ONCE))
             rows = (list(map(plain_cell, row)) for columns in batches for row in zip(*columns, strict=True))
-            # pandas stores an index that has no name as a column.
-            named = ["" if name.startswith("__index_level_") else name for name in header]
+            named = ["" if name.startswith(PANDAS_INDEX) else name for name in header]
             yield from under_header(named, enumerate(rows, 1), strip=False)
         except ArrowException as error:
             raise ValueError(f"it is not a whole Parquet file ({error})") from None
@@ -43,7 +44,7 @@ def workbook_records(source: Source) -> Records:
     for name, sheet in sheets.items():
         rows = enumerate((list(map(plain_cell, row)) for row in sheet), 1)
         for _, cells in islice(rows, HEADER_LINES):
-            if source.is_header(header := [column_name(str(cell)) for cell in cells]):
+            if source.is_header(header := [str(cell).strip() for cell in cells]):
                 tables[name] = under_header(header, rows, source.strip)
                 break
     if not tables:

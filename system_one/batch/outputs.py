@@ -1,49 +1,77 @@
 """The format that an output's name asks for. One that cannot be appended to is written at the end."""
 
 import json
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from hub_audit.records.formats import FORMATS, JSON, OTHER_FORMATS
 from hub_audit.records.source import COMPRESSIONS, format_suffix, require_tables
-from system_one.batch.records import JsonLines, Record, Spreadsheet
+from system_one.batch.records import JsonLines, Record, Spreadsheet, flat
+from system_one.batch.tables import write_parquet, write_workbook
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
+PARQUET = (".parquet", ".pq")
+TABLE_WRITERS = {**dict.fromkeys(PARQUET, write_parquet), ".xlsx": write_workbook}
 WORKBOOK_ROWS = 2**20 - 1
-ROW_GROUP = 16_384
-EXACT_INTEGERS = 10**15  # a spreadsheet keeps 15 digits
+WORKBOOK_CHARACTERS = 2**15 - 1
+
+WriteAs = Literal["array", "lines"]
+
+
+@dataclass(frozen=True)
+class Contents:
+    keep_columns: bool = False
+    probabilities: bool = False
+    """Whether a table has a column for each option. JSON always has them."""
+    write_as: WriteAs | None = None
+    """The forms that no name asks for, since .json and .txt mean JSON Lines."""
 
 
 def is_table(out: Path) -> bool:
-    return format_suffix(out) in {*SEPARATORS, *_TABLE_WRITERS}
+    return format_suffix(out) in {*SEPARATORS, *TABLE_WRITERS}
 
 
-def is_appendable(out: Path) -> bool:
-    return out.suffix.lower() not in {*COMPRESSIONS, *_TABLE_WRITERS}
+def is_appendable(out: Path, contents: Contents) -> bool:
+    return out.suffix.lower() not in {*COMPRESSIONS, *TABLE_WRITERS} and contents.write_as != "array"
 
 
-def check_output(out: Path, has_questions: bool, rows: int = 0) -> None:
+def check_output(out: Path, has_questions: bool, contents: Contents, rows: int = 0) -> None:
     suffix = format_suffix(out)
     unknown = suffix in OTHER_FORMATS or (FORMATS.get(suffix, JSON) is not JSON and not is_table(out))
-    if unknown or (suffix in _TABLE_WRITERS and suffix != out.suffix.lower()):
+    if unknown or str(out) == "-" or (suffix in TABLE_WRITERS and suffix != out.suffix.lower()):
         raise ValueError(f"{out} cannot be written. End its name in .jsonl, .csv, .tsv, .parquet, .xlsx or .jsonl.gz.")
-    if is_table(out) and not has_questions:
+    if contents.write_as and is_table(out):
+        raise ValueError(f"{out} is named as a table. For --write-as {contents.write_as}, end it in .json or .txt.")
+    if contents.write_as == "lines" and (contents.keep_columns or contents.probabilities):
+        raise ValueError("--write-as lines holds only the answers. For more columns, write a .tsv.")
+    if (is_table(out) or contents.write_as == "lines") and not has_questions:
         raise ValueError("A spreadsheet has the same columns in every row, so it needs --questions.")
-    if suffix in _TABLE_WRITERS:
+    if suffix in TABLE_WRITERS:
         require_tables("xlsxwriter" if suffix == ".xlsx" else "pyarrow")
     if suffix == ".xlsx" and rows > WORKBOOK_ROWS:
         raise ValueError(f"A workbook holds {WORKBOOK_ROWS:,} rows, not {rows:,}. Write .parquet or .csv.")
 
 
-def write_whole(spool: Path, target: Path, form: JsonLines | Spreadsheet) -> None:
+def check_cells(out: Path, place: str, cells: Iterable[Any]) -> None:
+    """Of those that are copied from a row."""
+    if out.suffix.lower() == ".xlsx" and any(len(str(flat(cell))) > WORKBOOK_CHARACTERS for cell in cells):
+        raise ValueError(
+            f"{place}: a workbook's cell holds {WORKBOOK_CHARACTERS:,} characters. Write .parquet or .csv."
+        )
+
+
+def write_whole(spool: Path, target: Path, form: JsonLines | Spreadsheet, contents: Contents, rows: Path) -> None:
     """`spool` holds the records as JSON Lines."""
-    if isinstance(form, Spreadsheet) and (write := _TABLE_WRITERS.get(target.suffix.lower())):
-        return write(spool, target, form)
-    with COMPRESSIONS[target.suffix.lower()](target, "wb") as stream:
+    if isinstance(form, Spreadsheet) and (write := TABLE_WRITERS.get(target.suffix.lower())):
+        stored = rows if contents.keep_columns and format_suffix(rows) in PARQUET else None
+        return write(partial(_records, spool), target, form, stored)
+    lines = map(form.encode, _records(spool))
+    with COMPRESSIONS.get(target.suffix.lower(), open)(target, "wb") as stream:
         stream.write(form.header)
-        stream.writelines(map(form.encode, _records(spool)))
+        stream.writelines(_as_array(lines) if contents.write_as == "array" else lines)
     return None
 
 
@@ -52,53 +80,8 @@ def _records(spool: Path) -> Iterator[Record]:
         yield from map(json.loads, stream)
 
 
-def _write_parquet(spool: Path, target: Path, form: Spreadsheet) -> None:
-    import pyarrow
-    from pyarrow import parquet
-
-    seen: list[set[type]] = [set() for _ in form.columns]
-    for record in _records(spool):
-        for kinds, cell in zip(seen, form.cells(record), strict=True):
-            kinds.add(type(_exact(cell, 2**63)))
-    casts = [_common_type(kinds - {type(None)}) for kinds in seen]
-    types = {int: pyarrow.int64(), float: pyarrow.float64(), str: pyarrow.string()}
-    schema = pyarrow.schema([(name, types[cast]) for name, cast in zip(form.columns, casts, strict=True)])
-    rows = map(form.cells, _records(spool))
-    with parquet.ParquetWriter(target, schema) as writer:
-        while group := list(islice(rows, ROW_GROUP)):
-            columns = zip(casts, zip(*group, strict=True), strict=True)
-            cells = [[None if cell is None else cast(cell) for cell in column] for cast, column in columns]
-            writer.write_table(pyarrow.table(cells, schema=schema))
-
-
-def _common_type(kinds: set[type]) -> type:
-    return int if kinds == {int} else float if kinds and kinds <= {int, float} else str
-
-
-def _write_workbook(spool: Path, target: Path, form: Spreadsheet) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
-    book = Workbook(target, {"constant_memory": True, "tmpdir": str(spool.parent), "use_zip64": True})
-    sheet = book.add_worksheet("Answers")
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula or a link
-    sheet.freeze_panes(1, 0)
-    sheet.write_row(0, 0, form.columns)
-    for number, record in enumerate(_records(spool), 1):
-        sheet.write_row(number, 0, [_exact(cell, EXACT_INTEGERS) for cell in form.cells(record)])
-    try:
-        book.close()
-    except FileCreateError as error:
-        raise OSError(f"The workbook cannot be written: {error}") from None
-
-
-def _exact(cell: Any, limit: int) -> Any:
-    """A long id keeps its digits as text."""
-    return str(cell) if isinstance(cell, int) and abs(cell) >= limit else cell
-
-
-_TABLE_WRITERS: dict[str, Callable[[Path, Path, Spreadsheet], None]] = {
-    ".parquet": _write_parquet,
-    ".pq": _write_parquet,
-    ".xlsx": _write_workbook,
-}
+def _as_array(lines: Iterable[bytes]) -> Iterator[bytes]:
+    yield b"["
+    for number, line in enumerate(lines):
+        yield (b",\n" if number else b"\n") + line.rstrip()
+    yield b"\n]\n"

@@ -9,10 +9,12 @@ from typing import Any
 
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.writers import sole_writer
-from hub_audit.records.source import format_suffix
-from system_one.batch.outputs import SEPARATORS, check_output, is_appendable, is_table, write_whole
+from hub_audit.records.source import column_name, format_suffix
+from system_one.answers import Asked
+from system_one.batch.outputs import SEPARATORS, Contents, check_output, is_appendable, is_table, write_whole
 from system_one.batch.progress import Progress, Tally
-from system_one.batch.records import JsonLines, Record, Spreadsheet
+from system_one.batch.records import AnswerLines, JsonLines, Record, Spreadsheet
+from system_one.calibration import Calibration
 from system_one.engine import Reply, SystemOne
 from system_one.files.rows import Row, RowFile
 from system_one.modeling_system_one import SystemOneModel
@@ -28,25 +30,31 @@ def run_batch(
     chunk_rows: int,
     overwrite: bool,
     report: Callable[[int], object],
+    contents: Contents = Contents(),  # noqa: B008
     **options: Any,
 ) -> Tally | None:
     """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first gets the tally."""
-    check_output(out, bool(rows.questions))
+    check_output(out, bool(rows.questions), contents)
     if out.exists() and out.samefile(rows.path):
         raise ValueError(f"{out} is the file of rows. Write the answers to another.")
     job: dict[str, Any] = {
-        "rows": sha256_file(rows.path),
+        "rows": rows.sha256,
         "questions": rows.digest,
         "weights": [model.manifest_sha256, str(model.dtype)],
-        "options": {"chunk_rows": chunk_rows, **options},
+        "options": {
+            "chunk_rows": chunk_rows,
+            **options,
+            **{key: value for key, value in vars(contents).items() if value},
+        },
     }
-    form = _form(rows, out, _extra_columns(model, options.get("abstain_below")))
-    progress = Progress(out, job, None if is_appendable(out) else partial(write_whole, form=form))
+    form = _form(rows, out, extra_columns(model.calibration, options.get("abstain_below")), contents)
+    convert = partial(write_whole, form=form, contents=contents, rows=rows.path)
+    progress = Progress(out, job, None if is_appendable(out, contents) else convert)
     with sole_writer(out) if processes.is_main_process else nullcontext():
         progress.check(overwrite)
         if progress.convert:
             form = JsonLines()
-        elif not overwrite and progress.starts_with((plain := _form(rows, out, [])).header):
+        elif not overwrite and progress.starts_with((plain := _form(rows, out, [], contents)).header):
             form = plain  # a sheet that an earlier release began has no further columns
         processes.wait_for_everyone()
         if processes.is_main_process:
@@ -58,6 +66,8 @@ def run_batch(
         for index, chunk in enumerate(_chunks(rows, chunk_rows, job["rows"])):
             if index >= written and index not in waiting and index % processes.num_processes == processes.process_index:
                 records = answer_rows(model.engine, chunk, **options)
+                if contents.keep_columns:
+                    records = [each | {"input": row.record} for row, each in zip(chunk, records, strict=True)]
                 errors = sum("error" in record for record in records)
                 progress.put(index, b"".join(map(form.encode, records)), len(records), errors)
                 if processes.is_main_process:
@@ -91,16 +101,23 @@ def _chunks(rows: RowFile, size: int, sha256: str) -> Iterator[list[Row]]:
         yield chunk
 
 
-def _form(rows: RowFile, out: Path, extras: list[str]) -> JsonLines | Spreadsheet:
-    return (
-        Spreadsheet(rows.questions, SEPARATORS.get(format_suffix(out), ","), extras) if is_table(out) else JsonLines()
+def _form(rows: RowFile, out: Path, extras: list[str], contents: Contents) -> JsonLines | Spreadsheet:
+    if not is_table(out):
+        return AnswerLines(rows.questions) if contents.write_as == "lines" else JsonLines()
+    kept = dict.fromkeys(name for row in rows for name in row.record) if contents.keep_columns else {}
+    return Spreadsheet(
+        rows.questions,
+        SEPARATORS.get(format_suffix(out), ","),
+        extras,
+        [name for name in kept if not name == "id" == column_name(rows.id_column or "id")],  # that one is there already
+        {name: each.option_names for name, each in Asked.each(rows.questions).items() if contents.probabilities},
     )
 
 
-def _extra_columns(model: SystemOneModel, abstain_below: float | None) -> list[str]:
+def extra_columns(calibration: Calibration, abstain_below: float | None) -> list[str]:
     wanted = {
-        "abstained": abstain_below is not None or model.calibration.abstains,
-        "prediction_set": any(promise.coverage for promise in model.calibration.promises.values()),
+        "abstained": abstain_below is not None or calibration.abstains,
+        "prediction_set": any(promise.coverage for promise in calibration.promises.values()),
     }
     return [key for key, shown in wanted.items() if shown]
 

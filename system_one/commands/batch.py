@@ -1,7 +1,7 @@
 """`system-one batch`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,12 +11,14 @@ from system_one.commands.common import (
     AbstainBelow,
     Compile,
     Dtype,
+    IdColumn,
     MediaFlag,
     Model,
     QuestionsFile,
     Rows,
     ScoreReadout,
     StateColumns,
+    StdinFormat,
     load_model,
     open_rows,
 )
@@ -41,24 +43,33 @@ def batch(
     as_json: JsonFlag = False,
     encoding: Encoding = None,
     media: MediaFlag = True,
+    id_column: IdColumn = None,
+    stdin_format: StdinFormat = None,
+    keep_columns: Annotated[bool, typer.Option("--keep-columns", help="Write the rows' own columns too.")] = False,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="Give each option a column.")] = False,
+    write_as: Annotated[
+        Literal["array", "lines"] | None, typer.Option(help="One JSON array, or only the answers, a row a line.")
+    ] = None,
 ) -> None:
     """Answer every row of a file. After a kill, the same command goes on where it stopped."""
     from accelerate import PartialState
 
-    from system_one.batch.outputs import check_output
+    from system_one.batch.outputs import Contents, check_cells, check_output
     from system_one.batch.progress import unfinished_dtype
     from system_one.batch.run import run_batch
     from system_one.engine import check_options
 
     check_options(score_readout, abstain_below)
-    file = open_rows(rows, questions, state_column, encoding, media)
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, stdin_format=stdin_format)
+    contents = Contents(keep_columns, probabilities, write_as)
     total = asking = 0
     for row in file:
+        check_cells(out, file.place(row.line), [row.id, *(row.record.values() if keep_columns else ())])
         total, asking = total + 1, asking + bool(row.questions)
     if not asking:
         problem = next((row.problem for row in file), "It has no rows.") or "No row has a question. Give --questions."
-        raise ValueError(f"Nothing in {rows} can be answered. {problem}")
-    check_output(out, bool(file.questions), total)
+        raise ValueError(f"Nothing in {file.name} can be answered. {problem}")
+    check_output(out, bool(file.questions), contents, total)
 
     processes = PartialState(cpu=device == "cpu" or launched_on_cpu())
     begun_in = None if overwrite else unfinished_dtype(out.expanduser())
@@ -74,6 +85,7 @@ def batch(
             chunk_rows=chunk_rows,
             overwrite=overwrite,
             report=lambda done: count(done, total),
+            contents=contents,
             score_readout=score_readout,
             abstain_below=abstain_below,
         )

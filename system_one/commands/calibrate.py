@@ -1,25 +1,26 @@
 """`system-one calibrate`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
-from hub_audit.artifact.hashing import sha256_file
 from hub_audit.model_options import Device, Encoding, Revision, counting, report_saved
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr, stdout
 from system_one.commands.common import (
     Dtype,
+    IdColumn,
+    LabelColumns,
     MediaFlag,
     Model,
     Out,
     QuestionsFile,
     Rows,
     StateColumns,
-    load_examples,
-    load_model,
+    StdinFormat,
+    open_rows,
 )
-from system_one.commands.tables import promise_lines, report_table
+from system_one.fitting.display import show
 
 
 def calibrate(
@@ -42,38 +43,30 @@ def calibrate(
     as_json: JsonFlag = False,
     encoding: Encoding = None,
     media: MediaFlag = True,
+    id_column: IdColumn = None,
+    label_column: LabelColumns = None,
+    stdin_format: StdinFormat = None,
 ) -> None:
     """Fit priors from any rows, and from labelled ones also the readout, temperatures and tables."""
-    from hub_audit.hub.provenance import derived_from
-    from hub_audit.modeling.output import reserved_output
-    from system_one.fitting import calibrate, results
-    from system_one.fitting.promises import Targets
+    from system_one.api import labelled
 
-    targets = Targets(max_error, coverage)
-    with reserved_output(out, overwrite):
-        loaded, examples = load_examples(
-            model, rows, questions, state_column, device, dtype, revision, encoding=encoding, media=media
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
+    with counting("Reading") as count:
+        result = labelled.calibrate(
+            model,
+            file,
+            out=out,
+            max_error=max_error,
+            coverage=coverage,
+            choose_readout=choose_readout,
+            overwrite=overwrite,
+            device=device,
+            dtype=dtype,
+            revision=revision,
+            progress=count,
         )
-        promised_before = bool(loaded.calibration.promises)
-        with counting("Reading") as count:
-            fit = calibrate.calibrate(
-                loaded, examples, choose_readout=choose_readout, progress=count, **asdict(targets)
-            )
-
-        stored = load_model(model, "cpu", "auto", revision, loaded.manifest_sha256)  # to keep its weights as they are
-        stored.config.settings, stored.calibration = loaded.config.settings, loaded.calibration
-        record = {"data": rows.name, "data_sha256": sha256_file(rows), "rows": len(examples)}
-        stored.provenance = derived_from(model, stored, revision) | {"calibration": record}
-        manifest = results.save_with_results(stored, out, fit.after, f"{rows.stem}, held out from the fit")
     if not as_json:
-        if fit.before and fit.after:
-            stdout.print(report_table("Before", fit.before))
-            stdout.print(report_table("After, each row held out from its fit", fit.after))
-        stdout.print(f"Readout: {fit.readout}. Questions with a prior of their own: {len(stored.calibration.priors)}.")
-        for line in promise_lines(fit.promises, targets):
-            stdout.print(line, soft_wrap=True)
-    if targets != Targets() and not fit.promises:
-        stderr.print("Nothing is promised: that takes labelled rows and, for --coverage, a choice or a score.")
-    elif promised_before and targets == Targets():
-        stderr.print("The earlier promises do not hold for the new fit. Renew them with --max-error or --coverage.")
-    report_saved(out, manifest.sha256, as_json, **asdict(fit))
+        show(stdout, replace(result, caveat=None).parts())
+    if result.caveat:
+        stderr.print(result.caveat)
+    report_saved(out, str(result.manifest_sha256), as_json, **asdict(result.fit))

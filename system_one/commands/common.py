@@ -1,14 +1,26 @@
 """What the subcommands share: their options, and loading a model."""
 
-from collections.abc import Callable
+import atexit
+import os
+import re
+import shutil
+import sys
+from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from hub_audit.model_options import DtypeName, given, quieten_transformers, usable_device
+from hub_audit.model_options import DtypeName
+from hub_audit.records.formats import FORMATS
+from hub_audit.records.json_rows import without_repeats
+from hub_audit.records.source import format_suffix
+from system_one.files.opening import rows_of
 from system_one.files.rows import RowFile
 from system_one.intake.files import read_questions
+from system_one.loading import load_backbone as load_backbone
+from system_one.loading import load_model
 
 if TYPE_CHECKING:
     from system_one.files.labels import Example
@@ -16,7 +28,9 @@ if TYPE_CHECKING:
 
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
 Dtype = Annotated[DtypeName | None, typer.Option(show_default="as stored, or float32 on a CPU that is slow in that")]
-QuestionsFile = Annotated[Path | None, typer.Option("--questions", "-q", help="A JSON or YAML file of questions.")]
+QuestionsFile = Annotated[
+    Path | None, typer.Option("--questions", "-q", help="A JSON or YAML file of questions, or a JSON Schema.")
+]
 ScoreReadout = Annotated[Literal["median", "mean", "argmax"], typer.Option(help="Which level a score reports.")]
 AbstainBelow = Annotated[
     float | None, typer.Option(help="Mark an answer as abstained when its confidence is below this.")
@@ -24,66 +38,77 @@ AbstainBelow = Annotated[
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the backbone. It pays on long runs.")]
 MediaFlag = Annotated[bool, typer.Option(help="Whether a column named media may hold files.")]
 Out = Annotated[Path, typer.Argument(help="The new artifact's folder.")]
-Rows = Annotated[Path, typer.Argument(help="JSON Lines, JSON, CSV, Parquet, xlsx, or a .txt of one text a line.")]
+Rows = Annotated[
+    Path, typer.Argument(help="JSON Lines, JSON, CSV, Parquet, xlsx, a .txt of one text a line, or - for stdin.")
+]
+IdColumn = Annotated[str | None, typer.Option(help="The column that identifies a row.", show_default="id")]
+LabelColumns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="QUESTION=COLUMN", help="Where labels are. Repeatable.", show_default="the question's name"),
+]
+StdinFormat = Annotated[
+    str | None, typer.Option(help="Such as csv, parquet or jsonl.gz.", show_default="read as a .txt file is")
+]
 StateColumns = Annotated[
     list[str] | None,
-    typer.Option(help="A column or key that holds the state. Repeatable.", show_default="state or text"),
+    typer.Option(
+        "--state-column",
+        "--text-column",
+        help="A column or key that holds the state. Repeatable.",
+        show_default="state or text",
+    ),
 ]
 
 
 def open_rows(
-    rows: Path, questions: Path | None, state_columns: list[str] | None, encoding: str | None = None, media: bool = True
+    rows: Path,
+    questions: Path | None,
+    state_columns: list[str] | None,
+    encoding: str | None = None,
+    media: bool = True,
+    id_column: str | None = None,
+    label_columns: list[str] | None = None,
+    stdin_format: str | None = None,
 ) -> RowFile:
-    from system_one.questions.kinds import parse_questions
-
-    asked = read_questions(questions) if questions else {}
-    if asked:
-        parse_questions(asked)  # a bad question fails the command, not every row
-    if not rows.is_file():
-        raise FileNotFoundError(f"{rows} is not a file. Give the file that holds the rows.")
-    return RowFile(rows, asked, state_columns or (), encoding, media)
-
-
-def load_model(
-    model: str,
-    device: str | None = None,
-    dtype: str | None = None,
-    revision: str | None = None,
-    manifest_sha256: str | None = None,
-    compiled: bool = False,
-) -> "SystemOneModel":
-    """Audited, then loaded. `device` "auto" spreads it over every GPU."""
-    from system_one.modeling_system_one import SystemOneModel
-
-    quieten_transformers()
-    place = usable_device(None if device == "auto" else device)
-    options = given(revision=revision, manifest_sha256=manifest_sha256, device_map="auto" if device == "auto" else None)
-    loaded = _in_dtype(lambda dtype: SystemOneModel.from_pretrained(model, dtype=dtype, **options), dtype, place.type)
-    if device != "auto":
-        loaded.to(place)
-    if compiled:
-        loaded.compile()
-    return loaded
+    is_stdin = str(rows) == "-"
+    if stdin_format and not is_stdin:
+        raise ValueError("--stdin-format goes with - in place of the rows. A file's name says its format.")
+    opened = rows_of(
+        _stdin_copy(stdin_format) if is_stdin else rows,
+        read_questions(questions) if questions else None,
+        {
+            "text_column": state_columns,
+            "id_column": id_column,
+            "label_columns": _by_question(label_columns or []),
+            "encoding": encoding,
+            "media": media,
+        },
+        partial(RowFile, is_stdin=is_stdin),
+    )
+    assert isinstance(opened, RowFile)
+    return opened
 
 
-def load_backbone(backbone: str, device: str | None = None, dtype: str | None = None) -> "SystemOneModel":
-    """Wrapped in memory, as `wrap` would store it."""
-    from system_one.wrapping import wrapped
+def _stdin_copy(suffix: str | None) -> Path:
+    """Rows are read more than once. The copy lasts as long as the process."""
+    suffix = (suffix or "txt").lower().lstrip(".")
+    if not re.fullmatch(r"[a-z0-9.]+", suffix) or format_suffix(Path(f"stdin.{suffix}")) not in {*FORMATS, ".txt"}:
+        raise ValueError(f"--stdin-format is a file's ending, such as csv, jsonl.gz or parquet, not {suffix!r}.")
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ValueError("Several processes cannot share the standard input. Give a file.")
+    path = Path(mkdtemp(), f"stdin.{suffix}")
+    atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
+    with path.open("wb") as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+    return path
 
-    quieten_transformers()
-    place = usable_device(None if device == "auto" else device)
-    return _in_dtype(lambda dtype: wrapped(backbone, dtype=dtype), dtype, place.type).to(place)
 
-
-def _in_dtype(load: Callable[[str], "SystemOneModel"], dtype: str | None, device_type: str) -> "SystemOneModel":
-    """By default, a CPU keeps stored bfloat16 only if it has instructions for it. Without, it is many times slower."""
-    import torch
-
-    if dtype or device_type != "cpu":
-        return load(dtype or "auto")
-    if torch.cpu._is_avx512_bf16_supported() and (stored := load("auto")).dtype in (torch.bfloat16, torch.float32):
-        return stored
-    return load("float32")
+def _by_question(given: list[str]) -> str | dict[str, str]:
+    if len(given) == 1 and "=" not in given[0]:
+        return given[0]
+    if bare := [each for each in given if "=" not in each]:
+        raise ValueError(f"--label-column {bare[0]} does not say which question it labels. Write QUESTION={bare[0]}.")
+    return without_repeats((name, column) for name, _, column in (each.partition("=") for each in given))
 
 
 def load_examples(

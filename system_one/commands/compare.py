@@ -10,15 +10,18 @@ from hub_audit.model_options import Device, Encoding, counting, given
 from hub_audit.terminal import JsonFlag, print_json, printable, stderr, stdout
 from system_one.commands.common import (
     Dtype,
+    IdColumn,
+    LabelColumns,
     MediaFlag,
     QuestionsFile,
     Rows,
     StateColumns,
+    StdinFormat,
     load_backbone,
     load_model,
     open_rows,
 )
-from system_one.commands.tables import comparison_table
+from system_one.fitting.tables import comparison_table
 
 
 def compare(
@@ -32,6 +35,9 @@ def compare(
     encoding: Encoding = None,
     media: MediaFlag = True,
     locale: Annotated[str | None, typer.Option(help="How the rows write numbers and dates, such as de-DE.")] = None,
+    id_column: IdColumn = None,
+    label_column: LabelColumns = None,
+    stdin_format: StdinFormat = None,
 ) -> None:
     """Measure several models on your labelled rows, in one table."""
     from system_one.engine import SystemOne
@@ -39,7 +45,8 @@ def compare(
     from system_one.fitting.compare import is_artifact, trial
     from system_one.fitting.evaluate import labelled
 
-    examples = labelled(read_examples(open_rows(rows, questions, state_column, encoding, media), locale=locale))
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
+    examples = labelled(read_examples(file, locale=locale))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
     trials = []
     for name, load in loaders.items():

@@ -1,15 +1,27 @@
 """`system-one evaluate`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hub_audit.model_options import Device, Encoding, Revision, counting
-from hub_audit.terminal import JsonFlag, print_json, stderr, stdout
-from system_one.commands.common import Dtype, MediaFlag, Model, QuestionsFile, Rows, StateColumns, load_examples
-from system_one.commands.tables import report_table
+from hub_audit.terminal import JsonFlag, print_json, printable, stderr, stdout
+from system_one.commands.common import (
+    Dtype,
+    IdColumn,
+    LabelColumns,
+    MediaFlag,
+    Model,
+    QuestionsFile,
+    Rows,
+    StateColumns,
+    StdinFormat,
+    load_model,
+    open_rows,
+)
+from system_one.fitting.display import show
 
 
 def evaluate(
@@ -26,23 +38,27 @@ def evaluate(
     as_json: JsonFlag = False,
     encoding: Encoding = None,
     media: MediaFlag = True,
+    id_column: IdColumn = None,
+    label_column: LabelColumns = None,
+    stdin_format: StdinFormat = None,
+    mistakes: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to list.")] = 10,
 ) -> None:
-    """Measure accuracy, F1, NLL and calibration on labelled rows."""
-    from system_one.fitting import evaluate, results
+    """Measure accuracy, F1, NLL and calibration on labelled rows, and list the mistakes."""
+    from system_one.api import labelled
+    from system_one.fitting import results
 
     if diagram:
         results.require_plotting()
-    loaded, examples = load_examples(
-        model, rows, questions, state_column, device, dtype, revision, encoding=encoding, media=media
-    )
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
+    loaded = load_model(model, device, dtype, revision)
     with counting("Evaluating") as count:
-        report = evaluate.evaluate(loaded.engine, examples, count)
+        report = labelled.evaluate(loaded, file, progress=count)
     if as_json:
-        print_json(asdict(report))
+        print_json(asdict(replace(report, mistakes=report.mistakes[:mistakes])))
     else:
-        stdout.print(report_table(rows.name, report))
+        show(stdout, report.parts(printable(file.name), mistakes))
     if card and (folder := Path(model).expanduser()).is_dir():
-        results.record_in_card(folder, report, dataset or rows.stem)
+        results.record_in_card(folder, report, dataset or Path(file.name).stem)
         stderr.print(f"The results are in the card of {model}.", soft_wrap=True)
     if diagram:
         results.draw_diagram(report, diagram)

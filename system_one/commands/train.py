@@ -11,13 +11,23 @@ from hub_audit.model_options import (
     GradientCheckpointing,
     Resume,
     SaveEvery,
-    given,
     quieten_transformers,
     report_saved,
     training_progress,
 )
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stdout
-from system_one.commands.common import MediaFlag, Model, Out, QuestionsFile, Rows, StateColumns, open_rows
+from system_one.commands.common import (
+    IdColumn,
+    LabelColumns,
+    MediaFlag,
+    Model,
+    Out,
+    QuestionsFile,
+    Rows,
+    StateColumns,
+    StdinFormat,
+    open_rows,
+)
 from system_one.commands.tables import report_table
 from system_one.training.recipe import FULL_RATE, LORA_RATE, Recipe
 
@@ -50,22 +60,39 @@ def train(
     as_json: JsonFlag = False,
     encoding: Encoding = None,
     media: MediaFlag = True,
+    id_column: IdColumn = None,
+    label_column: LabelColumns = None,
+    stdin_format: StdinFormat = None,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
-    recipe = Recipe(epochs, batch_size, learning_rate, 0 if full else lora_rank, precision, held_out, seed)
-    file = open_rows(rows, questions, state_column, encoding, media)
+    from system_one.api import teaching
 
-    from system_one.training import run
-
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
     quieten_transformers()
-    settings = given(attention=attention, set_size=set_size, readout=readout)
-    job = run.Job(
-        model, file, out.expanduser(), recipe, settings, save_every, resume, overwrite, gradient_checkpointing
-    )
     with training_progress() as progress:
-        outcome = run.train(job, progress)
-    if outcome is None:
+        result = teaching.train(
+            model,
+            file,
+            None,
+            out,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            lora_rank=0 if full else lora_rank,
+            precision=precision,
+            held_out=held_out,
+            seed=seed,
+            attention=attention,
+            set_size=set_size,
+            readout=readout,
+            save_every=save_every,
+            resume=resume,
+            overwrite=overwrite,
+            gradient_checkpointing=gradient_checkpointing,
+            progress=progress,
+        )
+    if result.manifest_sha256 is None:
         return
-    if outcome.report and not as_json:
-        stdout.print(report_table("Held-out rows", outcome.report))
-    report_saved(out, outcome.manifest_sha256, as_json, held_out=outcome.report and asdict(outcome.report))
+    if result.report and not as_json:
+        stdout.print(report_table("Held-out rows", result.report))
+    report_saved(out, result.manifest_sha256, as_json, held_out=result.report and asdict(result.report))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,7 +11,7 @@ from hub_audit.records.source import column_name
 from hub_audit.terminal import printable, stderr
 from system_one.engine import SystemOne
 from system_one.files.cells import typed_label
-from system_one.files.rows import Row, RowFile
+from system_one.files.requests import Row, Rows
 from system_one.prompting.states import render_state
 from system_one.questions.base import Question, blaming
 from system_one.questions.boxes import Box
@@ -30,6 +30,8 @@ class Example:
     questions: Mapping[str, Question]
     media: Sequence[Any]
     labels: Mapping[str, Any]  # as `Question.label` takes them; a question without one is unlabelled
+    row: Any = None  # its line, or its index in a frame
+    id: Any = None
 
 
 @contextmanager
@@ -40,14 +42,17 @@ def at(place: str) -> Iterator[None]:
         raise ValueError(f"{place}: {error}") from None
 
 
-def read_examples(rows: RowFile, state_style: str = "json_only", locale: str | None = None) -> list[Example]:
+def read_examples(rows: Rows, state_style: str = "json_only", locale: str | None = None) -> list[Example]:
     """Refuses the file at its first bad row, since leaving rows out would bias what is fitted or measured."""
-    examples = [to_example(row, f"{rows.path.name}, line {row.line}", state_style, locale) for row in rows]
+    examples = [
+        replace(to_example(row, rows.place(row.line), state_style, locale), row=rows.row_name(row.line), id=row.id)
+        for row in rows
+    ]
     if not examples:
-        raise ValueError(f"{rows.path} has no rows.")
+        raise ValueError(f"{rows.name} has no rows.")
     labelled = {name for example in examples for name in example.labels}
     if labelled and (others := [name for name in rows.questions if name not in labelled]):
-        note = f"{rows.path.name} has no labels for {', '.join(map(repr, others))}."
+        note = f"{rows.name} has no labels for {', '.join(map(repr, others))}."
         stderr.print(printable(f"{note} A question's labels go in a column of the same name."), soft_wrap=True)
     return examples
 

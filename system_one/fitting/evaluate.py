@@ -8,6 +8,7 @@ from system_one.calibration import Calibration
 from system_one.engine import SystemOne
 from system_one.files.labels import Example, at
 from system_one.fitting.metrics import Report
+from system_one.fitting.mistakes import Evaluation, Judgement, confusions_in, mistakes_in
 from system_one.fitting.outcomes import Outcome, judge
 from system_one.prompting.states import State
 from system_one.questions.base import Answer, Answering, Question, Reading
@@ -87,5 +88,12 @@ def labelled(examples: Sequence[Example]) -> list[Example]:
     return kept
 
 
-def evaluate(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Report:
-    return report_on(judged(engine, observe(engine, labelled(examples), progress), engine.reader.calibration))
+def evaluate(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Evaluation:
+    examples, judgements = labelled(examples), []
+    for seen in observe(engine, examples, progress):
+        if seen.labelled:
+            answer = seen.answer(engine, engine.reader.calibration)
+            outcomes = judge(seen.question, answer, seen.given, seen.state)
+            judgements.append(Judgement(examples[seen.row], seen.name, answer, outcomes))
+    report = report_on((each.name, outcome) for each in judgements for outcome in each.outcomes)
+    return Evaluation(report.overall, report.questions, mistakes_in(judgements), confusions_in(judgements))

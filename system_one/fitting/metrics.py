@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from rich.table import Table
 
+from system_one.fitting.display import Displayed
 from system_one.fitting.outcomes import Outcome
+from system_one.fitting.plots import reliability_figure
+from system_one.fitting.tables import report_tables
 
 BINS = 10
 RESAMPLES = 500
@@ -48,18 +53,25 @@ class Metrics:
     reliability: list[Bin]
 
 
-@dataclass(frozen=True)
-class Report:
+@dataclass(frozen=True, repr=False)
+class Report(Displayed):
     overall: Metrics
     questions: dict[str, Metrics]
 
-    @classmethod
-    def of(cls, outcomes: Mapping[str, Sequence[Outcome]]) -> "Report":
+    @staticmethod
+    def of(outcomes: Mapping[str, Sequence[Outcome]]) -> "Report":
         """F1 means another thing for each kind of question, so the overall figures have none."""
         questions = {name: measure(each) for name, each in outcomes.items()}
         if len(questions) == 1:
-            return cls(next(iter(questions.values())), questions)
-        return cls(replace(measure([each for some in outcomes.values() for each in some]), f1=None), questions)
+            return Report(next(iter(questions.values())), questions)
+        return Report(replace(measure([each for some in outcomes.values() for each in some]), f1=None), questions)
+
+    def parts(self) -> Sequence[Table | str]:
+        return report_tables("Results", self)
+
+    def plot(self) -> Any:
+        """A matplotlib figure of reliability, and of accuracy against coverage. It needs the `plot` extra."""
+        return reliability_figure(self)
 
 
 def measure(outcomes: Sequence[Outcome]) -> Metrics:

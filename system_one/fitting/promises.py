@@ -14,6 +14,8 @@ from system_one.fitting.outcomes import judge
 from system_one.questions.base import Answer, Question, is_number
 from system_one.questions.options import Choice, Score
 
+ROUNDING = 1e-4  # a probability moves this little with its batch, and one that ties with the threshold must stay in
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -102,6 +104,6 @@ def _bound_error(finding: Finding, answered: list[tuple[Observation, Answer]], m
 
 def _cover(finding: Finding, answered: list[tuple[Observation, Answer]], coverage: float) -> Finding:
     truths = [answer["probabilities"][seen.question.options[seen.label].name] for seen, answer in answered]  # type: ignore[attr-defined]
-    threshold = set_threshold(truths, coverage)
+    threshold = set_threshold(truths, coverage) * (1 - ROUNDING)
     sizes = [sum(p >= threshold for p in answer["probabilities"].values()) for _, answer in answered]
     return replace(finding, threshold=threshold, set_size=float(mean(sizes)))

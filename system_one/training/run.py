@@ -1,5 +1,6 @@
 """A training run, from labelled rows to a calibrated, audited artifact."""
 
+import copy
 import random
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 import torch
 from transformers import set_seed
 
-from hub_audit.artifact.hashing import sha256_file
 from hub_audit.hub.provenance import derived_from
 from hub_audit.training.checkpoints import Checkpoints
 from hub_audit.training.trainer import (
@@ -22,7 +22,7 @@ from hub_audit.training.trainer import (
 )
 from system_one.calibration import Calibration
 from system_one.files.labels import Example, check_examples, read_examples
-from system_one.files.rows import RowFile
+from system_one.files.requests import Rows
 from system_one.fitting.calibrate import calibrate
 from system_one.fitting.metrics import Report
 from system_one.fitting.results import save_with_results
@@ -44,8 +44,8 @@ STRAY_LABELS = 0.02  # this share of span labels may cut a word by accident
 class Job:
     """`settings` are fields of `Settings` that the trained model is to have, such as `attention`."""
 
-    model: str
-    rows: RowFile
+    model: str | SystemOneModel
+    rows: Rows
     out: Path
     recipe: Recipe = field(default_factory=Recipe)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -80,18 +80,18 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
 
 def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | None:
     recipe = job.recipe
-    model = SystemOneModel.from_pretrained(job.model, dtype=torch.float32).to(arguments.device)
+    model = _in_float32(job.model).to(arguments.device)
     settings = model.engine.settings
     examples = [example for example in read_examples(job.rows, settings.state_style, settings.locale) if example.labels]
     if not examples:
-        raise ValueError(f"No row of {job.rows.path} has a label, so there is nothing to learn from.")
+        raise ValueError(f"{job.rows.name}: no row has a label, so there is nothing to learn from.")
     _require_trainable(model, examples)
     _retune(model, examples, job.settings)
     check_examples(model.engine, examples)
     examples = random.Random(recipe.seed).sample(examples, len(examples))
     held = int(recipe.held_out * len(examples))
 
-    record = {"data": job.rows.path.name, "data_sha256": sha256_file(job.rows.path), "rows": len(examples) - held}
+    record = {"data": job.rows.name, "data_sha256": job.rows.sha256, "rows": len(examples) - held}
     record |= asdict(recipe) | {"learning_rate": recipe.rate, "processes": arguments.world_size}
     start = {"base": model.manifest_sha256, "settings": job.settings, "questions": job.rows.digest}
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
@@ -108,7 +108,9 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
 
     if adapted:
         adapted.merge_and_unload()
-    model.eval().provenance = derived_from(job.model, model) | {"training": record}
+    model.eval().provenance = derived_from(None if isinstance(job.model, SystemOneModel) else job.model, model) | {
+        "training": record
+    }
     model.provenance.pop("calibration", None)
     report = calibrate(model, examples[:held], choose_readout=False).after if held else None
     manifest = save_with_results(model, job.out, report, "Held-out rows")
@@ -116,9 +118,15 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     return Outcome(manifest.sha256, report)
 
 
-def _require_trainable(model: SystemOneModel, examples: list[Example]) -> None:
+def _in_float32(given: str | SystemOneModel) -> SystemOneModel:
+    """A loaded model is copied, so that the caller's stays as it is."""
+    model = given if isinstance(given, SystemOneModel) else SystemOneModel.from_pretrained(given, dtype=torch.float32)
     if getattr(model, "is_quantized", False):
         raise ValueError("int8 weights cannot be trained. Train an artifact that was wrapped without --quantize.")
+    return copy.deepcopy(model).float() if isinstance(given, SystemOneModel) else model
+
+
+def _require_trainable(model: SystemOneModel, examples: list[Example]) -> None:
     trainable, backend = model.engine.backend.trainable, model.engine.settings.backend
     if trainable == ():
         raise ValueError(f"The {backend} backend is not trained. `system-one calibrate` learns its head from labels.")

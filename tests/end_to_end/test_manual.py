@@ -2,9 +2,11 @@
 
 import json
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
+import sys
 from importlib import import_module
 
 import pytest
@@ -14,6 +16,7 @@ import hf_sedd
 import system_one
 from hf_sedd.vocabulary import character_tokenizer
 from tests.commands import runner
+from tests.compare import assert_same
 from tests.hf_sedd.masked_lms import masked_lm
 from tests.hf_sedd.reference import FIXTURES
 from tests.stranger import CHECKOUT
@@ -96,6 +99,24 @@ def test_the_snippets_run(page, hub, stand_ins, serve, tmp_path, monkeypatch):  
                 briefly = ["--steps", 2, "--batch-size", 2] if [program, arguments[0]] == ["hf-sedd", "train"] else []
                 result = runner(import_module(f"{program.replace('-', '_')}.cli").app)(*arguments, *briefly)
                 assert result.exit_code == 0, (program, arguments, result.stderr)
+
+
+def test_the_example_goes_from_a_frame_to_the_hub_in_25_lines(hub, stand_ins, stranger, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    hub.put("google/flan-t5-large", stand_ins["google/flan-t5-large"])
+    script = CHECKOUT / "examples/inbox.py"
+    monkeypatch.setattr(sys, "argv", [str(script), "team/support"])
+
+    variables = runpy.run_path(str(script))
+
+    code = """
+        from transformers import AutoModel
+        model = AutoModel.from_pretrained("team/support", trust_remote_code=True)
+        result = [len(model.calibration.priors), model.system_one("Late", asked)["answers"]]
+    """
+    expected = variables["calibrated"].model.system_one("Late", variables["Ticket"])["answers"]
+    assert_same(stranger.run(code, asked=system_one.as_questions(variables["Ticket"])), [2, expected])
+    assert len([line for line in script.read_text().splitlines() if line.strip()]) <= 25
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -9,7 +9,7 @@ from tests.hf_sedd.reference import FIXTURES, TOKENIZER
 from tests.stranger import CHECKOUT
 from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
 
-NO_EXTRAS = ["peft", "fastapi", "uvicorn", "PIL", "av", "matplotlib", "model_signing"]
+NO_EXTRAS = ["peft", "fastapi", "uvicorn", "PIL", "av", "matplotlib", "model_signing", "sklearn", "polars"]
 RUN_FROM_WHEEL = """
 import json, sys
 from importlib import import_module

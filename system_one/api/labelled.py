@@ -1,0 +1,166 @@
+"""`system_one.calibrate` and `system_one.evaluate`."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from rich.table import Table
+
+from hub_audit.hub.provenance import derived_from
+from hub_audit.modeling.output import reserved_output
+from system_one.api.bars import Progress, counted
+from system_one.api.models import Model, engine_of, model_of, twin
+from system_one.engine import SystemOne
+from system_one.files.labels import Example, check_examples, read_examples
+from system_one.files.opening import Data, RowOptions, rereadable, rows_of
+from system_one.files.requests import Rows
+from system_one.fitting import calibrate as fitting
+from system_one.fitting.display import Displayed
+from system_one.fitting.evaluate import evaluate as evaluate_examples
+from system_one.fitting.metrics import Report
+from system_one.fitting.mistakes import Evaluation
+from system_one.fitting.promises import Targets
+from system_one.fitting.results import save_with_results
+from system_one.fitting.tables import promise_lines, report_tables
+from system_one.intake.forms import Questions
+from system_one.loading import load_model
+from system_one.modeling_system_one import SystemOneModel
+
+
+@dataclass(frozen=True, repr=False)
+class Calibrated(Displayed):
+    model: SystemOneModel
+    """It shares its weights with the one that was given."""
+    fit: fitting.Fit
+    """The readout that was chosen, and what became of each promise."""
+    targets: Targets = field(default_factory=Targets)
+    manifest_sha256: str | None = None
+    """That of the artifact, if one was written."""
+    caveat: str | None = None
+
+    @property
+    def before(self) -> Report | None:
+        return self.fit.before
+
+    @property
+    def after(self) -> Report | None:
+        """Each labelled row is judged under a calibration that it took no part in."""
+        return self.fit.after
+
+    def parts(self) -> list[Table | str]:
+        reports = {"Before": self.before, "After, each row held out from its fit": self.after}
+        return [
+            *(table for title, report in reports.items() if report for table in report_tables(title, report)),
+            f"Readout: {self.fit.readout}. Questions with a prior of their own: {len(self.model.calibration.priors)}.",
+            *promise_lines(self.fit.promises, self.targets),
+            *filter(None, [self.caveat]),
+        ]
+
+    def plot(self) -> Any:
+        return self.after and self.after.plot()
+
+
+def calibrate(
+    model: Model,
+    rows: Data,
+    questions: Questions | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    max_error: float | None = None,
+    coverage: float | None = None,
+    choose_readout: bool = True,
+    overwrite: bool = False,
+    device: str | None = None,
+    dtype: str | None = None,
+    revision: str | None = None,
+    progress: Progress = True,
+    **options: Unpack[RowOptions],
+) -> Calibrated:
+    """Fits priors from any rows, and from labelled ones also the readout, temperatures and tables.
+
+    Args:
+        model: A loaded model, which stays as it is, or an artifact's folder or Hub repo id.
+        rows: A frame, an iterable of records or a file's path. A question's labels are in the column of its name.
+        questions: In any form that `as_questions` takes. Rows may bring their own instead.
+        out: A folder to write the calibrated artifact to.
+        max_error: Abstain so that at most this share of the answers is wrong, such as 0.05.
+        coverage: Give each choice and score a set of options that holds the truth this often, such as 0.9.
+        choose_readout: Whether to try the other readouts on labelled rows.
+        overwrite: Whether to replace what is in `out`.
+        device: Where to load a model that is given by name. By default on a GPU, if there is one.
+        dtype: What to compute in, for such a model. `out` keeps its weights as they are stored.
+        revision: Its branch, tag or commit on the Hub.
+        progress: Whether to show a bar, or a function of the rows done and the rows in all.
+        **options: What the columns mean, such as `label_columns={"team": "department"}`. See `RowOptions`.
+
+    Returns:
+        The calibrated `model`, with reports from `before` and `after`. A notebook shows it as tables and a plot.
+
+    Raises:
+        ValueError: At the first row that cannot be used, before any is read by the model.
+        FileExistsError: If `out` is not empty.
+    """
+    targets, name = Targets(max_error, coverage), os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    with nullcontext() if out is None else reserved_output(out, overwrite):
+        opened = rereadable(rows_of(rows, questions, options))
+        given = model_of(model) if name is None else load_model(name, device, dtype, revision)
+        fitted, examples = twin(given), _examples(given.engine, opened)
+        with counted("Reading", progress) as count:
+            fit = fitting.calibrate(fitted, examples, choose_readout=choose_readout, progress=count, **vars(targets))
+        record = {"data": opened.name, "data_sha256": opened.sha256, "rows": len(examples)}
+        fitted.provenance, fitted.manifest_sha256 = derived_from(name, given, revision) | {"calibration": record}, None
+        result = Calibrated(fitted, fit, targets, caveat=_caveat(targets, fit, bool(given.calibration.promises)))
+        if out is None:
+            return result
+        stored = fitted if name is None else load_model(name, "cpu", "auto", revision, given.manifest_sha256)
+        stored.config.settings, stored.calibration = fitted.config.settings, fitted.calibration
+        stored.provenance = fitted.provenance
+        manifest = save_with_results(stored, Path(out), fit.after, f"{Path(opened.name).stem}, held out from the fit")
+    fitted.manifest_sha256 = manifest.sha256
+    return replace(result, manifest_sha256=manifest.sha256)
+
+
+def evaluate(
+    model: Model | SystemOne,
+    rows: Data,
+    questions: Questions | None = None,
+    *,
+    progress: Progress = True,
+    **options: Unpack[RowOptions],
+) -> Evaluation:
+    """Measures accuracy, F1, NLL and calibration on labelled rows, and finds the mistakes.
+
+    Args:
+        model: A loaded model or engine, or an artifact's folder or Hub repo id.
+        rows: A frame, an iterable of records or a file's path. A question's labels are in the column of its name.
+        questions: In any form that `as_questions` takes. Rows may bring their own instead.
+        progress: Whether to show a bar, or a function of the rows done and the rows in all.
+        **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.
+
+    Returns:
+        The figures, `overall` and by name in `questions`; every one of the `mistakes`, the most confident first; and
+        each question's `confusion` matrix. A notebook shows it as tables and a plot.
+
+    Raises:
+        ValueError: At the first row that cannot be used, or if no row has a label.
+    """
+    opened, engine = rows_of(rows, questions, options), engine_of(model)
+    examples = _examples(engine, opened)
+    with counted("Evaluating", progress) as count:
+        return evaluate_examples(engine, examples, count)
+
+
+def _examples(engine: SystemOne, rows: Rows) -> list[Example]:
+    examples = read_examples(rows, engine.settings.state_style, engine.settings.locale)
+    check_examples(engine, examples)
+    return examples
+
+
+def _caveat(targets: Targets, fit: fitting.Fit, promised_before: bool) -> str | None:
+    if targets != Targets() and not fit.promises:
+        return "Nothing is promised: that takes labelled rows and, for --coverage, a choice or a score."
+    if promised_before and targets == Targets():
+        return "The earlier promises do not hold for the new fit. Renew them with --max-error or --coverage."
+    return None
