@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 from system_one.prompting.states import as_text
 from system_one.questions.base import Answer, Question
@@ -66,23 +66,22 @@ class Asked:
             case {"score": level}:
                 return self.options[str(round(level))]
             case {"values": found}:
-                return [value for each in found if (value := _quoted(answer["type"], each)) is not None]
+                return [_quoted(answer["type"], each) for each in found]
         return _quoted(answer["type"], answer)
 
     def cell(self, answer: Answer) -> Any:
         """`value`, fit for a column of one type: mixed options and boxes are text."""
-        value = self.value(answer)
-        if self.kind == list[str]:
-            return list(map(as_text, value))
-        if self.kind == list[float]:
-            return list(map(float, value))
-        if value is None or self.kind not in (str, float):
-            return value
-        return float(value) if self.kind is float else as_text(value)
+        return _as_kind(self.value(answer), self.kind)
 
     def probability(self, answer: Answer) -> float | None:
         """An estimate has an interval instead."""
         return None if isinstance(self.question, Estimate) else self.question.sureness(answer)
+
+
+def _as_kind(value: Any, kind: Any) -> Any:
+    if members := get_args(kind):
+        return [_as_kind(each, members[0]) for each in value]
+    return None if value is None else as_text(value) if kind is str else float(value) if kind is float else value
 
 
 def _quoted(kind: str, answer: Answer) -> Any:

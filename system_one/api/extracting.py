@@ -90,7 +90,7 @@ def extract(
     asked = Asked.each(questions)
     answers = engine_of(model).system_one(state, questions, media, abstain_below=abstain_below)["answers"]
     evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}
-    values = {name: None if each.answer.get("abstained") else each.value for name, each in evidence.items()}
+    values = {name: _sure_value(each) for name, each in evidence.items()}
     if not (isinstance(schema, type) or is_schema(schema)):
         return Extraction(values, evidence)
     nested = _nested(schema_fields(schema_of(schema)), values)
@@ -102,8 +102,14 @@ def _evidence(asked: Asked, answer: Answer) -> Evidence:
         span = (each["span"][0], each["span"][1]) if each.get("span") else None
         return Evidence(asked.value(each), probability, each.get("text"), span, items, each)
 
-    items = [quoting({"type": answer["type"]} | each, each["found"], []) for each in answer.get("values", [])]
+    items = [quoting(each, each["found"], []) for each in answer.get("values", [])]
     return quoting(answer, asked.probability(answer), items)
+
+
+def _sure_value(evidence: Evidence) -> Any:
+    if evidence.answer.get("abstained"):
+        return None
+    return [each.value for each in evidence.items if each.value is not None] if evidence.items else evidence.value
 
 
 def _nested(fields: list[Field], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from tests.system_one.tiny import STATE
 
 QUOTES = {"payer": "Ana", "total": "$1,250", "due": "13/04/2026", "address.city": "Ana", "since": "03/04/2026"}
 
+LISTS = {"sums": ["$5", "$1,250"], "days": ["13/04/2026", "yesterday"]}
+
 
 class Quoting(SystemOne):
     """It finds what QUOTES names, and no other text, number or date."""
@@ -21,7 +23,10 @@ class Quoting(SystemOne):
     def system_one(self, state, questions, *arguments, **options):
         reply = super().system_one(state, questions, *arguments, **options)
         for name, answer in reply["answers"].items():
-            if "span" in answer:
+            if "values" in answer:
+                values = [quoted(state, answer["type"], each) for each in LISTS.get(name, [])]
+                reply["answers"][name] = answer | {"values": values, "more": 0.25}
+            elif "span" in answer:
                 absent = answer | dict.fromkeys([answer["type"], "text", "span"]) | {"found": 0.25}
                 reply["answers"][name] = quoted(state, answer["type"], QUOTES[name]) if name in QUOTES else absent
         return reply
@@ -69,6 +74,20 @@ def test_a_class_is_filled_in_with_evidence(engine):
         0.75,
     )
     assert "$1,250" in found._repr_html_()
+
+
+class Payments(BaseModel):
+    sums: list[float]
+    days: list[date]
+    names: list[str]
+
+
+def test_lists_are_filled_in_with_evidence_for_each_item(engine):
+    state = "Paid $5 on 13/04/2026 and $1,250 yesterday."
+    found = extract(engine, state, Payments)
+    assert found.value == Payments(sums=[5, 1250], days=[date(2026, 4, 13)], names=[])
+    assert [state[slice(*each.span)] for each in found.fields["days"].items] == LISTS["days"]
+    assert found.fields["names"].probability == 0.75
 
 
 @dataclass

@@ -16,7 +16,9 @@ import pytest
 from pyarrow import parquet
 from transformers import AutoModel
 
-from system_one import predict
+from hub_audit.records.values import json_value
+from system_one import Calibration, predict
+from system_one.api.models import twin
 from tests.system_one.senses import noise_picture, seeing_model
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
 
@@ -123,6 +125,19 @@ def test_the_types_of_the_columns_do_not_depend_on_the_rows(model, library):
     assert (len(empty), empty.schema) == (0, full.schema)
     types = pyarrow.table(empty).schema
     assert [str(types.field(name).type) for name in ("when.answer", "who.abstained")] == ["date32[day]", "bool"]
+
+
+@pytest.mark.parametrize("library", [pandas.DataFrame, polars.DataFrame, pyarrow.table])
+def test_lists_of_values_are_lists_in_a_cell(model, library):
+    asked = {name: EVERY_TYPE[name] | {"multiple": True} for name in ("paid", "when")}
+    for name in asked:  # so that a backbone with random weights finds something
+        (calibrated := twin(model)).calibration = Calibration(
+            tables={f"listed:{asked[name]['type']}": [[0, 0.9], [1, 1]]}
+        )
+        (row,) = pyarrow.table(predict(calibrated, library({"text": [STATE]}), {name: asked[name]})).to_pylist()
+        values = calibrated.system_one(STATE, asked)["answers"][name]["values"]
+        assert values and row[f"{name}.text"] == [each["text"] for each in values]
+        assert [json_value(each) for each in row[f"{name}.answer"]] == [each[each["type"]] for each in values]
 
 
 def test_an_iterator_is_answered_on_demand(model, capsys):
