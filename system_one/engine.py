@@ -13,13 +13,14 @@ from system_one.backends.kinds import backend_class
 from system_one.backends.transfers import fetching
 from system_one.calibration import Calibration
 from system_one.priors import Priors
-from system_one.questions.base import SCORE_READOUTS, blaming, is_number
+from system_one.questions.base import SCORE_READOUTS, ContextExceeded, blaming, is_number
 from system_one.questions.boxes import Box
 from system_one.questions.kinds import parse_questions
 from system_one.questions.options import OptionQuestion
 from system_one.remembering import weights_stamp
 from system_one.settings import FIRST_RELEASE, Settings, require_count
 from system_one.slot_reader import Job
+from system_one.windows import suggesting_windows, whole_or_in_windows
 
 Reply = dict[str, Any]
 Request = TypeVar("Request")
@@ -99,9 +100,14 @@ class SystemOne:
         score_readout: str = "median",
         set_size: int | None = None,
         abstain_below: float | None = None,
+        windows: bool | None = None,
     ) -> Reply:
-        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`."""
-        return self.decide([self.prepare(state, questions, media, set_size)], score_readout, abstain_below)[0]
+        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`.
+
+        With `windows`, a state past the context is read in overlapping windows. It defaults to the setting.
+        """
+        job = self.prepare(state, questions, media, set_size, windows=windows)
+        return self.decide([job], score_readout, abstain_below)[0]
 
     def system_one_batch(
         self,
@@ -109,12 +115,13 @@ class SystemOne:
         score_readout: str = "median",
         set_size: int | None = None,
         abstain_below: float | None = None,
+        windows: bool | None = None,
     ) -> list[Reply]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, in their order."""
-        return self.decide(self._prepare_all(requests, set_size), score_readout, abstain_below)
+        return self.decide(self._prepare_all(requests, set_size, windows), score_readout, abstain_below)
 
     def run(self, requests: Iterable[Sequence[Any]], set_size: int | None = None) -> list[RawReading]:
-        jobs = self._prepare_all(requests, set_size)
+        jobs = self._prepare_all(requests, set_size, windows=False)
         self.read(jobs)
         return [
             RawReading(
@@ -126,11 +133,11 @@ class SystemOne:
 
     def render(self, state: Any, question: Any) -> str:
         """The prompt for one question."""
-        return self.prepare(state, {"question": question}).scenes[0].asked[0].text
+        return self.prepare(state, {"question": question}, windows=False).scenes[0].asked[0].text
 
     def tokens(self, state: Any, questions: Any, media: Any = None) -> int:
         """The length of the longest single prompt."""
-        return self.prepare(state, questions, media).longest_prompt
+        return self.prepare(state, questions, media, windows=False).longest_prompt
 
     def compile(self, mode: str | None = None) -> "SystemOne":
         """Runs the backbone through `torch.compile`. The first requests of each shape are slow."""
@@ -144,10 +151,27 @@ class SystemOne:
         self._stamp = weights_stamp(self.model)
 
     def prepare(
-        self, state: Any, questions: Any, media: Any = None, set_size: int | None = None, token_limit: int | None = None
+        self,
+        state: Any,
+        questions: Any,
+        media: Any = None,
+        set_size: int | None = None,
+        token_limit: int | None = None,
+        windows: bool | None = None,
     ) -> Job:
         """A checked request for `decide`. `token_limit` bounds all that the backbone reads because of it."""
-        job = self.reader.prepare(state, questions, media, set_size, token_limit)
+        if not isinstance(windows, bool | None):
+            raise ValueError(
+                f"'windows' must be true or false, not {windows!r}. Their size is the setting 'window_tokens'."
+            )
+        if not media and (self.settings.windows if windows is None else windows):
+            job = whole_or_in_windows(self.reader, state, questions, set_size, token_limit)
+        else:
+            try:
+                job = self.reader.prepare(state, questions, media, set_size, token_limit)
+            except ContextExceeded as error:
+                self.reader.prepare("", questions, media, set_size)  # if this is too long, the state is not the cause
+                raise error if windows is False else suggesting_windows(error, media) from None
         if token_limit:
             self._count_first_uses(job)
         return job
@@ -177,11 +201,11 @@ class SystemOne:
                 job.require_within_limit(self._cost(job), next(iter(job.waiting)))
         return [
             {
-                "answers": self.reader.answers(job, self.priors.corrected(job), score_readout, abstain_below),
+                "answers": self.reader.answers(job, readings, score_readout, abstain_below),
                 "usage": {"input_tokens": job.tokens_read, "output_tokens": 0},
             }
-            | ({"warnings": warnings} if (warnings := self.reader.warnings(job)) else {})
-            for job in jobs
+            | ({"warnings": warnings} if (warnings := self.reader.warnings(job, readings)) else {})
+            for job, readings in zip(jobs, map(self.priors.corrected, jobs), strict=True)
         ]
 
     def decide_each(
@@ -214,8 +238,11 @@ class SystemOne:
         while jobs := [job for job in jobs if not job.done and self._affords(job)]:
             with fetching():
                 self.backend.run([tree for job in jobs for tree in job.trees])
-            for job in jobs:
-                job.advance()
+            try:
+                for job in jobs:
+                    job.advance()
+            except ContextExceeded as error:  # the state fitted, but not with a quotation from it
+                raise suggesting_windows(error, job.scenes[0].items) from None
 
     def _read(self, jobs: Sequence[Job]) -> None:
         with evaluating(self.model), faster_products(self.model):
@@ -240,14 +267,14 @@ class SystemOne:
             note = f" Priors and examples take {job.first_use_tokens:,}, at a question's first use only."
             job.require_within_limit(own + job.first_use_tokens, name, note)
 
-    def _prepare_all(self, requests: Iterable[Sequence[Any]], set_size: int | None) -> list[Job]:
+    def _prepare_all(self, requests: Iterable[Sequence[Any]], set_size: int | None, windows: bool | None) -> list[Job]:
         jobs = []
         for index, request in enumerate(requests):
             if not isinstance(request, list | tuple) or len(request) not in (2, 3):
                 raise ValueError(f"Request {index} must be (state, questions) or (state, questions, media).")
             state, questions, media = (*request, None)[:3]
             try:
-                jobs.append(self.prepare(state, questions, media, set_size))
+                jobs.append(self.prepare(state, questions, media, set_size, windows=windows))
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None
         return jobs

@@ -104,9 +104,13 @@ class SystemOneModel(AuditedModel):
         score_readout: str = "median",
         set_size: int | None = None,
         abstain_below: float | None = None,
+        windows: bool | None = None,
     ) -> Reply:
-        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`."""
-        return self.engine.system_one(state, questions, media, score_readout, set_size, abstain_below)
+        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`.
+
+        With `windows`, a state past the context is read in overlapping windows. It defaults to the setting.
+        """
+        return self.engine.system_one(state, questions, media, score_readout, set_size, abstain_below, windows)
 
     def system_one_batch(self, requests: Iterable[Sequence[Any]], *args: Any, **options: Any) -> list[Reply]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, with the options of `system_one`."""

@@ -58,11 +58,14 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "numbers": (False, True),
     "content_free": (False, True),
     "whole_words": (False, True),
+    "windows": (False, True),
 }
+SMALLEST_WINDOW = 8
 _SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0, "prior_names": 0}
 _BIASES = ("quoting_bias", "listing_bias")
 _NUMBERS = ("sharpness", *_BIASES, "margin", "example_penalty", "example_weight", "likeness_scale")
-_UNDIGESTED = ("listing_bias",)  # they move no prior, and digests that were stored before them must still match
+# These move no prior, and the digests that were stored before them must still match.
+_UNDIGESTED = ("listing_bias", "windows", "window_tokens")
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,9 @@ class Settings:
 
     listing_bias: float = 1.0
     """As `quoting_bias`, for each value of a list."""
+    windows: bool = False
+    """Whether a state past the context is read in overlapping windows, rather than refused."""
+    window_tokens: int = 256
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -136,6 +142,7 @@ class Settings:
                 raise ValueError(f"Setting {name!r} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
         for name, smallest in _SMALLEST.items():
             require_count(name, getattr(self, name), smallest)
+        require_count("window_tokens", self.window_tokens, SMALLEST_WINDOW)
         if self.context is not None:
             require_count("context", self.context)
         for name in _NUMBERS:

@@ -149,17 +149,16 @@ class SlotReader:
         answering = Answering(job.state, self.calibration, self.settings, score_readout, abstain_below)
         return {
             name: with_abstention(question, question.answer(readings[name], answering), answering)
+            | readings[name].source
             for name, question in job.questions.items()
         }
 
-    def warnings(self, job: Job) -> list[str]:
-        cut = [name for name, reading in job.readings.items() if isinstance(reading, ListReading) and reading.more]
+    def warnings(self, job: Job, readings: Mapping[str, Reading]) -> list[str]:
+        cut = [name for name, reading in readings.items() if isinstance(reading, ListReading) and reading.more]
         warnings = [f"The list {name!r} stopped after {MAX_VALUES} values, and there are more." for name in cut]
         # Only encoders' vocabularies have gaps: those of causal models fall back to bytes.
-        if (
-            self.settings.backend != "causal"
-            and (share := self.encoder.unknown_share(job.state.text)) >= NOTABLY_UNKNOWN
-        ):
+        share = 0 if self.settings.backend == "causal" else self.encoder.unknown_share(job.state.text)
+        if share >= NOTABLY_UNKNOWN:
             warnings.append(f"{share:.0%} of the state is characters that this backbone cannot read.")
         return warnings
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -55,6 +55,14 @@ class State:
 
         return re.sub(f'{_ESCAPE.pattern}|"', filled, self.text) if self.is_json else self.text
 
+    def part(self, start: int, end: int) -> "State":
+        def inside(values: tuple[JsonString, ...]) -> tuple[JsonString, ...]:
+            first = bisect_right(values, start, key=lambda each: each.end)
+            held = values[first : bisect_right(values, end - 1, key=lambda each: each.start)]
+            return tuple(JsonString(each.start - start, each.end - start, each.pointer) for each in held)
+
+        return replace(self, text=self.text[start:end], strings=inside(self.strings), literals=inside(self.literals))
+
     def value_at(self, start: int, end: int) -> JsonString | None:
         """The JSON value that holds the whole span."""
         index = bisect_right(self.values, start, key=lambda each: each.start) - 1
@@ -94,8 +102,8 @@ def as_text(value: Any) -> str:
 
 
 def render_state(state: Any, style: str, locale: str | None = None) -> State:
-    if state is None:
-        return State("", locale=locale)
+    if isinstance(state, State | None):
+        return state or State("", locale=locale)
     try:
         if (state := json_value(state)) is None:  # a missing cell
             return State("", is_empty=True, locale=locale)

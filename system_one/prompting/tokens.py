@@ -17,6 +17,10 @@ _CACHED_CHARACTERS = 1024
 TOKENISING = threading.Lock()  # a tokenizer keeps each call's options on itself
 
 
+class PromptTooLong(ValueError):
+    pass
+
+
 @dataclass(frozen=True)
 class Piece:
     """Part of a prompt. Special tokens are recognised in `control` pieces alone; elsewhere they are text."""
@@ -47,9 +51,15 @@ class Encoder:
         self.require_room(characters // self._longest_token, "at least ")  # refuses a huge text without tokenising it
         return self._encode(pieces)
 
+    def unbounded(self, text: str) -> Encoded:
+        """Whatever the context."""
+        return self(Piece(text)) if len(text) <= _CACHED_CHARACTERS else self._encode((Piece(text),))
+
     def require_room(self, tokens: int, qualifier: str = "") -> None:
         if self.context and tokens > self.context:
-            raise ValueError(f"the prompt needs {qualifier}{tokens} tokens, and the model's context is {self.context}")
+            raise PromptTooLong(
+                f"the prompt needs {qualifier}{tokens} tokens, and the model's context is {self.context}"
+            )
 
     def require_distinct(self, options: Sequence[str]) -> None:
         """Refuses options that differ only in characters which the vocabulary lacks."""
@@ -64,7 +74,7 @@ class Encoder:
 
     def unknown_share(self, text: str) -> float:
         """The share of the characters, spaces aside, that the vocabulary lacks."""
-        encoded = self(Piece(text))
+        encoded = self.unbounded(text)
         spans = (span for token, span in zip(encoded.ids, encoded.offsets, strict=True) if token == self._unknown)
         return sum(end - start for start, end in spans) / max(len("".join(text.split())), 1)
 

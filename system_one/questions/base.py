@@ -13,6 +13,7 @@ import torch
 
 from system_one.calibration import Calibration
 from system_one.prompting.states import State, as_text
+from system_one.prompting.tokens import PromptTooLong
 from system_one.settings import Settings
 
 Answer = dict[str, Any]
@@ -31,12 +32,17 @@ class QuestionError(ValueError):
         return f"Question {self.question!r}: {self.problem}"
 
 
+class ContextExceeded(QuestionError):
+    """Its prompt is longer than the backbone can read."""
+
+
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise QuestionError(name, f"{str(error).rstrip('.')}.") from None
+        kind = ContextExceeded if isinstance(error, PromptTooLong) else QuestionError
+        raise kind(name, f"{str(error).rstrip('.')}.") from None
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,12 @@ class Reading:
     log_probs: tuple[torch.Tensor, ...]
     temperature: float | None = field(default=None, kw_only=True)
     """That of the question's own prior, if one was applied."""
+    window: Any = field(default=None, kw_only=True)
+    """The part of a long state that it comes from, as an answer reports it."""
+
+    @property
+    def source(self) -> Answer:
+        return {"window": self.window} if self.window else {}
 
 
 @dataclass(frozen=True)

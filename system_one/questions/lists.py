@@ -39,7 +39,7 @@ class ValueList(Question):
                 more = max(more, found)
             elif not overlaps(item.span, taken):
                 taken.append(item.span)
-                answer = self.item.quoted(item, found, answering)
+                answer = self.item.quoted(item, found, answering) | item.source
                 same = values.get(key := self.identity(answer), answer)
                 values[key] = min(same, answer, key=_start) | {"found": max(found, same["found"])}
         found = max([more, *(each["found"] for each in values.values())])

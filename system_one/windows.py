@@ -1,0 +1,110 @@
+"""A state past the context, read as overlapping windows. Each is a request of its own."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from system_one.combining import WindowedReading
+from system_one.prompting.states import State, render_state
+from system_one.questions.base import ContextExceeded, QuestionError
+from system_one.questions.lists import ValueList
+from system_one.questions.spans import Text
+from system_one.questions.words import Span
+from system_one.settings import SMALLEST_WINDOW
+from system_one.slot_reader import Job, SlotReader
+
+QUOTATION_TOKENS = 128  # left free behind a state that is read whole
+TOKENS_AT_ONCE = 4096  # so that memory does not grow with the document
+
+
+class WindowedJob(Job):
+    """Its `scenes` are those of the few windows that are being read."""
+
+    def __init__(self, whole: Job, windows: list[Span], prepare: Callable[[State], Job], at_once: int) -> None:
+        super().__init__(whole.state, whole.questions, token_limit=whole.token_limit)
+        self.readings = {name: WindowedReading((), {}) for name in self.questions}
+        self._ahead, self._prepare, self._at_once = iter(windows), prepare, at_once
+        self._open, self._tokens_behind = dict[Span, Job](), 0
+        self._move_on()
+
+    @property
+    def tokens_read(self) -> int:
+        return self._tokens_behind + super().tokens_read
+
+    def advance(self) -> None:
+        for job in self._open.values():
+            job.advance()
+        self.waiting = {name: readout for job in self._open.values() for name, readout in job.waiting.items()}
+        if not self.waiting:
+            for name, reading in self.readings.items():
+                assert isinstance(reading, WindowedReading)
+                reading.by_window.update({window: job.readings[name] for window, job in self._open.items()})
+            self._move_on()
+
+    def _move_on(self) -> None:
+        self._open, laid_out = {}, 0
+        for window in islice(self._ahead, self._at_once):
+            self._open[window] = job = self._prepare(self.state.part(*window))
+            self.waiting |= job.waiting
+            laid_out += sum(len(tree.tokens) for tree in job.trees)
+            self.require_within_limit(laid_out, next(iter(self.questions)), " Further windows would add to that.")
+        if self._open:
+            self._tokens_behind = self.tokens_read
+            self.scenes = [scene for job in self._open.values() for scene in job.scenes]
+
+
+def whole_or_in_windows(
+    reader: SlotReader, state: Any, questions: Any, set_size: int | None, token_limit: int | None
+) -> Job:
+    state, context = render_state(state, reader.settings.state_style, reader.settings.locale), reader.encoder.context
+    try:
+        whole = reader.prepare(state, questions, None, set_size, token_limit)
+        if not context or whole.longest_prompt + _room_for_quotations(whole, reader) <= context:
+            return whole
+    except ContextExceeded:
+        assert context
+    bare = reader.prepare("", questions, None, set_size)
+    # The other half of the room is for a quotation from the window.
+    size = min(reader.settings.window_tokens, (context - bare.longest_prompt) // 2)
+    if size < SMALLEST_WINDOW:
+        longest = max(bare.questions, key=lambda name: reader.prepare("", {name: bare.questions[name]}).longest_prompt)
+        raise QuestionError(longest, f"it leaves no room for a window in the model's context of {context} tokens.")
+    windows = list(cut(state, reader.encoder.unbounded(state.text).offsets, size))
+    windows = [window for window in windows if state.text[slice(*window)].strip()] or windows[:1]
+    return WindowedJob(
+        Job(state, bare.questions, token_limit=token_limit),
+        windows,
+        lambda part: reader.prepare(part, bare.questions, None, set_size),
+        len(windows) if token_limit else max(TOKENS_AT_ONCE // size, 1),  # a limit counts them before any is read
+    )
+
+
+def suggesting_windows(error: ContextExceeded, media: Any) -> ContextExceeded:
+    how = "To read a long state in windows, pass windows=True, --windows to a command or x_windows to the server."
+    return ContextExceeded(error.question, f"{error.problem} {'Windows cannot hold media.' if media else how}")
+
+
+def cut(state: State, offsets: tuple[Span, ...], size: int) -> Iterator[Span]:
+    """Windows of at most `size` tokens, each sharing at least a quarter of that with the next."""
+    text, starts = state.text, [start for start, _ in offsets]
+    gaps = sorted({bisect_right(starts, gap.start() - 1) for gap in re.finditer(r"\s+", text)})
+
+    def between_words(last: int) -> int:
+        """The token up to `last` that opens a word, unless that is far back."""
+        gap = gaps[index - 1] if (index := bisect_left(gaps, last + 1)) else 0
+        return gap if gap > last - size // 4 else last
+
+    first = 0
+    while True:
+        end = between_words(first + size) if first + size < len(starts) else None
+        yield state.with_whole_escapes(starts[first] if first else 0, starts[end] if end else len(text))
+        if end is None:
+            return
+        first = between_words(end - size // 4)
+
+
+def _room_for_quotations(job: Job, reader: SlotReader) -> int:
+    quotes = reader.settings.spans == "quoted" and any(isinstance(q, Text | ValueList) for q in job.questions.values())
+    return min(QUOTATION_TOKENS, reader.length(job.state)) if quotes else 0
