@@ -46,7 +46,8 @@ def main(data: Path, backbone: str = "google/flan-t5-large", rows: int = 50, spl
         observations = observe(engine, as_examples(listing_rows(data, split, slot, rows)))
         outcomes[slot] = [outcome for _, outcome in judged(engine, observations, engine.reader.calibration)]
     for name, each in (outcomes | {"both": [one for some in outcomes.values() for one in some]}).items():
-        metrics, rightly_empty = measure(each), mean(one.correct for one in each if not one.found[1])
+        metrics, rightly_empty = measure(each), mean(one.correct for one in each if one.found and not one.found[1])
+        assert metrics.f1
         print(
             f"{name:16} set F1 {metrics.f1.value:.3f} ({metrics.f1.low:.2f}-{metrics.f1.high:.2f}), "
             f"whole list right {metrics.accuracy.value:.3f}, empty when it should be {rightly_empty:.3f}"

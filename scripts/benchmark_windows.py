@@ -58,10 +58,15 @@ def buried(row: Row, sentences: list[str], tokens: int, engine: SystemOne, draw:
 
 
 def main(
-    data: Path, backbone: str = "google/flan-t5-base", context: int | None = None, rows: int = 30, split: str = "test"
+    data: Path,
+    backbone: str = "google/flan-t5-base",
+    context: int = 512,
+    rows: int = 30,
+    split: str = "test",
+    window_tokens: int | None = None,
 ) -> None:
-    engine = wrapped(backbone, dtype="float32", context=context, windows=True).engine
-    sentences, draw, context = prose(data, split), random.Random(0), engine.reader.encoder.context
+    engine = wrapped(backbone, dtype="float32", context=context, windows=True, window_tokens=window_tokens).engine
+    sentences, draw = prose(data, split), random.Random(0)
     sets = {"choice": topic_rows(data, split)[:rows]}
     if engine.settings.backend != "embedding":
         sets["spans"] = [row for row in nlupp_spans(data, split) if row["labels"]["q"]][:rows]

@@ -60,14 +60,32 @@ class ExtractionError(ValueError):
 
 @overload
 def extract(
-    model: Model | SystemOne, state: Any, schema: type[T], *, media: Any = None, abstain_below: float | None = None
+    model: Model | SystemOne,
+    state: Any,
+    schema: type[T],
+    *,
+    media: Any = None,
+    abstain_below: float | None = None,
+    windows: bool | None = None,
 ) -> Extraction[T]: ...
 @overload
 def extract(
-    model: Model | SystemOne, state: Any, schema: Questions, *, media: Any = None, abstain_below: float | None = None
+    model: Model | SystemOne,
+    state: Any,
+    schema: Questions,
+    *,
+    media: Any = None,
+    abstain_below: float | None = None,
+    windows: bool | None = None,
 ) -> Extraction[Any]: ...
 def extract(
-    model: Model | SystemOne, state: Any, schema: Questions, *, media: Any = None, abstain_below: float | None = None
+    model: Model | SystemOne,
+    state: Any,
+    schema: Questions,
+    *,
+    media: Any = None,
+    abstain_below: float | None = None,
+    windows: bool | None = None,
 ) -> Extraction[Any]:
     """Fills in a class from a state. Texts, numbers and dates are quoted from it, so none can be invented.
 
@@ -77,6 +95,7 @@ def extract(
         schema: A Pydantic class, a dataclass or a `TypedDict`. Questions in any other form give a dict, unvalidated.
         media: Pictures, sounds or videos that go with the state.
         abstain_below: The confidence below which a field counts as not found.
+        windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
 
     Returns:
         The validated instance as `value`, and each field's probability and span in `fields`. A field that is not
@@ -88,7 +107,9 @@ def extract(
     """
     questions = as_questions(schema)
     asked = Asked.each(questions)
-    answers = engine_of(model).system_one(state, questions, media, abstain_below=abstain_below)["answers"]
+    answers = engine_of(model).system_one(state, questions, media, abstain_below=abstain_below, windows=windows)[
+        "answers"
+    ]
     evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}
     values = {name: _sure_value(each) for name, each in evidence.items()}
     if not (isinstance(schema, type) or is_schema(schema)):

@@ -127,6 +127,7 @@ def evaluate(
     rows: Data,
     questions: Questions | None = None,
     *,
+    windows: bool | None = None,
     progress: Progress = True,
     **options: Unpack[RowOptions],
 ) -> Evaluation:
@@ -136,6 +137,7 @@ def evaluate(
         model: A loaded model or engine, or an artifact's folder or Hub repo id.
         rows: A frame, an iterable of records or a file's path. A question's labels are in the column of its name.
         questions: In any form that `as_questions` takes. Rows may bring their own instead.
+        windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
         progress: Whether to show a bar, or a function of the rows done and the rows in all.
         **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.
 
@@ -147,14 +149,14 @@ def evaluate(
         ValueError: At the first row that cannot be used, or if no row has a label.
     """
     opened, engine = rows_of(rows, questions, options), engine_of(model)
-    examples = _examples(engine, opened)
+    examples = _examples(engine, opened, windows)
     with counted("Evaluating", progress) as count:
-        return evaluate_examples(engine, examples, count)
+        return evaluate_examples(engine, examples, count, windows)
 
 
-def _examples(engine: SystemOne, rows: Rows) -> list[Example]:
+def _examples(engine: SystemOne, rows: Rows, windows: bool | None = False) -> list[Example]:
     examples = read_examples(rows, engine.settings.state_style, engine.settings.locale)
-    check_examples(engine, examples)
+    check_examples(engine, examples, windows)
     return examples
 
 

@@ -31,6 +31,7 @@ def predict(
     keep_columns: bool = False,
     probabilities: bool = False,
     abstain_below: float | None = None,
+    windows: bool | None = None,
     batch_size: int = 64,
     progress: bool = True,
     **options: Unpack[RowOptions],
@@ -44,6 +45,7 @@ def predict(
         keep_columns: Whether the rows' own columns come first in the result.
         probabilities: Whether each option gets a column, `NAME.probability.OPTION`.
         abstain_below: The confidence below which `NAME.abstained` is true.
+        windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
         batch_size: How many rows are read at once.
         progress: Whether to show a progress bar.
         **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.
@@ -67,7 +69,7 @@ def predict(
     sized = frame.table if frame else rows
     total = len(sized) if isinstance(sized, Sized) and not isinstance(sized, str) else None
     with_bar = {"total": total, "desc": "Answering", "unit": "row", "disable": not progress}
-    answered = _answered(engine, opened, batch_size, abstain_below, with_bar)
+    answered = _answered(engine, opened, batch_size, with_bar, abstain_below=abstain_below, windows=windows)
     if frame:
         columns = {name: Column(kind, []) for name, kind in layout.kinds.items()}
         for _, record in answered:
@@ -126,12 +128,12 @@ def _parts(asked: Asked, answer: Answer) -> dict[str, Any]:
 
 
 def _answered(
-    engine: SystemOne, rows: Rows, batch_size: int, abstain_below: float | None, with_bar: dict[str, Any]
+    engine: SystemOne, rows: Rows, batch_size: int, with_bar: dict[str, Any], **options: Any
 ) -> Iterator[tuple[Row, Record]]:
     stream, failed, first = iter(rows), 0, ""
     with tqdm(**with_bar) as bar:
         while chunk := list(islice(stream, batch_size)):
-            records = answer_rows(engine, chunk, abstain_below=abstain_below)
+            records = answer_rows(engine, chunk, **options)
             bar.update(len(chunk))
             for row, record in zip(chunk, records, strict=True):
                 if "error" in record:

@@ -122,11 +122,11 @@ def extra_columns(calibration: Calibration, abstain_below: float | None) -> list
     return [key for key, shown in wanted.items() if shown]
 
 
-def answer_rows(engine: SystemOne, rows: list[Row], **options: Any) -> list[Record]:
+def answer_rows(engine: SystemOne, rows: list[Row], windows: bool | None = None, **options: Any) -> list[Record]:
     def prepare(row: Row) -> Job:
         if row.problem:
             raise ValueError(row.problem)
-        return engine.prepare(row.state, row.questions, row.media)
+        return engine.prepare(row.state, row.questions, row.media, windows=windows)
 
     def record(row: Row, result: Reply | Exception) -> Record:
         if isinstance(result, Exception) and not isinstance(result, ValueError):

@@ -11,7 +11,7 @@ import typer
 from hub_audit.model_options import Device, Revision
 from hub_audit.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
-from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, load_model
+from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, Windows, load_model
 from system_one.commands.drawing import draw_boxes
 from system_one.files.rows import media_item
 from system_one.intake.files import read_questions
@@ -50,6 +50,7 @@ def ask(
     texts: Annotated[list[str] | None, _question("All the stretches of the state that answer it.")] = None,
     numbers: Annotated[list[str] | None, _question("All the numbers that do.")] = None,
     dates: Annotated[list[str] | None, _question("All the dates that do.")] = None,
+    windows: Windows = False,
 ) -> None:
     """Answer questions about one state."""
     from system_one.questions.kinds import parse_questions
@@ -74,7 +75,9 @@ def ask(
         raise ValueError(f"--draw would replace the picture {draw} itself. Name another file.")
 
     loaded = load_model(model, device, dtype, revision)
-    reply = loaded.system_one(given_state, checked, items, score_readout, abstain_below=abstain_below)
+    reply = loaded.system_one(
+        given_state, checked, items, score_readout, abstain_below=abstain_below, windows=windows or None
+    )
     if as_json:
         print_json(reply)
     else:

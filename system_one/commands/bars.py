@@ -75,6 +75,8 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
 def _notes(answer: Mapping[str, Any]) -> Iterator[Line]:
     if "prediction_set" in answer:
         yield Line(f"set: {', '.join(answer['prediction_set']) or 'empty'}")
+    if isinstance(window := answer.get("window"), list):
+        yield Line(f"from characters {window[0]:,} to {window[1]:,}")
     if answer.get("abstained"):
         yield Line("abstained: not sure enough")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from hub_audit.model_options import Device, Encoding, Revision, counting, launched_on_cpu
+from hub_audit.model_options import Device, Encoding, Revision, counting, given, launched_on_cpu
 from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stderr
 from system_one.commands.common import (
     AbstainBelow,
@@ -19,6 +19,7 @@ from system_one.commands.common import (
     ScoreReadout,
     StateColumns,
     StdinFormat,
+    Windows,
     load_model,
     open_rows,
 )
@@ -50,6 +51,7 @@ def batch(
     write_as: Annotated[
         Literal["array", "lines"] | None, typer.Option(help="One JSON array, or only the answers, a row a line.")
     ] = None,
+    windows: Windows = False,
 ) -> None:
     """Answer every row of a file. After a kill, the same command goes on where it stopped."""
     from accelerate import PartialState
@@ -88,6 +90,7 @@ def batch(
             contents=contents,
             score_readout=score_readout,
             abstain_below=abstain_below,
+            **given(windows=windows or None),
         )
     processes.destroy_process_group()
     if tally is None:

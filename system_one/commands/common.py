@@ -35,6 +35,9 @@ ScoreReadout = Annotated[Literal["median", "mean", "argmax"], typer.Option(help=
 AbstainBelow = Annotated[
     float | None, typer.Option(help="Mark an answer as abstained when its confidence is below this.")
 ]
+Windows = Annotated[
+    bool, typer.Option("--windows", help="Read a state that is too long for the model in overlapping windows.")
+]
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the backbone. It pays on long runs.")]
 MediaFlag = Annotated[bool, typer.Option(help="Whether a column named media may hold files.")]
 Out = Annotated[Path, typer.Argument(help="The new artifact's folder.")]

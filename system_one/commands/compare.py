@@ -17,6 +17,7 @@ from system_one.commands.common import (
     Rows,
     StateColumns,
     StdinFormat,
+    Windows,
     load_backbone,
     load_model,
     open_rows,
@@ -38,6 +39,7 @@ def compare(
     id_column: IdColumn = None,
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
+    windows: Windows = False,
 ) -> None:
     """Measure several models on your labelled rows, in one table."""
     from system_one.engine import SystemOne
@@ -48,10 +50,10 @@ def compare(
     file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
     examples = labelled(read_examples(file, locale=locale))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
-    trials = []
+    trials, settings = [], given(locale=locale, windows=windows or None)
     for name, load in loaders.items():
         with counting(printable(name)) as count:
-            trials.append(trial(name, SystemOne(load(name, device, dtype), **given(locale=locale)), examples, count))
+            trials.append(trial(name, SystemOne(load(name, device, dtype), **settings), examples, count))
         gc.collect()  # one model in memory at a time
     if as_json:
         print_json({"models": [asdict(each) for each in trials]})

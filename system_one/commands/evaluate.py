@@ -18,6 +18,7 @@ from system_one.commands.common import (
     Rows,
     StateColumns,
     StdinFormat,
+    Windows,
     load_model,
     open_rows,
 )
@@ -42,6 +43,7 @@ def evaluate(
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
     mistakes: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to list.")] = 10,
+    windows: Windows = False,
 ) -> None:
     """Measure accuracy, F1, NLL and calibration on labelled rows, and list the mistakes."""
     from system_one.api import labelled
@@ -52,7 +54,7 @@ def evaluate(
     file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
     loaded = load_model(model, device, dtype, revision)
     with counting("Evaluating") as count:
-        report = labelled.evaluate(loaded, file, progress=count)
+        report = labelled.evaluate(loaded, file, windows=windows or None, progress=count)
     if as_json:
         print_json(asdict(replace(report, mistakes=report.mistakes[:mistakes])))
     else:

@@ -7,6 +7,7 @@ import typer
 
 from hub_audit.model_options import DtypeName, Revision, given, quieten_transformers, report_saved
 from hub_audit.terminal import JsonFlag, OverwriteFlag
+from system_one.commands.common import Windows
 
 
 def wrap(
@@ -39,6 +40,8 @@ def wrap(
     quantize: Annotated[
         Literal["int8"] | None, typer.Option(help="Store the weights in a byte each. It needs the quantize extra.")
     ] = None,
+    windows: Windows = False,
+    window_tokens: Annotated[int | None, typer.Option(help="The length of such a window.")] = None,
 ) -> None:
     """Turn a language model, vision-language model or sentence encoder into an audited artifact."""
     from system_one import wrapping
@@ -58,5 +61,7 @@ def wrap(
         locale=locale,
         max_pixels=max_pixels,
         split_images=split_images,
+        windows=windows or None,
+        window_tokens=window_tokens,
     )
     report_saved(out, wrapping.wrap(backbone, out, overwrite=overwrite, **options).sha256, as_json)

@@ -57,11 +57,11 @@ def read_examples(rows: Rows, state_style: str = "json_only", locale: str | None
     return examples
 
 
-def check_examples(engine: SystemOne, examples: Sequence[Example]) -> None:
+def check_examples(engine: SystemOne, examples: Sequence[Example], windows: bool | None = False) -> None:
     """Finds a prompt that is too long, or a broken picture, before hours are spent on the rows ahead of it."""
     for example in examples:
         with at(example.place):
-            engine.prepare(example.state, example.questions, example.media)
+            engine.prepare(example.state, example.questions, example.media, windows=windows)
 
 
 def to_example(row: Row, place: str, state_style: str = "json_only", locale: str | None = None) -> Example:

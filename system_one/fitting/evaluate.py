@@ -44,13 +44,16 @@ class Observation:
         return self.question.answer(self.corrected(engine, calibration), answering)
 
 
-def observe(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> list[Observation]:
+def observe(
+    engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None, windows: bool | None = False
+) -> list[Observation]:
+    """Readings in `windows` can be judged, but nothing can be fitted to them."""
     observations = []
     for start in range(0, len(examples), CHUNK_ROWS):
         chunk, jobs = examples[start : start + CHUNK_ROWS], []
         for example in chunk:
             with at(example.place):
-                jobs.append(engine.prepare(example.state, example.questions, example.media))
+                jobs.append(engine.prepare(example.state, example.questions, example.media, windows=windows))
         engine.read(jobs)
         for row, (example, job) in enumerate(zip(chunk, jobs, strict=True), start):
             for name, question in job.questions.items():
@@ -88,9 +91,11 @@ def labelled(examples: Sequence[Example]) -> list[Example]:
     return kept
 
 
-def evaluate(engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Evaluation:
+def evaluate(
+    engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None, windows: bool | None = None
+) -> Evaluation:
     examples, judgements = labelled(examples), []
-    for seen in observe(engine, examples, progress):
+    for seen in observe(engine, examples, progress, windows):
         if seen.labelled:
             answer = seen.answer(engine, engine.reader.calibration)
             outcomes = judge(seen.question, answer, seen.given, seen.state)

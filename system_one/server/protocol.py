@@ -20,7 +20,7 @@ from system_one.server.schema import Asset, SystemOneRequest
 
 CHARACTERS_PER_TOKEN = 16  # far above any real text's, so that a huge request is refused without tokenising it
 PROTOCOL_TYPES = ("noul", "choice", "score", "box")
-EXTENSIONS = ("abstained", "prediction_set")
+EXTENSIONS = ("abstained", "prediction_set", "window")
 NOUNS = {"image": "picture", "audio": "sound", "video": "video"}
 
 
@@ -30,6 +30,7 @@ class Call:
     questions: dict[str, Question]
     media: list[dict[str, Any]]
     abstain_below: float | None = None
+    windows: bool | None = None
 
 
 def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits) -> Call:
@@ -62,7 +63,7 @@ def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits) -> Ca
         question = _question(name, fields | ({"instructions": SPOKEN} if name in heard else {}), reword)
         questions[name] = replace(question, spoken=items[heard[name]]) if name in heard else question
     state = None if [request.state] == shown else reword(request.state)
-    return Call(state, questions, [items[name] for name in shown], request.x_abstain_below)
+    return Call(state, questions, [items[name] for name in shown], request.x_abstain_below, request.x_windows)
 
 
 def _item(name: str, asset: Asset, parts: Mapping[str, bytes]) -> dict[str, Any]:

@@ -44,6 +44,7 @@ class SystemOneRequest(BaseModel):
     questions: dict[str, Question] = Field(min_length=1)
     assets: dict[str, Asset] | None = Field(None, description="By the placeholder that stands for each in the text.")
     x_abstain_below: float | None = Field(None, gt=0, le=1)
+    x_windows: bool | None = Field(None, description="Read a state past the context in overlapping windows.")
 
 
 class Usage(BaseModel):

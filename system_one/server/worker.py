@@ -89,7 +89,7 @@ class Worker:
     def _answer(self, batch: dict[Future[Reply], Call], rank: int) -> None:
         def prepare(call: Call) -> Job:
             # One question a row, so that under `set` attention no sibling can move an answer.
-            return self.engine.prepare(call.state, call.questions, call.media, 1, self.lanes[rank].tokens)
+            return self.engine.prepare(call.state, call.questions, call.media, 1, self.lanes[rank].tokens, call.windows)
 
         def give_way() -> None:
             if all(future.cancelled() for future in batch):

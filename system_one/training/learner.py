@@ -35,7 +35,10 @@ class Learner(nn.Module):
         return super().train(mode)
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
-        jobs = [self.engine.prepare(example.state, _shuffled(example), example.media) for example in batch.examples]
+        jobs = [
+            self.engine.prepare(example.state, _shuffled(example), example.media, windows=False)
+            for example in batch.examples
+        ]
         self.engine.fill(jobs)
         losses = [
             question.loss(job.readings[name], question.label(example.labels[name], job.state))
