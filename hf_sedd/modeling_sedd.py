@@ -7,10 +7,10 @@ from torch import nn
 
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.diffusion_model import DiffusionModel, SEDDOutput
-from hf_sedd.formats.audited_v1 import holds_v1, load_v1
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.network.ddit import DDiT, initialise
+from hub_audit.artifact.running import IS_BUNDLED
 from hub_audit.artifact.sources import take_source
 
 __all__ = ["SEDDConfig", "SEDDModel", "SEDDOutput", "SEDDPipeline"]
@@ -34,6 +34,10 @@ class SEDDModel(DiffusionModel, DDiT):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
         """Audit and load an artifact, or a folder or repo in the audited v1 layout."""
+        if IS_BUNDLED:  # a v1 folder brings code of its own
+            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        from hf_sedd.formats.audited_v1 import holds_v1, load_v1
+
         options = dict(kwargs)
         source = take_source(pretrained_model_name_or_path, options)
         if holds_v1(source):
@@ -41,6 +45,9 @@ class SEDDModel(DiffusionModel, DDiT):
         if source.commit:
             kwargs["revision"] = source.commit
         return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+
+    def _unused_modules(self) -> frozenset[str]:
+        return frozenset({"hf_sedd.formats.audited_v1"})
 
     def _init_weights(self, module: nn.Module) -> None:
         initialise(module)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import torch
+
 from system_one.questions.base import Question, Reading
 from system_one.questions.lists import ListReading, ValueList
 from system_one.questions.options import MultipleChoice, Noul, VectorReading
@@ -14,6 +16,23 @@ from system_one.questions.words import Span
 @dataclass(frozen=True)
 class WindowedReading(Reading):
     by_window: dict[Span, Reading]
+    together: Reading | None = None
+    """For a choice or a score, that of its `finalists` read as one text."""
+
+
+def finalists(readings: Mapping[Span, Reading], most: int) -> list[Span]:
+    """The best window of each of the options that stand out most from their own mean, in the document's order."""
+    scores = torch.stack([reading.log_probs[0] for reading in readings.values()])
+    odds = scores - (1 - scores.exp()).clamp(min=1e-7).log()
+    best, places = odds.max(0)
+    ranked = dict.fromkeys(places[(best - odds.mean(0)).argsort(descending=True, stable=True)].tolist())
+    return [list(readings)[place] for place in sorted(list(ranked)[:most])]
+
+
+def settled(together: Reading, readings: Mapping[Span, Reading]) -> Reading:
+    """The finalists' corrected reading, with the window that speaks most for its answer."""
+    option = int(together.log_probs[0].argmax())
+    return _placed(together, max(readings, key=lambda window: float(readings[window].log_probs[0][option])))
 
 
 def combined(question: Question, readings: Mapping[Span, Any]) -> Reading:

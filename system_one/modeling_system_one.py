@@ -24,6 +24,7 @@ from system_one.int8 import (
 from system_one.pipeline import SystemOnePipeline
 from system_one.questions.base import QuestionError
 from system_one.questions.kinds import INTAKE
+from system_one.readouts.routes import reads_as_stock
 from system_one.settings import Settings
 
 _PLAINEST_QUESTION = {"type": "score", "criteria": ["a", "b"]}
@@ -142,7 +143,13 @@ class SystemOneModel(AuditedModel):
         return super().__getstate__() | {"_engine": None}
 
     def _unused_modules(self) -> frozenset[str]:
-        return frozenset({INTAKE, *MODULES.values()} - {MODULES[Settings.resolve(self.config).backend]})
+        settings = Settings.resolve(self.config)
+        unused = {INTAKE, *MODULES.values()} - {MODULES[settings.backend]}
+        if self.processor is None:
+            unused.add("system_one.media.items")
+        if reads_as_stock(settings):
+            unused.add("system_one.readouts.trained")
+        return frozenset(unused)
 
     @classmethod
     def _load_weights(cls, folder: Path, *model_args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:

@@ -9,7 +9,7 @@ import torch
 
 from system_one.backends.tree import Tree
 from system_one.calibration import Calibration, FirstUse, Prior
-from system_one.combining import WindowedReading, combined
+from system_one.combining import WindowedReading, combined, settled
 from system_one.minimising import minimise
 from system_one.prompting.states import render_state
 from system_one.questions.base import Question, Reading
@@ -90,6 +90,8 @@ class Priors:
         An `empty` one has a state that says nothing, so no reading of it means anything.
         """
         if isinstance(reading, WindowedReading):
+            if reading.together:
+                return settled(self.correct(question, reading.together, calibration, blank, empty), reading.by_window)
             each = reading.by_window.items()
             return combined(
                 question, {at: self.correct(question, part, calibration, blank, empty) for at, part in each}

@@ -133,7 +133,7 @@ class Settings:
     """As `quoting_bias`, for each value of a list."""
     windows: bool = False
     """Whether a state past the context is read in overlapping windows, rather than refused."""
-    window_tokens: int = 256
+    window_tokens: int = 128
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-MAX_ITEMS = 16
+from system_one.media.kinds import FIELDS, MAX_ITEMS, kind_of  # noqa: F401  MAX_ITEMS was released here
+
 MAX_FILE_BYTES = 256 << 20
 MAX_SOURCE_PIXELS = 64_000_000
 MAX_SECONDS = 600
@@ -22,7 +23,6 @@ VIDEO_FRAMES = 8
 PICTURE_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 CONTAINERS = "wav,flac,mp3,ogg,aac,mov,matroska,avi,gif"
 NEEDS_EXTRA = "Reading media needs Pillow and PyAV: pip install 'hf-sedd[media]'"
-FIELDS = {"image": ("image",), "audio": ("audio", "sampling_rate"), "video": ("video", "fps")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +41,9 @@ class Loader:
     max_pixels: int
 
     def load(self, given: Any) -> Item:
+        kind = kind_of(given, self.sees, bool(self.sampling_rate))
         if not isinstance(given, Mapping):
             given = {"type": "image", "image": given}
-        kind = given.get("type")
-        if not isinstance(kind, str) or kind not in FIELDS:
-            raise ValueError(f"its 'type' must be image, audio or video, not {kind!r}")
-        if not (self.sampling_rate if kind == "audio" else self.sees):
-            raise ValueError(f"this backbone cannot take {kind}")
         if not (
             given.keys() - {"type"} in ({"path"}, {"bytes"})
             or (kind in given and given.keys() <= {"type", *FIELDS[kind]})

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import torch
 
-from system_one.media.items import MAX_ITEMS, Item, Loader
+from system_one.media.kinds import MAX_ITEMS, kind_of
 from system_one.prompting.frame import Frame
 from system_one.prompting.tokens import TOKENISING, Piece
 from system_one.settings import Settings
+
+if TYPE_CHECKING:
+    from system_one.media.items import Item, Loader
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class Perceived:
     """A frame whose opening holds the media's tokens, and whose `spoken` holds those of a spoken question."""
 
     frame: Frame
-    items: Sequence[Item] = ()
+    items: Sequence["Item"] = ()
     tensors: dict[str, torch.Tensor] = field(default_factory=dict)
     token_types: dict[str, dict[int, int]] = field(default_factory=dict)
     """Inputs with a value for each token, as that value by token id."""
@@ -28,10 +32,15 @@ class Senses:
         self.processor, self.settings = processor, settings
         self.nothing = Perceived(Frame.of(processor, settings))
         self.ear: Any = getattr(processor, "feature_extractor", None)
-        sees = getattr(processor, "image_processor", None) is not None
-        self.loader = Loader(sees, getattr(self.ear, "sampling_rate", None), settings.max_pixels)
+        self.sees = getattr(processor, "image_processor", None) is not None
 
-    def load(self, media: Any) -> list[Item]:
+    @cached_property
+    def loader(self) -> "Loader":
+        from system_one.media.items import Loader  # a text model's artifact does not carry it
+
+        return Loader(self.sees, getattr(self.ear, "sampling_rate", None), self.settings.max_pixels)
+
+    def load(self, media: Any) -> list["Item"]:
         given = [] if media is None else media if isinstance(media, list | tuple) else [media]
         if len(given) > MAX_ITEMS:
             raise ValueError(f"A request takes at most {MAX_ITEMS} media items, not {len(given)}.")
@@ -43,7 +52,8 @@ class Senses:
                 raise ValueError(f"Media item {index}: {error}.") from None
         return items
 
-    def load_one(self, given: Any) -> Item:
+    def load_one(self, given: Any) -> "Item":
+        kind_of(given, self.sees, self.ear is not None)
         item = self.loader.load(given)
         longest = getattr(self.ear, "n_samples", None)  # past it, the processor would cut the sound without a word
         if item.sound is not None and longest and len(item.sound) > longest:
@@ -51,7 +61,7 @@ class Senses:
             raise ValueError(f"it lasts {len(item.sound) / rate:.1f} s, and this backbone hears {longest / rate:g} s")
         return item
 
-    def perceive(self, items: Sequence[Item], spoken: Item | None = None) -> Perceived:
+    def perceive(self, items: Sequence["Item"], spoken: "Item | None" = None) -> Perceived:
         if not items and spoken is None:
             return self.nothing
         if not self.processor.chat_template:
@@ -69,7 +79,7 @@ class Senses:
         types = {name: dict(zip(ids, tensors.pop(name)[0].tolist(), strict=True)) for name in typed}
         return Perceived(Frame(opening, frame.closing, question), items, tensors, types)
 
-    def _process(self, text: str, items: Sequence[Item]) -> tuple[list[int], dict[str, torch.Tensor]]:
+    def _process(self, text: str, items: Sequence["Item"]) -> tuple[list[int], dict[str, torch.Tensor]]:
         inputs: dict[str, Any] = {}
         if pictures := [picture for item in items for picture in item.pictures]:
             inputs["images"] = pictures

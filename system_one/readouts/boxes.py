@@ -10,8 +10,6 @@ NUMBER_BINS, CODE_BINS = 1000, 128
 
 def boxes_by_code(question: Box, scene: Scene) -> Readout:
     settings, wording = scene.settings, scene.wording
-    if question.type not in settings.trained_for:
-        raise ValueError(f"this model was not trained for {question.type} questions; `system-one train` can teach it")
     pictures = [item.kind for item in scene.items if item.pictures]
     if pictures != ["image"]:
         raise ValueError(f"it needs exactly one picture, and the request has {', '.join(pictures) or 'none'}")

@@ -12,28 +12,44 @@ from system_one.questions.lists import ValueList
 from system_one.questions.options import Choice, MultipleChoice, Noul, Score
 from system_one.questions.spans import Text
 from system_one.readouts.base import Readout
-from system_one.readouts.boxes import boxes_by_code
-from system_one.readouts.codes import choice_by_code, estimate_by_code, multiple_by_code, noul_by_code, score_by_code
 from system_one.readouts.lists import one_by_one
 from system_one.readouts.names import choice_by_name, estimate_by_name, multiple_by_name, noul_by_name, score_by_name
-from system_one.readouts.pointer import span_by_pointer
 from system_one.readouts.quoted import span_by_quoting
+from system_one.settings import Settings
+
+Reader = Callable[[Any, Scene], Readout]
 
 # The most particular type first.
-_ROUTES: dict[type[Question], dict[str, Callable[[Any, Scene], Readout]]] = {
-    Noul: {"names": noul_by_name, "codes": noul_by_code},
-    MultipleChoice: {"names": multiple_by_name, "codes": multiple_by_code},
-    Choice: {"names": choice_by_name, "codes": choice_by_code},
-    Score: {"names": score_by_name, "codes": score_by_code},
-    Estimate: {"names": estimate_by_name, "codes": estimate_by_code},
-    Box: {"names": boxes_by_code, "codes": boxes_by_code},
-    Text: {"quoted": span_by_quoting, "pointer": span_by_pointer},
+_STOCK: dict[type[Question], Reader] = {
+    Noul: noul_by_name,
+    MultipleChoice: multiple_by_name,
+    Choice: choice_by_name,
+    Score: score_by_name,
+    Estimate: estimate_by_name,
+    Text: span_by_quoting,
 }
+
+
+def reads_as_stock(settings: Settings) -> bool:
+    """Whether it never needs a readout for trained backbones."""
+    return (settings.readout, settings.spans, settings.trained_for) == ("names", "quoted", ())
 
 
 def readout_for(question: Question, scene: Scene) -> Readout:
     if isinstance(question, ValueList):
-        quoted = scene.settings.spans == "quoted"
-        return one_by_one(question, scene, partial(span_by_quoting, listed=True) if quoted else span_by_pointer)
-    routes = next(routes for kind, routes in _ROUTES.items() if isinstance(question, kind))
-    return (routes.get(scene.settings.readout) or routes[scene.settings.spans])(question, scene)
+        reader = _reader(question.item, scene.settings)
+        return one_by_one(question, scene, partial(reader, listed=True) if reader is span_by_quoting else reader)
+    return _reader(question, scene.settings)(question, scene)
+
+
+def _reader(question: Question, settings: Settings) -> Callable[..., Readout]:
+    if isinstance(question, Box) and question.type not in settings.trained_for:
+        raise ValueError(f"this model was not trained for {question.type} questions; `system-one train` can teach it")
+    is_stock = settings.spans == "quoted" if isinstance(question, Text) else settings.readout == "names"
+    if is_stock and not isinstance(question, Box):
+        readers = _STOCK
+    else:
+        from system_one.readouts.trained import TRAINED
+
+        readers = TRAINED
+    return next(reader for kind, reader in readers.items() if isinstance(question, kind))

@@ -140,3 +140,19 @@ def test_a_failed_audit_is_reported_as_json(hub, cli, artifact, command):
     flip_a_byte(artifact / "config.json")
     result = cli(command, artifact, *{"diff": [artifact], "publish": [REPO]}.get(command, []), "--json")
     assert (result.exit_code, [fault["file"] for fault in json.loads(result.stdout)["faults"]]) == (1, ["config.json"])
+
+
+@pytest.mark.parametrize(
+    ("make", "most_lines", "left_out"),
+    [
+        (load_demo, 3750, ["formats/", "masked_lm"]),
+        (seq2seq_model, 7250, ["causal/", "embedding", "media/items", "readouts/codes", "readouts/pointer", "intake/"]),
+    ],
+)
+def test_a_bundle_is_one_file_of_only_what_its_model_needs(make, most_lines, left_out, tmp_path):
+    make().save_pretrained(tmp_path)
+    review = review_code(tmp_path)
+    (code,) = ((tmp_path / name).read_text() for name in review.files)
+    carried = [line for line in code.splitlines() if line.startswith("# ") and line.endswith(".py")]
+    assert review.lines <= most_lines and len(carried) > 20
+    assert [module for module in carried if any(part in module for part in left_out)] == []
