@@ -4,48 +4,43 @@ from typing import TYPE_CHECKING
 
 from hub_audit.exports import lazy_exports
 
-if TYPE_CHECKING:
-    from hf_sedd.configuration_sedd import SEDDConfig
-    from hf_sedd.demo import load_demo
-    from hf_sedd.formats.convert import convert
-    from hf_sedd.formats.v1_schema import ARTIFACT_SCHEMA, validate_artifact_config
-    from hf_sedd.legacy import load_hf_sedd_model
-    from hf_sedd.likelihood import evaluate
-    from hf_sedd.loading import load
-    from hf_sedd.modeling_masked_lm import MaskedLMModel
-    from hf_sedd.modeling_sedd import SEDDModel
-    from hf_sedd.wrapping import wrap
-    from hub_audit.artifact.hashing import sha256_file
+if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
+    from hf_sedd.configuration_sedd import SEDDConfig as SEDDConfig
+    from hf_sedd.demo import load_demo as load_demo
+    from hf_sedd.diffusion_model import DiffusionModel as DiffusionModel
+    from hf_sedd.formats.convert import convert as convert
+    from hf_sedd.formats.v1_schema import ARTIFACT_SCHEMA as ARTIFACT_SCHEMA
+    from hf_sedd.formats.v1_schema import validate_artifact_config as validate_artifact_config
+    from hf_sedd.legacy import load_hf_sedd_model as load_hf_sedd_model
+    from hf_sedd.likelihood import evaluate as evaluate
+    from hf_sedd.loading import load as load
+    from hf_sedd.modeling_masked_lm import MaskedLMModel as MaskedLMModel
+    from hf_sedd.modeling_sedd import SEDDModel as SEDDModel
+    from hf_sedd.snapshots import Snapshot as Snapshot
+    from hf_sedd.snapshots import resolving as resolving
+    from hf_sedd.snapshots import rewrite_marked as rewrite_marked
+    from hf_sedd.wrapping import wrap as wrap
+    from hub_audit.artifact.hashing import sha256_file as sha256_file
 
-__all__ = [
-    "ARTIFACT_SCHEMA",
-    "MaskedLMModel",
-    "SEDDConfig",
-    "SEDDModel",
-    "convert",
-    "evaluate",
-    "load",
-    "load_demo",
-    "load_hf_sedd_model",
-    "sha256_file",
-    "validate_artifact_config",
-    "wrap",
-]
+_HOMES = {
+    "ARTIFACT_SCHEMA": "hf_sedd.formats.v1_schema",
+    "MaskedLMModel": "hf_sedd.modeling_masked_lm",
+    "SEDDConfig": "hf_sedd.configuration_sedd",
+    "SEDDModel": "hf_sedd.modeling_sedd",
+    "convert": "hf_sedd.formats.convert",
+    "evaluate": "hf_sedd.likelihood",
+    "load": "hf_sedd.loading",
+    "load_demo": "hf_sedd.demo",
+    "load_hf_sedd_model": "hf_sedd.legacy",
+    "sha256_file": "hub_audit.artifact.hashing",
+    "validate_artifact_config": "hf_sedd.formats.v1_schema",
+    "wrap": "hf_sedd.wrapping",
+    "DiffusionModel": "hf_sedd.diffusion_model",
+    "resolving": "hf_sedd.snapshots",
+    "rewrite_marked": "hf_sedd.snapshots",
+    "Snapshot": "hf_sedd.snapshots",
+}
 
-__getattr__ = lazy_exports(
-    __name__,
-    {
-        "ARTIFACT_SCHEMA": "hf_sedd.formats.v1_schema",
-        "MaskedLMModel": "hf_sedd.modeling_masked_lm",
-        "SEDDConfig": "hf_sedd.configuration_sedd",
-        "SEDDModel": "hf_sedd.modeling_sedd",
-        "convert": "hf_sedd.formats.convert",
-        "evaluate": "hf_sedd.likelihood",
-        "load": "hf_sedd.loading",
-        "load_demo": "hf_sedd.demo",
-        "load_hf_sedd_model": "hf_sedd.legacy",
-        "sha256_file": "hub_audit.artifact.hashing",
-        "validate_artifact_config": "hf_sedd.formats.v1_schema",
-        "wrap": "hf_sedd.wrapping",
-    },
-)
+if not TYPE_CHECKING:  # or a misspelt name would pass for one
+    __all__ = list(_HOMES)
+    __getattr__ = lazy_exports(__name__, _HOMES)

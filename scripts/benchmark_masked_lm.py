@@ -20,7 +20,7 @@ def main(
     data: Path,
     out: Path,
     masked_lm: str = "answerdotai/ModernBERT-base",
-    steps: int = 60,
+    steps: int = 150,
     batch_size: int = 8,
     length: int = 64,
 ) -> None:
@@ -34,7 +34,7 @@ def main(
         before = hf_sedd.evaluate(hf_sedd.load(base), held_out.read_text(encoding="utf-8"), length=length, draws=4)
         print(f"Before: {before}", flush=True)
 
-        recipe, start = Recipe(steps=steps, batch_size=batch_size), time.process_time()
+        recipe, start = Recipe(steps=steps, batch_size=batch_size, taper=0.3), time.process_time()
         job = Job(
             training, out, recipe, str(base), architecture={"max_position_embeddings": length}, validation=held_out
         )

@@ -7,12 +7,26 @@ from hub_audit.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from system_one.api.classifier import SystemOneClassifier as SystemOneClassifier
+    from system_one.api.extracting import ExtractionError as ExtractionError
     from system_one.api.extracting import extract as extract
     from system_one.api.labelled import calibrate as calibrate
     from system_one.api.labelled import evaluate as evaluate
+    from system_one.api.labelling import LabelQueue as LabelQueue
     from system_one.api.predicting import predict as predict
+    from system_one.api.tables import read_table as read_table
+    from system_one.api.tables import write_table as write_table
     from system_one.api.teaching import train as train
+    from system_one.calibration import Calibration as Calibration
+    from system_one.configuration_system_one import SystemOneConfig as SystemOneConfig
+    from system_one.engine import SystemOne as SystemOne
     from system_one.intake.forms import as_questions as as_questions
+    from system_one.lines import answer_lines as answer_lines
+    from system_one.loading import load as load
+    from system_one.modeling_system_one import SystemOneModel as SystemOneModel
+    from system_one.questions.base import QuestionError as QuestionError
+    from system_one.settings import Settings as Settings
+    from system_one.slot_reader import SlotReader as SlotReader
+    from system_one.wrapping import wrap as wrap
 
 _HOMES = {
     "SystemOneConfig": "system_one.configuration_system_one",
@@ -31,6 +45,11 @@ _HOMES = {
     "train": "system_one.api.teaching",
     "SystemOneClassifier": "system_one.api.classifier",
     "wrap": "system_one.wrapping",
+    "load": "system_one.loading",
+    "read_table": "system_one.api.tables",
+    "write_table": "system_one.api.tables",
+    "LabelQueue": "system_one.api.labelling",
+    "answer_lines": "system_one.lines",
 }
 MOVED_MODULES = {
     "system_one.execution": "system_one.backends.causal",
@@ -45,5 +64,7 @@ MOVED_MODULES = {
 }
 
 keep_importable(MOVED_MODULES)
-__all__ = [name for name in _HOMES if name != "SystemOneClassifier"]  # it needs an extra, which `import *` must not
-__getattr__ = lazy_exports(__name__, _HOMES)
+
+if not TYPE_CHECKING:  # or a misspelt name would pass for one
+    __all__ = [name for name in _HOMES if name != "SystemOneClassifier"]  # it needs an extra
+    __getattr__ = lazy_exports(__name__, _HOMES)

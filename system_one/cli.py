@@ -1,5 +1,6 @@
 """The `system-one` command."""
 
+from hub_audit.commands.playground import playground
 from hub_audit.terminal import command_group
 from system_one.commands.ask import ask
 from system_one.commands.batch import batch
@@ -12,5 +13,5 @@ from system_one.commands.wrap import wrap
 
 app = command_group("Read typed, calibrated decisions off a language model, without decoding.")
 
-for command in (wrap, ask, batch, calibrate, evaluate, compare, train, serve):
+for command in (wrap, ask, batch, calibrate, evaluate, compare, train, serve, playground):
     app.command()(command)

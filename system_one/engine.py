@@ -13,6 +13,7 @@ from system_one.backends.kinds import backend_class
 from system_one.backends.transfers import fetching
 from system_one.calibration import Calibration
 from system_one.priors import Priors
+from system_one.prompting.states import render_state
 from system_one.questions.base import SCORE_READOUTS, ContextExceeded, blaming, is_number
 from system_one.questions.boxes import Box
 from system_one.questions.kinds import parse_questions
@@ -134,6 +135,10 @@ class SystemOne:
     def render(self, state: Any, question: Any) -> str:
         """The prompt for one question."""
         return self.prepare(state, {"question": question}, windows=False).scenes[0].asked[0].text
+
+    def state_text(self, state: Any) -> str:
+        """The state as the backbone reads it, which is what an answer's `span` indexes."""
+        return render_state(state, self.settings.state_style).text
 
     def tokens(self, state: Any, questions: Any, media: Any = None) -> int:
         """The length of the longest single prompt."""

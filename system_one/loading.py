@@ -1,5 +1,6 @@
 """Loading a model onto the device, and in the type, that suit this machine. Importing this does not import torch."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,32 @@ def load_model(
     if compiled:
         loaded.compile()
     return loaded
+
+
+def load(
+    model: str | os.PathLike[str],
+    *,
+    device: str | None = None,
+    dtype: str | None = None,
+    revision: str | None = None,
+    manifest_sha256: str | None = None,
+) -> "SystemOneModel":
+    """Audits an artifact and loads it as the commands do, with this package's code and none of the artifact's.
+
+    Args:
+        model: A folder or a Hub repo id.
+        device: Such as "cpu" or "cuda:1", or "auto" for every GPU. By default a GPU, if there is one.
+        dtype: By default the stored one, or float32 on a CPU that is slow in that.
+        revision: The repo's branch, tag or commit.
+        manifest_sha256: The digest that its manifest must have.
+
+    Returns:
+        The model, ready for `system_one`.
+
+    Raises:
+        ArtifactError: With every fault that the audit found.
+    """
+    return load_model(os.fspath(model), device, dtype, revision, manifest_sha256)
 
 
 def load_backbone(backbone: str, device: str | None = None, dtype: str | None = None) -> "SystemOneModel":

@@ -18,6 +18,7 @@ TOKEN = "hf_loopback"
 VISITOR = "hf_visitor"  # another account's: it reads public repos, and may open pull requests
 USER = "tester"
 REPO = r"(?P<repo_id>[\w.-]+/[\w.-]+)"
+API, FILES = f"/api/(?:models|(?P<space>spaces))/{REPO}", f"(?:/(?P<space>spaces))?/{REPO}"
 
 
 class Refusal(Exception):
@@ -148,6 +149,9 @@ class LoopbackHub:
         for pattern, route in ROUTES.items():
             if match := re.fullmatch(pattern, request):
                 arguments = {name: unquote(value) for name, value in match.groupdict().items() if value}
+                if "space" in arguments:
+                    arguments["repo_id"] = f"spaces/{arguments['repo_id']}"
+                arguments.pop("space", None)
                 if "repo_id" in arguments:
                     repo = self.repos.get(arguments["repo_id"])
                     if repo is None or (repo.private and token != TOKEN):
@@ -159,6 +163,8 @@ class LoopbackHub:
         require_writer(sent)
         request = json.loads(sent.body)
         repo_id = f"{request['organization'] or USER}/{request['name']}"
+        if request.get("type") == "space":
+            repo_id = f"spaces/{repo_id}"  # as its URLs have it
         reply = {"url": f"{self.url}/{repo_id}"}
         if repo_id in self.repos:
             return Reply(json.dumps(reply).encode(), status=409)
@@ -238,7 +244,8 @@ class LoopbackHub:
     def _info(self, sent, repo_id, revision="main"):
         repo = self.repos[repo_id]
         siblings = [{"rfilename": name} for name in self.files(repo_id, revision)]
-        return {"id": repo_id, "sha": repo.resolve(revision), "private": repo.private, "siblings": siblings}
+        facts = {"sha": repo.resolve(revision), "private": repo.private, "siblings": siblings}
+        return {"id": repo_id.removeprefix("spaces/")} | facts
 
     def _tree(self, sent, repo_id, revision, folder=""):
         files = self.files(repo_id, revision)
@@ -274,15 +281,15 @@ class LoopbackHub:
 ROUTES = {
     "POST /api/repos/create": LoopbackHub._create,
     "POST /api/validate-yaml": LoopbackHub._validate_card,
-    f"POST /api/models/{REPO}/preupload/(?P<revision>.+)": LoopbackHub._preupload,
-    f"POST /{REPO}.git/info/lfs/objects/batch": LoopbackHub._batch,
+    f"POST {API}/preupload/(?P<revision>.+)": LoopbackHub._preupload,
+    f"POST {FILES}.git/info/lfs/objects/batch": LoopbackHub._batch,
     "PUT /lfs/(?P<sha256>.+)": LoopbackHub._upload,
-    f"POST /api/models/{REPO}/commit/(?P<revision>.+)": LoopbackHub._commit,
-    f"POST /api/models/{REPO}/tag/(?P<revision>.+)": LoopbackHub._tag,
-    f"GET /api/models/{REPO}/refs": LoopbackHub._refs,
-    f"GET /api/models/{REPO}(?:/revision/(?P<revision>.+))?": LoopbackHub._info,
-    f"GET /api/models/{REPO}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.*))?": LoopbackHub._tree,
-    f"(?:GET|HEAD) /{REPO}/resolve/(?P<revision>[^/]+)/(?P<name>.+)": LoopbackHub._download,
+    f"POST {API}/commit/(?P<revision>.+)": LoopbackHub._commit,
+    f"POST {API}/tag/(?P<revision>.+)": LoopbackHub._tag,
+    f"GET {API}/refs": LoopbackHub._refs,
+    f"GET {API}(?:/revision/(?P<revision>.+))?": LoopbackHub._info,
+    f"GET {API}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.*))?": LoopbackHub._tree,
+    f"(?:GET|HEAD) {FILES}/resolve/(?P<revision>[^/]+)/(?P<name>.+)": LoopbackHub._download,
 }
 
 

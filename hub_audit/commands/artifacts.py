@@ -74,8 +74,15 @@ def publish(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Audit and show the plan, but change nothing.")] = False,
     as_json: JsonFlag = False,
     create_pr: Annotated[bool, typer.Option("--create-pr", help="Open a pull request with the commit.")] = False,
+    space: Annotated[bool, typer.Option("--space", help="Also make a Space where people can try it.")] = False,
 ) -> None:
     """Audit an artifact, upload it as one commit, check what arrived, and tag it."""
+    from hub_audit.hub.spaces import check_space, publish_space
+
+    if space:
+        if create_pr or (revision or "").startswith("refs/pr/"):
+            raise ValueError("A Space would show what is not reviewed yet. Merge, then publish again with --space.")
+        check_space(folder)
     result = hub_audit.publish(
         folder,
         repo,
@@ -89,8 +96,11 @@ def publish(
     )
     if result.private is not None and result.private != private:
         stderr.print(f"{result.repo_id} already existed, and stays {_visibility(result.private)}.", soft_wrap=True)
+    space_url = publish_space(result, overwrite=overwrite) if space and not dry_run else None
+    if space_url and result.private:
+        stderr.print("The model is private, so give the Space a secret HF_TOKEN that can read it.", soft_wrap=True)
     if as_json:
-        print_json({"ok": True, **asdict(result), "dry_run": dry_run})
+        print_json({"ok": True, **asdict(result), "dry_run": dry_run, "space": space_url})
     elif dry_run:
         unread = "" if result.parent_commit else " It does not exist yet or could not be read, so it counts as empty."
         print(f"Dry run: {result.repo_id} was not changed.{unread}")
@@ -103,7 +113,11 @@ def publish(
     else:
         print(_headline(result))
         print_facts(
-            commit=result.commit, manifest=result.manifest_sha256, tag=result.tag, revision=result.pull_request_ref
+            commit=result.commit,
+            manifest=result.manifest_sha256,
+            tag=result.tag,
+            revision=result.pull_request_ref,
+            space=space_url,
         )
         print(f"Load exactly this with:\n  {result.load_line}")
 

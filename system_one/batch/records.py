@@ -44,7 +44,10 @@ class Spreadsheet:
         ]
         self.kept = kept_names(kept, ["line", "id", *columns, "error"])
         self.columns = ["line", "id", *self.kept.values(), *columns, "error"]
-        self.header = "\ufeff".encode() + self._line(self.columns)  # Excel needs the mark
+
+    @property
+    def header(self) -> bytes:
+        return "\ufeff".encode() + self._line(self.columns)  # Excel needs the mark
 
     def encode(self, record: Record) -> bytes:
         return self._line(self.cells(record))

@@ -1,7 +1,6 @@
 """Answers drawn for a terminal, each probability as a bar."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from rich.progress_bar import ProgressBar
@@ -9,16 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from hub_audit.terminal import printable
+from system_one.lines import SHOWN_OPTIONS as SHOWN_OPTIONS
+from system_one.lines import Line as Line
+from system_one.lines import answer_lines
 
-SHOWN_OPTIONS = 8
 BAR_WIDTH = 24
-
-
-@dataclass(frozen=True)
-class Line:
-    label: str
-    probability: float | None = None
-    chosen: bool = False
 
 
 def answers_table(answers: Mapping[str, Mapping[str, Any]]) -> Table:
@@ -30,7 +24,7 @@ def answers_table(answers: Mapping[str, Mapping[str, Any]]) -> Table:
     for index, (name, answer) in enumerate(answers.items()):
         if index:
             table.add_row()
-        for place, line in enumerate([*_lines(answer), *_notes(answer)]):
+        for place, line in enumerate(answer_lines(answer)):
             style = "green" if line.chosen and not answer.get("abstained") else "dim"
             cells: list[Any] = [printable("" if place else name), Text(printable(line.label), style)]
             if line.probability is not None:
@@ -38,48 +32,3 @@ def answers_table(answers: Mapping[str, Mapping[str, Any]]) -> Table:
                 cells += [bar, Text(f"{line.probability:.1%}", style)]
             table.add_row(*cells)
     return table
-
-
-def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
-    match answer:
-        case {"noul": yes}:
-            yield from (Line("yes", yes, yes >= 0.5), Line("no", 1 - yes, yes < 0.5))
-        case {"legend": legend, "probabilities": levels, "score": score}:
-            yield from (Line(f"{level} {legend[level]}", p, int(level) == round(score)) for level, p in levels.items())
-        case {"probabilities": options}:
-            chosen = answer.get("choices", [answer.get("choice")])
-            ranked = sorted(options, key=lambda name: (name not in chosen, -options[name]))
-            shown = ranked[: max(SHOWN_OPTIONS, len(chosen))]
-            yield from (Line(name, options[name], name in chosen) for name in shown)
-            if len(ranked) > len(shown):
-                yield Line(f"and {len(ranked) - len(shown)} more")
-        case {"interval": [low, high], "number": number, "unit": unit}:
-            yield Line(f"{number} {unit or ''}".strip() + f" (80%: {low} to {high})", chosen=True)
-        case {"boxes": boxes, "presence": presence}:
-            yield from (Line(_edges(box), chosen=True) for box in boxes)
-            yield Line(
-                f"{'at least ' * answer['at_least']}{len(boxes)} found", min(presence[: len(boxes)], default=None)
-            )
-        case {"values": values, "more": more} if values:
-            yield from (line for value in values for line in _lines(value))
-            yield Line("no more", 1 - more)
-        case {"box": box, "found": found} if box:
-            yield Line(_edges(box), found, True)
-        case {"text": text, "found": found} if text is not None:
-            value = answer.get(answer["type"])
-            yield Line(f'"{text}"' + (f" = {value}" if value is not None and str(value) != text else ""), found, True)
-        case {"found": found}:
-            yield Line("not found", 1 - found, True)
-
-
-def _notes(answer: Mapping[str, Any]) -> Iterator[Line]:
-    if "prediction_set" in answer:
-        yield Line(f"set: {', '.join(answer['prediction_set']) or 'empty'}")
-    if isinstance(window := answer.get("window"), list):
-        yield Line(f"from characters {window[0]:,} to {window[1]:,}")
-    if answer.get("abstained"):
-        yield Line("abstained: not sure enough")
-
-
-def _edges(box: Mapping[str, float]) -> str:
-    return ", ".join(f"{edge} {box[edge]:.2f}" for edge in ("left", "top", "right", "bottom"))

@@ -1,0 +1,90 @@
+"""A Space that runs the playground on one published artifact."""
+
+import os
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, requires, version
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from packaging.requirements import Requirement
+
+from hub_audit.artifact.hub_errors import plain_hub_errors
+from hub_audit.artifact.manifest import read_manifest
+from hub_audit.hub.publishing import Publication
+
+# The Space carries this package's source: an index may lack the package, or hold another under its name.
+PACKAGES = ("hf_sedd", "hub_audit", "model_cards", "playground", "system_one")
+CARRIED = (".py", ".jinja", ".css", ".js", ".zip")
+OWN_MARK = "playground/page.py"
+STOCK_FILES = {".gitattributes", "README.md"}
+
+
+def check_space(folder: str | os.PathLike[str]) -> None:
+    """Refuses, before anything is published, a model that the playground cannot show."""
+    if read_manifest(Path(folder).expanduser()).is_sealed:
+        raise ValueError("The playground shows System One and diffusion artifacts, and this is a sealed folder.")
+    _gradio_version()
+
+
+def publish_space(published: Publication, *, overwrite: bool = False, token: str | bool | None = None) -> str:
+    """Create or update the Space of the same name as a published artifact, pinned to its commit and digest.
+
+    A new Space is as private as the model. A private model's Space needs the secret `HF_TOKEN`, which is not set here.
+
+    Args:
+        published: What `publish` returned.
+        overwrite: Whether to write into a Space that holds another app.
+        token: By default the one that is logged in.
+
+    Returns:
+        The Space's URL.
+
+    Raises:
+        FileExistsError: If the Space holds another app.
+        ValueError: If the artifact was not published, or is a sealed folder.
+    """
+    if published.commit is None or published.sealed:
+        raise ValueError("A Space needs a System One or diffusion artifact that has been published.")
+    api, space, files = HfApi(token=token), published.repo_id, dict(_files(published))
+    with plain_hub_errors(space):
+        url = api.create_repo(space, repo_type="space", space_sdk="gradio", private=published.private, exist_ok=True)
+        head = api.space_info(space)
+        present = {each.rfilename for each in head.siblings or ()}
+        if OWN_MARK not in present and present - STOCK_FILES and not overwrite:
+            raise FileExistsError(f"The model is published, but the Space {space} holds another app. Pass --overwrite.")
+        stale = sorted(name for name in present - files.keys() if name.partition("/")[0] in PACKAGES)
+        api.create_commit(
+            space,
+            [*(CommitOperationAdd(*each) for each in files.items()), *map(CommitOperationDelete, stale)],
+            repo_type="space",
+            commit_message=f"Show artifact {published.manifest_sha256[:12]}",
+            parent_commit=head.sha,
+        )
+    return str(url)
+
+
+def _files(published: Publication) -> Iterator[tuple[str, bytes]]:
+    templates = Environment(loader=PackageLoader("model_cards", "space"), undefined=StrictUndefined)
+    for name in ("README.md", "app.py"):
+        text = templates.get_template(f"{name}.jinja").render(published=published, gradio=_gradio_version())
+        yield name, f"{text}\n".encode()
+    yield "requirements.txt", "".join(f"{each}\n" for each in _requirements()).encode()
+    root = Path(__file__).parents[2]
+    for path in sorted(path for package in PACKAGES for path in (root / package).rglob("*") if path.suffix in CARRIED):
+        yield path.relative_to(root).as_posix(), path.read_bytes()
+
+
+def _requirements() -> Iterator[str]:
+    """A Space installs gradio itself."""
+    for each in map(Requirement, requires("hf-sedd") or ()):
+        wanted = not each.marker or any(each.marker.evaluate({"extra": name}) for name in ("playground", "quantize"))
+        if wanted and each.name != "gradio":
+            yield f"{each.name}{each.specifier}"
+
+
+def _gradio_version() -> str:
+    try:
+        return version("gradio")
+    except PackageNotFoundError:
+        raise ImportError("A Space needs the playground extra: pip install 'hf-sedd[playground]'") from None
