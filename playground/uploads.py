@@ -16,7 +16,7 @@ ENCODINGS = [("UTF-8", "utf-8"), ("Excel's CSV (cp1252)", "cp1252"), ("Unicode T
 
 class Upload:
     def __init__(self) -> None:
-        limits = f"CSV, xlsx or Parquet, up to {MAX_MEGABYTES} MB and {MAX_ROWS:,} rows"
+        limits = f"CSV, xlsx or Parquet ({MAX_MEGABYTES} MB, {MAX_ROWS:,} rows)"
         self.file = gr.File(label=limits, height=130, elem_classes="upload")
         self.message = message()
         with gr.Row():

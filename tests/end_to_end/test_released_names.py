@@ -1,11 +1,14 @@
 """Programs written against a release keep importing."""
 
 from importlib import import_module
+from pkgutil import resolve_name
 
 import pytest
 
 import hub_audit
 import system_one
+from tests.end_to_end.interface import flags, parameters, routes
+from tests.end_to_end.test_frozen import FROZEN
 
 MOVED = hub_audit.MOVED_MODULES | system_one.MOVED_MODULES
 
@@ -33,3 +36,37 @@ def test_a_module_that_was_split_offers_the_names_of_all_its_parts():
     homes = [each.__module__.removeprefix("hub_audit.") for each in (render_card, save_artifact, verify)]
     assert homes == ["hub.cards", "modeling.output", "commands.artifacts"]
     assert unchanged.__module__ != config_faults.__module__
+
+
+def broken(released):
+    """The lines of a frozen interface that a program could no longer count on."""
+    offered = {*flags(), *routes()}
+    return [line for line in released if not (line in offered if line.startswith("$") else _still_callable(line))]
+
+
+def _still_callable(line):
+    name, *then = line.split()
+    try:
+        found = resolve_name(name)
+    except (ImportError, AttributeError):
+        return False
+    if not then:
+        return True
+    now, plain = parameters(found), [each.rstrip("=") for each in then]
+    by_position = plain[: [*plain, "*"].index("*")]
+    return (
+        [each.rstrip("=") for each in now[: len(by_position)]] == by_position
+        and all(each in now or f"{each}=" in now or "**" in now for each in then if each != "*")
+        and all(each.endswith(("=", "*")) or each in then for each in now)
+    )
+
+
+@pytest.mark.parametrize("frozen", sorted(FROZEN.glob("interface-*.txt")), ids=lambda path: path.stem)
+def test_every_released_function_argument_flag_and_route_is_still_there(frozen):
+    assert broken(frozen.read_text().splitlines()) == []
+
+
+def test_one_that_is_gone_is_noticed():
+    gone = ["system_one:unwrap", "hub_audit:verify folder", "hub_audit:verify folder_or_repo * speed="]
+    gone += ["hub_audit:publish folder", "$ system_one ask --loud", "$ GET /v2"]
+    assert broken(gone) == gone
