@@ -17,7 +17,7 @@ test: lint .venv/old/installed
 
 bench-gpu: .venv/installed
 	HF_HUB_OFFLINE=1 $(BIN)/pytest --quiet tests/end_to_end/test_cuda.py
-	HF_HUB_OFFLINE=1 $(BIN)/python scripts/benchmark_gpu.py
+	HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.gpu
 
 lint: .venv/installed
 	$(BIN)/ruff check .

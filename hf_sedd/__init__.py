@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from hub_audit.aliases import keep_importable
 from hub_audit.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
@@ -11,7 +12,9 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from hf_sedd.formats.convert import convert as convert
     from hf_sedd.formats.v1_schema import ARTIFACT_SCHEMA as ARTIFACT_SCHEMA
     from hf_sedd.formats.v1_schema import validate_artifact_config as validate_artifact_config
+    from hf_sedd.generation.options import GenerationOptions as GenerationOptions
     from hf_sedd.legacy import load_hf_sedd_model as load_hf_sedd_model
+    from hf_sedd.likelihood import Bound as Bound
     from hf_sedd.likelihood import evaluate as evaluate
     from hf_sedd.loading import load as load
     from hf_sedd.modeling_masked_lm import MaskedLMModel as MaskedLMModel
@@ -39,8 +42,12 @@ _HOMES = {
     "resolving": "hf_sedd.snapshots",
     "rewrite_marked": "hf_sedd.snapshots",
     "Snapshot": "hf_sedd.snapshots",
+    "Bound": "hf_sedd.likelihood",
+    "GenerationOptions": "hf_sedd.generation.options",
 }
+MOVED_MODULES = {"hf_sedd.generation.canvas": "hf_sedd.generation.infilling"}
 
+keep_importable(MOVED_MODULES)
 if not TYPE_CHECKING:  # or a misspelt name would pass for one
     __all__ = list(_HOMES)
     __getattr__ = lazy_exports(__name__, _HOMES)

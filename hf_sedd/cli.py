@@ -6,9 +6,19 @@ from hf_sedd.commands.generate import generate
 from hf_sedd.commands.train import train
 from hf_sedd.commands.wrap import wrap
 from hub_audit.commands.playground import playground
-from hub_audit.terminal import command_group
+from hub_audit.terminal import add_commands, command_group
 
 app = command_group("Convert, wrap, sample, evaluate and train diffusion language models.")
 
-for command in (convert, wrap, generate, evaluate, train, playground):
-    app.command()(command)
+add_commands(
+    app,
+    "hf-sedd",
+    {
+        convert: "louaaron/sedd-small sedd-small",
+        wrap: "answerdotai/ModernBERT-base writer",
+        generate: 'writer "Thank you for <mask:4>." --seed 0',
+        evaluate: "writer text.txt",
+        train: "text.txt tuned --from writer",
+        playground: "writer",
+    },
+)

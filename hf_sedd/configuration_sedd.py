@@ -11,7 +11,13 @@ SIZES = ("vocab_size", "hidden_size", "cond_dim", "num_hidden_layers", "num_atte
 
 
 class SEDDConfig(DiffusionConfig):
-    """The defaults describe SEDD small. `scale_by_sigma` is only for absorbing scores, and on by default."""
+    """The sizes of a diffusion transformer. The defaults describe SEDD small.
+
+    Attributes:
+        hidden_size: The width, an even multiple of `num_attention_heads`.
+        cond_dim: The width of the noise level's embedding.
+        scale_by_sigma: Whether scores are divided by expm1(σ). It is only for absorbing scores, and on by default.
+    """
 
     model_type = "sedd"
     attribute_map: ClassVar[dict[str, str]] = {

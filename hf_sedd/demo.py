@@ -9,5 +9,12 @@ DEMO_FOLDER = Path(__file__).with_name("demo-model")
 
 
 def load_demo(**options: Any) -> SEDDModel:
-    """Audit and load it, with the options of `from_pretrained`. Nothing is downloaded."""
+    """Audits and loads the package's small Shakespeare model. Nothing is downloaded.
+
+    Args:
+        **options: Those of `from_pretrained`.
+
+    Returns:
+        A model that writes characters.
+    """
     return SEDDModel.from_pretrained(DEMO_FOLDER, **options)

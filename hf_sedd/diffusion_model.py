@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import torch
 from torch import Tensor
@@ -13,13 +13,16 @@ from transformers.utils import GENERATION_CONFIG_NAME, ModelOutput
 from hf_sedd.diffusion.draws import Generators, seeded
 from hf_sedd.diffusion.loss import IGNORED, mean_loss
 from hf_sedd.diffusion.network import Network
-from hf_sedd.generation.canvas import Callback, Request
+from hf_sedd.generation.infilling import Callback, Request
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.text import complete_texts
 from hf_sedd.generation.tokens import continue_prompts, fill_masks
 from hf_sedd.network.inputs import check_ids, check_labels, check_sigma
 from hub_audit.modeling.model import AuditedModel
+
+if TYPE_CHECKING:
+    from hf_sedd.generation.options import GenerationOptions
 
 
 @dataclass
@@ -29,6 +32,13 @@ class SEDDOutput(ModelOutput):
 
 
 class DiffusionModel(AuditedModel, Network):
+    """A language model that writes by denoising a whole text at once. Get one from `load` or `AutoModel`.
+
+    Attributes:
+        tokenizer: From the audited files, or None.
+        manifest_sha256: The digest of the artifact that it was loaded from or saved to.
+    """
+
     pipelines: ClassVar[dict[str, type]] = {"text-generation": SEDDPipeline}
     supports_gradient_checkpointing = True
     _supports_sdpa = True
@@ -47,10 +57,20 @@ class DiffusionModel(AuditedModel, Network):
         return_dict: bool | None = None,
         taper: float = 0.0,
     ) -> Any:
-        """The log-scores of noised `input_ids` at the noise level `sigma`, or the training loss of clean `labels`.
+        """The log-scores log(p_σ(y) / p_σ(x)) of noised tokens x, or the training loss of clean ones.
 
-        With `labels`, the model draws the noise itself and returns no logits. Positions labelled -100, and padding,
-        are neither noised nor scored, and times below `taper` count less. `token_type_ids` are not read.
+        Args:
+            input_ids: [batch, length].
+            sigma: The noise level, as one number or [batch]. Give this or `labels`.
+            attention_mask: [batch, length], with 0 at padding.
+            labels: [batch, length]. The model then draws the noise itself. Places labelled -100, and padding, are
+                neither noised nor scored.
+            token_type_ids: Not read.
+            return_dict: False gives a tuple.
+            taper: Times below this count less in the loss.
+
+        Returns:
+            `logits` of shape [batch, length, vocab_size], or the `loss` in nats for each scored token.
         """
         if (sigma is None) == (labels is None):
             raise ValueError("Pass either sigma, for the log-scores at that noise level, or labels, for the loss.")
@@ -66,9 +86,18 @@ class DiffusionModel(AuditedModel, Network):
     def log_probs(
         self, input_ids: Tensor, sigma: Tensor | float | None = None, attention_mask: Tensor | None = None
     ) -> Tensor:
-        """log p(clean token | `input_ids`), (batch, length, vocab_size), from a network that predicts probabilities.
+        """log p(clean token | `input_ids`). Under the absorbing graph, a token that is no mask is certain.
 
-        `sigma` is needed only with `time_conditioning`. Under the absorbing graph, a token that is no mask is certain.
+        Args:
+            input_ids: [batch, length].
+            sigma: The noise level, needed only with `time_conditioning`.
+            attention_mask: [batch, length], with 0 at padding.
+
+        Returns:
+            [batch, length, vocab_size].
+
+        Raises:
+            ValueError: If the network predicts scores.
         """
         config = self.config
         if config.predicts != "probabilities":
@@ -83,25 +112,58 @@ class DiffusionModel(AuditedModel, Network):
         certain = torch.where(torch.arange(config.vocab_size, device=ids.device) == ids, 0.0, -torch.inf)
         return torch.where(config.build_graph().can_move(ids), log_probs, certain)
 
-    def generate(self, input_ids: Tensor | None = None, attention_mask: Tensor | None = None, **options: Any) -> Tensor:
-        """Each prompt followed by `max_new_tokens` sampled ones, as token ids. Masks in a prompt are filled too.
+    def generate(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        **options: "Unpack[GenerationOptions]",
+    ) -> Tensor:
+        """Continues prompts, and fills any masks in them.
 
-        `options` are `generator` (one, or one for each sequence) or `seed`, a `callback` that gets a `GenerationStep`
-        after each step, a `generation_config`, and any field of `SamplingSettings`.
+        Args:
+            input_ids: [batch, length], or None to write from nothing.
+            attention_mask: [batch, length], with 0 at padding on either side.
+            **options: See `GenerationOptions`.
+
+        Returns:
+            [batch × num_return_sequences, length + max_new_tokens].
         """
         return continue_prompts(self, input_ids, attention_mask, self._request(**options))
 
-    def infill(self, input_ids: Tensor, attention_mask: Tensor | None = None, **options: Any) -> Tensor:
-        """`input_ids` with a sampled token in place of every `config.mask_token_id`. `options` are `generate`'s."""
+    def infill(
+        self, input_ids: Tensor, attention_mask: Tensor | None = None, **options: "Unpack[GenerationOptions]"
+    ) -> Tensor:
+        """Puts a sampled token in place of every `config.mask_token_id`.
+
+        Args:
+            input_ids: [batch, length].
+            attention_mask: [batch, length], with 0 at padding.
+            **options: See `GenerationOptions`.
+
+        Returns:
+            [batch × num_return_sequences, length].
+        """
         return fill_masks(self, input_ids, attention_mask, self._request(**options))
 
-    def generate_text(self, prompts: str | Sequence[str] = "", **options: Any) -> list[str]:
-        """Text in, text out: fills each `<mask:N>` with N tokens, or continues a prompt that has no gap."""
+    def generate_text(self, prompts: str | Sequence[str] = "", **options: "Unpack[GenerationOptions]") -> list[str]:
+        """Fills each `<mask:N>` with N tokens, or continues a prompt that has no gap.
+
+        Args:
+            prompts: One text or several.
+            **options: See `GenerationOptions`.
+
+        Returns:
+            `num_return_sequences` whole texts for each prompt.
+
+        Raises:
+            ValueError: If a prompt is past the context, or has characters that the tokenizer lacks.
+        """
         texts = [prompts] if isinstance(prompts, str) else list(prompts)
         extend_gaps = options.get("max_new_tokens") is not None
         return complete_texts(self, self.require_tokenizer(), texts, self._request(**options), extend_gaps)
 
     def require_tokenizer(self) -> Any:
+        """The tokenizer, or a ValueError that says how to add one."""
         if self.tokenizer is None:
             raise ValueError("This model has no tokenizer. Set model.tokenizer, or add one with `hf-sedd convert`.")
         return self.tokenizer

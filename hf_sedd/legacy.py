@@ -93,9 +93,20 @@ class DenseGraph:
 def load_hf_sedd_model(
     model_dir: str | os.PathLike[str], device: str | torch.device = "cuda", *, verify: bool = True
 ) -> tuple[ScoreModel, DenseGraph, NoiseModule, Section, dict[str, Any]]:
-    """`(model, graph, noise, config, metadata)` from an audited v1 folder. `verify=False` skips only the hashing.
+    """Opens a folder in the layout `sedd_math_tool_hf_inference_v1`, through that layout's own interface.
 
-    A missing file raises FileNotFoundError, a size or hash mismatch RuntimeError, and any other fault ValueError.
+    Args:
+        model_dir: The folder.
+        device: Where to put the model.
+        verify: False skips only the hashing.
+
+    Returns:
+        `(model, graph, noise, config, metadata)`.
+
+    Raises:
+        FileNotFoundError: If a file is missing.
+        RuntimeError: If a size or a hash is wrong.
+        ValueError: For any other fault.
     """
     folder = Path(model_dir).expanduser()
     try:

@@ -30,6 +30,8 @@ Progress = Callable[[int, int], object]  # draws done, draws in all
 
 @dataclass(frozen=True)
 class Bound:
+    """An upper bound in `bits_per_token` and as a `perplexity`, over `tokens` in `blocks` with `draws` each."""
+
     bits_per_token: float
     perplexity: float
     standard_error: float  # of bits_per_token, from sampling times and noise on this text
@@ -54,7 +56,23 @@ def evaluate(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Bound:
-    """The bound on `text`, read in blocks of `length` tokens or of the model's context, each at `draws` times."""
+    """Estimates the upper bound -log p(x) ≤ E_t[σ'(t) · score entropy at σ(t)] + KL(noised x ‖ prior).
+
+    Args:
+        model: A loaded model with a tokenizer.
+        text: A text, documents, or pairs or chats whose replies are scored.
+        length: Tokens in a block. By default the model's context.
+        draws: Noise levels for each block. By default 8, or 1,000 in all if that is more.
+        batch_size: Blocks at once. By default as many as make 4,096 tokens.
+        seed: For the times and the noise.
+        progress: A function of the draws done and the draws in all.
+
+    Returns:
+        The bound for each token, with its standard error.
+
+    Raises:
+        ValueError: If `length` is past the context, or the model's scores overflow.
+    """
     length = block_length(model, length)
     examples = to_examples(text, model.require_tokenizer(), length)
     batch_size = rows_per_batch(length) if batch_size is None else batch_size

@@ -13,7 +13,18 @@ from hub_audit.artifact.sources import take_source
 
 
 def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
-    """Audit a folder or Hub repo, then load it. `options` are those of `from_pretrained`."""
+    """Audits a diffusion artifact and loads it, with this package's code and none of the artifact's.
+
+    Args:
+        name: A folder or a Hub repo id.
+        **options: Those of `from_pretrained`, such as `revision`, `manifest_sha256`, `dtype` and `device_map`.
+
+    Returns:
+        A `SEDDModel` or a `MaskedLMModel`.
+
+    Raises:
+        ArtifactError: With every fault that the audit found.
+    """
     source = take_source(name, dict(options))
     if source.commit:
         options["revision"] = source.commit

@@ -20,6 +20,13 @@ HEADS = {"distilbert": ("vocab_transform", "activation", "vocab_layer_norm", "vo
 
 
 class MaskedLMModel(DiffusionModel):
+    """A pretrained masked language model as a `DiffusionModel`. Make one with `wrap`.
+
+    Args:
+        config: The backbone's config, with its mask and special tokens.
+        backbone: The loaded model. By default one is built with random weights.
+    """
+
     config_class = MaskedLMConfig
     config: MaskedLMConfig
     family = "masked_lm"

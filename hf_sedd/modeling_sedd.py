@@ -1,7 +1,7 @@
 """SEDD and its successors as a transformers model. This is the entry file of every artifact with a DDiT."""
 
 import os
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from torch import nn
 
@@ -17,6 +17,12 @@ __all__ = ["SEDDConfig", "SEDDModel", "SEDDOutput", "SEDDPipeline"]
 
 
 class SEDDModel(DiffusionModel, DDiT):
+    """The diffusion transformer of SEDD, MDLM, RADD, DUO and UDLM, as a `DiffusionModel`.
+
+    Args:
+        config: Its sizes, and the diffusion that it reverses.
+    """
+
     config_class = SEDDConfig
     family = "sedd"
     _no_split_modules: ClassVar[list[str]] = ["Block", "OutputLayer"]
@@ -31,20 +37,22 @@ class SEDDModel(DiffusionModel, DDiT):
     def get_input_embeddings(self) -> nn.Module:
         return self.vocab_embed
 
-    @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
-        """Audit and load an artifact, or a folder or repo in the audited v1 layout."""
-        if IS_BUNDLED:  # a v1 folder brings code of its own
-            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
-        from hf_sedd.formats.audited_v1 import holds_v1, load_v1
+    if not (TYPE_CHECKING or IS_BUNDLED):  # the signature is the inherited one, and a v1 folder brings its own code
 
-        options = dict(kwargs)
-        source = take_source(pretrained_model_name_or_path, options)
-        if holds_v1(source):
-            return load_v1(cls, source, *args, **options)
-        if source.commit:
-            kwargs["revision"] = source.commit
-        return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        @classmethod
+        def from_pretrained(
+            cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: Any, **kwargs: Any
+        ) -> Any:
+            """Audit and load an artifact, or a folder or repo in the audited v1 layout."""
+            from hf_sedd.formats.audited_v1 import holds_v1, load_v1
+
+            options = dict(kwargs)
+            source = take_source(pretrained_model_name_or_path, options)
+            if holds_v1(source):
+                return load_v1(cls, source, *args, **options)
+            if source.commit:
+                kwargs["revision"] = source.commit
+            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
 
     def _unused_modules(self) -> frozenset[str]:
         return frozenset({"hf_sedd.formats.audited_v1"})

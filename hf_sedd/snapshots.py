@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any, Literal
 
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.generation.canvas import GenerationStep
+from hf_sedd.generation.infilling import GenerationStep
 from hf_sedd.generation.text import encode, encode_template
 from hf_sedd.generation.word_pieces import after_a_word
 

@@ -33,11 +33,35 @@ RESERVED = re.compile(r"\[unused\d+\]|<\|.*\|>|\|\|\|.*\|\|\||madeupword\d+")
 
 
 def wrap(
-    masked_lm: str | os.PathLike[str], out: str | os.PathLike[str], *, overwrite: bool = False, **options: Any
+    masked_lm: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    revision: str | None = None,
+    dtype: Any = "auto",
+    length: int | None = None,
 ) -> Manifest:
-    """Writes `masked_lm`, a folder or Hub repo, to `out` as an audited artifact. `options` are those of `wrapped`."""
+    """Makes an audited diffusion artifact of a masked language model, with no training.
+
+    Args:
+        masked_lm: A folder or a Hub repo id, such as "answerdotai/ModernBERT-base".
+        out: The folder to write.
+        overwrite: Whether to replace what is in `out`.
+        revision: The repo's branch, tag or commit.
+        dtype: The type to store the weights in. By default their own.
+        length: The context in tokens. By default the model's own, up to 512.
+
+    Returns:
+        The artifact's manifest.
+
+    Raises:
+        ValueError: If it is no masked language model, or its head cannot run apart from its encoder.
+        FileExistsError: If `out` is not empty.
+    """
     with reserved_output(out, overwrite):
-        return save_artifact(wrapped(masked_lm, **options), out, overwrite=overwrite)
+        return save_artifact(
+            wrapped(masked_lm, revision=revision, dtype=dtype, length=length), out, overwrite=overwrite
+        )
 
 
 def wrapped(

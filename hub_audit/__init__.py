@@ -7,11 +7,13 @@ from hub_audit.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from hub_audit.artifact.errors import ArtifactError as ArtifactError
+    from hub_audit.artifact.manifest import Manifest as Manifest
     from hub_audit.artifact.tensors import CheckpointError as CheckpointError
     from hub_audit.checkpoints.convert import convert_checkpoint as convert_checkpoint
     from hub_audit.checkpoints.npz_loader import NpzWeightLoader as NpzWeightLoader
     from hub_audit.checkpoints.report import inspect_checkpoint as inspect_checkpoint
     from hub_audit.checkpoints.scan import scan as scan
+    from hub_audit.hub.auditing import Audit as Audit
     from hub_audit.hub.auditing import verify as verify
     from hub_audit.hub.bills import bom as bom
     from hub_audit.hub.describing import Description as Description
@@ -21,6 +23,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from hub_audit.hub.gate import verified_base as verified_base
     from hub_audit.hub.locks import check_lock as check_lock
     from hub_audit.hub.locks import lock as lock
+    from hub_audit.hub.publishing import Publication as Publication
     from hub_audit.hub.publishing import publish as publish
     from hub_audit.hub.sealing import seal as seal
     from hub_audit.hub.signing import sign as sign
@@ -48,11 +51,14 @@ _HOMES = {
     "Description": "hub_audit.hub.describing",
     "describe": "hub_audit.hub.describing",
     "publish_space": "hub_audit.hub.spaces",
+    "Manifest": "hub_audit.artifact.manifest",
+    "Audit": "hub_audit.hub.auditing",
+    "Publication": "hub_audit.hub.publishing",
 }
 MOVED_MODULES: dict[str, str | tuple[str, ...]] = {
     "hub_audit.auditing": "hub_audit.hub.auditing",
     "hub_audit.backbones": "hub_audit.modeling.backbones",
-    "hub_audit.bundle": ("hub_audit.artifact.running", "hub_audit.modeling.bundle"),
+    "hub_audit.bundle": ("hub_audit.artifact.running", "hub_audit.modeling.bundle", "hub_audit.retired"),
     "hub_audit.card_text": "hub_audit.hub.card_text",
     "hub_audit.cards": ("hub_audit.hub.cards", "hub_audit.modeling.output"),
     "hub_audit.checkpoints.commands": "hub_audit.commands.checkpoints",

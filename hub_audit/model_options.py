@@ -14,12 +14,18 @@ from hub_audit.terminal import print_json, stderr
 if TYPE_CHECKING:
     import torch
 
-Device = Annotated[str | None, typer.Option(help="Such as cpu, cuda:1 or mps.", show_default="a GPU if there is one")]
+Device = Annotated[
+    str | None, typer.Option(help="Where to run, such as cpu, cuda:1 or mps.", show_default="a GPU if there is one")
+]
 DtypeName = Literal["float32", "bfloat16"]
-Encoding = Annotated[str | None, typer.Option(help="Of a text file, such as cp1252 or utf-16.", show_default="UTF-8")]
+Encoding = Annotated[
+    str | None, typer.Option(help="A text file's encoding, such as cp1252 or utf-16.", show_default="UTF-8")
+]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue from OUT's last checkpoint, if any.")]
 SaveEvery = Annotated[int, typer.Option(min=1, help="Steps between checkpoints.")]
-GradientCheckpointing = Annotated[bool, typer.Option("--gradient-checkpointing", help="Use less memory.")]
+GradientCheckpointing = Annotated[
+    bool, typer.Option("--gradient-checkpointing", help="Recompute activations, to use less memory.")
+]
 Revision = Annotated[str | None, typer.Option(help="The Hub repo's branch, tag or commit.")]
 
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from io import TextIOWrapper
 from typing import Annotated, Any
@@ -65,6 +66,14 @@ def command_group(summary: str) -> typer.Typer:
     return typer.Typer(
         cls=PlainErrors, help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
+
+
+def add_commands(
+    app: typer.Typer, program: str, examples: Mapping[Callable[..., None], str], panel: str | None = None
+) -> None:
+    """Each command comes with the arguments of the example that ends its help."""
+    for command, arguments in examples.items():
+        app.command(epilog=f"Example: {program} {command.__name__} {arguments}", rich_help_panel=panel)(command)
 
 
 def print_json(value: Any) -> None:

@@ -66,10 +66,9 @@ def ask_view(hosted: Hosted) -> Form:
 
     def work_through(example: Example, values: Updates) -> Iterator[Updates]:
         filled = form.showing(example.entries) | {text: example.state, picture: None}
-        yield filled
-        yield from answer(
-            {part: each.get("value") if isinstance(each, dict) else each for part, each in filled.items()}
-        )
+        typed = {part: each.get("value") if isinstance(each, dict) else each for part, each in filled.items()}
+        yield filled  # Gradio takes the updates apart
+        yield from answer(typed)
 
     results = [answers, about_text, form.message, program, python, curl, file]
     on(ask.click, answer, [text, picture, *form.fields], results)

@@ -33,7 +33,7 @@ def audit_view(hosted: Hosted) -> None:
     if not code:
         return
     lines = sum(len(text.splitlines()) for text in code.values())
-    with gr.Accordion(f"The code that it carries for AutoModel: {lines:,} lines", open=False) as carried:
+    with gr.Accordion(f"The code that it carries: {lines:,} lines", open=False) as carried:
         name = gr.Dropdown(list(code), label="File", filterable=False, visible=len(code) > 1)
         shown = gr.Code(language="python", interactive=False, max_lines=30, show_label=False)
     on([carried.expand, name.input], lambda values: {shown: code[values[name]]}, [name], [shown])

@@ -42,7 +42,7 @@ def write_view(hosted: Hosted) -> None:
                 sampler = gr.Dropdown(list(SAMPLERS), label="Sampler", filterable=False, scale=2, min_width=170)
                 seed = gr.Number(0, label="Seed", precision=0, min_width=90)
             with gr.Row():
-                mark = gr.Button("Mark the selected words", min_width=190)
+                mark = gr.Button("Mark the selection", min_width=170)
                 write = gr.Button("Write", variant="primary", min_width=100, elem_id="write")
         with gr.Column(min_width=320):
             text = gr.HTML(markup.tag("p", "Press Write, or pick an example.", "empty"), elem_id="written")

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from transformers import AutoModel
-
 import hf_sedd
 import hub_audit
 import system_one
 from hub_audit.model_options import quieten_transformers
-from hub_audit.terminal import stdout
+from hub_audit.terminal import hush_torchao, stdout
 from system_one.commands.bars import answers_table
 from system_one.intake.files import read_questions
 
@@ -22,6 +20,9 @@ TICKET = "Hi, this is Maria Lopez. You charged my card $49.90 twice on 13/04/202
 
 
 def main() -> None:
+    hush_torchao()
+    from transformers import AutoModel
+
     quieten_transformers()
     stdout.print(f"Wrapping {BACKBONE}. The first run downloads 3 GB.")
     system_one.wrap(BACKBONE, ARTIFACT, overwrite=True)

@@ -73,7 +73,7 @@ class Prior:
 
 @dataclass(frozen=True)
 class FirstUse:
-    """What a question's first use would measure: the parts of its `Liking`, and the `shift` that its examples teach."""
+    """What a question's first use would measure: its `LabelBias`, and the `shift` that its examples teach."""
 
     settings: str
     """The digest of those that it was measured under. It says nothing about any others."""
@@ -112,6 +112,13 @@ class Promise:
 
 @dataclass(frozen=True)
 class Calibration:
+    """What `calibrate` fitted. A question's probabilities are softmax(corrected scores / T).
+
+    Attributes:
+        temperatures: T for each kind of question that has no fit of its own, and `default` for the rest.
+        tables: Increasing [raw, calibrated] knots for probabilities such as `found`.
+    """
+
     temperatures: Mapping[str, float] = field(default_factory=dict)
     default: float = 1.0
     tables: Mapping[str, Sequence[Sequence[float]]] = field(default_factory=dict)
@@ -134,6 +141,7 @@ class Calibration:
 
     @classmethod
     def load(cls, source: "Calibration | Mapping[str, Any] | str | Path | None") -> "Calibration":
+        """From a path or a file's content, in any released version. A ValueError says what is wrong with it."""
         if isinstance(source, Calibration | None):
             return source or cls()
         try:
@@ -148,10 +156,12 @@ class Calibration:
             raise ValueError(f"The calibration cannot be used: {error}.") from None
 
     def save(self, folder: Path) -> None:
+        """Writes `calibration.json` into `folder`."""
         (folder / CALIBRATION_FILE).write_text(json.dumps(asdict(self) | {"version": VERSION}) + "\n", newline="\n")
 
     @property
     def abstains(self) -> bool:
+        """Whether it promises an error rate for any question."""
         return any(promise.max_error is not None for promise in self.promises.values())
 
     def through(self, table: str, raw: float) -> float:

@@ -1,7 +1,7 @@
 """The `system-one` command."""
 
 from hub_audit.commands.playground import playground
-from hub_audit.terminal import command_group
+from hub_audit.terminal import add_commands, command_group
 from system_one.commands.ask import ask
 from system_one.commands.batch import batch
 from system_one.commands.calibrate import calibrate
@@ -13,5 +13,18 @@ from system_one.commands.wrap import wrap
 
 app = command_group("Read typed, calibrated decisions off a language model, without decoding.")
 
-for command in (wrap, ask, batch, calibrate, evaluate, compare, train, serve, playground):
-    app.command()(command)
+add_commands(
+    app,
+    "system-one",
+    {
+        wrap: "google/flan-t5-large support",
+        ask: 'support "Send my money back!" --noul "Does the customer want a refund?"',
+        batch: "support tickets.csv answers.xlsx -q questions.yaml",
+        calibrate: "support labelled.csv calibrated -q questions.yaml --max-error 0.05",
+        evaluate: "support labelled.csv -q questions.yaml",
+        compare: "labelled.csv support calibrated -q questions.yaml",
+        train: "support labelled.csv trained -q questions.yaml",
+        serve: "support --port 8000",
+        playground: "support",
+    },
+)

@@ -8,6 +8,8 @@ from hub_audit.modeling.backbones import copied_config
 
 
 class SystemOneConfig(PreTrainedConfig):
+    """The `backbone_config`, and the `settings` that the backbone is read with."""
+
     model_type = "system_one"
     sub_configs: ClassVar[dict[str, type]] = {"backbone_config": AutoConfig}
     has_no_defaults_at_init = True

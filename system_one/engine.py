@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import torch
 from transformers import AutoProcessor
@@ -14,7 +14,7 @@ from system_one.backends.transfers import fetching
 from system_one.calibration import Calibration
 from system_one.priors import Priors
 from system_one.prompting.states import render_state
-from system_one.questions.base import SCORE_READOUTS, ContextExceeded, blaming, is_number
+from system_one.questions.base import SCORE_READOUTS, ContextExceeded, is_number, question_errors
 from system_one.questions.boxes import Box
 from system_one.questions.kinds import parse_questions
 from system_one.questions.options import OptionQuestion
@@ -22,6 +22,9 @@ from system_one.remembering import weights_stamp
 from system_one.settings import FIRST_RELEASE, Settings, require_count
 from system_one.slot_reader import Job
 from system_one.windows import suggesting_windows, whole_or_in_windows
+
+if TYPE_CHECKING:
+    from system_one.replies import Reply as TypedReply
 
 Reply = dict[str, Any]
 Request = TypeVar("Request")
@@ -39,9 +42,17 @@ class RawReading:
 
 
 class SystemOne:
-    """The engine over a loaded backbone or `SystemOneModel`. Further keywords are the fields of `Settings`.
+    """The engine, over any loaded backbone or `SystemOneModel`.
 
-    `tokenizer` may be a processor. It defaults to the backbone's own, fetched at `revision`.
+    Args:
+        model: The loaded model.
+        tokenizer: Or a processor. By default the backbone's own, fetched at `revision`.
+        device: Where to move a model that has no device map.
+        calibration: A `Calibration`, or the path of one.
+        compile: Whether to use `torch.compile`.
+        token_budget: The most tokens in one batch.
+        revision: Of the tokenizer's repo.
+        **settings: Any fields of `Settings`.
     """
 
     def __init__(
@@ -102,13 +113,10 @@ class SystemOne:
         set_size: int | None = None,
         abstain_below: float | None = None,
         windows: bool | None = None,
-    ) -> Reply:
-        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`.
-
-        With `windows`, a state past the context is read in overlapping windows. It defaults to the setting.
-        """
+    ) -> "TypedReply":
+        """As `SystemOneModel.system_one`."""
         job = self.prepare(state, questions, media, set_size, windows=windows)
-        return self.decide([job], score_readout, abstain_below)[0]
+        return cast("TypedReply", self.decide([job], score_readout, abstain_below)[0])
 
     def system_one_batch(
         self,
@@ -117,11 +125,13 @@ class SystemOne:
         set_size: int | None = None,
         abstain_below: float | None = None,
         windows: bool | None = None,
-    ) -> list[Reply]:
+    ) -> list["TypedReply"]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, in their order."""
-        return self.decide(self._prepare_all(requests, set_size, windows), score_readout, abstain_below)
+        replies = self.decide(self._prepare_all(requests, set_size, windows), score_readout, abstain_below)
+        return cast("list[TypedReply]", replies)
 
     def run(self, requests: Iterable[Sequence[Any]], set_size: int | None = None) -> list[RawReading]:
+        """Each request's probabilities before any prior or calibration."""
         jobs = self._prepare_all(requests, set_size, windows=False)
         self.read(jobs)
         return [
@@ -134,7 +144,7 @@ class SystemOne:
 
     def render(self, state: Any, question: Any) -> str:
         """The prompt for one question."""
-        return self.prepare(state, {"question": question}, windows=False).scenes[0].asked[0].text
+        return self.prepare(state, {"question": question}, windows=False).builders[0].asked[0].text
 
     def state_text(self, state: Any) -> str:
         """The state as the backbone reads it, which is what an answer's `span` indexes."""
@@ -186,7 +196,7 @@ class SystemOne:
         parsed = parse_questions(questions)
         if written := {name: each for name, each in parsed.items() if not (each.spoken or isinstance(each, Box))}:
             self.prepare("", written)
-        if self.settings.backend != "causal":  # it has no senses, so no row's media could help
+        if self.settings.backend != "causal":  # it reads only text, so no row's media could help
             self.prepare("", parsed)
 
     def warm(self, questions: Any) -> None:
@@ -199,6 +209,7 @@ class SystemOne:
     def decide(
         self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None
     ) -> list[Reply]:
+        """Reads jobs from `prepare` together, and gives a reply to each."""
         check_options(score_readout, abstain_below)
         self.read(jobs)
         for job in jobs:
@@ -247,7 +258,7 @@ class SystemOne:
                 for job in jobs:
                     job.advance()
             except ContextExceeded as error:  # the state fitted, but not with a quotation from it
-                raise suggesting_windows(error, job.scenes[0].items) from None
+                raise suggesting_windows(error, job.builders[0].items) from None
 
     def _read(self, jobs: Sequence[Job]) -> None:
         with evaluating(self.model), faster_products(self.model):
@@ -266,7 +277,7 @@ class SystemOne:
         job.require_within_limit(own, list(job.questions)[-1])
         distinct = {question: name for name, question in job.questions.items() if isinstance(question, OptionQuestion)}
         for question, name in distinct.items():
-            with blaming(name), torch.no_grad():
+            with question_errors(name), torch.no_grad():
                 job.first_use_tokens += self.backend.first_use_cost(question)
                 job.first_use_tokens += self.priors.first_use_cost(question, job, self.backend.cost)
             note = f" Priors and examples take {job.first_use_tokens:,}, at a question's first use only."

@@ -56,8 +56,10 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
         case {"text": text, "found": found} if text is not None:
             value = answer.get(answer["type"])
             yield Line(f'"{text}"' + (f" = {value}" if value is not None and str(value) != text else ""), found, True)
-        case {"found": found}:
+        case {"type": kind, "found": found} if answer.get(kind) in (None, []):
             yield Line("not found", 1 - found, True)
+        case {"type": kind}:
+            yield Line(str(answer[kind]), answer.get("confidence"), True)
 
 
 def _notes(answer: Mapping[str, Any]) -> Iterator[Line]:

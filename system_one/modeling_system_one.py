@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
@@ -12,7 +12,7 @@ from hub_audit.modeling.model import AuditedModel
 from system_one.backends.kinds import MODULES, backend_class
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig
-from system_one.engine import Reply, SystemOne
+from system_one.engine import SystemOne
 from system_one.int8 import (
     adopt_quantizer,
     finish_loading,
@@ -27,6 +27,9 @@ from system_one.questions.kinds import INTAKE
 from system_one.readouts.routes import reads_as_stock
 from system_one.settings import Settings
 
+if TYPE_CHECKING:
+    from system_one.replies import Reply
+
 _PLAINEST_QUESTION = {"type": "score", "criteria": ["a", "b"]}
 
 
@@ -36,6 +39,14 @@ def backbone_class(config: PreTrainedConfig, backend: str | None = None) -> Any:
 
 
 class SystemOneModel(AuditedModel):
+    """A language model that answers typed questions. Get one from `system_one.load` or `AutoModel`.
+
+    Attributes:
+        backbone: The wrapped transformers model.
+        calibration: What turns its readings into probabilities.
+        manifest_sha256: The digest of the artifact that it was loaded from or saved to.
+    """
+
     config_class = SystemOneConfig
     family = "system_one"
     pipelines: ClassVar[dict[str, type]] = {"system-one": SystemOnePipeline}
@@ -106,21 +117,33 @@ class SystemOneModel(AuditedModel):
         set_size: int | None = None,
         abstain_below: float | None = None,
         windows: bool | None = None,
-    ) -> Reply:
-        """`{"answers": {name: answer}, "usage": ...}` for the named `questions` about `state`.
+    ) -> "Reply":
+        """Answers named questions about one state, without decoding.
 
-        With `windows`, a state past the context is read in overlapping windows. It defaults to the setting.
+        Args:
+            state: A text, any JSON value, a frame's row, or None.
+            questions: From each name to a question's `type`, `instructions` and further fields.
+            media: Pictures, sounds or videos that go with the state.
+            score_readout: Which level a score reports: "median", "mean" or "argmax".
+            set_size: Questions a row, for a model that was trained with set attention.
+            abstain_below: The confidence below which an answer says `abstained`.
+            windows: Whether to read a state past the context in overlapping windows. By default, as it is set.
+
+        Raises:
+            QuestionError: If a question is unfit, or its prompt is past the context.
         """
         return self.engine.system_one(state, questions, media, score_readout, set_size, abstain_below, windows)
 
-    def system_one_batch(self, requests: Iterable[Sequence[Any]], *args: Any, **options: Any) -> list[Reply]:
+    def system_one_batch(self, requests: Iterable[Sequence[Any]], *args: Any, **options: Any) -> list["Reply"]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, with the options of `system_one`."""
         return self.engine.system_one_batch(requests, *args, **options)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """The backbone's own."""
         return self.backbone(*args, **kwargs)
 
     def compile(self, mode: str | None = None) -> None:
+        """Runs the backbone through `torch.compile` in this `mode`."""
         self.engine.compile(mode)
 
     def train(self, mode: bool = True) -> "SystemOneModel":

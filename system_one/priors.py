@@ -1,4 +1,4 @@
-"""Dividing out what a backbone would reply whatever the state: its liking for short, common or earlier options."""
+"""Dividing out what a backbone would reply whatever the state: its bias toward short, common or earlier options."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from hub_audit.renaming import formerly
 from system_one.backends.tree import Tree
 from system_one.calibration import Calibration, FirstUse, Prior
 from system_one.combining import WindowedReading, combined, settled
@@ -29,7 +30,7 @@ SHARPNESS = Settings.sharpness
 
 
 @dataclass(frozen=True)
-class Liking:
+class LabelBias:
     """A question's scores on neutral states. `anchors` holds, by option, those on the state that is its own name.
 
     With a `margin`, each slot is one option of a multiple choice, and they compete.
@@ -54,6 +55,7 @@ def readout_name(settings: Settings, question: OptionQuestion) -> str:
     return "names, listed" if listed else settings.readout
 
 
+@formerly(liking="label_bias")
 class Priors:
     def __init__(self, reader: SlotReader, read: Callable[[Sequence[Job]], None]) -> None:
         self.reader, self.read, self.settings = reader, read, reader.settings
@@ -115,15 +117,15 @@ class Priors:
             return reading
         if stored := self._stored(question, calibration):
             scales = torch.tensor(stored.scales) if stored.scales else None
-            scores = Liking(torch.tensor(stored.offsets), scales, margin=stored.margin).remove(scores)
+            scores = LabelBias(torch.tensor(stored.offsets), scales, margin=stored.margin).remove(scores)
             return Reading(tuple((scores + torch.tensor(stored.shift or 0.0)).log_softmax(-1)))
-        scores = self.liking(question).remove(scores)
+        scores = self.label_bias(question).remove(scores)
         return Reading(tuple((scores + self._taught(question) if question.examples else scores).log_softmax(-1)))
 
-    def liking(self, question: OptionQuestion, in_full: bool = False) -> Liking:
+    def label_bias(self, question: OptionQuestion, in_full: bool = False) -> LabelBias:
         """`in_full` reads past `prior_names`, for a fit that nobody is waiting on."""
         if not self._divides:
-            return Liking(torch.zeros(1))
+            return LabelBias(torch.zeros(1))
         reads_more = in_full and self._abridges(question, False) and self._sample_of_options(question, in_full)
         return self._measured_in_full(question) if reads_more else self._measured(question)
 
@@ -132,10 +134,10 @@ class Priors:
         measures = question.examples or (self._divides and self._neutral_states(question))
         if not measures or question.spoken or self.settings.backend == "embedding":
             return None
-        liking = self.liking(question)
-        scales = None if liking.scales is None else liking.scales.tolist()
+        bias = self.label_bias(question)
+        scales = None if bias.scales is None else bias.scales.tolist()
         shift = self._taught(question).tolist() if question.examples else None
-        return FirstUse(self.settings.digest, liking.offsets.tolist(), scales, liking.margin, shift)
+        return FirstUse(self.settings.digest, bias.offsets.tolist(), scales, bias.margin, shift)
 
     def is_fitted(self, question: OptionQuestion, calibration: Calibration) -> bool:
         fitted = calibration.priors.get(question.fingerprint)
@@ -166,20 +168,22 @@ class Priors:
     def _example_states(self, question: OptionQuestion) -> list[str]:
         return [shown.rendered(self.settings).text for shown in question.examples]
 
-    def _measure(self, question: OptionQuestion, in_full: bool = False) -> Liking:
+    def _measure(self, question: OptionQuestion, in_full: bool = False) -> LabelBias:
         """Read apart from any request, so that it is the same whenever it is first needed."""
         if not (states := self._neutral_states(question, in_full)):
-            return Liking(torch.zeros(1))
+            return LabelBias(torch.zeros(1))
         scores = self._scores(question, states)
         if self._competes(question):
             return self._among_competing(question, scores)
         if sample := self._sample_of_options(question, in_full):
             return self._among_many(question, sample, scores[:, 0], in_full)
-        return Liking(scores.mean(0))
+        return LabelBias(scores.mean(0))
 
-    def _among_many(self, question: OptionQuestion, sample: list[int], scores: torch.Tensor, in_full: bool) -> Liking:
+    def _among_many(
+        self, question: OptionQuestion, sample: list[int], scores: torch.Tensor, in_full: bool
+    ) -> LabelBias:
         scores = scores - scores.mean(1, keepdim=True)
-        others = 1 - torch.eye(len(question.options))[sample]  # a name says nothing of the liking for itself
+        others = 1 - torch.eye(len(question.options))[sample]  # a name says nothing of the bias toward itself
         if self._abridges(question, in_full):  # and little of that for its like, which would sway so small a sample
             likeness = word_likeness(_names(question, range(len(question.options))))[sample]
             others *= 1 - torch.from_numpy(likeness).clamp(max=0.9)
@@ -187,16 +191,16 @@ class Priors:
         variance = ((scores - mean).square() * others).sum(0) / others.sum(0)
         variance = (len(sample) * variance + FEWEST_NAMES * variance.mean()) / (len(sample) + FEWEST_NAMES)
         scales = self.settings.sharpness / variance.sqrt().clamp(min=1e-3)
-        return Liking(mean, scales, dict(zip(sample, scores, strict=True)))
+        return LabelBias(mean, scales, dict(zip(sample, scores, strict=True)))
 
-    def _among_competing(self, question: OptionQuestion, scores: torch.Tensor) -> Liking:
+    def _among_competing(self, question: OptionQuestion, scores: torch.Tensor) -> LabelBias:
         """An option must be likelier than on blank states, and than on states about the other options."""
         blanks = len(self.settings.wording.blanks)
         offsets = scores[:blanks].mean(0)
         if rivals := _rivals(question):
             others = (1 - torch.eye(len(question.options))[rivals])[..., None]
             offsets = (offsets + (scores[blanks:] * others).sum(0) / others.sum(0)) / 2
-        return Liking(offsets, margin=self.settings.margin)
+        return LabelBias(offsets, margin=self.settings.margin)
 
     def _sample_of_options(self, question: OptionQuestion, in_full: bool = False) -> list[int]:
         """Among many bare names, the names themselves are better neutral states than blanks: they are on topic."""
@@ -222,7 +226,7 @@ class Priors:
     def _learn_from_examples(self, question: OptionQuestion) -> torch.Tensor:
         """The shift of each score that best explains the examples' labels, held back by a squared penalty."""
         read = self._scores(question, self._example_states(question))
-        scores = torch.stack([self.liking(question).remove(each) for each in read]).double()
+        scores = torch.stack([self.label_bias(question).remove(each) for each in read]).double()
         held = question.example_labels().double()
         truth = torch.stack([1 - held, held], -1) if isinstance(question, MultipleChoice) else held[:, None]
 
@@ -271,3 +275,6 @@ def _without_evidence(question: Question, reading: Reading, fitted: Prior | None
     )
     slots = torch.stack([1 - shares, shares], 1) if multiple else shares[None]
     return Reading(tuple(slots.log()), temperature=1.0)
+
+
+Liking = LabelBias  # as first released

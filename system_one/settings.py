@@ -70,6 +70,8 @@ _UNDIGESTED = ("listing_bias", "windows", "window_tokens")
 
 @dataclass(frozen=True)
 class Settings:
+    """All that decides how a request is read. An artifact stores it whole, and a bad value is a ValueError."""
+
     readout: str = "names"
     spans: str = "quoted"
     list_options: int = 0
@@ -105,7 +107,7 @@ class Settings:
     """Whether a noul's two criteria are scored as replies, or only stated in its prompt."""
     empty_state: str = "prior"
     neutral: str = "blanks"
-    """The states on which a question's liking for its options is measured."""
+    """The states on which a question's bias toward its options is measured."""
 
     # docs/accuracy.md says how these were chosen.
     sharpness: float = 1.5
@@ -204,6 +206,7 @@ class Settings:
 
     @cached_property
     def digest(self) -> str:
+        """Of the settings that can move a prior."""
         digested = {name: value for name, value in asdict(self).items() if name not in _UNDIGESTED}
         return hashlib.sha256(json.dumps(digested, sort_keys=True).encode()).hexdigest()
 

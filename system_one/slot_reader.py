@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from hub_audit.renaming import formerly
 from system_one.abstaining import with_abstention
 from system_one.backends.tree import Tree
 from system_one.calibration import Calibration
-from system_one.media.senses import Senses
+from system_one.media.processing import MediaProcessor
 from system_one.pausing import pause
-from system_one.prompting.scene import Scene
+from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.states import State, render_state
 from system_one.prompting.tokens import Encoder, Piece
-from system_one.questions.base import Answer, Answering, Question, QuestionError, Reading, blaming
+from system_one.questions.base import Answer, Answering, Question, QuestionError, Reading, question_errors
 from system_one.questions.kinds import parse_questions
 from system_one.questions.lists import MAX_VALUES, ListReading
 from system_one.questions.options import OptionQuestion
@@ -28,13 +29,14 @@ class TokenLimitError(QuestionError):
     """A request would have the backbone read more tokens than it was allowed."""
 
 
+@formerly(scenes="builders")
 @dataclass
 class Job:
     """One request on its way. Until it is `done`: have the slots of its `trees` filled, then `advance`."""
 
     state: State
     questions: dict[str, Question]
-    scenes: list[Scene] = field(default_factory=list)
+    builders: list[PromptBuilder] = field(default_factory=list)
     waiting: dict[str, Readout] = field(default_factory=dict)
     readings: dict[str, Reading] = field(default_factory=dict)
     token_limit: int | None = None
@@ -43,7 +45,7 @@ class Job:
 
     @property
     def trees(self) -> list[Tree]:
-        return [each.tree for scene in self.scenes for each in (scene, *scene.sequels)]
+        return [each.tree for builder in self.builders for each in (builder, *builder.sequels)]
 
     @property
     def done(self) -> bool:
@@ -52,13 +54,13 @@ class Job:
     @property
     def is_blank(self) -> bool:
         """Whether its questions are about nothing but themselves."""
-        return not (self.state.text.strip() or any(scene.items for scene in self.scenes))
+        return not (self.state.text.strip() or any(builder.items for builder in self.builders))
 
     @property
     def is_empty(self) -> bool:
         """Whether it gets the prior. With no state at all, a language model answers from what it knows."""
-        settings = self.scenes[0].settings
-        if settings.empty_state == "read" or any(scene.items for scene in self.scenes):
+        settings = self.builders[0].settings
+        if settings.empty_state == "read" or any(builder.items for builder in self.builders):
             return False
         return self.state.is_empty or (self.is_blank and settings.backend == "embedding")
 
@@ -73,7 +75,7 @@ class Job:
     def advance(self) -> None:
         for name, readout in list(self.waiting.items()):
             try:
-                with blaming(name):
+                with question_errors(name):
                     next(readout)
             except StopIteration as finished:
                 self.readings[name] = finished.value
@@ -86,10 +88,18 @@ class Job:
             raise TokenLimitError(name, problem)
 
 
+@formerly(senses="media_processor")
 class SlotReader:
-    """`tokenizer` is a tokenizer or a processor. Without `shares_state`, each question has a copy of the state.
+    """The engine's half that needs no backbone: it lays requests out, and turns readings into answers.
 
-    A backend that reads no prompts gives its own `scene` and `readout`.
+    Args:
+        tokenizer: Or a processor.
+        settings: How to read.
+        calibration: A `Calibration`, or the path of one.
+        context: The longest prompt, unless `settings` has one.
+        shares_state: If False, each question has a copy of the state.
+        builder: With `readout`, what a backend that reads no prompts uses instead.
+        readout: Gives each question its readout.
     """
 
     def __init__(
@@ -100,14 +110,14 @@ class SlotReader:
         *,
         context: int | None = None,
         shares_state: bool | None = None,
-        scene: type[Scene] = Scene,
-        readout: Callable[[Question, Scene], Readout] = readout_for,
+        builder: type[PromptBuilder] = PromptBuilder,
+        readout: Callable[[Question, PromptBuilder], Readout] = readout_for,
     ) -> None:
         self.settings = settings or Settings()
         self.calibration = Calibration.load(calibration)
         self.encoder = Encoder(getattr(tokenizer, "tokenizer", tokenizer), self.settings.context or context)
-        self.scene, self.readout = scene, readout
-        self.senses = Senses(tokenizer, self.settings)
+        self.builder, self.readout = builder, readout
+        self.media_processor = MediaProcessor(tokenizer, self.settings)
         self.shares_state = self.settings.attention == "causal" if shares_state is None else shares_state
         self._examples_fit = lru_cache(1024)(self._check_examples)
 
@@ -120,21 +130,23 @@ class SlotReader:
             parse_questions(questions),
             token_limit=token_limit,
         )
-        items = self.senses.load(media)
-        perceived = self.senses.perceive(items)
+        items = self.media_processor.load(media)
+        processed = self.media_processor.process(items)
         for names in self._rows(job.questions, set_size):
-            with blaming(names[0]):
+            with question_errors(names[0]):
                 spoken = job.questions[names[0]].spoken
-                heard = self.senses.perceive(items, self.senses.load_one(spoken)) if spoken else perceived
-                job.scenes.append(scene := self.scene(job.state, heard, self.encoder, self.settings))
+                heard = (
+                    self.media_processor.process(items, self.media_processor.load_one(spoken)) if spoken else processed
+                )
+                job.builders.append(builder := self.builder(job.state, heard, self.encoder, self.settings))
             for name in names:
-                with blaming(name):
-                    job.waiting[name] = self.readout(job.questions[name], scene)
+                with question_errors(name):
+                    job.waiting[name] = self.readout(job.questions[name], builder)
                     next(job.waiting[name])
                     if isinstance(question := job.questions[name], OptionQuestion) and question.examples:
                         self._examples_fit(question)
                     if self.settings.attention == "set":  # its positions run on from question to question
-                        self.encoder.require_room(len(scene.tree.tokens))
+                        self.encoder.require_room(len(builder.tree.tokens))
                 job.require_within_limit(sum(len(tree.tokens) for tree in job.trees), name)
                 pause()
         return job
@@ -146,6 +158,7 @@ class SlotReader:
         score_readout: str = "median",
         abstain_below: float | None = None,
     ) -> dict[str, Answer]:
+        """Each question's answer, from its corrected reading."""
         answering = Answering(job.state, self.calibration, self.settings, score_readout, abstain_below)
         return {
             name: with_abstention(question, question.answer(readings[name], answering), answering)
@@ -154,6 +167,7 @@ class SlotReader:
         }
 
     def warnings(self, job: Job, readings: Mapping[str, Reading]) -> list[str]:
+        """What a reply should say was cut short or could not be read."""
         cut = [name for name, reading in readings.items() if isinstance(reading, ListReading) and reading.more]
         warnings = [f"The list {name!r} stopped after {MAX_VALUES} values, and there are more." for name in cut]
         # Only encoders' vocabularies have gaps: those of causal models fall back to bytes.
@@ -163,14 +177,15 @@ class SlotReader:
         return warnings
 
     def length(self, state: State) -> int:
+        """In tokens."""
         return len(self.encoder(Piece(state.text)).ids)
 
     def _check_examples(self, question: OptionQuestion) -> None:
         """If the longest fits, all do."""
         try:
             longest = max((shown.rendered(self.settings) for shown in question.examples), key=self.length)
-            scene = self.scene(longest, self.senses.nothing, self.encoder, self.settings)
-            next(self.readout(question.without_examples(), scene))
+            builder = self.builder(longest, self.media_processor.nothing, self.encoder, self.settings)
+            next(self.readout(question.without_examples(), builder))
         except ValueError as error:
             raise ValueError(f"for one of its examples, {error}") from None
 

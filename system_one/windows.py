@@ -25,7 +25,7 @@ _STOP = re.compile(r"[.?!]\s+|[。？！]|\n\s*")
 
 
 class WindowedJob(Job):
-    """Its `scenes` are those of the few windows that are being read."""
+    """Its `builders` are those of the few windows that are being read."""
 
     def __init__(self, whole: Job, windows: list[Span], prepare: Prepare, at_once: int, together: int) -> None:
         super().__init__(whole.state, whole.questions, token_limit=whole.token_limit)
@@ -48,7 +48,7 @@ class WindowedJob(Job):
         self._open = next(self._rounds, [])
         if self._open:
             self._tokens_behind = self.tokens_read
-            self.scenes = [scene for job in self._open for scene in job.scenes]
+            self.builders = [builder for job in self._open for builder in job.builders]
             self.waiting = {name: readout for job in self._open for name, readout in job.waiting.items()}
 
     def _read(self, windows: list[Span], at_once: int, together: int) -> Iterator[list[Job]]:

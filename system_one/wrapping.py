@@ -1,7 +1,7 @@
 """From a language model or sentence encoder to a System One artifact."""
 
 import os
-from typing import Any
+from typing import Any, Unpack
 
 from transformers import (
     AutoModelForMultimodalLM,
@@ -23,6 +23,7 @@ from system_one.modeling_system_one import SystemOneModel, backbone_class
 from system_one.quantizing import check_quantization, naming_quantization, naming_unsupported_layers, quantize_to_int8
 from system_one.sentence_encoders import encoder_settings
 from system_one.settings import D1_KEYS, LISTED_OPTIONS, Settings
+from system_one.wrap_options import WrapOptions
 
 # A list of options misleads causal backbones up to 1.7B, less so as they grow. Where that ends is a guess.
 LISTING_PARAMETERS = 3_000_000_000
@@ -31,9 +32,27 @@ CHECK = {"check": {"type": "score", "criteria": ["a", "b"]}}
 
 
 def wrap(
-    backbone: str | os.PathLike[str], out: str | os.PathLike[str], *, overwrite: bool = False, **options: Any
+    backbone: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    **options: Unpack[WrapOptions],
 ) -> Manifest:
-    """Writes `backbone`, a folder or Hub repo, to `out` as an audited artifact. `options` are those of `wrapped`."""
+    """Makes an audited artifact of a language model, vision-language model or sentence encoder.
+
+    Args:
+        backbone: A folder or a Hub repo id, such as "google/flan-t5-large".
+        out: The folder to write.
+        overwrite: Whether to replace what is in `out`.
+        **options: See `WrapOptions`.
+
+    Returns:
+        The artifact's manifest.
+
+    Raises:
+        ValueError: If the backbone cannot be read, or a setting is unfit.
+        FileExistsError: If `out` is not empty.
+    """
     with reserved_output(out, overwrite):
         return save_artifact(wrapped(backbone, **options), out, overwrite=overwrite)
 

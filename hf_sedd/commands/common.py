@@ -15,7 +15,7 @@ DEMO = "demo"
 Model = Annotated[
     str, typer.Argument(help=f"An artifact's folder or Hub repo id, or '{DEMO}' for this package's Shakespeare model.")
 ]
-Dtype = Annotated[DtypeName | None, typer.Option(show_default="as stored")]
+Dtype = Annotated[DtypeName | None, typer.Option(help="The type to compute in.", show_default="as stored")]
 Tokenizer = Annotated[str | None, typer.Option(metavar="NAME_OR_DIR", help="A tokenizer's folder or Hub repo id.")]
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the blocks. It pays on long runs.")]
 

@@ -16,7 +16,10 @@ def convert(
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     tokenizer: Tokenizer = None,
     weights: Annotated[
-        Literal["online", "ema"] | None, typer.Option(help="Which of a training run's.", show_default="ema")
+        Literal["online", "ema"] | None,
+        typer.Option(
+            help="Which weights of a training run to take: the last ones, or their moving average.", show_default="ema"
+        ),
     ] = None,
     revision: Revision = None,
     overwrite: OverwriteFlag = False,

@@ -24,12 +24,16 @@ def evaluate(
         Path | None, typer.Argument(help="Plain text, rows or a folder, as for train. Optional with --judge.")
     ] = None,
     draws: Annotated[
-        int | None, typer.Option(help="Noise levels for each block.", show_default="8, or 1,000 in all if that is more")
+        int | None,
+        typer.Option(
+            help="How many noise levels to try on each block of text.",
+            show_default="8, or 1,000 in all if that is more",
+        ),
     ] = None,
     batch_size: Annotated[
-        int | None, typer.Option(help="Blocks or samples at once.", show_default="4,096 tokens")
+        int | None, typer.Option(help="How many blocks or samples to read at once.", show_default="4,096 tokens")
     ] = None,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="The random seed.")] = 0,
     device: Device = None,
     dtype: Dtype = None,
     revision: Revision = None,
@@ -42,7 +46,9 @@ def evaluate(
     judge: Annotated[
         str | None, _judging("A causal language model that scores samples, such as gpt2.", metavar="NAME_OR_DIR")
     ] = None,
-    samples: Annotated[int | None, _judging("How many the model writes.", min=1, show_default=str(SAMPLES))] = None,
+    samples: Annotated[
+        int | None, _judging("How many samples the model writes.", min=1, show_default=str(SAMPLES))
+    ] = None,
     steps: Annotated[int | None, _judging("The sampler's steps.", min=1, show_default="the model's")] = None,
 ) -> None:
     """Measure the upper bound on bits per token and perplexity of a text, or have the model's samples judged."""

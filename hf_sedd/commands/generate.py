@@ -13,27 +13,40 @@ from hub_audit.terminal import JsonFlag, print_json, stderr
 def generate(
     model: Model = DEMO,
     prompt: Annotated[str, typer.Argument(help="Text to continue, or with gaps such as <mask:12> to fill.")] = "",
-    max_new_tokens: Annotated[int | None, typer.Option(show_default="the model's, or its whole context")] = None,
-    steps: Annotated[int | None, typer.Option(help="Fewer are faster and worse.", show_default="the model's")] = None,
-    predictor: Literal["euler", "analytic"] | None = None,
-    temperature: float | None = None,
-    top_k: int | None = None,
-    top_p: float | None = None,
+    max_new_tokens: Annotated[
+        int | None, typer.Option(help="How many tokens to add.", show_default="the model's, or its whole context")
+    ] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(help="How many denoising steps. Fewer are faster and worse.", show_default="the model's"),
+    ] = None,
+    predictor: Annotated[
+        Literal["euler", "analytic"] | None, typer.Option(help="How a denoising step is computed.")
+    ] = None,
+    temperature: Annotated[float | None, typer.Option(help="Below 1, favour the likelier tokens.")] = None,
+    top_k: Annotated[int | None, typer.Option(help="Draw among only this many likeliest tokens.")] = None,
+    top_p: Annotated[float | None, typer.Option(help="Draw among the likeliest tokens that add up to this.")] = None,
     unmasking: Annotated[
         Literal["diffusion", "confidence", "threshold"] | None,
-        typer.Option(help="Which masks lift first: any, as the model was trained, the surest, or all that are sure."),
+        typer.Option(help="Which gaps to fill first: at random, the surest one, or all above --threshold."),
     ] = None,
-    block_size: Annotated[int | None, typer.Option(help="How far the window slides past the context.")] = None,
-    samples: Annotated[int | None, typer.Option(help="How many to draw.")] = None,
-    seed: int | None = None,
+    block_size: Annotated[
+        int | None, typer.Option(help="For a text longer than the context: how many tokens to move on at a time.")
+    ] = None,
+    samples: Annotated[int | None, typer.Option(help="How many texts to write.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The random seed.")] = None,
     device: Device = None,
     dtype: Dtype = None,
     revision: Revision = None,
     compile: Compile = False,
     as_json: JsonFlag = False,
-    threshold: Annotated[float | None, typer.Option(help="Lift every mask that is surer than this at once.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Fill at once every token whose probability is above this.")
+    ] = None,
     block_length: Annotated[int | None, typer.Option(help="Write from the left, this many tokens at a time.")] = None,
-    remasking: Annotated[float | None, typer.Option(help="The chance, each step, to take a token back.")] = None,
+    remasking: Annotated[
+        float | None, typer.Option(help="The chance, at each step, that a written token is masked again.")
+    ] = None,
     guidance_scale: Annotated[float | None, typer.Option(help="Above 1, follow the prompt more closely.")] = None,
     stop_at_end: Annotated[bool, typer.Option("--stop-at-end", help="Stop at the tokenizer's end token.")] = False,
     watch: Annotated[bool | None, typer.Option(help="Show the text resolving.", show_default="in a terminal")] = None,

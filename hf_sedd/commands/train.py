@@ -37,29 +37,52 @@ def train(
     base: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this artifact.")] = None,
     tokenizer: Tokenizer = None,
     validation: Annotated[Path | None, typer.Option(help="Measure the bound on this file.")] = None,
-    hidden_size: Annotated[int | None, _size("hidden_size", "Its width.")] = None,
-    blocks: Annotated[int | None, _size("num_hidden_layers", "Its depth.")] = None,
+    hidden_size: Annotated[int | None, _size("hidden_size", "The width of the network.")] = None,
+    blocks: Annotated[int | None, _size("num_hidden_layers", "The number of transformer blocks.")] = None,
     heads: Annotated[int | None, _size("num_attention_heads", "Attention heads in a block.")] = None,
     cond_dim: Annotated[int | None, _size("cond_dim", "The width of the noise level's embedding.")] = None,
     length: Annotated[
-        int | None, _size("max_position_embeddings", "Its context, in tokens. With --from, an example's.")
+        int | None,
+        _size("max_position_embeddings", "The context in tokens. With --from, the length of a training example."),
     ] = None,
-    dropout: Annotated[float | None, _size("dropout", "In each block.")] = None,
-    graph: Annotated[Literal["absorb", "uniform"] | None, _size("graph", "What noise does to a token.")] = None,
+    dropout: Annotated[float | None, _size("dropout", "The dropout rate.")] = None,
+    graph: Annotated[
+        Literal["absorb", "uniform"] | None,
+        _size("graph", "Whether noise masks a token (absorb) or replaces it (uniform)."),
+    ] = None,
     noise: Annotated[Literal["loglinear", "geometric"] | None, _size("noise", "The noise schedule.")] = None,
     steps: Annotated[int | None, _setting("steps", "Optimiser steps.")] = None,
-    batch_size: Annotated[int | None, _setting("batch_size", "Rows for each process at once.")] = None,
-    gradient_accumulation: Annotated[int | None, _setting("gradient_accumulation", "Batches in a step.")] = None,
-    optimizer: Annotated[Literal["adamw", "muon"] | None, _setting("optimizer", "For the blocks' matrices.")] = None,
-    learning_rate: Annotated[float | None, _setting("learning_rate", "At its peak. It falls to zero.")] = None,
-    warmup: Annotated[float | None, _setting("warmup", "The share of the steps before that peak.")] = None,
-    weight_decay: Annotated[float | None, _setting("weight_decay", "Of the blocks' matrices.")] = None,
-    taper: Annotated[float | None, _setting("taper", "Times below this count less: steadier gradients.")] = None,
-    ema_decay: Annotated[float | None, _setting("ema_decay", "Of the saved average. 0 saves the last weights.")] = None,
+    batch_size: Annotated[int | None, _setting("batch_size", "Rows in a batch, on each process.")] = None,
+    gradient_accumulation: Annotated[
+        int | None, _setting("gradient_accumulation", "How many batches to add up for one optimiser step.")
+    ] = None,
+    optimizer: Annotated[
+        Literal["adamw", "muon"] | None, _setting("optimizer", "The optimiser for the blocks' weight matrices.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, _setting("learning_rate", "The peak learning rate. It then falls to zero.")
+    ] = None,
+    warmup: Annotated[
+        float | None, _setting("warmup", "The share of the steps over which the learning rate rises.")
+    ] = None,
+    weight_decay: Annotated[
+        float | None, _setting("weight_decay", "Weight decay, on the blocks' weight matrices.")
+    ] = None,
+    taper: Annotated[
+        float | None, _setting("taper", "Give noise levels below this less weight, for steadier gradients.")
+    ] = None,
+    ema_decay: Annotated[
+        float | None, _setting("ema_decay", "The decay of the weights' moving average. 0 saves the last weights.")
+    ] = None,
     lora_rank: Annotated[int | None, _setting("lora_rank", "Train adapters of this rank, then merge them.")] = None,
-    precision: Annotated[Literal["float32", "bfloat16"] | None, _setting("precision", "Of the products.")] = None,
-    validation_fraction: Annotated[float | None, _setting("validation_fraction", "Held out from DATA's end.")] = None,
-    seed: Annotated[int | None, _setting("seed", "For the weights, the order and the noise.")] = None,
+    precision: Annotated[
+        Literal["float32", "bfloat16"] | None,
+        _setting("precision", "The type to compute in. The weights stay in float32."),
+    ] = None,
+    validation_fraction: Annotated[
+        float | None, _setting("validation_fraction", "The share at the end of DATA that is kept for validation.")
+    ] = None,
+    seed: Annotated[int | None, _setting("seed", "The random seed.")] = None,
     save_every: SaveEvery = 500,
     resume: Resume = False,
     gradient_checkpointing: GradientCheckpointing = False,

@@ -34,10 +34,22 @@ def convert(
     revision: str | None = None,
     overwrite: bool = False,
 ) -> Manifest:
-    """Write `source`, which is a folder, a weights file or a Hub repo, to `out` as an artifact.
+    """Makes an audited artifact of a SEDD, MDLM, RADD, DUO or UDLM checkpoint. No pickle is executed.
 
-    It may hold SEDD, MDLM, RADD, DUO or UDLM. Any other model is refused by name.
-    `weights` is "online" or "ema". A training run gives its moving average by default, as the original samples.
+    Args:
+        source: A folder, a training run, a weights file or a Hub repo id.
+        out: The folder to write.
+        tokenizer: A tokenizer's folder or repo, in place of the one that the source implies.
+        weights: "online" or "ema". A training run gives its moving average by default, as the original samples.
+        revision: The repo's branch, tag or commit.
+        overwrite: Whether to replace what is in `out`.
+
+    Returns:
+        The artifact's manifest.
+
+    Raises:
+        ValueError: If it holds another model, which is named, or its tensors do not fit its config.
+        FileExistsError: If `out` is not empty.
     """
     require_choice("weights", weights, (None, "online", "ema"))
     with reserved_output(out, overwrite):

@@ -68,7 +68,17 @@ METADATA_RULES = {
 
 
 def validate_artifact_config(config: Any) -> dict[str, Any]:
-    """Check a parsed v1 `config.json`, which has exactly the known keys at every level, and return it as a dict."""
+    """Checks a v1 `config.json`, which has exactly the known keys at every level.
+
+    Args:
+        config: The parsed file.
+
+    Returns:
+        The same, as a dict.
+
+    Raises:
+        ValueError: If a key is missing or unknown, or a value is unfit.
+    """
     checked = _check("config", config, CONFIG_RULES, exact=True)
     noise, model = checked["noise"], checked["model"]
     if noise["sigma_min"] >= noise["sigma_max"]:

@@ -17,7 +17,7 @@ from hf_sedd.diffusion.graph import Graph
 from hf_sedd.diffusion.network import Network
 from hf_sedd.diffusion.noise import LogLinearNoise
 from hf_sedd.diffusion.steps import Step, plan_steps
-from hf_sedd.generation.dice import CHUNKS, Chunk, DeviceDice, HostDice
+from hf_sedd.generation.randomness import CHUNKS, Chunk, DeviceRandomness, HostRandomness
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.window import Predictor, Window
 
@@ -73,79 +73,87 @@ class Sampler:
         return int(window.free.sum(-1).max()) if self.settings.unmasking == "threshold" else len(self.plan)
 
     def fill(self, window: Window, generator: Generators) -> Iterator[int]:
-        dice = self._dice(window, generator)
-        for chunk in dice.chunks(window.free):
+        randomness = self._randomness(window, generator)
+        for chunk in randomness.chunks(window.free):
             window.ids[chunk.places.unbind(-1)] = self.graph.pure_noise(chunk.draws[:, 0]).to(window.ids.device)
-        yield from (self._by_threshold if self.settings.unmasking == "threshold" else self._by_schedule)(window, dice)
-        dice.finish()
+        yield from (self._by_threshold if self.settings.unmasking == "threshold" else self._by_schedule)(
+            window, randomness
+        )
+        randomness.finish()
 
     def advance(self, ids: Tensor, features: Tensor, places: Tensor, draws: Tensor, stage: Stage) -> None:
         """One exact step. Of each place's two draws, the first decides whether it moves and the second where to."""
-        dice = HostDice(None, self.network.rows_per_chunk)
+        randomness = HostRandomness(None, self.network.rows_per_chunk)
         window = Window(ids, torch.ones_like(ids, dtype=torch.bool))
-        self._move(window, features, dice.split(places, draws), stage, dice)
+        self._move(window, features, randomness.split(places, draws), stage, randomness)
 
-    def _dice(self, window: Window, generator: Generators) -> HostDice:
+    def _randomness(self, window: Window, generator: Generators) -> HostRandomness:
         if not self.network.on_accelerator:
-            return HostDice(generator, self.network.rows_per_chunk)
+            return HostRandomness(generator, self.network.rows_per_chunk)
         few_are_due = self.skipping and self.settings.unmasking == "diffusion"
         share = min(1 / CHUNKS, 2 / self.settings.steps) if few_are_due else 1 / CHUNKS
-        return DeviceDice(generator, self.network.rows_per_chunk, window.free, share)
+        return DeviceRandomness(generator, self.network.rows_per_chunk, window.free, share)
 
-    def _by_schedule(self, window: Window, dice: HostDice) -> Iterator[int]:
+    def _by_schedule(self, window: Window, randomness: HostRandomness) -> Iterator[int]:
         ids, free = window.ids, window.free
         for taken, stage in enumerate(stages(self.network, self.plan), 1):
             movable, (remasking, added) = free & self.graph.can_move(ids), stage.remasking(self.settings.remasking)
-            again = dice.some(free & ~movable, remasking) if remasking else torch.zeros_like(free)
+            again = randomness.some(free & ~movable, remasking) if remasking else torch.zeros_like(free)
             if self.settings.unmasking == "confidence":
                 due = (movable | again).sum(-1) - (stage.masked_after * free.sum(-1)).round()
                 wanted = movable & (due > 0)[:, None] if self.skipping else movable
-                passed = self._unmask_surest(window, wanted, stage.modulations, due, dice)
+                passed = self._unmask_surest(window, wanted, stage.modulations, due, randomness)
             elif self.skipping:
-                lifting = dice.some(movable, stage.step.lifting_rate * stage.score_scale + added)
-                passed = self._unmask_surest(window, lifting, stage.modulations, None, dice)
-            elif passed := bool(chunks := dice.chunks(movable)):
-                self._move(window, self.predictor.encode(window, stage.modulations), chunks, stage, dice)
+                lifting = randomness.some(movable, stage.step.lifting_rate * stage.score_scale + added)
+                passed = self._unmask_surest(window, lifting, stage.modulations, None, randomness)
+            elif passed := bool(chunks := randomness.chunks(movable)):
+                self._move(window, self.predictor.encode(window, stage.modulations), chunks, stage, randomness)
             ids.masked_fill_(again, self.network.config.mask_token_id)
             if passed:
                 yield taken
             elif not (self.skipping or self.settings.remasking):
                 return
 
-    def _by_threshold(self, window: Window, dice: HostDice) -> Iterator[int]:
+    def _by_threshold(self, window: Window, randomness: HostRandomness) -> Iterator[int]:
         sizes = window.free.sum(-1)
         for taken in range(1, self.most_steps(window) + 1):
             masked = window.free & self.graph.can_move(window.ids)
             share = masked.sum(-1) / sizes.clamp(min=1) * LogLinearNoise.FINAL_SHARE
-            if not self._unmask_surest(window, masked, self.network.modulations(-(-share).log1p()), sizes.sign(), dice):
+            if not self._unmask_surest(
+                window, masked, self.network.modulations(-(-share).log1p()), sizes.sign(), randomness
+            ):
                 return
             yield taken
 
-    def _move(self, window: Window, features: Tensor, chunks: list[Chunk], stage: Stage, dice: HostDice) -> None:
+    def _move(
+        self, window: Window, features: Tensor, chunks: list[Chunk], stage: Stage, randomness: HostRandomness
+    ) -> None:
         ids, (_, added) = window.ids, stage.remasking(self.settings.remasking)
         sigma = torch.full((1,), stage.step.sigma, device=ids.device)
         for chunk in chunks:
             prediction, at = self.predictor.predict(features, chunk.places, window.spacing), chunk.places.unbind(-1)
             scores = self.network.score_logits(prediction.logits, sigma, current := ids[at])
             jump = self.graph.jump(scores, stage.score_scale, current, stage.step)
-            moves = chunk.draws[:, 0] < (dice.require_numbers(jump.probability) + added).to(chunk.draws)
-            tokens = dice.pick(self.picker, prediction.shifted(jump.destinations), chunk.draws, moves)
+            moves = chunk.draws[:, 0] < (randomness.require_numbers(jump.probability) + added).to(chunk.draws)
+            tokens = randomness.pick(self.picker, prediction.shifted(jump.destinations), chunk.draws, moves)
             ids[at] = torch.where(moves.to(ids.device), tokens.to(ids.device), current)
 
     def _unmask_surest(
-        self, window: Window, masked: Tensor, modulations: list[Tensor], due: Tensor | None, dice: HostDice
+        self, window: Window, masked: Tensor, modulations: list[Tensor], due: Tensor | None, randomness: HostRandomness
     ) -> bool:
         """Proposes a token for each of `masked`, if any, and keeps the `due` likeliest of each row, or else all."""
-        if not (chunks := dice.chunks(masked)):
+        if not (chunks := randomness.chunks(masked)):
             return False
-        ids, rows = window.ids, dice.rows(masked) if self.skipping else None
+        ids, rows = window.ids, randomness.rows(masked) if self.skipping else None
         features = self.predictor.encode(window, modulations, rows)
         proposals, confidence = ids.clone(), torch.full(ids.shape, -torch.inf, device=ids.device)
         for chunk in chunks:
             at = chunk.places.unbind(-1)
             prediction = self.predictor.predict(features, chunk.places, window.spacing, rows)
             log_probs = self.network.clean_log_probs(prediction.shifted(prediction.logits))[:, : self.graph.tokens]
-            tokens = dice.pick(self.picker, dice.require_numbers(log_probs), chunk.draws).to(log_probs.device)
+            tokens = randomness.pick(self.picker, randomness.require_numbers(log_probs), chunk.draws).to(
+                log_probs.device
+            )
             proposals[at] = tokens.to(ids.device)
             confidence[at] = log_probs.gather(-1, tokens[:, None])[:, 0].nan_to_num(0).to(ids.device)
         kept = masked

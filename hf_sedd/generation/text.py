@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.network import Network
-from hf_sedd.generation.canvas import Request, fill_gaps
+from hf_sedd.generation.infilling import Request, fill_gaps
 from hf_sedd.generation.tokens import new_token_count
 from hf_sedd.generation.window import Spacing
 from hf_sedd.generation.word_pieces import WordPieces, after_a_word, joined, spaces_lead
@@ -24,12 +24,12 @@ GAP = re.compile(r"<mask(?:\s*:([^<>]*))?\s*>", re.IGNORECASE)
 class Draft:
     """A text with its gaps, and how many new tokens follow."""
 
-    literals: list[str]
-    """What was typed before each gap, and after the last."""
     prompt: list[int]
-    gaps: list[range]
-    """Where they lie in `prompt`."""
     new_tokens: int = 0
+    literals: Sequence[str] = ("",)
+    """What was typed before each gap, and after the last."""
+    gaps: Sequence[range] = ()
+    """Where they lie in `prompt`."""
 
     def __len__(self) -> int:
         return len(self.prompt) + self.new_tokens
@@ -96,7 +96,7 @@ def _draft(tokenizer: Any, config: DiffusionConfig, text: str, open_ended: bool 
         gaps.append(range(len(ids), len(ids) + _gap_size(size)))
         check_length(config, gaps[-1].stop)
         ids += [config.mask_token_id] * len(gaps[-1])
-    return Draft(pieces[::2], ids + encode(tokenizer, pieces[-1].removesuffix(space * open_ended)), gaps)
+    return Draft(ids + encode(tokenizer, pieces[-1].removesuffix(space * open_ended)), 0, pieces[::2], gaps)
 
 
 def _spacing(network: Network, tokenizer: Any, drafts: list[Draft], ids: torch.Tensor) -> Spacing:

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.network import Network
-from hf_sedd.generation.canvas import Request, fill_gaps
+from hf_sedd.generation.infilling import Request, fill_gaps
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.network.inputs import check_ids
 

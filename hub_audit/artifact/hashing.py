@@ -6,5 +6,6 @@ from pathlib import Path
 
 
 def sha256_file(path: str | os.PathLike[str]) -> str:
+    """The SHA-256 of the file at `path`, in hexadecimal."""
     with Path(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

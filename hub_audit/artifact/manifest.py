@@ -35,6 +35,8 @@ class FileRecord:
 
 @dataclass(frozen=True)
 class Manifest:
+    """What an artifact holds, by file, and where it came from. Its own `sha256` pins all of it."""
+
     family: str
     weights_variant: str | None
     provenance: dict[str, Any]

@@ -44,10 +44,24 @@ def convert_checkpoint(
     overwrite: bool = False,
     on_progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Conversion:
-    """`out` is a folder, which gets shards if needed, or one file ending in `.safetensors`.
+    """Write a checkpoint's weights as safetensors, without running anything in it.
 
-    Names are checked against the source's own keys, and the result is read back and compared before it is moved into
-    place. `raw_dtype` says what an NPZ's raw values are, and `on_progress` hears how many of the shards are written.
+    Names are checked against the source's own keys, and the result is read back and compared before it is kept.
+
+    Args:
+        source: Whatever `inspect_checkpoint` reads.
+        out: A folder, which gets shards if needed, or one file ending in `.safetensors`.
+        group: The tensors to take, such as "model" or "ema".
+        max_shard_size: The most that one file in a folder holds.
+        raw_dtype: What an NPZ's raw values are, such as "bfloat16".
+        overwrite: Replace what is at `out`.
+        on_progress: Hears how many of the shards are written.
+
+    Returns:
+        What was written.
+
+    Raises:
+        CheckpointError: The source cannot be read.
     """
     shard_bytes = parse_bytes(str(max_shard_size))
     checkpoint = read_checkpoint(source)

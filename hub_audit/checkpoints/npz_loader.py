@@ -54,14 +54,17 @@ class NpzWeightLoader:
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str]) -> Self:
+        """Opens the archive at `path`."""
         return cls(Path(path), Path(path).open("rb"))
 
     @classmethod
     def from_buffer(cls, data: bytes | bytearray | memoryview) -> Self:
+        """Opens an archive that `data` holds."""
         return cls(Path("<buffer>"), BytesIO(data))
 
     @property
     def names(self) -> list[str]:
+        """Those of its arrays."""
         return list(self._arrays)
 
     def get_weight(self, name: str, shape: Sequence[int], dtype: Any = None) -> np.ndarray:
@@ -85,6 +88,7 @@ class NpzWeightLoader:
         return array if dtype is None else array.astype(dtype, copy=False)
 
     def close(self) -> None:
+        """Closes the archive."""
         self._values.close()
 
     def __enter__(self) -> Self:

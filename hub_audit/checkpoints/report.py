@@ -25,7 +25,19 @@ INERT_PICKLE = "inert unpickler: nothing was imported or called"
 def inspect_checkpoint(
     path: str | os.PathLike[str], include_sha256: bool = False, *, profile: str | None = None
 ) -> dict[str, Any]:
-    """What a checkpoint holds, as JSON-ready data. Nothing in the file is run, and no tensor's values are read."""
+    """List what a checkpoint holds. Nothing in the file is run, and no tensor's values are read.
+
+    Args:
+        path: A safetensors, torch, TorchScript or NPZ file, a shard index, or a model's folder.
+        include_sha256: Hash the file too, which reads all of it.
+        profile: Also judge it as "sedd" or "music3-dav".
+
+    Returns:
+        Its groups of tensors, their sizes and the classes that it names, as data for JSON.
+
+    Raises:
+        CheckpointError: It is no checkpoint that can be read.
+    """
     if profile is not None and profile not in PROFILES:
         raise ValueError(f"There is no profile named {profile!r}. Choose {' or '.join(PROFILES)}.")
     checkpoint = read_checkpoint(path)

@@ -42,7 +42,16 @@ class FoundModel:
 def scan(
     *roots: str | os.PathLike[str], depth: int = DEFAULT_DEPTH, warn: Callable[[str], object] = warnings.warn
 ) -> Iterator[FoundModel]:
-    """Yields each model under the roots, or in the Hub cache, as it is found. `warn` hears of unreadable folders."""
+    """Find the models on this machine, and what stops each from running.
+
+    Args:
+        *roots: Folders to search. By default the Hub cache.
+        depth: Levels of folders to enter. A Hub cache is read whole.
+        warn: Hears of folders that cannot be read.
+
+    Yields:
+        Each model, as it is found.
+    """
     paths = [Path(root).expanduser() for root in roots] or [_hub_cache()]
     if depth < 0:
         raise ValueError(f"The depth must be zero or more, not {depth}.")

@@ -32,7 +32,9 @@ SIGNATURES = {
 def verify(
     source: Annotated[str, typer.Argument(metavar="DIR_OR_REPO", help="An artifact's folder or Hub repo.")],
     revision: Annotated[str | None, typer.Option(help="The repo's branch, tag or commit.")] = None,
-    manifest_sha256: Annotated[str | None, typer.Option(metavar="HEX", help="The digest it must have.")] = None,
+    manifest_sha256: Annotated[
+        str | None, typer.Option(metavar="HEX", help="The SHA-256 that its manifest must have.")
+    ] = None,
     public_key: Annotated[Path | None, typer.Option(help="The PEM key that must have signed it.")] = None,
     download_weights: Annotated[bool, typer.Option(help="Read a repo's weights, or trust its listed hashes.")] = True,
     as_json: JsonFlag = False,
@@ -126,7 +128,10 @@ def sign(
     folder: Folder,
     private_key: Annotated[Path, typer.Option(help="An elliptic-curve key in PEM form.")],
     password: Annotated[
-        str | None, typer.Option(envvar="HUB_AUDIT_KEY_PASSWORD", help="An encrypted key's. Asked for if not given.")
+        str | None,
+        typer.Option(
+            envvar="HUB_AUDIT_KEY_PASSWORD", help="An encrypted key's password. It is asked for if not given."
+        ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

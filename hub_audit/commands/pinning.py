@@ -45,7 +45,9 @@ def seal(
 
 
 def lock(
-    repos: Annotated[list[str] | None, typer.Argument(metavar="[REPO[@REVISION]]...", help="Hub repos.")] = None,
+    repos: Annotated[
+        list[str] | None, typer.Argument(metavar="[REPO[@REVISION]]...", help="The Hub repos to lock, check or update.")
+    ] = None,
     check: Annotated[bool, typer.Option("--check", help="Hash the locked files, from the cache if there.")] = False,
     update: Annotated[bool, typer.Option("--update", help="Show what has changed, then lock that.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Write nothing.")] = False,

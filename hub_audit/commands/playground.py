@@ -14,7 +14,10 @@ def playground(
         list[str], typer.Argument(metavar="MODEL", help="An artifact's folder or Hub repo id, or one of each family.")
     ],
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int | None, typer.Option(min=1, max=65535, show_default="the first free one from 7860")] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help="The port to listen on.", show_default="the first free one from 7860"),
+    ] = None,
     folder: Annotated[Path, typer.Option(help="Where labels and calibrated models are kept.")] = Path("taught"),
     device: Device = None,
     dtype: Annotated[DtypeName | None, typer.Option(help="The type to compute in.")] = None,

@@ -37,9 +37,21 @@ def verify(
     download_weights: bool = True,
     token: str | bool | None = None,
 ) -> Audit:
-    """Raises ArtifactError with every fault that was found.
+    """Audit an artifact without loading it or running its code.
 
-    With `download_weights=False`, a repo's weights are judged by the hashes that the Hub lists for them.
+    Args:
+        folder_or_repo: A folder or a Hub repo.
+        revision: The repo's branch, tag or commit.
+        manifest_sha256: The digest that its manifest must have.
+        public_key: The PEM key that must have signed it.
+        download_weights: If False, a repo's weights are judged by the hashes that the Hub lists for them.
+        token: For private and gated repos. By default the one that is logged in.
+
+    Returns:
+        What was proved.
+
+    Raises:
+        ArtifactError: With every fault that was found.
     """
     with scratch_cache() as scratch:
         cache = None if download_weights else scratch

@@ -49,9 +49,17 @@ class Differences:
 
 
 def diff(before: str | os.PathLike[str], after: str | os.PathLike[str]) -> Differences:
-    """Audit and compare two folders or repos. `owner/name@revision` names a branch, tag or commit.
+    """Audit and compare two artifacts. A weight file that both have is not downloaded.
 
-    A weight file that both sides have is not downloaded.
+    Args:
+        before: A folder, a repo or `owner/name@revision`.
+        after: The same.
+
+    Returns:
+        The files, settings, tensors and code that differ.
+
+    Raises:
+        ArtifactError: One of them failed its audit.
     """
     sources = [open_named(before), open_named(after)]
     manifests = [open_manifest(source) for source in sources]

@@ -30,6 +30,8 @@ from hub_audit.hub.listing import check_listing
 
 @dataclass(frozen=True)
 class Publication:
+    """What `publish` did: the `commit`, its `url`, and the digest that pins the artifact."""
+
     repo_id: str
     manifest_sha256: str
     uploaded: list[str]
@@ -45,6 +47,7 @@ class Publication:
 
     @property
     def load_line(self) -> str:
+        """Python that loads exactly this."""
         pins = f'"{self.repo_id}", revision="{self.commit}", manifest_sha256="{self.manifest_sha256}"'
         if self.sealed:
             return f"hub_audit.verified({pins})"
@@ -65,11 +68,24 @@ def publish(
     dry_run: bool = False,
     token: str | bool | None = None,
 ) -> Publication:
-    """Replace the artifact in `repo_id` with the one in `folder`. Until its one commit lands, the repo is as it was.
+    """Replace the artifact in a repo with the one in a folder. Until its one commit lands, the repo is as it was.
 
-    A repo that has to be created is private unless `private` is False; an existing one keeps its visibility.
-    `revision` is an existing branch or pull request. With `create_pr` the commit goes into a new pull request against
-    that branch. `overwrite` allows replacing model files that no manifest in the repo lists.
+    Args:
+        folder: The artifact, which is audited first.
+        repo_id: As `owner/name`. It is created if need be.
+        private: Whether a new repo is. An existing one keeps its visibility.
+        tag: Given to the commit once it has been checked. A tag never moves.
+        revision: An existing branch or pull request, in place of main.
+        commit_message: By default it names the digest.
+        commit_description: The commit's body.
+        create_pr: Put the commit into a new pull request.
+        overwrite: Allow replacing model files that no manifest in the repo lists.
+        dry_run: Audit and plan, but change nothing.
+        token: By default the one that is logged in.
+
+    Raises:
+        ArtifactError: The folder, or what arrived, failed its audit.
+        OSError: The Hub failed or refused. The message says whether the commit landed.
     """
     path = Path(folder).expanduser()
     if not path.is_dir():

@@ -47,7 +47,19 @@ class ManifestHashes(model_signing.hashing.Config):
 
 
 def sign(folder: PathName, private_key: PathName, *, password: str | None = None) -> Path:
-    """Audit the artifact in `folder`, then write its signature there. Returns the signature's path."""
+    """Audit an artifact, then write its signature beside it, offline and in the OpenSSF format.
+
+    Args:
+        folder: The artifact.
+        private_key: The path of an elliptic-curve key in PEM form.
+        password: An encrypted key's.
+
+    Returns:
+        The signature's path.
+
+    Raises:
+        ArtifactError: The artifact failed its audit.
+    """
     path = Path(folder).expanduser()
     if not path.is_dir():
         raise NotADirectoryError(f"{folder} is not a folder. Give the folder of the artifact to sign.")

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Self, overload
 
 from transformers import AutoProcessor, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
@@ -22,6 +22,8 @@ from hub_audit.modeling.bundle import entry_name, write_bundle
 from hub_audit.modeling.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults
 from hub_audit.modeling.saving import finish_config, seal, write_errors_as_os_errors
 from hub_audit.modeling.staging import staged
+
+PathName = str | os.PathLike[str]
 
 
 class AuditedModel(PreTrainedModel):
@@ -38,6 +40,14 @@ class AuditedModel(PreTrainedModel):
         self.weights_variant: str | None = None
         self.manifest_sha256: str | None = None
 
+    @overload
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: PathName, *, output_loading_info: Literal[True], **kwargs: Any
+    ) -> tuple[Self, dict[str, Any]]: ...
+    @overload
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: PathName, *model_args: Any, **kwargs: Any) -> Self: ...
     @classmethod
     def from_pretrained(
         cls,
@@ -47,10 +57,17 @@ class AuditedModel(PreTrainedModel):
         manifest_sha256: str | None = None,
         **kwargs: Any,
     ) -> Any:
-        """Audit a folder or Hub repo, then load it. Raises ArtifactError with every fault that was found.
+        """Audits a folder or Hub repo, then loads it.
 
-        `manifest_sha256` pins the artifact. `verify=False` skips the SHA-256 of the weight files and nothing else.
-        Other options are those of `PreTrainedModel.from_pretrained`, except that `use_kernels` is off unless asked for.
+        Args:
+            pretrained_model_name_or_path: The folder or repo id.
+            *model_args: For the constructor.
+            verify: False skips the SHA-256 of the weight files, and nothing else.
+            manifest_sha256: The digest that its manifest must have.
+            **kwargs: Those of transformers, such as `device_map`. `use_kernels` is off unless it is asked for.
+
+        Raises:
+            ArtifactError: With every fault that was found.
         """
         refuse_other_weights(kwargs)
         wants_loading_info = kwargs.pop("output_loading_info", False)

@@ -37,6 +37,8 @@ class Evidence:
 
 @dataclass(frozen=True, repr=False)
 class Extraction(Displayed, Generic[T]):
+    """What `extract` gives: the `value`, and the evidence for its `fields`. It prints as a table."""
+
     value: T
     fields: dict[str, Evidence]
     """By name. A nested field's has dots, as in "address.city"."""
@@ -107,7 +109,7 @@ def extract(
     """
     questions = as_questions(schema)
     asked = Asked.each(questions)
-    answers = engine_of(model).system_one(state, questions, media, abstain_below=abstain_below, windows=windows)[
+    answers: Any = engine_of(model).system_one(state, questions, media, abstain_below=abstain_below, windows=windows)[
         "answers"
     ]
     evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}

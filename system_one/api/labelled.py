@@ -31,6 +31,8 @@ from system_one.modeling_system_one import SystemOneModel
 
 @dataclass(frozen=True, repr=False)
 class Calibrated(Displayed):
+    """What `calibrate` gives. It prints as tables."""
+
     model: SystemOneModel
     """It shares its weights with the one that was given."""
     fit: fitting.Fit
@@ -42,6 +44,7 @@ class Calibrated(Displayed):
 
     @property
     def before(self) -> Report | None:
+        """The report on the labelled rows under the earlier calibration."""
         return self.fit.before
 
     @property

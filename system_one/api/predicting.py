@@ -1,11 +1,12 @@
 """`system_one.predict`."""
 
+import os
 import warnings
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, Unpack
+from typing import Any, Protocol, TypeVar, Unpack, overload
 
 from tqdm.auto import tqdm
 
@@ -23,6 +24,36 @@ from system_one.questions.options import Choice, Score
 from system_one.questions.spans import Date, Number
 
 
+class _Table(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+class _Options(RowOptions, total=False):
+    keep_columns: bool
+    probabilities: bool
+    abstain_below: float | None
+    windows: bool | None
+    batch_size: int
+    progress: bool
+
+
+Table = TypeVar("Table", bound=_Table)
+Cells = dict[str, Any]
+
+
+@overload
+def predict(model: Model | SystemOne, rows: Table, questions: Questions, **options: Unpack[_Options]) -> Table: ...
+@overload
+def predict(
+    model: Model | SystemOne, rows: Iterator[Any], questions: Questions, **options: Unpack[_Options]
+) -> Iterator[Cells]: ...
+@overload
+def predict(
+    model: Model | SystemOne, rows: Sequence[Any] | os.PathLike[str], questions: Questions, **options: Unpack[_Options]
+) -> list[Cells]: ...
+@overload
+def predict(model: Model | SystemOne, rows: Data, questions: Questions, **options: Unpack[_Options]) -> Any: ...
 def predict(
     model: Model | SystemOne,
     rows: Data,

@@ -25,6 +25,8 @@ from system_one.training.recipe import Recipe
 
 @dataclass(frozen=True, repr=False)
 class Trained(Displayed):
+    """What `train` gives: the artifact at `path`, and its `report`. It prints as tables."""
+
     path: Path
     manifest_sha256: str | None
     """Of the processes that `accelerate launch` starts, only the first saves the artifact and has this."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from system_one.backends.tree import Layout, Tree, Want
+from system_one.backends.tree import Layout, PendingSlot, Tree
 
 # Each slot costs a vocabulary's worth of logits.
 MAX_SLOTS = 1024
@@ -17,7 +17,7 @@ class Row:
 
     tree: Tree
     nodes: Sequence[int]
-    wanted: dict[int, list[Want]]
+    wanted: dict[int, list[PendingSlot]]
     layout: Layout | None = None
 
     @classmethod

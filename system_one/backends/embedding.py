@@ -14,9 +14,9 @@ from system_one.backends.batching import Row, batches
 from system_one.backends.shapes import Shape
 from system_one.backends.transfers import Uploads, fetch_later
 from system_one.backends.tree import ROOT, Slot, Tree
-from system_one.media.senses import Perceived
+from system_one.media.processing import ProcessedMedia
 from system_one.pausing import pause
-from system_one.prompting.scene import Scene
+from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.states import State
 from system_one.prompting.tokens import Encoder, Piece, Prompt
 from system_one.questions.base import Question
@@ -27,11 +27,11 @@ from system_one.settings import Settings
 from system_one.slot_reader import SlotReader
 
 
-class EmbeddedScene(Scene):
+class EmbeddingBuilder(PromptBuilder):
     """The state alone, between the tokenizer's own special tokens."""
 
-    def __init__(self, state: State, perceived: Perceived, encoder: Encoder, settings: Settings) -> None:
-        self.state, self.items, self.encoder = state, perceived.items, encoder
+    def __init__(self, state: State, processed: ProcessedMedia, encoder: Encoder, settings: Settings) -> None:
+        self.state, self.items, self.encoder = state, processed.items, encoder
         self.settings, self.wording = settings, settings.wording
         self.tree, self.asked, self.sequels = Tree(), [], []
 
@@ -74,7 +74,9 @@ class Embedding(Backend):
 
     def reader(self, tokenizer: Any, settings: Settings, calibration: Any) -> SlotReader:
         context = getattr(self.model.config, "max_position_embeddings", None)
-        return SlotReader(tokenizer, settings, calibration, context=context, scene=EmbeddedScene, readout=self._readout)
+        return SlotReader(
+            tokenizer, settings, calibration, context=context, builder=EmbeddingBuilder, readout=self._readout
+        )
 
     def compile(self, mode: str | None) -> None:
         self.model.compile(mode=mode, dynamic=True)
@@ -110,24 +112,24 @@ class Embedding(Backend):
     def first_use_cost(self, question: OptionQuestion) -> int:
         if question in self._option_vectors:
             return 0
-        return sum(self._scene(state).length for state in self._described(question))
+        return sum(self._builder(state).length for state in self._described(question))
 
     def embed(self, states: Sequence[State]) -> Tensor:
         """[states, width] unit vectors."""
-        scenes = [self._scene(state) for state in states]
-        slots = [scene.vector for scene in scenes]
+        builders = [self._builder(state) for state in states]
+        slots = [builder.vector for builder in builders]
         with evaluating(self.model):
-            self.run([scene.tree for scene in scenes])
+            self.run([builder.tree for builder in builders])
         return torch.cat([slot.values for slot in slots])
 
-    def _readout(self, question: Question, scene: Any) -> Readout:
+    def _readout(self, question: Question, builder: Any) -> Readout:
         if not isinstance(question, Choice | Score) or question.spoken:
             raise ValueError(
                 f"a sentence encoder answers choice and score questions, and cannot answer this {question.type} one. "
                 "Wrap a language model such as google/flan-t5-large for it"
             )
         self._described(question)
-        slot = scene.vector
+        slot = builder.vector
         yield
         (vector,), options = slot.values, self._option_vectors(question)
         scale = self.settings.likeness_scale / (1 - self._unrelated)
@@ -140,10 +142,10 @@ class Embedding(Backend):
         if isinstance(question, Score):
             texts = [str(option.description) for option in question.options]
         else:
-            texts = [described(option, self._scene(State(""))) for option in in_words(question.options)]
+            texts = [described(option, self._builder(State(""))) for option in in_words(question.options)]
         self._reader.encoder.require_distinct(texts)
         for text in texts:
-            _ = self._scene(State(text)).vector
+            _ = self._builder(State(text)).vector
         return [*map(State, texts), *(shown.rendered(self.settings) for shown in question.examples)]
 
     @cached_property
@@ -161,8 +163,8 @@ class Embedding(Backend):
         vectors = self.embed([State(text) for text in self.settings.wording.unrelated])
         return min(float((vectors @ vectors.T)[~torch.eye(len(vectors), dtype=torch.bool)].mean().nan_to_num()), 0.95)
 
-    def _scene(self, state: State) -> EmbeddedScene:
-        return EmbeddedScene(state, self._reader.senses.nothing, self._reader.encoder, self.settings)
+    def _builder(self, state: State) -> EmbeddingBuilder:
+        return EmbeddingBuilder(state, self._reader.media_processor.nothing, self._reader.encoder, self.settings)
 
 
 def _pool(states: Tensor, mask: Tensor, mode: str) -> Tensor:

@@ -1,4 +1,4 @@
-"""A fast way to read a tree is trusted only once it has agreed with the plain way on the backbone at hand."""
+"""A fast strategy for reading a tree is trusted only once it has agreed with the plain one on the backbone at hand."""
 
 import logging
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory",
 MODEL_ERRORS = (RuntimeError, ValueError, TypeError, AttributeError, LookupError, AssertionError)
 
 
-def agrees(model: Any, way: str, fast: Callable[[], torch.Tensor], plain: Callable[[], torch.Tensor]) -> bool:
+def agrees(model: Any, strategy: str, fast: Callable[[], torch.Tensor], plain: Callable[[], torch.Tensor]) -> bool:
     """Running out of memory says nothing about the backbone, so it is raised, and the next request probes again."""
     try:
         with evaluating(model), uncompiled(model):
@@ -28,12 +28,12 @@ def agrees(model: Any, way: str, fast: Callable[[], torch.Tensor], plain: Callab
         if alike(model, found, expected):
             return True
         cause = "it gives other results than whole prompts do"
-    return fall_back(model, way, cause)
+    return fall_back(model, strategy, cause)
 
 
-def fall_back(model: Any, way: str, cause: str) -> bool:
+def fall_back(model: Any, strategy: str, cause: str) -> bool:
     """Logs the cause as text: an exception would keep the probe's tensors alive through its traceback."""
-    logger.info("This %s backbone is read a slower way than %s, since %s.", model.config.model_type, way, cause)
+    logger.info("This %s backbone is read a slower way than %s, since %s.", model.config.model_type, strategy, cause)
     return False
 
 

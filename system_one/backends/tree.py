@@ -37,7 +37,7 @@ class Slot:
 
 
 @dataclass(frozen=True, slots=True)
-class Want:
+class PendingSlot:
     """A run of a slot's entries, all at one node, that has not been read yet."""
 
     slot: Slot
@@ -58,7 +58,7 @@ class Tree:
         self.prompt_ends: set[int] = set()
         """Where a reply starts. An encoder reads up to such a node, and `encoded` keeps what it made of that."""
         self.encoded: dict[int, torch.Tensor] = {}
-        self.wanted: dict[int, list[Want]] = {}
+        self.wanted: dict[int, list[PendingSlot]] = {}
         self.tokens_read = 0
         self._children: dict[tuple[int, int], int] = {}
 
@@ -89,7 +89,7 @@ class Tree:
     def want(self, nodes: Sequence[int], tokens: Sequence[int] | None = None) -> Slot:
         slot = Slot(nodes, tokens)
         for node, places in groupby(range(len(nodes)), nodes.__getitem__):
-            self.wanted.setdefault(node, []).append(Want(slot, list(places)))
+            self.wanted.setdefault(node, []).append(PendingSlot(slot, list(places)))
         return slot
 
 
@@ -128,3 +128,6 @@ class Layout:
 
     def leaves(self, start: int, end: int) -> list[int]:
         return [self.nodes[column] for column in range(start, end) if self.ends[column] == column + 1]
+
+
+Want = PendingSlot  # as first released

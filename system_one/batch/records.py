@@ -118,7 +118,7 @@ def _summary(answer: Mapping[str, Any]) -> tuple[Any, float | None]:
             value = answer.get("text") if answer[kind] is None else answer[kind]
             return value, found if found >= 0.5 else 1 - found
         case {"type": kind}:
-            return answer[kind], None
+            return answer[kind], answer.get("confidence")
     return None, None
 
 

@@ -29,14 +29,14 @@ def ask(
     state: Annotated[str | None, typer.Argument(help="The text to ask about, or - to read standard input.")] = None,
     state_file: Annotated[Path | None, typer.Option(help="Read the state from a text or .json file.")] = None,
     questions: QuestionsFile = None,
-    noul: Annotated[list[str] | None, _question("Yes or no.")] = None,
+    noul: Annotated[list[str] | None, _question("A yes/no question.")] = None,
     choice: Annotated[list[str] | None, _question("One of the options, which follow it in square brackets.")] = None,
     score: Annotated[list[str] | None, _question("A level. They follow it in square brackets, lowest first.")] = None,
-    text: Annotated[list[str] | None, _question("A stretch of the state.")] = None,
+    text: Annotated[list[str] | None, _question("A question that is answered by quoting the text.")] = None,
     number: Annotated[list[str] | None, _question("A number that the state gives.")] = None,
     date: Annotated[list[str] | None, _question("A date that the state gives.")] = None,
     box: Annotated[list[str] | None, _question("A thing's place in the picture.")] = None,
-    boxes: Annotated[list[str] | None, _question("The places of all such things.")] = None,
+    boxes: Annotated[list[str] | None, _question("As --box, for every such thing.")] = None,
     media: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="A picture, sound or video. Repeatable.")
     ] = None,
@@ -47,12 +47,12 @@ def ask(
     dtype: Dtype = None,
     revision: Revision = None,
     as_json: JsonFlag = False,
-    texts: Annotated[list[str] | None, _question("All the stretches of the state that answer it.")] = None,
-    numbers: Annotated[list[str] | None, _question("All the numbers that do.")] = None,
-    dates: Annotated[list[str] | None, _question("All the dates that do.")] = None,
+    texts: Annotated[list[str] | None, _question("As --text, for every value.")] = None,
+    numbers: Annotated[list[str] | None, _question("As --number, for every value.")] = None,
+    dates: Annotated[list[str] | None, _question("As --date, for every value.")] = None,
     windows: Windows = False,
 ) -> None:
-    """Answer questions about one state."""
+    """Answer questions about one text or JSON value, the state."""
     from system_one.questions.kinds import parse_questions
 
     asked = dict(read_questions(questions)) if questions else {}
@@ -85,7 +85,7 @@ def ask(
         for warning in reply.get("warnings", []):
             stderr.print(warning)
     if draw:
-        (picture,) = (picture for item in loaded.engine.reader.senses.load(items) for picture in item.pictures)
+        (picture,) = (picture for item in loaded.engine.reader.media_processor.load(items) for picture in item.pictures)
         draw_boxes(picture, reply["answers"]).save(draw)
 
 

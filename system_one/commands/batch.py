@@ -47,7 +47,9 @@ def batch(
     id_column: IdColumn = None,
     stdin_format: StdinFormat = None,
     keep_columns: Annotated[bool, typer.Option("--keep-columns", help="Write the rows' own columns too.")] = False,
-    probabilities: Annotated[bool, typer.Option("--probabilities", help="Give each option a column.")] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Write each option's probability in a column of its own.")
+    ] = False,
     write_as: Annotated[
         Literal["array", "lines"] | None, typer.Option(help="One JSON array, or only the answers, a row a line.")
     ] = None,

@@ -29,13 +29,9 @@ def calibrate(
     out: Out,
     questions: QuestionsFile = None,
     state_column: StateColumns = None,
-    choose_readout: Annotated[bool, typer.Option(help="Try the other readouts on labelled rows.")] = True,
-    max_error: Annotated[
-        float | None, typer.Option(help="Abstain so that at most this share of the answers is wrong, such as 0.05.")
-    ] = None,
-    coverage: Annotated[
-        float | None, typer.Option(help="Give each choice a set of options that is right this often, such as 0.9.")
-    ] = None,
+    choose_readout: Annotated[
+        bool, typer.Option(help="Try the other ways of scoring options, and keep the best.")
+    ] = True,
     device: Device = None,
     dtype: Dtype = None,
     revision: Revision = None,
@@ -46,8 +42,14 @@ def calibrate(
     id_column: IdColumn = None,
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
+    max_error: Annotated[
+        float | None, typer.Option(help="Abstain so that at most this share of the answers is wrong, such as 0.05.")
+    ] = None,
+    coverage: Annotated[
+        float | None, typer.Option(help="Give each choice a set of options that is right this often, such as 0.9.")
+    ] = None,
 ) -> None:
-    """Fit priors from any rows, and from labelled ones also the readout, temperatures and tables."""
+    """Fit a model's probabilities to your rows. Labels help most, and allow a promised error rate."""
     from system_one.api import labelled
 
     file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
     from system_one.modeling_system_one import SystemOneModel
 
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
-Dtype = Annotated[DtypeName | None, typer.Option(show_default="as stored, or float32 on a CPU that is slow in that")]
+Dtype = Annotated[
+    DtypeName | None,
+    typer.Option(help="The type to compute in.", show_default="as stored, or float32 on a CPU that is slow in that"),
+]
 QuestionsFile = Annotated[
     Path | None, typer.Option("--questions", "-q", help="A JSON or YAML file of questions, or a JSON Schema.")
 ]
@@ -47,10 +50,18 @@ Rows = Annotated[
 IdColumn = Annotated[str | None, typer.Option(help="The column that identifies a row.", show_default="id")]
 LabelColumns = Annotated[
     list[str] | None,
-    typer.Option(metavar="QUESTION=COLUMN", help="Where labels are. Repeatable.", show_default="the question's name"),
+    typer.Option(
+        metavar="QUESTION=COLUMN",
+        help="The column that holds a question's labels. Repeatable.",
+        show_default="the question's name",
+    ),
 ]
 StdinFormat = Annotated[
-    str | None, typer.Option(help="Such as csv, parquet or jsonl.gz.", show_default="read as a .txt file is")
+    str | None,
+    typer.Option(
+        help="The format of the standard input, such as csv, parquet or jsonl.gz.",
+        show_default="read as a .txt file is",
+    ),
 ]
 StateColumns = Annotated[
     list[str] | None,

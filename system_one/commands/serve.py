@@ -22,15 +22,17 @@ def _limit(what: str) -> Any:
 
 def serve(
     model: Model,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")] = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     api_key: Annotated[str | None, typer.Option(envvar="SYSTEM_ONE_API_KEY", help="Require this bearer key.")] = None,
     name: Annotated[str | None, typer.Option(help="The model's name in replies.", show_default="its folder's")] = None,
-    max_queue: Annotated[int, _limit("Requests at once. Further ones get 429.")] = Limits.queue,
-    max_batch: Annotated[int, _limit("Requests that are read together.")] = Limits.batch,
-    max_body_bytes: Annotated[int, _limit("After decompression.")] = Limits.body_bytes,
-    max_questions: Annotated[int, _limit("In a request.")] = Limits.questions,
-    max_tokens: Annotated[int, _limit("Read for a request, priors and examples included.")] = Limits.tokens,
+    max_queue: Annotated[int, _limit("The most requests in progress. Further ones get 429.")] = Limits.queue,
+    max_batch: Annotated[int, _limit("The most requests to read in one batch.")] = Limits.batch,
+    max_body_bytes: Annotated[int, _limit("The largest request body, after decompression.")] = Limits.body_bytes,
+    max_questions: Annotated[int, _limit("The most questions in one request.")] = Limits.questions,
+    max_tokens: Annotated[
+        int, _limit("The most tokens to read for one request, priors and examples included.")
+    ] = Limits.tokens,
     manifest_sha256: Annotated[str | None, typer.Option(metavar="HEX", help="Serve only this artifact.")] = None,
     device: Device = None,
     dtype: Dtype = None,
@@ -40,7 +42,7 @@ def serve(
         Path | None, typer.Option(help="A JSON or YAML file of questions whose first use is done before serving.")
     ] = None,
 ) -> None:
-    """Serve POST /v1/systemone and GET /v1/models."""
+    """Answer questions over HTTP, at POST /v1/systemone."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "python_multipart"))):
         raise ImportError("Serving needs the serve extra: pip install 'hf-sedd[serve]'")
     if api_key is not None and not api_key.strip():

@@ -39,20 +39,29 @@ def train(
     questions: QuestionsFile = None,
     state_column: StateColumns = None,
     attention: Annotated[
-        Literal["causal", "state", "prompt", "set"] | None, typer.Option(help="Who sees whom.")
+        Literal["causal", "state", "prompt", "set"] | None,
+        typer.Option(help="Which tokens may attend to later ones: none, the state, the prompt, or a set."),
     ] = None,
-    set_size: Annotated[int | None, typer.Option(min=2, max=128, help="Questions a row, under set attention.")] = None,
-    readout: Annotated[Literal["names", "codes"] | None, typer.Option(help="How options are scored.")] = None,
-    epochs: float = Recipe.epochs,
-    batch_size: Annotated[int, typer.Option(help="Rows for each process at once.")] = Recipe.batch_size,
+    set_size: Annotated[
+        int | None, typer.Option(min=2, max=128, help="How many questions share a row under --attention set.")
+    ] = None,
+    readout: Annotated[
+        Literal["names", "codes"] | None,
+        typer.Option(help="Score options by their own words (names) or by letters (codes)."),
+    ] = None,
+    epochs: Annotated[float, typer.Option(help="How often each row is seen.")] = Recipe.epochs,
+    batch_size: Annotated[int, typer.Option(help="Rows in a batch, on each process.")] = Recipe.batch_size,
     learning_rate: Annotated[
-        float | None, typer.Option(show_default=f"{LORA_RATE}, or {FULL_RATE} with --full")
+        float | None,
+        typer.Option(help="The peak learning rate.", show_default=f"{LORA_RATE}, or {FULL_RATE} with --full"),
     ] = None,
-    lora_rank: Annotated[int, typer.Option(min=1)] = Recipe.lora_rank,
+    lora_rank: Annotated[int, typer.Option(min=1, help="The rank of the adapters.")] = Recipe.lora_rank,
     full: Annotated[bool, typer.Option("--full", help="Train every weight, in place of adapters.")] = False,
-    precision: Annotated[DtypeName, typer.Option(help="Of the products.")] = "float32",
+    precision: Annotated[
+        DtypeName, typer.Option(help="The type to compute in. The weights stay in float32.")
+    ] = "float32",
     held_out: Annotated[float, typer.Option(help="The share of the rows kept for calibration.")] = Recipe.held_out,
-    seed: Annotated[int, typer.Option(min=0)] = Recipe.seed,
+    seed: Annotated[int, typer.Option(min=0, help="The random seed.")] = Recipe.seed,
     save_every: SaveEvery = 100,
     resume: Resume = False,
     gradient_checkpointing: GradientCheckpointing = False,

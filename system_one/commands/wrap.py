@@ -14,13 +14,19 @@ def wrap(
     backbone: Annotated[str, typer.Argument(help="A language model's or sentence encoder's folder or Hub repo id.")],
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     revision: Revision = None,
-    dtype: Annotated[DtypeName | None, typer.Option(help="What to store.", show_default="the backbone's")] = None,
-    readout: Annotated[Literal["names", "codes"] | None, typer.Option(help="How options are scored.")] = None,
+    dtype: Annotated[
+        DtypeName | None, typer.Option(help="The type to store the weights in.", show_default="the backbone's")
+    ] = None,
+    readout: Annotated[
+        Literal["names", "codes"] | None,
+        typer.Option(help="Score options by their own words (names) or by letters (codes)."),
+    ] = None,
     list_options: Annotated[
         int | None, typer.Option(help="List a question's options in the prompt, up to this many.")
     ] = None,
     prior_tokens: Annotated[
-        int | None, typer.Option(help="What a choice of many options may read once, to measure its prior.")
+        int | None,
+        typer.Option(help="The most tokens to spend, once, on measuring the model's bias among many options."),
     ] = None,
     state_style: Annotated[
         Literal["json_only", "json", "sections", "fields"] | None, typer.Option(help="How a JSON state is written out.")
@@ -29,10 +35,9 @@ def wrap(
         Literal["desc", "name_desc"] | None, typer.Option(help="Whether a described option keeps its name.")
     ] = None,
     system: Annotated[str | None, typer.Option(help="A system message.")] = None,
-    text_prefix: Annotated[
-        str | None, typer.Option(help='What a sentence encoder reads before each text, such as "query: ".')
+    locale: Annotated[
+        str | None, typer.Option(help="How to read dates and numbers such as 03/04/2026 and 1.250, as in en-GB.")
     ] = None,
-    locale: Annotated[str | None, typer.Option(help="Such as en-GB. It settles 03/04/2026 and 1.250.")] = None,
     max_pixels: Annotated[int | None, typer.Option(help="Shrink larger pictures to this many pixels.")] = None,
     split_images: Annotated[bool, typer.Option(help="Let the processor tile pictures: finer, and far slower.")] = False,
     overwrite: OverwriteFlag = False,
@@ -41,7 +46,10 @@ def wrap(
         Literal["int8"] | None, typer.Option(help="Store the weights in a byte each. It needs the quantize extra.")
     ] = None,
     windows: Windows = False,
-    window_tokens: Annotated[int | None, typer.Option(help="The length of such a window.")] = None,
+    window_tokens: Annotated[int | None, typer.Option(help="The length of a window, in tokens.")] = None,
+    text_prefix: Annotated[
+        str | None, typer.Option(help='What a sentence encoder reads before each text, such as "query: ".')
+    ] = None,
 ) -> None:
     """Turn a language model, vision-language model or sentence encoder into an audited artifact."""
     from system_one import wrapping

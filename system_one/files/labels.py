@@ -13,7 +13,7 @@ from system_one.engine import SystemOne
 from system_one.files.cells import typed_label
 from system_one.files.requests import Row, Rows
 from system_one.prompting.states import render_state
-from system_one.questions.base import Question, blaming
+from system_one.questions.base import Question, question_errors
 from system_one.questions.boxes import Box
 from system_one.questions.kinds import parse_questions
 from system_one.questions.lists import ValueList
@@ -73,7 +73,7 @@ def to_example(row: Row, place: str, state_style: str = "json_only", locale: str
             _refuse_misspelt(name, row.unused)
         labels = {}
         for name, given in row.labels.items():
-            with blaming(name):
+            with question_errors(name):
                 if name not in questions:
                     raise ValueError("it has a label but is not asked")
                 question = questions[name]

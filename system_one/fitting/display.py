@@ -32,7 +32,8 @@ def plain_table(title: str, *columns: str) -> TextTable:
 
 class Displayed(ABC):
     @abstractmethod
-    def parts(self) -> Sequence[Table | str]: ...
+    def parts(self) -> Sequence[Table | str]:
+        """The tables and lines that it shows as."""
 
     def plot(self) -> Any:
         """A matplotlib figure, or None if there is nothing to draw. It needs the `plot` extra."""

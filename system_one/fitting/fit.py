@@ -51,7 +51,7 @@ def _own_fit(engine: SystemOne, question: OptionQuestion, group: list[Observatio
     labelled = [seen for seen in group if seen.labelled]
     embedded = isinstance(group[0].reading, VectorReading)
     if len(labelled) < MIN_ROWS:
-        # A sentence encoder has no liking to remove, and examples have already said more than unlabelled rows can.
+        # A sentence encoder has no bias to remove, and examples have already said more than unlabelled rows can.
         return None if multiple or embedded or question.examples else _prior(engine, question, group)
     labels = torch.tensor([seen.label for seen in labelled])
     truth = (labels if multiple else one_hot(labels, count)).double()
@@ -70,17 +70,17 @@ def _prior(engine: SystemOne, question: OptionQuestion, group: list[Observation]
     readout = readout_name(engine.settings, question)
     scores = torch.stack([seen.reading.log_probs[0] for seen in group]).double()
     labels = [seen.label for seen in group if seen.labelled]
-    liking = engine.priors.liking(question, in_full=True)
+    bias = engine.priors.label_bias(question, in_full=True)
     if len(labels) >= MIN_ROWS:
         labelled = torch.tensor([seen.labelled for seen in group])
-        return fit_prior(readout, scores, labelled, torch.tensor(labels), liking.anchors)
-    # The rows' mean is the backbone's liking only if the options are about equally common, and few seldom are.
+        return fit_prior(readout, scores, labelled, torch.tensor(labels), bias.anchors)
+    # The rows' mean is the backbone's bias only if the options are about equally common, and few seldom are.
     offsets = scores.mean(0)
     if len(question.options) <= FEW_OPTIONS:
-        offsets = (offsets + liking.offsets[0]) / 2
-    if liking.scales is None:
+        offsets = (offsets + bias.offsets[0]) / 2
+    if bias.scales is None:
         return Prior(readout, offsets.tolist())
-    return Prior(readout, ((offsets - offsets.mean()) * liking.scales).tolist(), liking.scales.diag().tolist())
+    return Prior(readout, ((offsets - offsets.mean()) * bias.scales).tolist(), bias.scales.diag().tolist())
 
 
 def _temperatures(engine: SystemOne, alike: dict[OptionQuestion, list[Observation]]) -> Iterator[tuple[str, float]]:

@@ -35,6 +35,8 @@ class Mistake:
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Report):
+    """What `evaluate` gives: figures `overall` and for each of the `questions`, and where the answers went wrong."""
+
     mistakes: list[Mistake]
     """The most confident first."""
     confusion: dict[str, Confusion]

@@ -64,7 +64,8 @@ def judge(question: Question, answer: Answer, given: Any, state: State) -> list[
                 2 * sum(matched([edges_of(box) for box in boxes], label)) / (len(boxes) + len(label)) if label else None
             )
             return [_sought(answer["presence"][0] if "boxes" in answer else answer["found"], shared)]
-    raise TypeError(question)
+    right, sureness = answer[question.type] == label, question.sureness(answer)
+    return [Outcome(right, sureness, right)]
 
 
 def matched(boxes: list[list[float]], truths: list[list[float]]) -> list[bool]:

@@ -39,16 +39,6 @@ class Wording:
     blanks: tuple[str, ...] = ("N/A", "[MASK]", " ")
     """States without content, on which a question's prior is measured."""
 
-    unrelated: tuple[str, ...] = (
-        "The train leaves at nine.",
-        "My sister likes green apples.",
-        "Please reset the router.",
-        "quarterly tax return",
-        "What a wonderful concert!",
-        "knee injury",
-    )
-    """Texts with nothing in common, on which a sentence encoder's zero is measured."""
-
     absent: tuple[str, ...] = ("None", "No", "none", "no", "not", "Not", "N/A", "unknown", "Unknown", "I don")
     """How a reply starts when there is nothing to quote."""
     quote: str = "\nCopy the answer from the text."
@@ -61,6 +51,15 @@ class Wording:
     boxes: str = "\nGive a box for each one in the picture."
     presence_marker: str = " present:"
     edge_marker: str = " {edge}:"
+    unrelated: tuple[str, ...] = (
+        "The train leaves at nine.",
+        "My sister likes green apples.",
+        "Please reset the router.",
+        "quarterly tax return",
+        "What a wonderful concert!",
+        "knee injury",
+    )
+    """Texts with nothing in common, on which a sentence encoder's zero is measured."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

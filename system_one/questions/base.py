@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -37,7 +37,7 @@ class ContextExceeded(QuestionError):
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
+def question_errors(name: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -73,6 +73,13 @@ class Answering:
 
 @dataclass(frozen=True)
 class Question(ABC):
+    """A type of question. Subclass it as a frozen dataclass, and name it to `register_question`.
+
+    Attributes:
+        type: The name that questions give as their `type`.
+        instructions: What is asked.
+    """
+
     type: ClassVar[str]
     fields: ClassVar[tuple[str, ...]] = ()
     """What it accepts besides `type` and `instructions`."""
@@ -83,6 +90,7 @@ class Question(ABC):
 
     @classmethod
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Question":
+        """Makes one from what the user wrote, or raises a ValueError that says what is wrong with it."""
         return cls(required(instructions))
 
     @cached_property
@@ -93,14 +101,20 @@ class Question(ABC):
     def _identity(self) -> list[Any]:
         return [self.type, *asdict(replace(self, spoken=None)).values()]
 
+    def readout(self, builder: Any) -> Generator[None, None, Reading] | None:
+        """How it is put to the backbone, such as by `rank_replies`. None leaves that to the built-in readouts."""
+        return None
+
     @abstractmethod
-    def answer(self, reading: Any, answering: Answering) -> Answer: ...
+    def answer(self, reading: Any, answering: Answering) -> Answer:
+        """`type`, the value under the type's name, and its probability as `confidence` or `found`."""
 
     def sureness(self, answer: Answer) -> float:
         """From 0 to 1. Thresholds for abstaining are set on this."""
-        return max(answer["found"], 1 - answer["found"])
+        return max(answer["found"], 1 - answer["found"]) if "found" in answer else answer["confidence"]
 
     def abstains(self, answer: Answer, below: float) -> bool:
+        """Whether the answer is less sure than `below`."""
         return self.sureness(answer) < below
 
     @abstractmethod
@@ -139,3 +153,6 @@ def is_number(value: Any) -> bool:
 def quantile(probabilities: torch.Tensor, level: float) -> int:
     """The first index at which the cumulative probability reaches `level`."""
     return min(int((probabilities.cumsum(0) < level).sum()), len(probabilities) - 1)
+
+
+blaming = question_errors  # as first released

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib.metadata import entry_points
 from typing import Any
 
+from hub_audit.artifact.running import IS_BUNDLED
 from hub_audit.records.values import json_value
-from system_one.questions.base import Question, blaming, is_multiple, optional_text
+from system_one.questions.base import Question, is_multiple, optional_text, question_errors
 from system_one.questions.boxes import Box, Boxes
 from system_one.questions.estimate import Estimate
 from system_one.questions.lists import ValueList
@@ -18,6 +20,25 @@ INTAKE = "system_one.intake.forms"
 WANTED = "The questions must be a mapping from a name to a question, with at least one entry."
 
 
+def register_question(kind: type[Question]) -> type[Question]:
+    """Makes a type of question known to every function, command and route. It serves as a class decorator.
+
+    The commands find one through an entry point in the group `system_one.questions`. An artifact's own code never does.
+
+    Args:
+        kind: A subclass of `Question`.
+
+    Returns:
+        The same class.
+
+    Raises:
+        ValueError: If another class has its `type`.
+    """
+    if KINDS.setdefault(kind.type, kind) is not kind:
+        raise ValueError(f"There is a question type named {kind.type!r} already.")
+    return kind
+
+
 def parse_questions(questions: Any) -> dict[str, Question]:
     if not isinstance(questions, Mapping) or not all(map(_is_question, questions.values())):
         questions = _spelt_out(questions)
@@ -25,7 +46,7 @@ def parse_questions(questions: Any) -> dict[str, Question]:
         raise ValueError(WANTED)
     parsed = {}
     for name, fields in questions.items():
-        with blaming(name):
+        with question_errors(name):
             if not isinstance(name, str) or not name:
                 raise ValueError("its name must be non-empty text")
             parsed[name] = parse_question(fields)
@@ -51,6 +72,9 @@ def parse_question(fields: Any) -> Question:
         raise ValueError("it must be a mapping with 'type' and 'instructions'")
     fields = {key: value if key == "instructions" else json_value(value) for key, value in fields.items()}
     name = fields.get("type")
+    if isinstance(name, str) and name not in KINDS and not IS_BUNDLED:
+        for plugin in entry_points(group="system_one.questions", name=name):
+            register_question(plugin.load())
     if not isinstance(name, str) or name not in KINDS:
         raise ValueError(f"'type' must be one of {', '.join(KINDS)}, not {name!r}")
     kind = Estimate if name == "number" and "range" in fields else KINDS[name]

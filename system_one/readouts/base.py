@@ -1,6 +1,6 @@
 """What readouts share.
 
-A readout is a generator. It puts prompts and slots into the scene's tree, yields so that the model can fill them
+A readout is a generator. It puts prompts and slots into the builder's tree, yields so that the model can fill them
 together with every other question's, and returns a Reading. One that needs a second pass yields twice.
 """
 
@@ -8,7 +8,8 @@ from collections.abc import Generator, Sequence
 
 import torch
 
-from system_one.prompting.scene import Scene
+from hub_audit.renaming import formerly
+from system_one.prompting.builder import PromptBuilder
 from system_one.questions.base import Reading
 from system_one.questions.options import Noul, Option
 
@@ -19,8 +20,9 @@ def normalised(scores: Sequence[torch.Tensor]) -> Reading:
     return Reading(tuple(each.log_softmax(-1) for each in scores))
 
 
-def yes_no_request(question: Noul, scene: Scene) -> str:
-    wording = scene.wording
+@formerly(scene="builder")
+def yes_no_request(question: Noul, builder: PromptBuilder) -> str:
+    wording = builder.wording
     meanings = [
         wording.criteria.format(side=side, description=option.description)
         for side, option in zip((wording.yes, wording.no), reversed(question.options), strict=True)
@@ -29,12 +31,14 @@ def yes_no_request(question: Noul, scene: Scene) -> str:
     return "".join(meanings) + wording.yes_no
 
 
-def unit_note(unit: str | None, scene: Scene) -> str:
-    return scene.wording.unit.format(unit=unit) if unit else ""
+@formerly(scene="builder")
+def unit_note(unit: str | None, builder: PromptBuilder) -> str:
+    return builder.wording.unit.format(unit=unit) if unit else ""
 
 
-def described(option: Option, scene: Scene) -> str:
-    return one_line(option, scene.settings.option_style)
+@formerly(scene="builder")
+def described(option: Option, builder: PromptBuilder) -> str:
+    return one_line(option, builder.settings.option_style)
 
 
 def one_line(option: Option, style: str) -> str:

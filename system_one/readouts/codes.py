@@ -7,7 +7,8 @@ from string import ascii_uppercase
 
 import torch
 
-from system_one.prompting.scene import Scene
+from hub_audit.renaming import formerly
+from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.tokens import Prompt
 from system_one.questions.estimate import Estimate
 from system_one.questions.options import Choice, MultipleChoice, Noul, Score
@@ -21,25 +22,27 @@ class Code:
     """Its spellings that are one token. It scores the best of them."""
 
 
-def spelled(text: str, scene: Scene, *others: str) -> Code:
+@formerly(scene="builder")
+def spelled(text: str, builder: PromptBuilder, *others: str) -> Code:
     spellings = (gap + form for form in (text, *others) for gap in ("", " "))
-    tokens = (scene.encoder.single_token(spelling) for spelling in spellings)
+    tokens = (builder.encoder.single_token(spelling) for spelling in spellings)
     return Code(text, tuple(dict.fromkeys(token for token in tokens if token is not None)))
 
 
-def option_codes(count: int, scene: Scene) -> list[Code]:
+@formerly(scene="builder")
+def option_codes(count: int, builder: PromptBuilder) -> list[Code]:
     """The scheme's first `count` codes that are one token, and a token of no earlier code."""
     codes: list[Code] = []
     used: set[int] = set()
-    for text in _scheme(count, scene.settings.codes):
-        code = spelled(text, scene)
+    for text in _scheme(count, builder.settings.codes):
+        code = spelled(text, builder)
         if code.tokens and used.isdisjoint(code.tokens):
             codes.append(code)
             used.update(code.tokens)
         if len(codes) == count:
             return codes
     raise ValueError(
-        f"it needs {count} one-token codes, and scheme {scene.settings.codes} gives this tokenizer {len(codes)}; "
+        f"it needs {count} one-token codes, and scheme {builder.settings.codes} gives this tokenizer {len(codes)}; "
         "set codes=2 or readout='names'"
     )
 
@@ -50,9 +53,10 @@ def _scheme(count: int, scheme: int) -> Iterator[str]:
     return chain(ascii_uppercase, map("".join, product(ascii_uppercase, repeat=2)))
 
 
-def no_yes_codes(scene: Scene) -> list[Code]:
-    words = (scene.wording.no, scene.wording.yes)
-    return [spelled(word, scene, word.lower(), word.upper(), word.capitalize()) for word in words]
+@formerly(scene="builder")
+def no_yes_codes(builder: PromptBuilder) -> list[Code]:
+    words = (builder.wording.no, builder.wording.yes)
+    return [spelled(word, builder, word.lower(), word.upper(), word.capitalize()) for word in words]
 
 
 def rank(slots: Sequence[tuple[Prompt, Sequence[Code]]]) -> Readout:
@@ -68,41 +72,53 @@ def rank(slots: Sequence[tuple[Prompt, Sequence[Code]]]) -> Readout:
     return normalised([torch.amax(slot.values.view(-1, width), 1) for slot, width in zip(wanted, widths, strict=True)])
 
 
-def _listing(codes: Sequence[Code], texts: Sequence[str], scene: Scene) -> str:
+def _listing(codes: Sequence[Code], texts: Sequence[str], builder: PromptBuilder) -> str:
     lines = (f"{code.text}. {text}" for code, text in zip(codes, texts, strict=True))
-    return scene.wording.options.format(options="\n".join(lines))
+    return builder.wording.options.format(options="\n".join(lines))
 
 
-def _pick(instructions: str, codes: Sequence[Code], texts: Sequence[str], scene: Scene, note: str = "") -> Readout:
-    request = note + _listing(codes, texts, scene) + scene.wording.code
-    return rank([(scene.ask(instructions, request, scene.wording.answer_lead), codes)])
+def _pick(
+    instructions: str, codes: Sequence[Code], texts: Sequence[str], builder: PromptBuilder, note: str = ""
+) -> Readout:
+    request = note + _listing(codes, texts, builder) + builder.wording.code
+    return rank([(builder.ask(instructions, request, builder.wording.answer_lead), codes)])
 
 
-def noul_by_code(question: Noul, scene: Scene) -> Readout:
-    prompt = scene.ask(question.instructions, yes_no_request(question, scene), scene.wording.answer_lead)
-    return rank([(prompt, no_yes_codes(scene))])
+@formerly(scene="builder")
+def noul_by_code(question: Noul, builder: PromptBuilder) -> Readout:
+    prompt = builder.ask(question.instructions, yes_no_request(question, builder), builder.wording.answer_lead)
+    return rank([(prompt, no_yes_codes(builder))])
 
 
-def choice_by_code(question: Choice, scene: Scene) -> Readout:
-    texts = [described(option, scene) for option in question.options]
-    return _pick(question.instructions, option_codes(len(texts), scene), texts, scene)
+@formerly(scene="builder")
+def choice_by_code(question: Choice, builder: PromptBuilder) -> Readout:
+    texts = [described(option, builder) for option in question.options]
+    return _pick(question.instructions, option_codes(len(texts), builder), texts, builder)
 
 
-def score_by_code(question: Score, scene: Scene) -> Readout:
-    codes = [spelled(option.name, scene) for option in question.options]
+@formerly(scene="builder")
+def score_by_code(question: Score, builder: PromptBuilder) -> Readout:
+    codes = [spelled(option.name, builder) for option in question.options]
     texts = [" ".join(str(option.description).split()) for option in question.options]
-    return _pick(question.instructions, codes, texts, scene)
+    return _pick(question.instructions, codes, texts, builder)
 
 
-def estimate_by_code(question: Estimate, scene: Scene) -> Readout:
-    codes = option_codes(len(question.grid), scene)
-    return _pick(question.instructions, codes, list(map(str, question.grid)), scene, unit_note(question.unit, scene))
-
-
-def multiple_by_code(question: MultipleChoice, scene: Scene) -> Readout:
-    codes = option_codes(len(question.options), scene)
-    request = (
-        _listing(codes, [described(option, scene) for option in question.options], scene) + scene.wording.code_each
+@formerly(scene="builder")
+def estimate_by_code(question: Estimate, builder: PromptBuilder) -> Readout:
+    codes = option_codes(len(question.grid), builder)
+    return _pick(
+        question.instructions, codes, list(map(str, question.grid)), builder, unit_note(question.unit, builder)
     )
-    prompt = scene.ask(question.instructions, request, scene.wording.answer_lead)
-    return rank([(place, no_yes_codes(scene)) for place in scene.markers(prompt, [f" {code.text}:" for code in codes])])
+
+
+@formerly(scene="builder")
+def multiple_by_code(question: MultipleChoice, builder: PromptBuilder) -> Readout:
+    codes = option_codes(len(question.options), builder)
+    request = (
+        _listing(codes, [described(option, builder) for option in question.options], builder)
+        + builder.wording.code_each
+    )
+    prompt = builder.ask(question.instructions, request, builder.wording.answer_lead)
+    return rank(
+        [(place, no_yes_codes(builder)) for place in builder.markers(prompt, [f" {code.text}:" for code in codes])]
+    )

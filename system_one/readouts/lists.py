@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from system_one.prompting.scene import Scene
+from system_one.prompting.builder import PromptBuilder
 from system_one.questions.lists import MAX_VALUES, ListReading, ValueList
 from system_one.questions.spans import SpanReading
 from system_one.questions.words import find_whole
@@ -13,13 +13,13 @@ from system_one.readouts.base import Readout
 BLANK = "..."
 
 
-def one_by_one(question: ValueList, scene: Scene, read_one: Callable[..., Any]) -> Readout:
-    state, first, items = scene.state, scene, list[SpanReading]()
+def one_by_one(question: ValueList, builder: PromptBuilder, read_one: Callable[..., Any]) -> Readout:
+    state, first, items = builder.state, builder, list[SpanReading]()
     while True:
-        item = yield from read_one(question.item, scene)
-        if scene is not first:
-            scene.tree.encoded.clear()
-        text, span = scene.state.text, item.span
+        item = yield from read_one(question.item, builder)
+        if builder is not first:
+            builder.tree.encoded.clear()
+        text, span = builder.state.text, item.span
         if not span or not text[slice(*span)].strip(BLANK + " "):
             return ListReading((), items)
         if item.found < 0.5:
@@ -31,4 +31,4 @@ def one_by_one(question: ValueList, scene: Scene, read_one: Callable[..., Any]) 
             if question.means(place, [span], state):  # the 18 of -18 is another value
                 start, end = state.with_whole_escapes(*question.item.read(place, state)[0] or place)
                 text = text[:start] + BLANK[: end - start].ljust(end - start) + text[end:]  # so that spans hold
-        scene = first.about(replace(state, text=text))
+        builder = first.about(replace(state, text=text))

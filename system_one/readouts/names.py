@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import torch
 
-from system_one.prompting.scene import Scene
+from hub_audit.renaming import formerly
+from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.tokens import Prompt
 from system_one.questions.estimate import Estimate
 from system_one.questions.options import Choice, MultipleChoice, Noul, OptionQuestion, Score
@@ -13,15 +14,29 @@ from system_one.readouts.base import Readout, in_words, normalised, one_line, un
 from system_one.settings import Settings
 
 
-def rank(slots: Sequence[tuple[Prompt, Sequence[str]]], scene: Scene | None = None) -> Readout:
+def rank(slots: Sequence[tuple[Prompt, Sequence[str]]], builder: PromptBuilder | None = None) -> Readout:
     """At each place, a distribution over its replies."""
     wanted = []
     for place, replies in slots:
-        branches = [scene.reply(place, reply) if scene else place.then(reply) for reply in replies]
+        branches = [builder.reply(place, reply) if builder else place.then(reply) for reply in replies]
         shared = min(branch.kept for branch in branches)  # a reply may merge with the lead's last token
         wanted.append([branch.tokens_from(shared) for branch in branches])
     yield
     return normalised([torch.stack([slot.values.sum() for slot in replies]) for replies in wanted])
+
+
+def rank_replies(builder: PromptBuilder, instructions: str, replies: Sequence[str]) -> Readout:
+    """A readout for a new type of question: each reply's own words are scored as the answer.
+
+    Args:
+        builder: What `Question.readout` was given.
+        instructions: What to ask.
+        replies: The possible answers.
+
+    Returns:
+        A readout. Its reading has one tensor in `log_probs`, of shape [replies], from which no prior is removed.
+    """
+    return _pick(instructions, _listing(replies, builder), replies, builder)
 
 
 def asks_yes_or_no(question: Noul | MultipleChoice, settings: Settings) -> bool:
@@ -39,45 +54,48 @@ def option_texts(question: OptionQuestion, settings: Settings) -> list[str]:
     return [" ".join((option.description or bare[option.name]).split()) for option in question.options]
 
 
-def yes_or_no(instructions: str, request: str, scene: Scene) -> tuple[Prompt, list[str]]:
-    wording = scene.wording
-    return scene.ask(instructions, request, wording.answer_lead), [f" {wording.no}", f" {wording.yes}"]
+@formerly(scene="builder")
+def yes_or_no(instructions: str, request: str, builder: PromptBuilder) -> tuple[Prompt, list[str]]:
+    wording = builder.wording
+    return builder.ask(instructions, request, wording.answer_lead), [f" {wording.no}", f" {wording.yes}"]
 
 
-def _quoted(replies: Sequence[str], scene: Scene) -> list[str]:
+def _quoted(replies: Sequence[str], builder: PromptBuilder) -> list[str]:
     """Without its closing quote, "card" would always beat "card arrival". The others need not pay for one."""
     extended = {first for first, second in pairwise(sorted(set(replies))) if second.startswith(first)}
-    return [reply + scene.wording.closing_quote * (reply in extended) for reply in replies]
+    return [reply + builder.wording.closing_quote * (reply in extended) for reply in replies]
 
 
-def _listing(lines: Sequence[str], scene: Scene) -> str:
-    if len(lines) > scene.settings.list_options:
+def _listing(lines: Sequence[str], builder: PromptBuilder) -> str:
+    if len(lines) > builder.settings.list_options:
         return ""
-    return scene.wording.options.format(options="\n".join(f"- {line}" for line in lines))
+    return builder.wording.options.format(options="\n".join(f"- {line}" for line in lines))
 
 
-def noul_by_name(question: Noul, scene: Scene) -> Readout:
-    if asks_yes_or_no(question, scene.settings):
-        return rank([yes_or_no(question.instructions, yes_no_request(question, scene), scene)], scene)
-    sides = option_texts(question, scene.settings)
-    return _pick(question.instructions, _listing(sorted(sides), scene), sides, scene)
+@formerly(scene="builder")
+def noul_by_name(question: Noul, builder: PromptBuilder) -> Readout:
+    if asks_yes_or_no(question, builder.settings):
+        return rank([yes_or_no(question.instructions, yes_no_request(question, builder), builder)], builder)
+    sides = option_texts(question, builder.settings)
+    return _pick(question.instructions, _listing(sorted(sides), builder), sides, builder)
 
 
-def multiple_by_name(question: MultipleChoice, scene: Scene) -> Readout:
-    wording, texts = scene.wording, option_texts(question, scene.settings)
-    scene.encoder.require_distinct(texts)
-    if not asks_yes_or_no(question, scene.settings):
-        return _each_name(question, scene)
+@formerly(scene="builder")
+def multiple_by_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
+    wording, texts = builder.wording, option_texts(question, builder.settings)
+    builder.encoder.require_distinct(texts)
+    if not asks_yes_or_no(question, builder.settings):
+        return _each_name(question, builder)
     requests = [wording.applies.format(option=text) + wording.yes_no for text in texts]
-    return rank([yes_or_no(question.instructions, request, scene) for request in requests], scene)
+    return rank([yes_or_no(question.instructions, request, builder) for request in requests], builder)
 
 
-def _each_name(question: MultipleChoice, scene: Scene) -> Readout:
+def _each_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
     """Each option's log-probability as the reply, in the place of its log-odds. Priors make odds of that.
 
     A description counts as one token, or a long one would drown the name.
     """
-    prompt = scene.ask(question.instructions, scene.wording.label, scene.wording.label_lead)
+    prompt = builder.ask(question.instructions, builder.wording.label, builder.wording.label_lead)
     wanted = []
     for option in in_words(question.options):
         named = prompt.then(option.name)
@@ -88,30 +106,35 @@ def _each_name(question: MultipleChoice, scene: Scene) -> Readout:
     return normalised([torch.stack([torch.zeros(()), score]) for score in scores])
 
 
-def choice_by_name(question: Choice, scene: Scene) -> Readout:
-    replies = option_texts(question, scene.settings)
-    listing = _listing(replies, scene)
-    if listing and scene.settings.option_style == "name_desc":
+@formerly(scene="builder")
+def choice_by_name(question: Choice, builder: PromptBuilder) -> Readout:
+    replies = option_texts(question, builder.settings)
+    listing = _listing(replies, builder)
+    if listing and builder.settings.option_style == "name_desc":
         replies = [option.name for option in in_words(question.options)]  # the list has already said what each means
-    return _pick(question.instructions, listing, replies, scene)
+    return _pick(question.instructions, listing, replies, builder)
 
 
-def _pick(instructions: str, listing: str, replies: Sequence[str], scene: Scene) -> Readout:
-    scene.encoder.require_distinct(replies)
-    prompt = scene.ask(instructions, listing + scene.wording.label, scene.wording.label_lead)
-    return rank([(prompt, _quoted(replies, scene))], scene)
+def _pick(instructions: str, listing: str, replies: Sequence[str], builder: PromptBuilder) -> Readout:
+    builder.encoder.require_distinct(replies)
+    prompt = builder.ask(instructions, listing + builder.wording.label, builder.wording.label_lead)
+    return rank([(prompt, _quoted(replies, builder))], builder)
 
 
-def score_by_name(question: Score, scene: Scene) -> Readout:
-    levels = option_texts(question, scene.settings)
-    scene.encoder.require_distinct(levels)
-    prompt = scene.ask(question.instructions, _listing(levels, scene) + scene.wording.level, scene.wording.level_lead)
-    return rank([(prompt, _quoted(levels, scene))], scene)
-
-
-def estimate_by_name(question: Estimate, scene: Scene) -> Readout:
-    request = scene.wording.estimate.format(low=question.grid[0], high=question.grid[-1]) + unit_note(
-        question.unit, scene
+@formerly(scene="builder")
+def score_by_name(question: Score, builder: PromptBuilder) -> Readout:
+    levels = option_texts(question, builder.settings)
+    builder.encoder.require_distinct(levels)
+    prompt = builder.ask(
+        question.instructions, _listing(levels, builder) + builder.wording.level, builder.wording.level_lead
     )
-    prompt = scene.ask(question.instructions, request, scene.wording.estimate_lead)
-    return rank([(prompt, [f"{value}{scene.wording.closing_quote}" for value in question.grid])], scene)
+    return rank([(prompt, _quoted(levels, builder))], builder)
+
+
+@formerly(scene="builder")
+def estimate_by_name(question: Estimate, builder: PromptBuilder) -> Readout:
+    request = builder.wording.estimate.format(low=question.grid[0], high=question.grid[-1]) + unit_note(
+        question.unit, builder
+    )
+    prompt = builder.ask(question.instructions, request, builder.wording.estimate_lead)
+    return rank([(prompt, [f"{value}{builder.wording.closing_quote}" for value in question.grid])], builder)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch.nn.functional import pad
 
-from system_one.prompting.scene import Scene
+from hub_audit.renaming import formerly
+from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.states import State
 from system_one.questions.spans import SpanReading, Text
 from system_one.questions.words import Span, to_whole_words
@@ -28,17 +29,20 @@ class PointerReading(SpanReading):
         return [inside[0], inside[-1]] if inside else [0, 0]
 
 
-def span_by_pointer(question: Text, scene: Scene) -> Readout:
-    wording, tokens = scene.wording, scene.state_tokens
-    prompt = scene.ask(question.instructions, unit_note(getattr(question, "unit", None), scene) + wording.point, "")
-    slots = scene.tree.want([place.node for place in scene.markers(prompt, [wording.start_marker, wording.end_marker])])
+@formerly(scene="builder")
+def span_by_pointer(question: Text, builder: PromptBuilder) -> Readout:
+    wording, tokens = builder.wording, builder.state_tokens
+    prompt = builder.ask(question.instructions, unit_note(getattr(question, "unit", None), builder) + wording.point, "")
+    slots = builder.tree.want(
+        [place.node for place in builder.markers(prompt, [wording.start_marker, wording.end_marker])]
+    )
     yield
     candidates = tokens.hidden.values
     start, end = (slots.values @ candidates.T / candidates.shape[-1] ** 0.5).log_softmax(-1)
     best = best_span(start[1:].detach(), end[1:].detach(), question.max_tokens) if tokens.offsets else None
-    characters = _trimmed(scene.state, tokens.offsets[best[0]][0], tokens.offsets[best[1]][1]) if best else None
-    if characters and scene.settings.whole_words:
-        characters = to_whole_words(scene.state.text, characters)
+    characters = _trimmed(builder.state, tokens.offsets[best[0]][0], tokens.offsets[best[1]][1]) if best else None
+    if characters and builder.settings.whole_words:
+        characters = to_whole_words(builder.state.text, characters)
     return PointerReading((start, end), 1 - float(start[0].detach().exp()), characters, tokens.offsets)
 
 

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 
 import torch
 
+from hub_audit.renaming import formerly
 from system_one.backends.tree import Slot
-from system_one.prompting.scene import Scene
+from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.tokens import Prompt
 from system_one.questions.occurrences import are_rival_fields
 from system_one.questions.spans import SpanReading, Text
@@ -26,16 +27,17 @@ MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 _BETWEEN_ITEMS = re.compile(r"[,;]\s|[\n，、；]|\s(?:and|or)(?!\S)|^(?:and|or)(?!\S)")
 
 
-def span_by_quoting(question: Text, scene: Scene, listed: bool = False) -> Readout:
+@formerly(scene="builder")
+def span_by_quoting(question: Text, builder: PromptBuilder, listed: bool = False) -> Readout:
     """A `listed` quotation is the reply's first item, so it ends where an item does."""
-    wording, text = scene.wording, scene.state.text
-    request = unit_note(getattr(question, "unit", None), scene) + wording.quote
-    prompt = scene.ask(question.instructions, request, wording.quote_lead)
-    quotations = Quotations(scene.state)
-    words, candidates = quotations.openings(), question.candidates(scene.state.plain)
+    wording, text = builder.wording, builder.state.text
+    request = unit_note(getattr(question, "unit", None), builder) + wording.quote
+    prompt = builder.ask(question.instructions, request, wording.quote_lead)
+    quotations = Quotations(builder.state)
+    words, candidates = quotations.openings(), question.candidates(builder.state.plain)
     if listed and question.type == "number":  # with its numbers blanked, a state still has words that fit the question
         words = [word for word in words if overlaps(word, candidates)]
-    depth = len(prompt) - (not scene.reply_end)  # from the opening quote on, since a word may merge with it
+    depth = len(prompt) - (not builder.reply_end)  # from the opening quote on, since a word may merge with it
     firsts = {
         word: _first_token(prompt, word, depth) for word in dict.fromkeys(text[start:end] for start, end in words)
     }
@@ -43,24 +45,24 @@ def span_by_quoting(question: Text, scene: Scene, listed: bool = False) -> Reado
     yield
     starts = {start: float(firsts[text[start:end]].values.sum()) for start, end in words}
     spans = [span for start in _best_starts(starts) for span in quotations.starting_at(start, MAX_WORDS[question.type])]
-    closings = _closing_tokens(prompt, scene)
+    closings = _closing_tokens(prompt, builder)
     if listed:
-        spans = [span for span in spans if not _BETWEEN_ITEMS.search(scene.state.plain[slice(*span)])]
+        spans = [span for span in spans if not _BETWEEN_ITEMS.search(builder.state.plain[slice(*span)])]
         closings = list({*closings, *_separating_tokens(prompt)})
     spans += candidates[:CANDIDATES]
     slots = {}
     for start, end in dict.fromkeys(spans):
         quoted = prompt.then(text[start:end])
-        merged = [] if text[end - 1].isalnum() else _merged_closings(quoted, scene, depth)
+        merged = [] if text[end - 1].isalnum() else _merged_closings(quoted, builder, depth)
         slots[start, end] = quoted.tokens_from(depth), quoted.next_token(closings), merged
     yield
     if not slots:
         return SpanReading((), 0.0, None)
     scores = torch.stack([_closed_score(*each) for each in slots.values()])
     odds = scores.logsumexp(0) - torch.stack([reply.values.sum() for reply in absent]).logsumexp(0)
-    odds = odds - (scene.settings.listing_bias if listed else scene.settings.quoting_bias)
-    places = question.occurrences(list(slots)[scores.argmax()], scene.state)
-    return SpanReading((), float(odds.sigmoid()), places[0], has_rivals=are_rival_fields(places, scene.state))
+    odds = odds - (builder.settings.listing_bias if listed else builder.settings.quoting_bias)
+    places = question.occurrences(list(slots)[scores.argmax()], builder.state)
+    return SpanReading((), float(odds.sigmoid()), places[0], has_rivals=are_rival_fields(places, builder.state))
 
 
 def _first_token(prompt: Prompt, word: str, depth: int) -> Slot:
@@ -79,17 +81,17 @@ def _closed_score(said: Slot, closing: Slot, merged: Sequence[Slot]) -> torch.Te
     return torch.stack([apart, *(each.values.sum() for each in merged)]).logsumexp(0)
 
 
-def _merged_closings(quoted: Prompt, scene: Scene, depth: int) -> list[Slot]:
+def _merged_closings(quoted: Prompt, builder: PromptBuilder, depth: int) -> list[Slot]:
     """The quotation closed in each way that makes one token of its last mark and the quote, as in `)"`."""
-    quote = scene.wording.closing_quote
+    quote = builder.wording.closing_quote
     closed = [quoted.then(quote + mark) for mark in ("", ".", ",")] if quote else []
     return [each.tokens_from(depth) for each in closed if each.kept < len(quoted) and len(each) <= len(closed[0])]
 
 
-def _closing_tokens(prompt: Prompt, scene: Scene) -> list[int]:
-    if scene.reply_end:
-        return list(scene.encoder(scene.reply_end).ids[-1:])
-    quote, word = scene.wording.closing_quote, prompt.then("a")
+def _closing_tokens(prompt: Prompt, builder: PromptBuilder) -> list[int]:
+    if builder.reply_end:
+        return list(builder.encoder(builder.reply_end).ids[-1:])
+    quote, word = builder.wording.closing_quote, prompt.then("a")
     endings = (word.then(ending) for ending in (quote, quote + ".", quote + ",", "." + quote, "," + quote))
     return list({prompt.tree.tokens[ending.node] for ending in endings if len(ending) == len(word) + 1})
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from system_one.prompting.scene import Scene
+from hub_audit.renaming import formerly
+from system_one.prompting.builder import PromptBuilder
 from system_one.questions.base import Question
 from system_one.questions.boxes import Box
 from system_one.questions.estimate import Estimate
@@ -17,7 +18,7 @@ from system_one.readouts.names import choice_by_name, estimate_by_name, multiple
 from system_one.readouts.quoted import span_by_quoting
 from system_one.settings import Settings
 
-Reader = Callable[[Any, Scene], Readout]
+Reader = Callable[[Any, PromptBuilder], Readout]
 
 # The most particular type first.
 _STOCK: dict[type[Question], Reader] = {
@@ -35,11 +36,14 @@ def reads_as_stock(settings: Settings) -> bool:
     return (settings.readout, settings.spans, settings.trained_for) == ("names", "quoted", ())
 
 
-def readout_for(question: Question, scene: Scene) -> Readout:
+@formerly(scene="builder")
+def readout_for(question: Question, builder: PromptBuilder) -> Readout:
+    if own := question.readout(builder):
+        return own
     if isinstance(question, ValueList):
-        reader = _reader(question.item, scene.settings)
-        return one_by_one(question, scene, partial(reader, listed=True) if reader is span_by_quoting else reader)
-    return _reader(question, scene.settings)(question, scene)
+        reader = _reader(question.item, builder.settings)
+        return one_by_one(question, builder, partial(reader, listed=True) if reader is span_by_quoting else reader)
+    return _reader(question, builder.settings)(question, builder)
 
 
 def _reader(question: Question, settings: Settings) -> Callable[..., Readout]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from system_one.prompting.scene import Scene
+from system_one.prompting.builder import PromptBuilder
 from system_one.questions.base import Question
 from system_one.questions.boxes import Box
 from system_one.questions.estimate import Estimate
@@ -15,7 +15,7 @@ from system_one.readouts.codes import choice_by_code, estimate_by_code, multiple
 from system_one.readouts.pointer import span_by_pointer
 
 # The most particular type first.
-TRAINED: dict[type[Question], Callable[[Any, Scene], Readout]] = {
+TRAINED: dict[type[Question], Callable[[Any, PromptBuilder], Readout]] = {
     Noul: noul_by_code,
     MultipleChoice: multiple_by_code,
     Choice: choice_by_code,

@@ -142,7 +142,7 @@ def _require_trainable(model: SystemOneModel, examples: list[Example]) -> None:
 
 
 def _retune(model: SystemOneModel, examples: list[Example], changes: dict[str, Any]) -> None:
-    """Training reads spans by pointer, and itself corrects the likings that a prior would divide out."""
+    """Training reads spans by pointer, and itself corrects the biases that a prior would divide out."""
     kinds = {example.questions[name].type for example in examples for name in example.labels}
     changes = {"content_free": False, "trained_for": sorted({*kinds, *model.engine.settings.trained_for}), **changes}
     if any(isinstance(example.questions[name], Text) for example in examples for name in example.labels):

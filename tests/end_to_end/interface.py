@@ -15,7 +15,14 @@ def parameters(function):
         found = inspect.signature(function).parameters.values()
     except ValueError:
         return []
-    spelt = {each: "**" if each.kind is each.VAR_KEYWORD else each.name + "=" * (each.default is not each.empty) for each in found if each.kind is not each.VAR_POSITIONAL}
+    former = getattr(function.__init__ if inspect.isclass(function) else function, "former_names", {})
+    spelt = {
+        each: "**"
+        if each.kind is each.VAR_KEYWORD
+        else former.get(each.name, each.name) + "=" * (each.default is not each.empty)
+        for each in found
+        if each.kind is not each.VAR_POSITIONAL
+    }
     by_name = [text for each, text in spelt.items() if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD)]
     return [*(text for text in spelt.values() if text not in by_name), *["*"] * bool(by_name), *by_name]
 

@@ -15,12 +15,13 @@ import torch
 import hf_sedd
 import system_one
 from hf_sedd.vocabulary import character_tokenizer
+from system_one.questions.kinds import KINDS
 from tests.commands import runner
 from tests.compare import assert_same
 from tests.hf_sedd.masked_lms import masked_lm
 from tests.hf_sedd.reference import FIXTURES
 from tests.stranger import CHECKOUT
-from tests.system_one.senses import noise_picture, seeing_model
+from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.server.conftest import serve  # noqa: F401
 from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
 from tests.system_one.tiny_encoders import sentence_encoder_folder, sentencepiece_tokenizer, seq2seq_backbone
@@ -124,3 +125,16 @@ def test_the_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
         headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
         assert heading in ("", *(each.lower().replace(" ", "-") for each in headings))
+
+
+def test_the_other_examples_run(hub, stand_ins, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    hub.put("answerdotai/ModernBERT-base", stand_ins["answerdotai/ModernBERT-base"])
+    system_one.wrap(stand_ins[CHAT], "support")
+    monkeypatch.setattr(sys, "argv", ["", "support"])
+    monkeypatch.setitem(KINDS, "weekday", None)  # so that the example's is taken out again
+    del KINDS["weekday"]
+    for script in sorted({*CHECKOUT.glob("examples/*.py")} - {CHECKOUT / "examples/inbox.py"}):
+        runpy.run_path(str(script), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert printed.count("Thank you for ") == 3 and "'type': 'weekday'" in printed

@@ -1,16 +1,21 @@
 """Programs written against a release keep importing."""
 
+import subprocess
+import sys
 from importlib import import_module
 from pkgutil import resolve_name
 
 import pytest
 
+import hf_sedd
 import hub_audit
 import system_one
 from tests.end_to_end.interface import flags, parameters, routes
 from tests.end_to_end.test_frozen import FROZEN
+from tests.stranger import CHECKOUT
+from tests.system_one.tiny import QUESTIONS, STATE, tiny_model
 
-MOVED = hub_audit.MOVED_MODULES | system_one.MOVED_MODULES
+MOVED = hf_sedd.MOVED_MODULES | hub_audit.MOVED_MODULES | system_one.MOVED_MODULES
 
 
 @pytest.mark.parametrize(("old", "new"), [(old, new) for old, new in MOVED.items() if isinstance(new, str)])
@@ -70,3 +75,22 @@ def test_one_that_is_gone_is_noticed():
     gone = ["system_one:unwrap", "hub_audit:verify folder", "hub_audit:verify folder_or_repo * speed="]
     gone += ["hub_audit:publish folder", "$ system_one ask --loud", "$ GET /v2"]
     assert broken(gone) == gone
+
+
+def test_renamed_arguments_and_attributes_answer_to_their_old_names():
+    from system_one.readouts.base import unit_note
+    from system_one.slot_reader import Job
+
+    engine = tiny_model().engine
+    job = engine.prepare(STATE, QUESTIONS)
+    assert "USD" in unit_note("USD", scene=job.scenes[0])
+    assert Job(job.state, job.questions, scenes=job.scenes).builders == job.builders != []
+    assert engine.reader.senses.perceive([]).frame is engine.reader.media_processor.nothing.template
+
+
+def test_a_benchmark_runs_from_its_released_path(tmp_path):
+    script = CHECKOUT / "scripts/benchmark_sedd.py"
+    run = subprocess.run([sys.executable, script, "--help"], cwd=tmp_path, capture_output=True, text=True)
+    assert "--steps" in run.stdout, run.stderr
+    for each in script.parent.glob("benchmark_*.py"):
+        assert (CHECKOUT / "benchmarks" / each.name.removeprefix("benchmark_")).is_file()

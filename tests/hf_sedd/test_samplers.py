@@ -11,7 +11,7 @@ from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.loss import row_losses
 from hf_sedd.diffusion.steps import step_at
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.generation.dice import SMALLEST_CHUNK
+from hf_sedd.generation.randomness import SMALLEST_CHUNK
 from hf_sedd.generation.settings import default_generation_config
 from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.hf_sedd.reference import fit

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+from functools import partial
 
 import httpx2
 import openpyxl
@@ -19,7 +20,7 @@ from tests.commands import runner
 from tests.playground.conftest import Server
 from tests.playground.driving import MARKUP, choose, download, field, label, press, problem, start_teaching, upload
 from tests.stranger import CHECKOUT
-from tests.system_one.senses import noise_picture, seeing_model
+from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.server.conftest import serve  # noqa: F401
 
 INBOX = CHECKOUT / "examples/inbox.csv"
@@ -109,7 +110,11 @@ def test_a_table_comes_back_in_its_own_format_with_formulas_as_text(server, visi
     expect(page.locator("#preview :is(img, b, i), .upload u")).to_have_count(0)
 
     file = download(page, "Download the answers", tmp_path)
-    frame = {".csv": pandas.read_csv, ".xlsx": pandas.read_excel, ".parquet": pandas.read_parquet}[suffix](file)
+    frame = {
+        ".csv": pandas.read_csv,
+        ".xlsx": partial(pandas.read_excel, engine="openpyxl"),
+        ".parquet": pandas.read_parquet,
+    }[suffix](file)
     assert list(frame["<i>note"]) == [texts[0], "'" * (suffix == ".csv") + texts[1], MARKUP]
     expected = system_one.predict(model, list(frame["<i>note"]), {"team": TEAM})
     assert list(frame["team.probability"]) == pytest.approx([row["team.probability"] for row in expected], abs=1e-4)
@@ -206,7 +211,7 @@ def test_write_gives_the_seeds_text_and_steps_back_through_it(server, visit, art
     press(page, "Write")
     expect(problem(page)).to_contain_text("nothing to write")
     field(page, "Text with gaps").evaluate("box => box.setSelectionRange(13, 22)")
-    press(page, "Mark the selected words")
+    press(page, "Mark the selection")
     expect(field(page, "Text with gaps")).to_have_value("the food was [[very bad]] <b>here")
     press(page, "Write")
     expect(page.locator("#written")).to_have_text(
@@ -216,7 +221,7 @@ def test_write_gives_the_seeds_text_and_steps_back_through_it(server, visit, art
 
 def test_audit_shows_the_digest_the_files_and_the_code(server, visit, artifacts):
     page = visit(server, "Audit")
-    for view, artifact in zip((page.locator(".audit").nth(n) for n in (0, 1)), artifacts, strict=True):
+    for view, artifact in zip((page.locator(".block.audit").nth(n) for n in (0, 1)), artifacts, strict=True):
         expect(view).to_contain_text(hub_audit.verify(artifact).manifest_sha256)
         expect(view).to_contain_text(hf_sedd.sha256_file(artifact / "model.safetensors"))
     page.get_by_text("The code that it carries").first.click()

@@ -40,7 +40,7 @@ def test_the_spaces_files_start_on_the_pinned_commit_and_keep_visitors_apart(hub
         press(page, "Ask")
         expect(page.locator("#answers mark").first).to_have_text("Maria Lopez")
         page.get_by_role("tab", name="Audit").click()
-        expect(page.locator(".audit")).to_contain_text(published["manifest_sha256"])
+        expect(page.locator(".block.audit")).to_contain_text(published["manifest_sha256"])
 
         page.get_by_role("tab", name="Teach").click()
         start_teaching(page, INBOX)

@@ -32,25 +32,25 @@ def test_the_names_that_are_read_cover_the_others_words():
     assert covering(["a b", "b a", " "], 5) == [0, 1, 2]
 
 
-def test_a_name_counts_less_toward_the_liking_for_names_that_share_its_words():
+def test_a_name_counts_less_toward_the_bias_toward_names_that_share_its_words():
     names = sorted(f"{word} {word}{n}" for word in ("card", "loan") for n in range(15))
     asked = {"q": {"type": "choice", "instructions": "?", "criteria": dict.fromkeys(names)}}
     engine = tiny_model(prior_names=10).engine
-    liking = engine.priors.liking(engine.prepare(STATE, asked).questions["q"])
+    bias = engine.priors.label_bias(engine.prepare(STATE, asked).questions["q"])
 
-    read = [names[index] for index in liking.anchors]
+    read = [names[index] for index in bias.anchors]
     scores = torch.tensor([each.probabilities["q"][0] for each in engine.run([(name, asked) for name in read])]).log()
     weights = torch.tensor([[(one != other) / (1 + (one[0] == other[0])) for other in names] for one in read])
     expected = ((scores - scores.mean(1, keepdim=True)) * weights).sum(0) / weights.sum(0)
     assert len(read) == 10
-    assert liking.offsets.tolist() == pytest.approx(expected.tolist(), abs=1e-3)
+    assert bias.offsets.tolist() == pytest.approx(expected.tolist(), abs=1e-3)
 
 
 def test_an_artifact_that_predates_the_bound_reads_every_name():
     earlier = tiny_model()
     del earlier.config.settings["prior_names"]
     question = earlier.engine.prepare(STATE, {"q": choice(30)}).questions["q"]
-    assert list(earlier.engine.priors.liking(question).anchors) == list(range(30))
+    assert list(earlier.engine.priors.label_bias(question).anchors) == list(range(30))
 
 
 def test_a_fit_reads_every_name(cli, jsonl, tmp_path):

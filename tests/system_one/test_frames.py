@@ -19,7 +19,7 @@ from transformers import AutoModel
 from hub_audit.records.values import json_value
 from system_one import Calibration, predict
 from system_one.api.models import twin
-from tests.system_one.senses import noise_picture, seeing_model
+from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
 
 TEXTS = [STATE, "The card never arrived.", "Ana paid $5 on 13/04/2026"]

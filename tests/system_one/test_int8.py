@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, TorchAoConfig
 from hub_audit import ArtifactError
 from system_one import SystemOneModel, wrap
 from system_one.wrapping import wrapped
-from tests.system_one.senses import noise_picture, seeing_model
+from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
 from tests.system_one.tiny_encoders import sentence_encoder_folder, sentencepiece_tokenizer, seq2seq_backbone
 

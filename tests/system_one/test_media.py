@@ -10,7 +10,7 @@ from PIL import Image
 from hub_audit.modeling.output import save_artifact
 from system_one.media.items import Loader
 from tests.compare import assert_same
-from tests.system_one.senses import RATE, gemma_model, hearing_model, noise_picture, seeing_model, tone
+from tests.system_one.multimodal import RATE, gemma_model, hearing_model, noise_picture, seeing_model, tone
 from tests.system_one.tiny import QUESTIONS, STATE
 
 LOADER = Loader(sees=True, sampling_rate=RATE, max_pixels=10_000)

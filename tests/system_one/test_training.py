@@ -13,7 +13,7 @@ from hub_audit import verify
 from hub_audit.modeling.output import save_artifact
 from hub_audit.training.trainer import Reporter
 from system_one import SystemOneModel
-from tests.system_one.senses import RATE, hearing_model, noise_picture, seeing_model, tone
+from tests.system_one.multimodal import RATE, hearing_model, noise_picture, seeing_model, tone
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS
 
 ASKED = {name: EVERY_TYPE[name] for name in ("refund", "team", "mood", "topics", "who", "age")}

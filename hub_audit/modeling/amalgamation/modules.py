@@ -93,7 +93,8 @@ def closure(entry: str, unused: frozenset[str], *, lazy: bool = True) -> list[Mo
     visit(entry)
     for module in ordered if lazy else ():  # it grows meanwhile, by what is imported inside functions
         for node in module.joined_imports:
-            visit(str(node.module))
+            if not _for_types_only(node, module):
+                visit(str(node.module))
     return ordered
 
 

@@ -51,7 +51,7 @@ class Executor(Backend):
 
     @staticmethod
     def auto_class(config: Any) -> Any:
-        """The one that gives the architecture with its output layer, and with its senses if it has any."""
+        """The one that gives the architecture with its output layer, and with its media encoders if it has any."""
         if config.is_encoder_decoder:
             cause = "it is an encoder-decoder"
         elif type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING:
@@ -144,8 +144,8 @@ class Executor(Backend):
         return self._agrees_with_whole_prompts(read_continued)
 
     def _agrees_with_whole_prompts(self, strategy: Strategy) -> bool:
-        way = strategy.__name__.removeprefix("read_")
-        return agrees(self.model, way, lambda: self._probe(strategy), lambda: self._probe(read_whole))
+        name = strategy.__name__.removeprefix("read_")
+        return agrees(self.model, name, lambda: self._probe(strategy), lambda: self._probe(read_whole))
 
     def _probe(self, strategy: Strategy) -> torch.Tensor:
         """The hidden states along three branches behind one trunk."""

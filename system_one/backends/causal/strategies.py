@@ -1,4 +1,4 @@
-"""Three ways to read a tree, fastest first. Each is exact only for some architectures: see `executor`.
+"""Three strategies for reading a tree, fastest first. Each is exact only for some architectures: see `executor`.
 
 Each plans all its passes and then runs them, so that an accelerator gets their tokens in one upload.
 """

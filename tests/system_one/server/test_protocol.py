@@ -13,7 +13,7 @@ import typesafe_sdk as sdk
 from system_one import SystemOneModel
 from system_one.server.body import zstd
 from tests.compare import assert_same
-from tests.system_one.senses import noise_picture, seeing_model
+from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
 
 TYPED = {

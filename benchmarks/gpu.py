@@ -10,12 +10,12 @@ from functools import partial
 
 import torch
 import typer
-from benchmark_decisions import SENTENCE, Bench
-from benchmark_sedd import dense_steps, random_small
-from measuring import in_turns
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
+from benchmarks.decisions import SENTENCE, Bench
+from benchmarks.measuring import in_turns
+from benchmarks.sedd import dense_steps, random_small
 from hub_audit.model_options import quieten_transformers, usable_device
 
 Row = tuple[str, float, float]  # the work, the baseline's seconds and ours

@@ -15,11 +15,9 @@ from unittest.mock import patch
 
 import pyarrow
 import torch
-from measuring import resident_mib
 from pyarrow import parquet
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
+from benchmarks.measuring import resident_mib
 from system_one.backends.batching import Row
 from system_one.backends.embedding import Embedding
 from system_one.backends.tree import Tree
@@ -62,7 +60,9 @@ def measure(count: int, folder: Path) -> float:
     parquet.write_table(table := pyarrow.table(rows), folder / "rows.parquet", row_group_size=count)
     (folder / "questions.json").write_text(json.dumps(QUESTIONS))
     start = time.perf_counter()
-    printed = subprocess.run([sys.executable, __file__, folder], check=True, stdout=subprocess.PIPE, text=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-m", "benchmarks.rows", folder], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
     before, peak = map(float, printed.split()[-2:])
     written = parquet.read_table(folder / "out.parquet")
     assert written.select(table.column_names) == table and written["team.answer"].null_count == 0

@@ -1,6 +1,6 @@
 """A backbone with no data, beside transformers' zero-shot classification pipeline on the same rows.
 
-python scripts/benchmark_zero_shot.py DATA
+python -m benchmarks.zero_shot DATA
 """
 
 import time
@@ -9,9 +9,9 @@ from statistics import mean
 from typing import Any
 
 import typer
-from benchmark_data import COMPARED, SETS, Row, as_examples, show
 from transformers import pipeline
 
+from benchmarks.data import COMPARED, SETS, Row, as_examples, show
 from system_one.fitting.evaluate import evaluate
 from system_one.wrapping import wrapped
 

@@ -1,6 +1,6 @@
 """An NLU++ sentence at a random depth in ten contexts' worth of Shakespeare, beside the sentence alone.
 
-python scripts/benchmark_windows.py DATA
+python -m benchmarks.windows DATA
 """
 
 import random
@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import typer
-from benchmark_data import INTENT, Row, as_examples, nlupp_sentences, nlupp_spans, show
 
+from benchmarks.data import INTENT, Row, as_examples, nlupp_sentences, nlupp_spans, show
 from system_one.engine import SystemOne
 from system_one.fitting.evaluate import evaluate
 from system_one.wrapping import wrapped

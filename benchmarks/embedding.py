@@ -1,7 +1,7 @@
 """banking77 with a sentence encoder, through the commands, and SetFit on the same 200 rows.
 
 pip install setfit==1.2.0
-python scripts/benchmark_embedding.py DATA
+python -m benchmarks.embedding DATA
 """
 
 import json
@@ -15,7 +15,8 @@ from statistics import mean
 from typing import Any
 
 import typer
-from benchmark_data import Row, banking
+
+from benchmarks.data import Row, banking
 
 FEW = 200
 

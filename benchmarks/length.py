@@ -1,14 +1,14 @@
 """Finding a name in ever longer states: one NLU++ sentence that has it, among banking77 sentences that have none.
 
-python scripts/benchmark_length.py DATA
+python -m benchmarks.length DATA
 """
 
 import random
 from pathlib import Path
 
 import typer
-from benchmark_data import as_examples, banking, nlupp_spans, show
 
+from benchmarks.data import as_examples, banking, nlupp_spans, show
 from system_one.fitting.evaluate import evaluate
 from system_one.wrapping import wrapped
 

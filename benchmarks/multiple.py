@@ -1,13 +1,13 @@
 """Multiple choice among NLU++'s ten commonest intents, with no data.
 
-python scripts/benchmark_multiple.py DATA BACKBONE
+python -m benchmarks.multiple DATA BACKBONE
 """
 
 from pathlib import Path
 
 import typer
-from benchmark_data import nlupp_multiple
 
+from benchmarks.data import nlupp_multiple
 from system_one.engine import SystemOne
 from system_one.wrapping import wrapped
 

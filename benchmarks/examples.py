@@ -1,13 +1,13 @@
 """What three `examples` of each option add to a question.
 
-python scripts/benchmark_examples.py DATA BACKBONE SET...
+python -m benchmarks.examples DATA BACKBONE SET...
 """
 
 from pathlib import Path
 
 import typer
-from benchmark_data import SETS, as_examples, show, with_shots
 
+from benchmarks.data import SETS, as_examples, show, with_shots
 from system_one.fitting.evaluate import evaluate
 from system_one.wrapping import wrapped
 

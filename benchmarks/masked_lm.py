@@ -1,6 +1,6 @@
 """What a short fine-tuning on Tiny Shakespeare does to a wrapped masked language model's bound.
 
-python scripts/benchmark_masked_lm.py DATA OUT
+python -m benchmarks.masked_lm DATA OUT
 """
 
 import tempfile

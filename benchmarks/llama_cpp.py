@@ -1,6 +1,6 @@
 """System One beside llama.cpp's server, on the same tokens and one thread, in CPU time.
 
-python scripts/benchmark_llama_cpp.py FOLDER_OF_LLAMA_SERVER
+python -m benchmarks.llama_cpp FOLDER_OF_LLAMA_SERVER
 """
 
 import subprocess
@@ -17,9 +17,9 @@ from typing import Any
 
 import torch
 import typer
-from benchmark_decisions import Bench
-from llama_cpp_peer import Server, serving, write_gguf
 
+from benchmarks.decisions import Bench
+from benchmarks.llama_cpp_peer import Server, serving, write_gguf
 from system_one.wrapping import wrapped
 
 Request = tuple[str, dict[str, Any]]

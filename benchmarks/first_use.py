@@ -1,14 +1,14 @@
 """The first answer to banking77's 77 bare options beside a later one, and the accuracy that it buys.
 
-python benchmarks/first_use.py DATA
+python -m benchmarks.first_use DATA
 """
 
 import time
 from pathlib import Path
 
 import typer
-from benchmark_data import as_examples, banking, show
 
+from benchmarks.data import as_examples, banking, show
 from system_one.fitting.evaluate import evaluate
 from system_one.wrapping import wrapped
 

@@ -1,6 +1,6 @@
 """One backbone's float32 and int8 artifacts: the memory of their weights, and their accuracy with no data.
 
-python scripts/benchmark_int8.py DATA
+python -m benchmarks.int8 DATA
 """
 
 import tempfile
@@ -10,8 +10,8 @@ from statistics import mean
 
 import torch
 import typer
-from benchmark_data import COMPARED, SETS, as_examples, show
 
+from benchmarks.data import COMPARED, SETS, as_examples, show
 from system_one.fitting.evaluate import evaluate
 from system_one.int8 import is_int8
 from system_one.modeling_system_one import SystemOneModel

@@ -1,6 +1,6 @@
 """Each sampler on the same gaps: the judge's perplexity of the whole text, the fillings' entropy, and the passes.
 
-python scripts/benchmark_gaps.py DATA
+python -m benchmarks.gaps DATA
 """
 
 import math
@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from benchmark_data import banking
 
+from benchmarks.data import banking
 from hf_sedd.diffusion.draws import seeded
-from hf_sedd.generation.canvas import GenerationStep
+from hf_sedd.generation.infilling import GenerationStep
 from hf_sedd.generation.text import encode_template
 from hf_sedd.judging import Judge
 from hf_sedd.wrapping import wrapped

@@ -1,6 +1,6 @@
 """Plain questions that any person would get right, one JSON object a line: `state`, `question` and `answer`.
 
-python scripts/benchmark_cases.py CASES
+python -m benchmarks.cases CASES
 """
 
 import json

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from hub_audit.renaming import formerly
 from system_one.media.kinds import MAX_ITEMS, kind_of
-from system_one.prompting.frame import Frame
+from system_one.prompting.template import ChatTemplate
 from system_one.prompting.tokens import TOKENISING, Piece
 from system_one.settings import Settings
 
@@ -16,29 +17,31 @@ if TYPE_CHECKING:
     from system_one.media.items import Item, Loader
 
 
+@formerly(frame="template")
 @dataclass(frozen=True)
-class Perceived:
-    """A frame whose opening holds the media's tokens, and whose `spoken` holds those of a spoken question."""
+class ProcessedMedia:
+    """A template whose opening holds the media's tokens, and whose `spoken` holds those of a spoken question."""
 
-    frame: Frame
+    template: ChatTemplate
     items: Sequence["Item"] = ()
     tensors: dict[str, torch.Tensor] = field(default_factory=dict)
     token_types: dict[str, dict[int, int]] = field(default_factory=dict)
     """Inputs with a value for each token, as that value by token id."""
 
 
-class Senses:
+@formerly(perceive="process", ear="feature_extractor")
+class MediaProcessor:
     def __init__(self, processor: Any, settings: Settings) -> None:
         self.processor, self.settings = processor, settings
-        self.nothing = Perceived(Frame.of(processor, settings))
-        self.ear: Any = getattr(processor, "feature_extractor", None)
+        self.nothing = ProcessedMedia(ChatTemplate.of(processor, settings))
+        self.feature_extractor: Any = getattr(processor, "feature_extractor", None)
         self.sees = getattr(processor, "image_processor", None) is not None
 
     @cached_property
     def loader(self) -> "Loader":
         from system_one.media.items import Loader  # a text model's artifact does not carry it
 
-        return Loader(self.sees, getattr(self.ear, "sampling_rate", None), self.settings.max_pixels)
+        return Loader(self.sees, getattr(self.feature_extractor, "sampling_rate", None), self.settings.max_pixels)
 
     def load(self, media: Any) -> list["Item"]:
         given = [] if media is None else media if isinstance(media, list | tuple) else [media]
@@ -53,31 +56,33 @@ class Senses:
         return items
 
     def load_one(self, given: Any) -> "Item":
-        kind_of(given, self.sees, self.ear is not None)
+        kind_of(given, self.sees, self.feature_extractor is not None)
         item = self.loader.load(given)
-        longest = getattr(self.ear, "n_samples", None)  # past it, the processor would cut the sound without a word
+        longest = getattr(
+            self.feature_extractor, "n_samples", None
+        )  # past it, the processor would cut the sound without a word
         if item.sound is not None and longest and len(item.sound) > longest:
-            rate = self.ear.sampling_rate
+            rate = self.feature_extractor.sampling_rate
             raise ValueError(f"it lasts {len(item.sound) / rate:.1f} s, and this backbone hears {longest / rate:g} s")
         return item
 
-    def perceive(self, items: Sequence["Item"], spoken: "Item | None" = None) -> Perceived:
+    def process(self, items: Sequence["Item"], spoken: "Item | None" = None) -> ProcessedMedia:
         if not items and spoken is None:
             return self.nothing
         if not self.processor.chat_template:
             raise ValueError("This backbone's processor has no chat template, so media have no place in its prompt.")
         kinds = [kind for item in items for kind in (["image"] * len(item.pictures) or ["audio"])]
-        frame = Frame.of(self.processor, self.settings, kinds, spoken is not None)
-        head = frame.opening[-1].text
+        template = ChatTemplate.of(self.processor, self.settings, kinds, spoken is not None)
+        head = template.opening[-1].text
         ids, tensors = self._process(head, items)
-        opening, question = (*frame.opening[:-1], self._as_piece(ids)), None
-        if spoken and frame.spoken:
+        opening, question = (*template.opening[:-1], self._as_piece(ids)), None
+        if spoken and template.spoken:
             before = len(ids)
-            ids, tensors = self._process(head + frame.spoken.text, [*items, spoken])
+            ids, tensors = self._process(head + template.spoken.text, [*items, spoken])
             question = self._as_piece(ids[before:])
         typed = [name for name in tensors if name.endswith("token_type_ids")]
         types = {name: dict(zip(ids, tensors.pop(name)[0].tolist(), strict=True)) for name in typed}
-        return Perceived(Frame(opening, frame.closing, question), items, tensors, types)
+        return ProcessedMedia(ChatTemplate(opening, template.closing, question), items, tensors, types)
 
     def _process(self, text: str, items: Sequence["Item"]) -> tuple[list[int], dict[str, torch.Tensor]]:
         inputs: dict[str, Any] = {}
@@ -93,3 +98,6 @@ class Senses:
 
     def _as_piece(self, ids: list[int]) -> Piece:
         return Piece(self.processor.tokenizer.decode(ids, clean_up_tokenization_spaces=False), control=True)
+
+
+Senses, Perceived = MediaProcessor, ProcessedMedia  # as first released

@@ -27,7 +27,7 @@ class Chunk:
     """The first column decides whether a token moves, and the rest where to."""
 
 
-class HostDice:
+class HostRandomness:
     def __init__(self, generator: Generators, rows_per_chunk: int) -> None:
         self.generator, self.rows_per_chunk = generator, rows_per_chunk
 
@@ -63,7 +63,7 @@ class HostDice:
         """Raises what `require_numbers` has put off."""
 
 
-class DeviceDice(HostDice):
+class DeviceRandomness(HostRandomness):
     """`chunks` waits for the device once, to learn how many there are. Nothing else waits or uploads."""
 
     def __init__(self, generator: Generators, rows_per_chunk: int, free: Tensor, share: float) -> None:

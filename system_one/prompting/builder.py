@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from hub_audit.renaming import formerly
 from system_one.backends.tree import Slot, Tree
-from system_one.media.senses import Perceived
+from system_one.media.processing import ProcessedMedia
 from system_one.prompting.states import State
 from system_one.prompting.tokens import Encoder, Prompt
 from system_one.settings import Settings
@@ -18,27 +19,28 @@ class StateTokens:
     hidden: Slot
 
 
-class Scene:
-    def __init__(self, state: State, perceived: Perceived, encoder: Encoder, settings: Settings) -> None:
-        self.state, self.items = state, perceived.items
+@formerly(perceived="processed")
+class PromptBuilder:
+    def __init__(self, state: State, processed: ProcessedMedia, encoder: Encoder, settings: Settings) -> None:
+        self.state, self.items = state, processed.items
         self.settings, self.wording = settings, settings.wording
         self.encoder = encoder
-        self.tree = Tree(perceived.tensors, perceived.token_types)
+        self.tree = Tree(processed.tensors, processed.token_types)
         self.asked: list[Prompt] = []
-        self.sequels: list[Scene] = []
-        self._perceived = perceived
-        self._frame = frame = perceived.frame
-        self.reply_end = frame.reply_end
+        self.sequels: list[PromptBuilder] = []
+        self._processed = processed
+        self._template = template = processed.template
+        self.reply_end = template.reply_end
 
         before, _, after = self.wording.state.partition("{state}") if state.text else ("", "", "")
-        through_state = Prompt(self.tree, encoder).then(*frame.opening, before, self.state.text)
+        through_state = Prompt(self.tree, encoder).then(*template.opening, before, self.state.text)
         self._state_start = len(through_state.text) - len(self.state.text)
         self._prefix = through_state.then(after, self.wording.heading)
         self.tree.state_length = min(len(through_state), len(self._prefix) - 1)
 
-    def about(self, state: State) -> "Scene":
+    def about(self, state: State) -> "PromptBuilder":
         """A further reading for the same request, of another text."""
-        self.sequels.append(Scene(state, self._perceived, self.encoder, self.settings))
+        self.sequels.append(PromptBuilder(state, self._processed, self.encoder, self.settings))
         return self.sequels[-1]
 
     def ask(self, instructions: str, request: str, lead: str) -> Prompt:
@@ -46,9 +48,9 @@ class Scene:
         # Under `set` a question sees all of itself, so even a shared heading would differ between questions.
         prefix = self._prefix.apart(self.tree.state_length) if self.settings.attention == "set" else self._prefix
         opening = (self.settings.lead or "") + lead
-        gap = " " if opening and self._frame.closing.text.endswith(":") else ""
-        question = self._frame.spoken or instructions or self.wording.no_instructions
-        prompt = prefix.then(" ", question, request, self._frame.closing, "" if self.reply_end else gap + opening)
+        gap = " " if opening and self._template.closing.text.endswith(":") else ""
+        question = self._template.spoken or instructions or self.wording.no_instructions
+        prompt = prefix.then(" ", question, request, self._template.closing, "" if self.reply_end else gap + opening)
         if self.reply_end:
             self.tree.prompt_ends.add(prompt.node)
             prompt = prompt.then(opening)
@@ -77,3 +79,6 @@ class Scene:
             if max(low, start) < min(high, end)
         ]
         return StateTokens([offset for _, offset in inside], self.tree.want([path[0], *(node for node, _ in inside)]))
+
+
+Scene = PromptBuilder  # as first released

@@ -1,14 +1,14 @@
 """Whether `--max-error` and `--coverage` hold, over random splits of banking77's test rows.
 
-python scripts/benchmark_promises.py DATA
+python -m benchmarks.promises DATA
 """
 
 from pathlib import Path
 
 import numpy as np
 import typer
-from benchmark_data import as_examples, banking
 
+from benchmarks.data import as_examples, banking
 from system_one.fitting.bounds import error_threshold, set_threshold
 from system_one.fitting.calibrate import calibrate
 from system_one.wrapping import wrapped

@@ -16,7 +16,7 @@ _FIXED_DAY = date(2025, 1, 1)
 
 
 @dataclass(frozen=True)
-class Frame:
+class ChatTemplate:
     opening: tuple[Piece, ...]
     closing: Piece
     spoken: Piece | None = None
@@ -25,7 +25,7 @@ class Frame:
     """What ends a reply that a decoder of its own writes. Such a reply is no part of the prompt."""
 
     @classmethod
-    def of(cls, tokenizer: Any, settings: Settings, media: Sequence[str] = (), spoken: bool = False) -> "Frame":
+    def of(cls, tokenizer: Any, settings: Settings, media: Sequence[str] = (), spoken: bool = False) -> "ChatTemplate":
         """`tokenizer` is whatever holds the chat template. `media` are the kinds that head the user's turn."""
         if settings.backend != "causal":
             return cls._of_encoder(tokenizer, settings)
@@ -40,7 +40,7 @@ class Frame:
         return cls((Piece(before, control=True), *system), Piece(closing, control=True), question)
 
     @classmethod
-    def _of_encoder(cls, tokenizer: Any, settings: Settings) -> "Frame":
+    def _of_encoder(cls, tokenizer: Any, settings: Settings) -> "ChatTemplate":
         if settings.backend == "seq2seq" and not tokenizer.eos_token:
             raise ValueError("The backbone's tokenizer has no end token, so no reply could end.")
         first = "".join(tokenizer.convert_ids_to_tokens(enclosing_tokens(tokenizer)[0]))
@@ -73,3 +73,6 @@ def _plain(tokenizer: Any, settings: Settings) -> str:
     first = tokenizer.bos_token or tokenizer.eos_token or ""
     system = f"{_SYSTEM}\n\n" if settings.system else ""
     return f"{first}{system}{settings.wording.plain_opening}{_USER}{settings.wording.plain_closing}"
+
+
+Frame = ChatTemplate  # as first released

@@ -1,6 +1,6 @@
 """All the names or amounts of a text that has zero to four, made of NLU++ sentences and values.
 
-python scripts/benchmark_lists.py DATA
+python -m benchmarks.lists DATA
 """
 
 import random
@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import mean
 
 import typer
-from benchmark_data import Row, as_examples, nlupp_sentences
 
+from benchmarks.data import Row, as_examples, nlupp_sentences
 from system_one.fitting.evaluate import judged, observe
 from system_one.fitting.metrics import measure
 from system_one.wrapping import wrapped

@@ -1,13 +1,13 @@
 """The skipping sampler at SEDD small's size, beside the plain ancestral sampler and one that caches as MDLM's does.
 
-python scripts/benchmark_skipping.py
+python -m benchmarks.skipping
 """
 
 import torch
 import typer
-from measuring import in_turns, seconds
 from torch import Tensor
 
+from benchmarks.measuring import in_turns, seconds
 from hf_sedd import SEDDConfig, SEDDModel
 
 EPS = 1e-5

@@ -1,0 +1,157 @@
+"""The public labelled sets that the System One benchmarks read, as labelled requests.
+
+`folder` holds banking77/ (Casanueva et al., 2020), nlupp/ (Casanueva et al., 2022) and vader/ (Hutto and Gilbert,
+2014). Settings are chosen on the "train" split and reported on "test".
+"""
+
+import csv
+import json
+import random
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from system_one.files import rows as files
+from system_one.files.labels import Example, to_example
+from system_one.fitting.metrics import Metrics
+
+Row = dict[str, Any]
+
+COMPARED = ("banking10", "vader", "nlupp-intents")  # the sets that the peer can read too
+INTENT = "What is the customer's intent?"
+SPAN_SLOTS = {"person_name": "text", "amount_of_money": "number", "date": "date"}
+
+
+def _row(state: str, question: dict[str, Any], label: Any) -> Row:
+    return {"state": state, "questions": {"q": question}, "labels": {"q": label}}
+
+
+def as_examples(rows: list[Row]) -> list[Example]:
+    return [to_example(files.Row(line, **row), f"row {line}") for line, row in enumerate(rows, 1)]
+
+
+def as_file(rows: list[Row], path: Path) -> files.RowFile:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return files.RowFile(path)
+
+
+def with_shots(rows: list[Row], training: list[Row], shots: int) -> list[Row]:
+    """Rows that share one question, which gains that many examples of each label."""
+    by_label: dict[Any, list[Row]] = {}
+    for row in training:
+        by_label.setdefault(row["labels"]["q"], []).append(row)
+    examples = [{"state": row["state"], "label": label} for label, own in by_label.items() for row in own[:shots]]
+    return [_row(row["state"], row["questions"]["q"] | {"examples": examples}, row["labels"]["q"]) for row in rows]
+
+
+def show(title: str, metrics: Metrics) -> None:
+    figures = {name: getattr(metrics, name) for name in ("accuracy", "f1", "ece", "found_auroc")}
+    cells = (f"{name} {each.value:.3f} ({each.low:.2f}-{each.high:.2f})" for name, each in figures.items() if each)
+    print(f"{title:42}", *cells, flush=True)
+
+
+def _shuffled(rows: list[Any], seed: int = 0) -> list[Any]:
+    return random.Random(seed).sample(rows, len(rows))
+
+
+def banking(folder: Path, split: str, intents: int = 77) -> list[Row]:
+    """Choose among a fixed random subset of the intents."""
+    names = _shuffled(json.loads((folder / "banking77/categories.json").read_text()))[:intents]
+    question = {"type": "choice", "instructions": INTENT, "criteria": dict.fromkeys(names)}
+    with (folder / f"banking77/{split}.csv").open(encoding="utf-8", newline="") as file:
+        rows = [
+            _row(row["text"], question, row["category"]) for row in csv.DictReader(file) if row["category"] in names
+        ]
+    return _shuffled(rows)
+
+
+def vader(folder: Path, split: str) -> list[Row]:
+    """Three levels in equal shares, cut at mean ratings of -0.5 and 0.5. Odd ids train, even ids test."""
+    levels = ["negative", "neutral", "positive"]
+    question = {"type": "score", "instructions": "What is the sentiment of this tweet?", "criteria": levels}
+    by_level: list[list[Row]] = [[], [], []]
+    for line in _shuffled((folder / "vader/tweets_GroundTruth.txt").read_text(encoding="utf-8").splitlines()):
+        number, rating, text = line.split("\t")
+        if int(number) % 2 == (split == "train"):
+            level = (float(rating) > -0.5) + (float(rating) >= 0.5)
+            by_level[level].append(_row(text, question, level))
+    return [row for trio in zip(*by_level, strict=False) for row in trio]
+
+
+def _nlupp(folder: Path, split: str) -> tuple[dict[str, Any], list[Row]]:
+    """Folds 0 to 9 train, 10 to 19 test."""
+    examples = [
+        example | {"domain": domain}
+        for domain in ("banking", "hotels")
+        for fold in (range(10) if split == "train" else range(10, 20))
+        for example in json.loads((folder / f"nlupp/{domain}/fold{fold}.json").read_text(encoding="utf-8"))
+    ]
+    return json.loads((folder / "nlupp/ontology.json").read_text(encoding="utf-8")), _shuffled(examples)
+
+
+def nlupp_sentences(folder: Path, split: str) -> list[Row]:
+    """As the set has them, each with its `text` and any `intents` and `slots`."""
+    return _nlupp(folder, split)[1]
+
+
+def nlupp_intents(folder: Path, split: str) -> list[Row]:
+    """Yes and no in turn: a sentence with one of its intents, then that question about a sentence without it."""
+    ontology, examples = _nlupp(folder, split)
+    draw = random.Random(0)
+    rows = []
+    for example in examples:
+        if intents := example.get("intents"):
+            intent = draw.choice(intents)
+            question = {"type": "noul", "instructions": ontology["intents"][intent]["description"]}
+            others = [e for e in examples if e["domain"] == example["domain"] and intent not in e.get("intents", [])]
+            rows += [_row(example["text"], question, True), _row(draw.choice(others)["text"], question, False)]
+    return rows
+
+
+def nlupp_fours(folder: Path, split: str) -> list[Row]:
+    """Four yes/no questions a sentence, out of the twelve commonest intents: one or two hold."""
+    ontology, examples = _nlupp(folder, split)
+    counts = Counter(intent for example in _nlupp(folder, "train")[1] for intent in example.get("intents", []))
+    common = [intent for intent, _ in counts.most_common(12)]
+    rows = []
+    for number, example in enumerate(examples):
+        intents = random.Random(number).sample(common, len(common))
+        if held := [intent for intent in intents if intent in example.get("intents", [])][:2]:
+            asked = _shuffled([*held, *(intent for intent in intents if intent not in example["intents"])][:4], number)
+            questions = {
+                name: {"type": "noul", "instructions": ontology["intents"][name]["description"]} for name in asked
+            }
+            labels = {name: name in held for name in asked}
+            rows.append({"state": example["text"], "questions": questions, "labels": labels})
+    return rows
+
+
+def nlupp_multiple(folder: Path, split: str) -> list[Row]:
+    """Any of the ten commonest intents."""
+    ontology, examples = _nlupp(folder, split)
+    counts = Counter(intent for example in _nlupp(folder, "train")[1] for intent in example.get("intents", []))
+    criteria = {intent: ontology["intents"][intent]["description"] for intent, _ in counts.most_common(10)}
+    question = {"type": "choice", "multiple": True, "instructions": INTENT, "criteria": criteria}
+    return [_row(e["text"], question, [each for each in e.get("intents", []) if each in criteria]) for e in examples]
+
+
+def nlupp_spans(folder: Path, split: str) -> list[Row]:
+    """Names, amounts and dates, present and absent in turn."""
+    ontology, examples = _nlupp(folder, split)
+    pairs: list[tuple[Row, Row]] = []
+    for slot, kind in SPAN_SLOTS.items():
+        question = {"type": kind, "instructions": ontology["slots"][slot]["description"]}
+        present = [_row(e["text"], question, e["slots"][slot]["text"]) for e in examples if slot in e.get("slots", {})]
+        absent = [_row(e["text"], question, None) for e in examples if slot not in e.get("slots", {})]
+        pairs += zip(present, absent, strict=False)
+    return [row for pair in _shuffled(pairs) for row in pair]
+
+
+SETS: dict[str, Callable[[Path, str], list[Row]]] = {
+    "banking77": banking,
+    "banking10": lambda folder, split: banking(folder, split, 10),
+    "vader": vader,
+    "nlupp-intents": nlupp_intents,
+    "nlupp-spans": nlupp_spans,
+}
