@@ -5,13 +5,30 @@ LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end
 LOADING_TESTS += $(addprefix tests/hub_audit/test_,hub_protocol.py lock_file.py)
 LOADING_TESTS += tests/system_one/backends/test_contract.py tests/devices/test_kernels.py
 
-.PHONY: demo test lint bench-gpu
+QUICK_TESTS := QUICKLIST
+
+.PHONY: demo playground quick test lint docs bench-gpu
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py
 
+playground: build/demo/inference_metadata.json build/demo-writer/inference_metadata.json
+	$(BIN)/system-one playground build/demo build/demo-writer --folder build/taught
+
+build/demo/inference_metadata.json: | .venv/installed
+	$(BIN)/system-one wrap google/flan-t5-large $(@D) --overwrite
+
+build/demo-writer/inference_metadata.json: | .venv/installed
+	$(BIN)/hf-sedd wrap answerdotai/ModernBERT-base $(@D) --overwrite
+
+quick: lint
+	HF_HUB_OFFLINE=1 $(PYTEST) --quiet $(QUICK_TESTS)
+
+docs: .venv/installed
+	$(BIN)/mkdocs build
+
 # The newer huggingface_hub registers a pytest plugin, whose module the older one lacks.
-test: lint .venv/old/installed
+test: lint docs .venv/old/installed
 	$(PYTEST)
 	PYTHONPATH=$(CURDIR)/.venv/old $(PYTEST) -p no:huggingface_hub $(LOADING_TESTS)
 

@@ -5,6 +5,7 @@ python -m benchmarks.cases CASES
 
 import json
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -16,7 +17,7 @@ def main(cases: Path, backbone: str = "google/flan-t5-large") -> None:
     replies = wrapped(backbone, dtype="float32").system_one_batch((r["state"], {"q": r["question"]}) for r in rows)
     right = 0
     for row, reply in zip(rows, replies, strict=True):
-        answer = reply["answers"]["q"]
+        answer: Any = reply["answers"]["q"]
         value = answer["noul"] >= 0.5 if "noul" in answer else answer[answer["type"]]
         right += value == row["answer"]
         if value != row["answer"]:

@@ -64,7 +64,7 @@ def main(
         samples, drawn = [], Counter[int]()
         for start in range(0, len(prompts), BATCH):
             batch, seen = prompts[start : start + BATCH], list[GenerationStep]()
-            options = {"generator": [seeded(start + row) for row in range(len(batch))], "callback": seen.append}
+            options: Any = {"generator": [seeded(start + row) for row in range(len(batch))], "callback": seen.append}
             samples += model.generate_text(batch, **options | {"temperature": temperature} | SAMPLERS[name])
             for prompt, filled in zip(batch, seen[-1].sequences.tolist(), strict=True):
                 pairs = zip(encode_template(model.tokenizer, model.config, prompt), filled, strict=False)

@@ -76,7 +76,7 @@ def resolving(model: DiffusionModel, prompt: str, **options: Any) -> Iterator[Sn
         found: list[tuple[str, Kind]] = []
         for each, places in groupby(range(len(ids)), kind):
             run = [ids[place] for place in places]
-            found += [("", each)] * len(run) if each == "masked" else [(*after_a_word(tokenizer, [run]), each)]
+            found += [("", each)] * len(run) if each == "masked" else [(after_a_word(tokenizer, [run])[0], each)]
         return found
 
     steps, closed = SimpleQueue[list[int] | None](), Event()

@@ -14,7 +14,11 @@ from playground.teach import teach_view
 from playground.uploads import MAX_MEGABYTES
 from playground.write import write_view
 
-FONTS = [gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"]
+FONTS: list[gr.themes.Font | str] = [
+    gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)),
+    "system-ui",
+    "sans-serif",
+]
 CACHE_SECONDS = 3600  # uploads and downloads are deleted after it
 
 

@@ -51,7 +51,7 @@ def write_view(hosted: Hosted) -> None:
     def run(values: Updates) -> Iterator[Updates]:
         if len(typed := values[prompt] or "") > MAX_CHARACTERS:
             raise Unfit(about_prompt, f"The page takes {MAX_CHARACTERS:,} characters, and this is {len(typed):,}.")
-        snapshots, options = [], SAMPLERS[values[sampler]] | {"seed": values[seed]}
+        snapshots, options = list[hf_sedd.Snapshot](), SAMPLERS[values[sampler]] | {"seed": values[seed]}
         with beside(about_prompt):
             for shown in hf_sedd.resolving(hosted.model, hf_sedd.rewrite_marked(hosted.model, typed), **options):
                 if not snapshots and all(kind != "masked" for _, kind in shown.pieces):

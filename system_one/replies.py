@@ -40,6 +40,7 @@ class Answer(TypedDict, total=False):
     """The probability that a list left one out."""
     box: dict[str, float] | None
     boxes: list[dict[str, float]]
+    count: int
     presence: list[float]
     at_least: bool
     abstained: bool

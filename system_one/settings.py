@@ -109,7 +109,7 @@ class Settings:
     neutral: str = "blanks"
     """The states on which a question's bias toward its options is measured."""
 
-    # docs/accuracy.md says how these were chosen.
+    # docs/defaults.md says how these were chosen.
     sharpness: float = 1.5
     """Log-odds for each standard deviation of the score of one among many options."""
     quoting_bias: float = 1.5

@@ -56,7 +56,7 @@ def predict(
 def predict(model: Model | SystemOne, rows: Data, questions: Questions, **options: Unpack[_Options]) -> Any: ...
 def predict(
     model: Model | SystemOne,
-    rows: Data,
+    rows: Any,
     questions: Questions,
     *,
     keep_columns: bool = False,

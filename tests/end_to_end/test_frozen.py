@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from hub_audit import ArtifactError, describe, verified
 from system_one import SystemOne, SystemOneModel
 from system_one.cli import app
 from tests.commands import runner
@@ -52,3 +53,15 @@ def test_a_calibration_of_version_1_keeps_its_readings_on_a_plain_backbone(store
     model = SystemOneModel.from_pretrained(stored / "system_one")
     engine = SystemOne(model.backbone, model.tokenizer, calibration=stored / "system_one/calibration.json", codes=2)
     assert_same(engine.system_one(STATE, EVERY_TYPE), model.system_one(STATE, EVERY_TYPE))
+
+
+def test_a_sealed_folder_and_a_lock_still_vouch_for_their_bytes(tmp_path):
+    shutil.unpack_archive(FROZEN / "sealed-2-lock-1.zip", tmp_path)
+    locked = {"lock_file": tmp_path / "models.lock", "cache_dir": tmp_path / "cache", "local_files_only": True}
+    assert describe(tmp_path / "sealed").manifest.schema == "hub_audit_artifact_v2"
+    for name, options in ((tmp_path / "sealed", {}), ("someone/model", locked)):
+        with next(Path(verified(name, **options)).rglob("*.safetensors")).open("r+b") as weights:
+            weights.seek(-4, 2)
+            weights.write(bytes(4))
+        with pytest.raises(ArtifactError, match="safetensors"):
+            verified(name, **options)

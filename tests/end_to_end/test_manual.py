@@ -26,7 +26,7 @@ from tests.system_one.server.conftest import serve  # noqa: F401
 from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
 from tests.system_one.tiny_encoders import sentence_encoder_folder, sentencepiece_tokenizer, seq2seq_backbone
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # The build, the two-process tests, the benchmarks and the protocol tests.
 RUN_ELSEWHERE = ("make", "accelerate", "python", "pip", "jevcompat")
@@ -78,13 +78,15 @@ def test_the_snippets_run(page, hub, stand_ins, serve, tmp_path, monkeypatch):  
     noise_picture().save("photo.png")
     blocks = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
     code = "".join(block for _, block in blocks)
-    if " support" in code and "system-one wrap" not in code:
+    if re.search('[ "]support', code) and "system-one wrap" not in code:
         system_one.wrap(CHAT, "support")
     if " sedd-small" in code and "hf-sedd convert" not in code:
         hf_sedd.convert("louaaron/sedd-small", "sedd-small")
     if "--judge gpt2" in code:
         shutil.copytree(stand_ins[CHAT], "gpt2")  # the loopback Hub has no repo without an owner
     monkeypatch.setattr("hf_sedd.likelihood.MIN_DRAWS", 2)
+
+    monkeypatch.setattr("gradio.Blocks.launch", lambda *_, **__: None)  # tests/playground serves it
 
     url, variables = "", {}
     for language, block in blocks:

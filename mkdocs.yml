@@ -1,0 +1,73 @@
+site_name: hf-sedd
+site_dir: build/site
+strict: true
+validation:
+  anchors: warn
+  omitted_files: warn
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+markdown_extensions: [pymdownx.superfences, {toc: {permalink: true}}]
+hooks: [scripts/reference_pages.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            separate_signature: true
+            show_signature_annotations: true
+            members_order: source
+            filters: ["!^_"]
+nav:
+  - Start: index.md
+  - Guides:
+      - guides/sort-tickets.md
+      - guides/extract-fields.md
+      - guides/promise-an-error-rate.md
+      - guides/serve.md
+      - guides/fill-gaps.md
+      - guides/bring-a-checkpoint.md
+      - guides/publish-and-pin.md
+      - guides/several-gpus.md
+      - playground.md
+  - System One:
+      - Questions and answers: system-one.md
+      - backbones.md
+      - frames.md
+      - batch.md
+      - long-documents.md
+      - calibration.md
+      - media.md
+      - system-one-training.md
+      - server.md
+      - defaults.md
+  - Diffusion:
+      - sedd.md
+      - masked-lms.md
+      - converting.md
+      - sedd-evaluation.md
+      - sedd-training.md
+  - Artifacts:
+      - artifacts.md
+      - your-models.md
+      - security.md
+      - checkpoints.md
+      - devices.md
+      - architecture.md
+  - Figures: [accuracy.md, performance.md]
+  - Reference:
+      - api/system_one.md
+      - api/hf_sedd.md
+      - api/hub_audit.md
+      - api/playground.md
+      - api/system-one-command.md
+      - api/hf-sedd-command.md
+      - api/hub-audit-command.md
