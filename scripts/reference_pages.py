@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html import escape
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 import typer
 from mkdocs.structure.files import File, Files
@@ -43,5 +43,6 @@ def _row(parameter: Any) -> str:
     names = [parameter.name.upper()] if is_argument else parameter.opts + parameter.secondary_opts
     default = parameter.show_default if isinstance(parameter.show_default, str) else parameter.default
     shown = "required" if parameter.required else "" if default is None or default is False else escape(str(default))
-    choices = ", ".join(f"`{each}`" for each in getattr(parameter.type, "choices", ()))
+    literals = (each for each in get_args(parameter.type_descriptor.annotation) if isinstance(each, str))
+    choices = ", ".join(f"`{each}`" for each in literals)
     return f"| {', '.join(f'`{name}`' for name in names)} | {shown} | {escape(parameter.help)} {choices} |"

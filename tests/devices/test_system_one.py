@@ -14,7 +14,7 @@ from system_one.training.learner import Batch, Learner
 from tests.compare import assert_same
 from tests.devices import simdev
 from tests.devices.placing import PLACEMENTS, placed
-from tests.system_one import senses
+from tests.system_one import multimodal
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_model
 from tests.system_one.tiny_encoders import embedding_model, sentencepiece_tokenizer, seq2seq_backbone, seq2seq_model
 
@@ -24,8 +24,8 @@ MODELS = {
     "llama": tiny_model,
     "gemma3": partial(tiny_model, architecture="gemma3_text"),
     "lfm2": partial(tiny_model, architecture="lfm2"),
-    "llava": senses.seeing_model,
-    "qwen2 audio": senses.hearing_model,
+    "llava": multimodal.seeing_model,
+    "qwen2 audio": multimodal.hearing_model,
     "t5": seq2seq_model,
     "bart": lambda: SystemOneModel.from_backbone(seq2seq_backbone("bart"), sentencepiece_tokenizer(opens=True)),
     "bert": embedding_model,
@@ -46,8 +46,8 @@ CALLS = {
     "poolings": ("bert, other poolings", {}, [(STATE, OPTIONS)]),
 }
 MEDIA_CALLS = {
-    "picture": ("llava", {}, [("", QUESTIONS, [senses.noise_picture()])]),
-    "sound": ("qwen2 audio", {}, [("", QUESTIONS, [senses.tone(440)])]),
+    "picture": ("llava", {}, [("", QUESTIONS, [multimodal.noise_picture()])]),
+    "sound": ("qwen2 audio", {}, [("", QUESTIONS, [multimodal.tone(440)])]),
 }
 EVERY_CALL = CALLS | MEDIA_CALLS
 
