@@ -20,9 +20,9 @@ def main(
     data: Path,
     out: Path,
     masked_lm: str = "answerdotai/ModernBERT-base",
-    steps: int = 150,
-    batch_size: int = 8,
-    length: int = 64,
+    steps: int = 185,
+    batch_size: int = 4,
+    length: int = 128,
 ) -> None:
     text = (data / "tinyshakespeare.txt").read_text(encoding="utf-8")
     cut = int(0.9 * len(text))
@@ -34,15 +34,18 @@ def main(
         before = hf_sedd.evaluate(hf_sedd.load(base), held_out.read_text(encoding="utf-8"), length=length, draws=4)
         print(f"Before: {before}", flush=True)
 
-        recipe, start = Recipe(steps=steps, batch_size=batch_size, taper=0.3), time.process_time()
+        recipe, times = (
+            Recipe(steps=steps, batch_size=batch_size, taper=0.3, learning_rate=1.5e-4),
+            [time.process_time()],
+        )
         job = Job(
             training, out, recipe, str(base), architecture={"max_position_embeddings": length}, validation=held_out
         )
-        outcome = train(job)
+        outcome = train(job, lambda *_: times.append(time.process_time()))
         assert outcome
     lower = 1 - outcome.bound.bits_per_token / before.bits_per_token
     print(
-        f"After: {outcome.bound}\nThat is {lower:.1%} lower, in {(time.process_time() - start) / 60:.1f} CPU minutes."
+        f"After: {outcome.bound}\nThat is {lower:.1%} lower, in {(times[-1] - times[0]) / 60:.1f} CPU minutes of training."
     )
 
 

@@ -135,7 +135,7 @@ class Layout:
 
     def _kinds(self, asked: Asked) -> dict[str, Any]:
         kinds = {"answer": asked.kind, "probability": float}
-        if isinstance(asked.question, Number | Date):
+        if isinstance(getattr(asked.question, "item", asked.question), Number | Date):
             kinds["text"] = list[str] if asked.fields.get("multiple") else str
         if self.probabilities:
             kinds |= {f"probability.{name}": float for name in asked.option_names.values()}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from hub_audit.records.formats import read_records
 from hub_audit.records.source import Source, column_name, require_tables
+from hub_audit.records.table import is_blank
 from hub_audit.records.values import json_value
 from system_one.batch.outputs import SEPARATORS, TABLE_WRITERS
 from system_one.batch.records import Record, Spreadsheet, flat
@@ -31,7 +33,7 @@ def read_table(
     """Reads a file of rows whose columns are not known yet, in any format that `batch` reads.
 
     The header is the first line that has `column`. Without one, it is the first that has `text` or `state`, else the
-    first of several cells that ends in a filled one, else the first that is not blank.
+    first with several filled cells if most rows have several too, else the first that is not blank.
 
     Args:
         path: The file.
@@ -45,19 +47,13 @@ def read_table(
     Raises:
         ValueError: If the file or one of its rows cannot be read, or it has no rows or too many.
     """
-    known = [column_name(column)] if column else USUAL_STATE_KEYS
-    rules: list[Rule] = [lambda cells: any(name in cells for name in known)]
-    if not column:
-        rules += [lambda cells: sum(map(bool, cells)) > 1 and bool(cells[-1]), any]
     name = Path(path).name
-    for rule in rules:
+
+    def read(rule: Rule) -> list[tuple[int, dict[str, Any] | str]]:
         source = _Ruled(Path(path), encoding, wanted=column or "a column's name", name=name, rule=rule)
-        try:
-            records = list(islice(read_records(source), max_rows and max_rows + 1))
-            break
-        except ValueError:
-            if rule is rules[-1]:
-                raise
+        return list(islice(read_records(source), max_rows and max_rows + 1))
+
+    records = read(lambda cells: column_name(column) in cells) if column else _under_likeliest_header(read)
     if not records:
         raise ValueError(f"{name} has no rows.")
     if max_rows and len(records) > max_rows:
@@ -68,6 +64,17 @@ def read_table(
             raise ValueError(f"{name}, line {line}, cannot be read: {record}.")
         rows.append({key: flat(cell) for key, cell in record.items()})
     return rows
+
+
+def _under_likeliest_header(read: Callable[[Rule], list[Any]]) -> list[Any]:
+    with suppress(ValueError):
+        return read(lambda cells: any(key in cells for key in USUAL_STATE_KEYS))
+    with suppress(ValueError):
+        records = read(lambda cells: sum(map(bool, cells)) > 1)
+        wide = [isinstance(each, str) or sum(not is_blank(cell) for cell in each.values()) > 1 for _, each in records]
+        if 2 * sum(wide) > len(wide):  # or it was a text with a semicolon, in a table of one column
+            return records
+    return read(any)
 
 
 def write_table(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -> None:

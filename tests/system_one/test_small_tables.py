@@ -23,6 +23,11 @@ def test_the_header_is_found_without_knowing_a_column(text, tmp_path):
     assert read_table(tmp_path / "rows.csv") == ROWS
 
 
+def test_a_text_with_a_separator_is_not_taken_for_the_header(tmp_path):
+    (tmp_path / "rows.csv").write_text("body\nLate; sorry\nFine\nGood\n")
+    assert [row["body"] for row in read_table(tmp_path / "rows.csv")] == ["Late; sorry", "Fine", "Good"]
+
+
 def test_a_title_that_looks_like_a_header_is_refused_until_a_column_is_named(tmp_path):
     (path := tmp_path / "rows.csv").write_text("Tickets, March\nn,body,team\n1,Late,shipping\n")
     with pytest.raises(ValueError, match="line 2"):

@@ -92,7 +92,8 @@ def test_a_stranger_loads_it_from_the_hub_and_saves_it_again(saved, asked, expec
 
 
 def test_an_artifact_carries_only_its_own_backend(kind, saved):
-    assert [name for name in BUILDERS if [*saved.glob(f"system_one__backends__{name}*")]] == [kind]
+    code = (saved / "modeling_system_one.py").read_text()
+    assert [name for name in BUILDERS if f"\n# system_one/backends/{name}" in code] == [kind]
 
 
 @pytest.mark.parametrize("state", ["", " \n\u200b", {}, {"text": "", "tags": [None]}])

@@ -133,7 +133,7 @@ def test_requests_that_arrive_during_a_long_one_end_shortest_first():
     model, middling = tiny_model(), {"q": taught(30)}
     assert LANE_TOKENS[0] < model.engine.prepare(STATE, middling, token_limit=LANE_TOKENS[1]).first_use_tokens
     rush = Rush(model, {"q": taught(150)}, middling, SHORT)
-    rush.run({"q": choice(60)})
+    rush.run({"q": taught(140)})
     assert list(rush.replied_after) == [3, 2, 0, 1]
 
 
