@@ -5,7 +5,10 @@ LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end
 LOADING_TESTS += $(addprefix tests/hub_audit/test_,hub_protocol.py lock_file.py)
 LOADING_TESTS += tests/system_one/backends/test_contract.py tests/devices/test_kernels.py
 
-QUICK_TESTS := QUICKLIST
+QUICK_TESTS := tests/hub_audit/checkpoints $(patsubst %,tests/hub_audit/test_%.py,bundle differences lock_file publishing weights)
+QUICK_TESTS += $(patsubst %,tests/system_one/test_%.py,answers commands extract files formats intake lists metrics new_type parsing values)
+QUICK_TESTS += $(patsubst %,tests/hf_sedd/test_%.py,convert corpus generation legacy pipeline reference successors)
+QUICK_TESTS += $(patsubst %,tests/end_to_end/test_%.py,frozen main_job released_names)
 
 .PHONY: demo playground quick test lint docs bench-gpu
 

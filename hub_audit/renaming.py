@@ -14,7 +14,7 @@ def formerly(**new_names: str) -> Callable[[T], T]:
     def decorate(target: Any) -> Any:
         if isinstance(target, type):
             for old, new in new_names.items():
-                setattr(target, old, property(attrgetter(new), lambda self, value, new=new: setattr(self, new, value)))  # type: ignore[misc]
+                setattr(target, old, vars(target)[new] if callable(vars(target).get(new)) else _forwarding(new))
             target.__init__ = decorate(target.__init__)  # type: ignore[misc]
             return target
 
@@ -26,3 +26,7 @@ def formerly(**new_names: str) -> Callable[[T], T]:
         return call
 
     return decorate
+
+
+def _forwarding(name: str) -> property:
+    return property(attrgetter(name), lambda self, value: setattr(self, name, value))

@@ -76,6 +76,11 @@ def check_lock(
 ) -> list[Locked]:
     """Hash the locked files of these repos, or of all. What is cached needs no connection, and the rest is fetched.
 
+    Args:
+        *repos: Hub repos that the lock holds.
+        lock_file: By default the nearest `models.lock` in or above the working folder.
+        token: For private and gated repos. By default the one that is logged in.
+
     Returns:
         The entries that were checked.
 

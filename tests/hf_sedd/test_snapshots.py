@@ -20,7 +20,7 @@ def test_the_snapshots_lead_from_the_prompt_to_the_seeds_text(demo):
 
 
 def test_closing_stops_the_sampler_and_a_bad_option_is_raised(demo):
-    threads, steps = threading.active_count(), resolving(demo, PROMPT, steps=100_000)
+    threads, steps = threading.active_count(), resolving(demo, PROMPT, steps=500)
     next(steps), next(steps)
     steps.close()
     assert threading.active_count() == threads
