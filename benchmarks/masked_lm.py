@@ -44,9 +44,8 @@ def main(
         outcome = train(job, lambda *_: times.append(time.process_time()))
         assert outcome
     lower = 1 - outcome.bound.bits_per_token / before.bits_per_token
-    print(
-        f"After: {outcome.bound}\nThat is {lower:.1%} lower, in {(times[-1] - times[0]) / 60:.1f} CPU minutes of training."
-    )
+    print(f"After: {outcome.bound}")
+    print(f"That is {lower:.1%} lower, in {(times[-1] - times[0]) / 60:.1f} CPU minutes of training.")
 
 
 if __name__ == "__main__":

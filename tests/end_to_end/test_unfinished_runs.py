@@ -23,6 +23,7 @@ from tests.end_to_end.test_interruptions import kill_points
 from tests.hf_sedd.reference import FIXTURES, TOKENIZER
 from tests.hf_sedd.tiny import tiny_model as tiny_sedd
 from tests.loopback_hub import read_folder
+from tests.stranger import CHECKOUT
 from tests.system_one.tiny import EVERY_TYPE
 from tests.system_one.tiny import tiny_model as tiny_system_one
 
@@ -187,7 +188,7 @@ def test_a_second_run_is_refused_and_does_the_first_no_harm(run, unbroken, stran
         (audit_app, ["convert", FIXTURES / "uniform/pytorch_model.bin", "OUT"]),
         (audit_app, ["convert", FIXTURES / "uniform/pytorch_model.bin", "OUT/model.safetensors"]),
         (system_one_app, ["wrap", "./never-read", "OUT"]),
-        (system_one_app, ["calibrate", "./never-read", "never-read.jsonl", "OUT"]),
+        (system_one_app, ["calibrate", "./never-read", CHECKOUT / "examples/tickets.csv", "OUT"]),
     ],
 )
 def test_no_command_writes_where_another_is_writing(tmp_path, app, command):
