@@ -37,7 +37,9 @@ def test_a_download_that_fails_once_succeeds_on_retry(hub, stranger, family, pri
 
 def test_eight_processes_cold_load_one_repo(hub, stranger, family, pristine, expected):
     hub.put(REPO, pristine())
-    assert_same(stranger.run_together(LOAD + family.use, 8, source=REPO, options={}), [expected] * 8)
+    # They share the Hub's cache, but not that of modules, which transformers writes without a lock.
+    apart = "import os, transformers.dynamic_module_utils as code; code.HF_MODULES_CACHE += str(os.getpid())\n"
+    assert_same(stranger.run_together(apart + LOAD + family.use, 8, source=REPO, options={}), [expected] * 8)
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_the_example_goes_from_a_frame_to_the_hub_in_25_lines(hub, stand_ins, st
 def test_the_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
         headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(errors="replace"), re.MULTILINE)
-        assert heading in ("", *(each.lower().replace(" ", "-") for each in headings))
+        assert heading in ("", *(re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings))
 
 
 def test_the_other_examples_run(hub, stand_ins, tmp_path, monkeypatch, capsys):
