@@ -20,9 +20,10 @@ def main(
     data: Path,
     out: Path,
     masked_lm: str = "answerdotai/ModernBERT-base",
-    steps: int = 185,
-    batch_size: int = 4,
-    length: int = 128,
+    steps: int = 150,
+    batch_size: int = 8,
+    length: int = 64,
+    learning_rate: float = 1e-4,
 ) -> None:
     text = (data / "tinyshakespeare.txt").read_text(encoding="utf-8")
     cut = int(0.9 * len(text))
@@ -35,7 +36,7 @@ def main(
         print(f"Before: {before}", flush=True)
 
         recipe, times = (
-            Recipe(steps=steps, batch_size=batch_size, taper=0.3, learning_rate=1.5e-4),
+            Recipe(steps=steps, batch_size=batch_size, taper=0.3, learning_rate=learning_rate),
             [time.process_time()],
         )
         job = Job(
