@@ -20,7 +20,7 @@ def main(
     data: Path,
     out: Path,
     masked_lm: str = "answerdotai/ModernBERT-base",
-    steps: int = 150,
+    steps: int = 195,
     batch_size: int = 8,
     length: int = 64,
     learning_rate: float = 1e-4,
