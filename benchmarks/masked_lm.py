@@ -20,7 +20,7 @@ def main(
     data: Path,
     out: Path,
     masked_lm: str = "answerdotai/ModernBERT-base",
-    steps: int = 195,
+    steps: int = 235,
     batch_size: int = 8,
     length: int = 64,
     learning_rate: float = 1e-4,
