@@ -49,7 +49,7 @@ class OriginalFiles:
     @classmethod
     def inside(cls, source: Source) -> "OriginalFiles":
         if isinstance(source, HubSource):
-            names = source.listing or list(HUB_WEIGHTS)
+            names = list(filter(source.has, HUB_WEIGHTS)) or source.listing or list(HUB_WEIGHTS)
         else:
             paths = (*source.folder.glob("*"), *source.folder.glob("checkpoints*/*"))
             names = [path.relative_to(source.folder).as_posix() for path in paths]

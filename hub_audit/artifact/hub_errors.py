@@ -26,6 +26,10 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, UNREACHABLE)
 
 
+def is_not_found(error: BaseException) -> bool:
+    return isinstance(error, HfHubHTTPError) and error.response.status_code == 404
+
+
 @contextmanager
 def plain_hub_errors(repo_id: str) -> Iterator[None]:
     """Re-raises whatever the Hub client raises as an OSError that a user can act on."""

@@ -10,17 +10,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import HfApi, constants, hf_hub_download
+from huggingface_hub import HfApi, constants, hf_hub_download, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RemoteEntryNotFoundError, RevisionResolutionError
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import validate_repo_id
 
-from hub_audit.artifact.hub_errors import UNREACHABLE, is_outage, plain_hub_errors
-from hub_audit.artifact.layout import is_loadable, loadable_files
+from hub_audit.artifact.hub_errors import UNREACHABLE, is_not_found, is_outage, plain_hub_errors
+from hub_audit.artifact.layout import CONFIG, MANIFEST, is_loadable, loadable_files
 
 COMMIT = re.compile("[0-9a-f]{40}")
 DOWNLOAD_THREADS = 8
 HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_download")
+NO_LISTING = (
+    "The Hub serves the files of {} but no list of them, as some mirrors do, so stray files cannot be ruled out. "
+    "Set HF_ENDPOINT to one that lists a commit, or download the repo to a folder and use that."
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Source:
 
     def loadable_files(self) -> set[str]:
         return loadable_files(self.folder)
+
+    def listed_names(self) -> list[str]:
+        """The files that the source is known to hold, whether or not they are in `folder` yet."""
+        return []
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -61,29 +69,39 @@ class HubSource(Source):
 
     def loadable_files(self) -> set[str]:
         cached = super().loadable_files() if self.folder.is_dir() else set()
-        return cached | set(filter(is_loadable, self.listing))
+        return cached | set(filter(is_loadable, self.listed_names()))
 
     def has(self, name: str) -> bool:
-        if super().has(name) or name in self.listing:
+        """Asks for the file itself, as transformers does: a mirror may serve a commit's files and no list of them."""
+        if super().has(name):
             return True
-        if not (self.offline or self.listing):  # a listing that failed does not show that the file is absent
+        if not self.offline:
             with plain_hub_errors(self.repo_id), suppress(*UNREACHABLE):
                 return HfApi(token=self.token).file_exists(self.repo_id, name, revision=self.commit)
         return False
 
-    @cached_property
-    def listing(self) -> list[str]:
-        """The commit's file names. Empty offline, and in an outage unless `live`: only cached files can be read."""
-        if self.offline:
+    def listed_names(self) -> list[str]:
+        if self.listing is None:  # nothing but the cached files can reach a loader, and those are checked
             return []
+        return self.listing
+
+    @cached_property
+    def listing(self) -> list[str] | None:
+        """The commit's file names. None offline, and in an outage unless `live`. Any other failure is an error."""
+        if self.offline:
+            return None
         with plain_hub_errors(self.repo_id):
             try:
                 info = HfApi(token=self.token).model_info(self.repo_id, revision=self.commit)
             except (HfHubHTTPError, *UNREACHABLE) as error:
-                if self.live or not is_outage(error):
-                    raise
-                return []
-        return [file.rfilename for file in info.siblings or ()]
+                if is_outage(error) and not self.live:
+                    return None
+                if is_not_found(error) and self.has(MANIFEST):
+                    raise OSError(NO_LISTING.format(self.repo_id)) from error
+                raise
+        if info.siblings is None:
+            raise OSError(NO_LISTING.format(self.repo_id))
+        return [file.rfilename for file in info.siblings]
 
     def _download(self, name: str) -> None:
         with suppress(RemoteEntryNotFoundError):
@@ -155,6 +173,11 @@ def _resolve(api: HfApi, repo_id: str, revision: str | None, cache: Path, offlin
         if is_outage(error):
             with suppress(RevisionResolutionError):
                 return _resolve(api, repo_id, revision, cache, offline=True)
+        elif is_not_found(error):  # a mirror may tell the commit only along with a file
+            with suppress(HfHubHTTPError):
+                config = api.get_hf_file_metadata(url=hf_hub_url(repo_id, CONFIG, revision=revision))
+                if config.commit_hash and COMMIT.fullmatch(config.commit_hash):
+                    return config.commit_hash
         raise
 
 

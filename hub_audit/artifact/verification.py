@@ -12,7 +12,7 @@ from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import SCHEMA, FileRecord, Manifest, read_manifest
-from hub_audit.artifact.sources import HubSource, Source
+from hub_audit.artifact.sources import Source
 from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.artifact.weights import WeightScan, scan_weights
 
@@ -98,7 +98,7 @@ def files_to_list(source: Source, manifest: Manifest) -> set[str]:
         return source.loadable_files()
     from hub_audit.artifact.contents import model_files  # a model's own code has no use for it
 
-    return model_files(source.folder, source.listing if isinstance(source, HubSource) else ())
+    return model_files(source.folder, source.listed_names())
 
 
 def size_fault(name: str, record: FileRecord, size: int) -> Fault | None:

@@ -67,7 +67,7 @@ def _deletions(head: HubSource, manifest: Manifest, uploads: set[str], overwrite
         )
     if previous is None or previous.sha256 != manifest.sha256:
         owned.add(SIGNATURE)
-    return sorted((owned | foreign).intersection(head.listing) - uploads)
+    return sorted((owned | foreign).intersection(head.listed_names()) - uploads)
 
 
 def _card(folder: Path, head: HubSource | None) -> bytes | None:
@@ -84,4 +84,4 @@ def _card(folder: Path, head: HubSource | None) -> bytes | None:
 
 
 def _remote_file(head: HubSource | None, name: str) -> bytes | None:
-    return (head.fetch([name]) / name).read_bytes() if head and name in head.listing else None
+    return (head.fetch([name]) / name).read_bytes() if head and name in head.listed_names() else None

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from hub_audit.artifact.contents import model_files
 from hub_audit.artifact.references import is_settings, outside_code
-from hub_audit.artifact.sources import HubSource
 from hub_audit.hub.differences import Change, code_changes
 from hub_audit.hub.names import open_named, scratch_cache
 from hub_audit.modeling.amalgamation.joining import joined_code, left_out_modules
@@ -56,7 +55,7 @@ def review_code(artifact: str | os.PathLike[str]) -> CodeReview:
     """
     with scratch_cache() as cache:
         source = open_named(artifact, cache_dir=cache)
-        names = model_files(source.folder, source.listing if isinstance(source, HubSource) else ())
+        names = model_files(source.folder, source.listed_names())
         scripts, settings = (
             sorted(name for name in names if name.lower().endswith(".py")),
             {*filter(is_settings, names)},
