@@ -24,7 +24,7 @@ def audit_view(hosted: Hosted) -> None:
             Manifest_digest=manifest.sha256,
             Commit=hosted.description.commit,
             Made_from=manifest.provenance.get("source"),
-            Licence=manifest.provenance.get("license"),
+            Licence=manifest.provenance.get("license_name") or manifest.provenance.get("license"),
             Written_by=", ".join(f"{name} {version}" for name, version in manifest.written_by.items()),
         )
         + markup.table(("File", "Bytes", "SHA-256"), files),

@@ -74,7 +74,7 @@ def _model(source: Source, manifest: Manifest, config: Json, data: list[Json]) -
         manifest.sha256,
         version=source.commit,
         purl=_purl(source.repo_id, source.commit),
-        licenses=_licences(manifest.provenance.get("license")),
+        licenses=_licences(manifest.provenance),
         modelCard={"modelParameters": parameters},
         properties=[{"name": "hub-audit:family", "value": manifest.family}],
         components=[_component("file", f"file:{name}", name, each.sha256) for name, each in manifest.files.items()],
@@ -113,15 +113,16 @@ def _component(kind: str, reference: str, name: str, sha256: object = None, **de
     return {"type": kind, "bom-ref": reference, "name": name, **_known(hashes=hashes, **details)}
 
 
-def _licences(stated: object) -> list[Json]:
+def _licences(origin: Json) -> list[Json]:
     """By its SPDX id if it has one. Many licences of models have none."""
-    if not (name := _text(stated)):
+    name = _text(origin.get("license_name")) or _text(origin.get("license"))
+    if not name:
         return []
     with suppress(InvalidLicenseExpression):
         spdx = canonicalize_license_expression(name)
         if spdx.lower() == name.lower() and not any(sign in spdx for sign in (" ", "+", "(", "LicenseRef-")):
             return [{"license": {"id": spdx}}]
-    return [{"license": {"name": name}}]
+    return [{"license": _known(name=name, url=_text(origin.get("license_link")))}]
 
 
 def _purl(repo_id: str | None, commit: str | None) -> str | None:

@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import yaml
 from huggingface_hub.repocard import REGEX_YAML_BLOCK
 
 from hub_audit.artifact.hashing import sha256_file
-from hub_audit.artifact.layout import CARD
+from hub_audit.artifact.layout import CARD, is_inside
 from hub_audit.artifact.sources import Source, open_source
 from hub_audit.hub.names import is_repo_id
+
+LICENCE_KEYS = ("license", "license_name", "license_link")
 
 
 def describe_source(
@@ -25,11 +28,12 @@ def describe_source(
     path = Path(name_or_dir).expanduser()
     source = Source(path.parent) if path.is_file() else open_source(name_or_dir, revision=revision)
     # A card that merely lies beside a lone checkpoint file may describe something else.
-    licence = None if path.is_file() else card_facts(source).get("license")
+    stated = {} if path.is_file() else card_facts(source)
+    licence = {"license": None} | {key: stated[key] for key in LICENCE_KEYS if key in stated}
     if source.repo_id:
-        return {"source": source.repo_id, "revision": source.commit, "license": licence}
+        return {"source": source.repo_id, "revision": source.commit, **licence}
     paths = [source.folder / file if (source.folder / file).is_file() else Path(file) for file in files]
-    return {"files": {_name(file, source.folder): sha256_file(file) for file in sorted(paths)}, "license": licence}
+    return {"files": {_name(file, source.folder): sha256_file(file) for file in sorted(paths)}, **licence}
 
 
 def _name(file: Path, folder: Path) -> str:
@@ -38,7 +42,7 @@ def _name(file: Path, folder: Path) -> str:
 
 
 def card_facts(source: Source) -> dict[str, Any]:
-    """The `license`, `datasets` and `base_model` that the card states. Nothing, if there is none that can be read."""
+    """The licence, `datasets` and `base_model` that the card states. Nothing, if there is none that can be read."""
     stated: dict[str, Any] = {}
     with suppress(OSError, ValueError, yaml.YAMLError):
         text = (source.fetch([CARD]) / CARD).read_text("utf-8-sig")
@@ -50,6 +54,14 @@ def card_facts(source: Source) -> dict[str, Any]:
         facts[key] = [value for value in values if isinstance(value, str) and (key == "license" or is_repo_id(value))]
     if len(licences := facts.pop("license", [])) == 1:
         facts["license"] = licences[0]
+    if facts.get("license") == "other":  # the Hub's word for a licence that the card names itself
+        name, link = stated.get("license_name"), stated.get("license_link")
+        if isinstance(name, str):
+            facts["license_name"] = name
+        if isinstance(link, str) and link.startswith(("https://", "http://")):
+            facts["license_link"] = link
+        elif isinstance(link, str) and source.repo_id and is_inside(link):  # a file of that repo
+            facts["license_link"] = f"https://huggingface.co/{source.repo_id}/blob/{source.commit}/{quote(link)}"
     return {key: value for key, value in facts.items() if value}
 
 
