@@ -108,6 +108,7 @@ class LoopbackHub:
         self.repos, self.large_files, self.hooks = {}, {}, []
         self.requests = []  # each as "METHOD /path"
         self.page_size = 1000
+        self.names_absent_files = True  # a mirror may answer with a bare 404
 
     def put(self, repo_id, files, branch="main"):
         """Commit a folder, or a dict of name to bytes, as the repo's whole content. Returns the commit."""
@@ -270,6 +271,8 @@ class LoopbackHub:
             raise Refusal(403 if sent.token else 401, "GatedRepo")
         commit = self.repos[repo_id].resolve(revision)
         content, headers = self.files(repo_id, commit).get(name), {"X-Repo-Commit": commit}
+        if content is None and not self.names_absent_files:
+            raise Refusal(404)
         if content is None:
             return Reply(b"", headers | {"X-Error-Code": "EntryNotFound"}, 404)
         entry = tree_entry(name, content)

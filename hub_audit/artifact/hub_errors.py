@@ -9,6 +9,7 @@ from huggingface_hub.errors import (
     LocalEntryNotFoundError,
     LocalTokenNotFoundError,
     OfflineModeIsEnabled,
+    RemoteEntryNotFoundError,
     RepositoryNotFoundError,
     RevisionNotFoundError,
     RevisionResolutionError,
@@ -28,6 +29,19 @@ def is_outage(error: BaseException) -> bool:
 
 def is_not_found(error: BaseException) -> bool:
     return isinstance(error, HfHubHTTPError) and error.response.status_code == 404
+
+
+@contextmanager
+def unless_file_is_absent() -> Iterator[None]:
+    """Swallows the answer that a file is not there. The Hub says what it did not find, and a mirror only says 404."""
+    try:
+        yield
+    except RemoteEntryNotFoundError:
+        pass
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        answer = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error
+        if type(answer) is not HfHubHTTPError or not is_not_found(answer):
+            raise
 
 
 @contextmanager

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import HfApi, constants, hf_hub_download, hf_hub_url
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RemoteEntryNotFoundError, RevisionResolutionError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RevisionResolutionError
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import validate_repo_id
 
-from hub_audit.artifact.hub_errors import UNREACHABLE, is_not_found, is_outage, plain_hub_errors
+from hub_audit.artifact.hub_errors import UNREACHABLE, is_not_found, is_outage, plain_hub_errors, unless_file_is_absent
 from hub_audit.artifact.layout import CONFIG, MANIFEST, is_loadable, loadable_files
 
 COMMIT = re.compile("[0-9a-f]{40}")
@@ -76,7 +76,7 @@ class HubSource(Source):
         if super().has(name):
             return True
         if not self.offline:
-            with plain_hub_errors(self.repo_id), suppress(*UNREACHABLE):
+            with plain_hub_errors(self.repo_id), suppress(*UNREACHABLE), unless_file_is_absent():
                 return HfApi(token=self.token).file_exists(self.repo_id, name, revision=self.commit)
         return False
 
@@ -104,7 +104,7 @@ class HubSource(Source):
         return [file.rfilename for file in info.siblings]
 
     def _download(self, name: str) -> None:
-        with suppress(RemoteEntryNotFoundError):
+        with unless_file_is_absent():
             hf_hub_download(
                 self.repo_id,
                 name,

@@ -40,6 +40,7 @@ def save_masked_lm(folder):
 def test_wrapping_through_a_mirror_gives_what_the_folder_gives(hub, tmp_path, missing, save, wrap):
     commit = hub.put(REPO, save(tmp_path / "backbone"))
     hub.fail(missing, 404)
+    hub.names_absent_files = False
 
     mirrored, local = wrap(REPO, tmp_path / "mirrored"), wrap(tmp_path / "backbone", tmp_path / "local")
 
@@ -59,6 +60,7 @@ def test_converting_needs_no_listing(hub, tmp_path):
     fixtures = Path(__file__).parents[1] / "hf_sedd/fixtures"
     commit = hub.put(REPO, fixtures / "hub-layout")
     hub.fail(COMMIT_LISTING, 404)
+    hub.names_absent_files = False
     hf_sedd.convert(REPO, tmp_path / "out", tokenizer=fixtures / "tokenizer")
     assert commit in (tmp_path / "out/inference_metadata.json").read_text()
 
