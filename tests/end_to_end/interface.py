@@ -1,7 +1,6 @@
-"""All that a program can be written against. `python tests/end_to_end/interface.py` prints it, to freeze a release."""
+"""What the manual shows, and a program can therefore be written against, as lines that a release freezes."""
 
 import inspect
-import pkgutil
 from importlib import import_module
 
 import typer
@@ -15,11 +14,8 @@ def parameters(function):
         found = inspect.signature(function).parameters.values()
     except ValueError:
         return []
-    former = getattr(function.__init__ if inspect.isclass(function) else function, "former_names", {})
     spelt = {
-        each: "**"
-        if each.kind is each.VAR_KEYWORD
-        else former.get(each.name, each.name) + "=" * (each.default is not each.empty)
+        each: "**" if each.kind is each.VAR_KEYWORD else each.name + "=" * (each.default is not each.empty)
         for each in found
         if each.kind is not each.VAR_POSITIONAL
     }
@@ -28,22 +24,20 @@ def parameters(function):
 
 
 def names():
+    """Each export, and the members of an exported class that the reference shows: those with a docstring."""
     for package in map(import_module, PACKAGES):
-        yield from (f"{package.__name__}:{name}" for name in package.__all__)
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            if not module.name.endswith("__main__"):
-                yield from _defined_in(import_module(module.name))
-
-
-def _defined_in(module):
-    for name, value in vars(module).items():
-        if not name.startswith("_") and callable(value) and getattr(value, "__module__", None) == module.__name__:
-            yield " ".join([f"{module.__name__}:{name}", *parameters(value)])
+        for name in package._HOMES:
+            value, path = getattr(package, name), f"{package.__name__}:{name}"
+            yield " ".join([path, *parameters(value)]) if callable(value) else path
             for member, held in vars(value).items() if inspect.isclass(value) else ():
-                if not member.startswith("_") and isinstance(held, property):
-                    yield f"{module.__name__}:{name}.{member}"
-                elif not member.startswith("_") and inspect.isroutine(held) and callable(getattr(value, member)):
-                    yield " ".join([f"{module.__name__}:{name}.{member}", *parameters(getattr(value, member))])
+                if member.startswith("_") or not getattr(held, "__doc__", None):
+                    continue
+                if f"def {member}(" not in inspect.getsource(value):  # the reference is made from the source
+                    continue
+                if isinstance(held, property):
+                    yield f"{path}.{member}"
+                elif inspect.isroutine(held) and callable(getattr(value, member)):
+                    yield " ".join([f"{path}.{member}", *parameters(getattr(value, member))])
 
 
 def flags():
@@ -63,5 +57,5 @@ def routes():
         yield from (f"$ {method} {route.path}" for method in sorted(route.methods))
 
 
-if __name__ == "__main__":
-    print(*names(), *flags(), *routes(), sep="\n")
+def public_interface():
+    return [*names(), *flags(), *routes()]

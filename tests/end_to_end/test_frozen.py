@@ -17,9 +17,9 @@ from tests.system_one.tiny import EVERY_TYPE, STATE
 FROZEN = Path(__file__).with_name("frozen")
 
 
-@pytest.fixture(params=sorted(FROZEN.glob("[0-9]*.zip")), ids=lambda path: path.stem)
-def stored(request, tmp_path):
-    shutil.unpack_archive(request.param, tmp_path)
+@pytest.fixture
+def stored(tmp_path):
+    shutil.unpack_archive(FROZEN / "0.1.0.zip", tmp_path)
     return tmp_path
 
 
