@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from hub_audit.aliases import keep_importable
 from hub_audit.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
@@ -45,9 +44,6 @@ _HOMES = {
     "Bound": "hf_sedd.likelihood",
     "GenerationOptions": "hf_sedd.generation.options",
 }
-MOVED_MODULES = {"hf_sedd.generation.canvas": "hf_sedd.generation.infilling"}
-
-keep_importable(MOVED_MODULES)
 if not TYPE_CHECKING:  # or a misspelt name would pass for one
     __all__ = list(_HOMES)
     __getattr__ = lazy_exports(__name__, _HOMES)

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from hub_audit.aliases import keep_importable
 from hub_audit.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
@@ -55,39 +54,6 @@ _HOMES = {
     "Audit": "hub_audit.hub.auditing",
     "Publication": "hub_audit.hub.publishing",
 }
-MOVED_MODULES: dict[str, str | tuple[str, ...]] = {
-    "hub_audit.auditing": "hub_audit.hub.auditing",
-    "hub_audit.backbones": "hub_audit.modeling.backbones",
-    "hub_audit.bundle": ("hub_audit.artifact.running", "hub_audit.modeling.bundle", "hub_audit.retired"),
-    "hub_audit.card_text": "hub_audit.hub.card_text",
-    "hub_audit.cards": ("hub_audit.hub.cards", "hub_audit.modeling.output"),
-    "hub_audit.checkpoints.commands": "hub_audit.commands.checkpoints",
-    "hub_audit.checkpoints.records": "hub_audit.artifact.tensors",
-    "hub_audit.checkpoints.safetensors": "hub_audit.artifact.header",
-    "hub_audit.commit_plan": "hub_audit.hub.commit_plan",
-    "hub_audit.differences": "hub_audit.hub.differences",
-    "hub_audit.errors": "hub_audit.artifact.errors",
-    "hub_audit.hashing": "hub_audit.artifact.hashing",
-    "hub_audit.hub_errors": "hub_audit.artifact.hub_errors",
-    "hub_audit.layout": "hub_audit.artifact.layout",
-    "hub_audit.listing": "hub_audit.hub.listing",
-    "hub_audit.loading": ("hub_audit.artifact.verification", "hub_audit.modeling.loading"),
-    "hub_audit.locks": "hub_audit.artifact.writers",
-    "hub_audit.manifest": "hub_audit.artifact.manifest",
-    "hub_audit.model": "hub_audit.modeling.model",
-    "hub_audit.provenance": "hub_audit.hub.provenance",
-    "hub_audit.publishing": "hub_audit.hub.publishing",
-    "hub_audit.saving": "hub_audit.modeling.saving",
-    "hub_audit.signing": "hub_audit.hub.signing",
-    "hub_audit.sources": "hub_audit.artifact.sources",
-    "hub_audit.staging": "hub_audit.modeling.staging",
-    "hub_audit.streaming": "hub_audit.modeling.streaming",
-    "hub_audit.verification": "hub_audit.artifact.verification",
-    "hub_audit.weights": "hub_audit.artifact.weights",
-    "hub_audit.wrapping": "hub_audit.modeling.wrapping",
-}
-
-keep_importable(MOVED_MODULES)
 
 if not TYPE_CHECKING:  # or a misspelt name would pass for one
     __all__ = [name for name in _HOMES if name != "sign"]  # it needs an extra

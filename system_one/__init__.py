@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from hub_audit.aliases import keep_importable
 from hub_audit.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
@@ -77,22 +76,6 @@ _HOMES = {
     "Extraction": "system_one.api.extracting",
     "Evidence": "system_one.api.extracting",
 }
-MOVED_MODULES = {
-    "system_one.execution": "system_one.backends.causal",
-    "system_one.execution.backbone": "system_one.backends.causal.backbone",
-    "system_one.execution.batching": "system_one.backends.batching",
-    "system_one.execution.executor": "system_one.backends.causal.executor",
-    "system_one.execution.masks": "system_one.backends.causal.masks",
-    "system_one.execution.strategies": "system_one.backends.causal.strategies",
-    "system_one.execution.tree": "system_one.backends.tree",
-    "system_one.files.questions": "system_one.intake.files",
-    "system_one.files.table": "hub_audit.records.table",
-    "system_one.media.senses": "system_one.media.processing",
-    "system_one.prompting.frame": "system_one.prompting.template",
-    "system_one.prompting.scene": "system_one.prompting.builder",
-}
-
-keep_importable(MOVED_MODULES)
 
 if not TYPE_CHECKING:  # or a misspelt name would pass for one
     __all__ = [name for name in _HOMES if name != "SystemOneClassifier"]  # it needs an extra

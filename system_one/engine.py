@@ -90,7 +90,6 @@ class SystemOne:
     def _assemble(self, token_budget: int, calibration: Calibration | None) -> None:
         kind = backend_class(self.settings.backend)
         self.backend = kind.over(self.model, self.tokenizer, self.settings, token_budget)
-        self.executor: Any = self.backend  # its name in the first release
         self.reader = self.backend.reader(self.tokenizer, self.settings, calibration)
         self.priors = Priors(self.reader, self._read)
         self._stamp = weights_stamp(self.model)

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 
-from hub_audit.renaming import formerly
 from system_one.backends.tree import Tree
 from system_one.calibration import Calibration, FirstUse, Prior
 from system_one.combining import WindowedReading, combined, settled
@@ -26,7 +25,6 @@ from system_one.slot_reader import Job, SlotReader
 
 MANY_OPTIONS = 27
 FEWEST_NAMES = 8
-SHARPNESS = Settings.sharpness
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,6 @@ def readout_name(settings: Settings, question: OptionQuestion) -> str:
     return "names, listed" if listed else settings.readout
 
 
-@formerly(liking="label_bias")
 class Priors:
     def __init__(self, reader: SlotReader, read: Callable[[Sequence[Job]], None]) -> None:
         self.reader, self.read, self.settings = reader, read, reader.settings
@@ -275,6 +272,3 @@ def _without_evidence(question: Question, reading: Reading, fitted: Prior | None
     )
     slots = torch.stack([1 - shares, shares], 1) if multiple else shares[None]
     return Reading(tuple(slots.log()), temperature=1.0)
-
-
-Liking = LabelBias  # as first released

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from hub_audit.renaming import formerly
 from system_one.abstaining import with_abstention
 from system_one.backends.tree import Tree
 from system_one.calibration import Calibration
@@ -29,7 +28,6 @@ class TokenLimitError(QuestionError):
     """A request would have the backbone read more tokens than it was allowed."""
 
 
-@formerly(scenes="builders")
 @dataclass
 class Job:
     """One request on its way. Until it is `done`: have the slots of its `trees` filled, then `advance`."""
@@ -88,7 +86,6 @@ class Job:
             raise TokenLimitError(name, problem)
 
 
-@formerly(senses="media_processor")
 class SlotReader:
     """The engine's half that needs no backbone: it lays requests out, and turns readings into answers.
 

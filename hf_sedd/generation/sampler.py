@@ -66,9 +66,6 @@ class Sampler:
             config.build_noise(), settings.predictor, settings.steps, settings.eps, settings.noise_removal
         )
 
-    def denoise(self, ids: Tensor, free: Tensor, attention_mask: Tensor | None, generator: Generators) -> Iterator[int]:
-        return self.fill(Window(ids, free, attention_mask), generator)
-
     def most_steps(self, window: Window) -> int:
         return int(window.free.sum(-1).max()) if self.settings.unmasking == "threshold" else len(self.plan)
 
@@ -80,12 +77,6 @@ class Sampler:
             window, randomness
         )
         randomness.finish()
-
-    def advance(self, ids: Tensor, features: Tensor, places: Tensor, draws: Tensor, stage: Stage) -> None:
-        """One exact step. Of each place's two draws, the first decides whether it moves and the second where to."""
-        randomness = HostRandomness(None, self.network.rows_per_chunk)
-        window = Window(ids, torch.ones_like(ids, dtype=torch.bool))
-        self._move(window, features, randomness.split(places, draws), stage, randomness)
 
     def _randomness(self, window: Window, generator: Generators) -> HostRandomness:
         if not self.network.on_accelerator:

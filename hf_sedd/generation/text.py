@@ -54,8 +54,7 @@ def complete_texts(
     config, settings = network.config, request.settings
     if not texts:
         return []
-    # Networks of scores keep the texts that their seeds have always given.
-    spaced = config.predicts == "probabilities" and spaces_lead(tokenizer)
+    spaced = spaces_lead(tokenizer)
     drafts = []
     for text in texts:
         draft = _draft(tokenizer, config, text)

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from hub_audit.products import HAS_ONEDNN as HAS_ONEDNN  # released under this path
 from hub_audit.products import onednn_product, suits_onednn
 
 

@@ -128,6 +128,3 @@ class Layout:
 
     def leaves(self, start: int, end: int) -> list[int]:
         return [self.nodes[column] for column in range(start, end) if self.ends[column] == column + 1]
-
-
-Want = PendingSlot  # as first released

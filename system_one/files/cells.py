@@ -8,13 +8,13 @@ from typing import Any
 from hub_audit.records.source import column_name
 from hub_audit.records.table import is_blank
 from system_one.intake.files import TRUTH
+from system_one.questions.amounts import parse_number
 from system_one.questions.base import Question, is_number
 from system_one.questions.boxes import Box
 from system_one.questions.dates import possible_dates
 from system_one.questions.estimate import Estimate
 from system_one.questions.lists import ValueList
 from system_one.questions.options import Choice, MultipleChoice, Noul, Score, plain_number
-from system_one.questions.parsing import parse_number
 from system_one.questions.spans import Number, Text
 
 _YES_NO = TRUTH | {"y": True, "n": False, "t": True, "f": False}

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from system_one.media.kinds import FIELDS, MAX_ITEMS, kind_of  # noqa: F401  MAX_ITEMS was released here
+from system_one.media.kinds import FIELDS, kind_of
 
 MAX_FILE_BYTES = 256 << 20
 MAX_SOURCE_PIXELS = 64_000_000

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from hub_audit.renaming import formerly
 from system_one.media.kinds import MAX_ITEMS, kind_of
 from system_one.prompting.template import ChatTemplate
 from system_one.prompting.tokens import TOKENISING, Piece
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from system_one.media.items import Item, Loader
 
 
-@formerly(frame="template")
 @dataclass(frozen=True)
 class ProcessedMedia:
     """A template whose opening holds the media's tokens, and whose `spoken` holds those of a spoken question."""
@@ -29,7 +27,6 @@ class ProcessedMedia:
     """Inputs with a value for each token, as that value by token id."""
 
 
-@formerly(perceive="process", ear="feature_extractor")
 class MediaProcessor:
     def __init__(self, processor: Any, settings: Settings) -> None:
         self.processor, self.settings = processor, settings
@@ -98,6 +95,3 @@ class MediaProcessor:
 
     def _as_piece(self, ids: list[int]) -> Piece:
         return Piece(self.processor.tokenizer.decode(ids, clean_up_tokenization_spaces=False), control=True)
-
-
-Senses, Perceived = MediaProcessor, ProcessedMedia  # as first released

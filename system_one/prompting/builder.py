@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from hub_audit.renaming import formerly
 from system_one.backends.tree import Slot, Tree
 from system_one.media.processing import ProcessedMedia
 from system_one.prompting.states import State
@@ -19,7 +18,6 @@ class StateTokens:
     hidden: Slot
 
 
-@formerly(perceived="processed")
 class PromptBuilder:
     def __init__(self, state: State, processed: ProcessedMedia, encoder: Encoder, settings: Settings) -> None:
         self.state, self.items = state, processed.items
@@ -79,6 +77,3 @@ class PromptBuilder:
             if max(low, start) < min(high, end)
         ]
         return StateTokens([offset for _, offset in inside], self.tree.want([path[0], *(node for node, _ in inside)]))
-
-
-Scene = PromptBuilder  # as first released

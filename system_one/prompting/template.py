@@ -73,6 +73,3 @@ def _plain(tokenizer: Any, settings: Settings) -> str:
     first = tokenizer.bos_token or tokenizer.eos_token or ""
     system = f"{_SYSTEM}\n\n" if settings.system else ""
     return f"{first}{system}{settings.wording.plain_opening}{_USER}{settings.wording.plain_closing}"
-
-
-Frame = ChatTemplate  # as first released

@@ -153,6 +153,3 @@ def is_number(value: Any) -> bool:
 def quantile(probabilities: torch.Tensor, level: float) -> int:
     """The first index at which the cumulative probability reaches `level`."""
     return min(int((probabilities.cumsum(0) < level).sum()), len(probabilities) - 1)
-
-
-blaming = question_errors  # as first released

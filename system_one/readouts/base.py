@@ -8,7 +8,6 @@ from collections.abc import Generator, Sequence
 
 import torch
 
-from hub_audit.renaming import formerly
 from system_one.prompting.builder import PromptBuilder
 from system_one.questions.base import Reading
 from system_one.questions.options import Noul, Option
@@ -20,7 +19,6 @@ def normalised(scores: Sequence[torch.Tensor]) -> Reading:
     return Reading(tuple(each.log_softmax(-1) for each in scores))
 
 
-@formerly(scene="builder")
 def yes_no_request(question: Noul, builder: PromptBuilder) -> str:
     wording = builder.wording
     meanings = [
@@ -31,12 +29,10 @@ def yes_no_request(question: Noul, builder: PromptBuilder) -> str:
     return "".join(meanings) + wording.yes_no
 
 
-@formerly(scene="builder")
 def unit_note(unit: str | None, builder: PromptBuilder) -> str:
     return builder.wording.unit.format(unit=unit) if unit else ""
 
 
-@formerly(scene="builder")
 def described(option: Option, builder: PromptBuilder) -> str:
     return one_line(option, builder.settings.option_style)
 

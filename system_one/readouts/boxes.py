@@ -1,6 +1,5 @@
 """Boxes, for trained checkpoints: a line of markers, read as no or yes at each presence and as a bin at each edge."""
 
-from hub_audit.renaming import formerly
 from system_one.prompting.builder import PromptBuilder
 from system_one.questions.boxes import DEFAULT_MAX, EDGES, Box, Boxes
 from system_one.readouts.base import Readout
@@ -9,7 +8,6 @@ from system_one.readouts.codes import no_yes_codes, option_codes, rank, spelled
 NUMBER_BINS, CODE_BINS = 1000, 128
 
 
-@formerly(scene="builder")
 def boxes_by_code(question: Box, builder: PromptBuilder) -> Readout:
     settings, wording = builder.settings, builder.wording
     pictures = [item.kind for item in builder.items if item.pictures]

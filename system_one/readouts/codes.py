@@ -7,7 +7,6 @@ from string import ascii_uppercase
 
 import torch
 
-from hub_audit.renaming import formerly
 from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.tokens import Prompt
 from system_one.questions.estimate import Estimate
@@ -22,14 +21,12 @@ class Code:
     """Its spellings that are one token. It scores the best of them."""
 
 
-@formerly(scene="builder")
 def spelled(text: str, builder: PromptBuilder, *others: str) -> Code:
     spellings = (gap + form for form in (text, *others) for gap in ("", " "))
     tokens = (builder.encoder.single_token(spelling) for spelling in spellings)
     return Code(text, tuple(dict.fromkeys(token for token in tokens if token is not None)))
 
 
-@formerly(scene="builder")
 def option_codes(count: int, builder: PromptBuilder) -> list[Code]:
     """The scheme's first `count` codes that are one token, and a token of no earlier code."""
     codes: list[Code] = []
@@ -53,7 +50,6 @@ def _scheme(count: int, scheme: int) -> Iterator[str]:
     return chain(ascii_uppercase, map("".join, product(ascii_uppercase, repeat=2)))
 
 
-@formerly(scene="builder")
 def no_yes_codes(builder: PromptBuilder) -> list[Code]:
     words = (builder.wording.no, builder.wording.yes)
     return [spelled(word, builder, word.lower(), word.upper(), word.capitalize()) for word in words]
@@ -84,26 +80,22 @@ def _pick(
     return rank([(builder.ask(instructions, request, builder.wording.answer_lead), codes)])
 
 
-@formerly(scene="builder")
 def noul_by_code(question: Noul, builder: PromptBuilder) -> Readout:
     prompt = builder.ask(question.instructions, yes_no_request(question, builder), builder.wording.answer_lead)
     return rank([(prompt, no_yes_codes(builder))])
 
 
-@formerly(scene="builder")
 def choice_by_code(question: Choice, builder: PromptBuilder) -> Readout:
     texts = [described(option, builder) for option in question.options]
     return _pick(question.instructions, option_codes(len(texts), builder), texts, builder)
 
 
-@formerly(scene="builder")
 def score_by_code(question: Score, builder: PromptBuilder) -> Readout:
     codes = [spelled(option.name, builder) for option in question.options]
     texts = [" ".join(str(option.description).split()) for option in question.options]
     return _pick(question.instructions, codes, texts, builder)
 
 
-@formerly(scene="builder")
 def estimate_by_code(question: Estimate, builder: PromptBuilder) -> Readout:
     codes = option_codes(len(question.grid), builder)
     return _pick(
@@ -111,7 +103,6 @@ def estimate_by_code(question: Estimate, builder: PromptBuilder) -> Readout:
     )
 
 
-@formerly(scene="builder")
 def multiple_by_code(question: MultipleChoice, builder: PromptBuilder) -> Readout:
     codes = option_codes(len(question.options), builder)
     request = (

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import torch
 
-from hub_audit.renaming import formerly
 from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.tokens import Prompt
 from system_one.questions.estimate import Estimate
@@ -54,7 +53,6 @@ def option_texts(question: OptionQuestion, settings: Settings) -> list[str]:
     return [" ".join((option.description or bare[option.name]).split()) for option in question.options]
 
 
-@formerly(scene="builder")
 def yes_or_no(instructions: str, request: str, builder: PromptBuilder) -> tuple[Prompt, list[str]]:
     wording = builder.wording
     return builder.ask(instructions, request, wording.answer_lead), [f" {wording.no}", f" {wording.yes}"]
@@ -72,7 +70,6 @@ def _listing(lines: Sequence[str], builder: PromptBuilder) -> str:
     return builder.wording.options.format(options="\n".join(f"- {line}" for line in lines))
 
 
-@formerly(scene="builder")
 def noul_by_name(question: Noul, builder: PromptBuilder) -> Readout:
     if asks_yes_or_no(question, builder.settings):
         return rank([yes_or_no(question.instructions, yes_no_request(question, builder), builder)], builder)
@@ -80,7 +77,6 @@ def noul_by_name(question: Noul, builder: PromptBuilder) -> Readout:
     return _pick(question.instructions, _listing(sorted(sides), builder), sides, builder)
 
 
-@formerly(scene="builder")
 def multiple_by_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
     wording, texts = builder.wording, option_texts(question, builder.settings)
     builder.encoder.require_distinct(texts)
@@ -106,7 +102,6 @@ def _each_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
     return normalised([torch.stack([torch.zeros(()), score]) for score in scores])
 
 
-@formerly(scene="builder")
 def choice_by_name(question: Choice, builder: PromptBuilder) -> Readout:
     replies = option_texts(question, builder.settings)
     listing = _listing(replies, builder)
@@ -121,7 +116,6 @@ def _pick(instructions: str, listing: str, replies: Sequence[str], builder: Prom
     return rank([(prompt, _quoted(replies, builder))], builder)
 
 
-@formerly(scene="builder")
 def score_by_name(question: Score, builder: PromptBuilder) -> Readout:
     levels = option_texts(question, builder.settings)
     builder.encoder.require_distinct(levels)
@@ -131,7 +125,6 @@ def score_by_name(question: Score, builder: PromptBuilder) -> Readout:
     return rank([(prompt, _quoted(levels, builder))], builder)
 
 
-@formerly(scene="builder")
 def estimate_by_name(question: Estimate, builder: PromptBuilder) -> Readout:
     request = builder.wording.estimate.format(low=question.grid[0], high=question.grid[-1]) + unit_note(
         question.unit, builder

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import torch
 from torch.nn.functional import pad
 
-from hub_audit.renaming import formerly
 from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.states import State
 from system_one.questions.spans import SpanReading, Text
@@ -29,7 +28,6 @@ class PointerReading(SpanReading):
         return [inside[0], inside[-1]] if inside else [0, 0]
 
 
-@formerly(scene="builder")
 def span_by_pointer(question: Text, builder: PromptBuilder) -> Readout:
     wording, tokens = builder.wording, builder.state_tokens
     prompt = builder.ask(question.instructions, unit_note(getattr(question, "unit", None), builder) + wording.point, "")

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import torch
 
-from hub_audit.renaming import formerly
 from system_one.backends.tree import Slot
 from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.tokens import Prompt
@@ -18,16 +17,13 @@ from system_one.questions.spans import SpanReading, Text
 from system_one.questions.words import overlaps
 from system_one.readouts.base import Readout, unit_note
 from system_one.readouts.quotations import Quotations
-from system_one.settings import Settings
 
 STARTS, DIFFERENT_STARTS = 12, 4
 CANDIDATES = 32
-QUOTING_BIAS = Settings.quoting_bias
 MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 _BETWEEN_ITEMS = re.compile(r"[,;]\s|[\n，、；]|\s(?:and|or)(?!\S)|^(?:and|or)(?!\S)")
 
 
-@formerly(scene="builder")
 def span_by_quoting(question: Text, builder: PromptBuilder, listed: bool = False) -> Readout:
     """A `listed` quotation is the reply's first item, so it ends where an item does."""
     wording, text = builder.wording, builder.state.text

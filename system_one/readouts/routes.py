@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from hub_audit.renaming import formerly
 from system_one.prompting.builder import PromptBuilder
 from system_one.questions.base import Question
 from system_one.questions.boxes import Box
@@ -36,7 +35,6 @@ def reads_as_stock(settings: Settings) -> bool:
     return (settings.readout, settings.spans, settings.trained_for) == ("names", "quoted", ())
 
 
-@formerly(scene="builder")
 def readout_for(question: Question, builder: PromptBuilder) -> Readout:
     if own := question.readout(builder):
         return own

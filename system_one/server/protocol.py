@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from system_one.media.items import MAX_ITEMS
+from system_one.media.kinds import MAX_ITEMS
 from system_one.prompting.states import as_text
 from system_one.questions.base import Answer, Question, Reading
 from system_one.questions.boxes import read_box

@@ -101,18 +101,6 @@ def test_an_unused_module_is_left_out(package, tmp_path):
     assert "DOUBLE" not in (tmp_path / "entry.py").read_text()
 
 
-def test_a_model_written_against_released_paths_is_joined_too(package, tmp_path):
-    code = """
-        from hub_audit.errors import some_of
-        from hub_audit.loading import UNSET, unchanged
-        from hub_audit.model import AuditedModel
-
-        result = [some_of("ba"), UNSET, unchanged.__module__, AuditedModel.__module__]
-    """
-    name = package({"entry": code})
-    assert joined(name, tmp_path)["result"] == ["a, b", "nothing", "<run_path>", "<run_path>"]
-
-
 @pytest.mark.parametrize(
     ("code", "message"),
     [

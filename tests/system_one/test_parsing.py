@@ -1,6 +1,7 @@
 import pytest
 
-from system_one.questions.parsing import find_dates, find_numbers, parse_date, parse_number
+from system_one.questions.amounts import find_amounts, parse_number
+from system_one.questions.dates import find_dates, parse_date
 
 NUMBERS = {
     "1 234,50 EUR": 1234.5,
@@ -65,5 +66,5 @@ def test_a_locale_or_the_other_dates_settle_the_order(context, locale, value):
 
 def test_candidates_are_found_whole():
     text = "Lost (45.00), then $1,250.50 on 3 May 2026."
-    assert [text[start:end] for start, end in find_numbers(text)][:2] == ["(45.00)", "$1,250.50"]
+    assert [text[slice(*amount.span)] for amount in find_amounts(text)][:2] == ["(45.00)", "$1,250.50"]
     assert [text[start:end] for start, end in find_dates(text)] == ["3 May 2026"]

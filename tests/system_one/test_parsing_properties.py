@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from system_one.prompting.states import State
-from system_one.questions.dates import possible_dates
-from system_one.questions.parsing import parse_date, parse_number
+from system_one.questions.amounts import parse_number
+from system_one.questions.dates import parse_date, possible_dates
 from system_one.questions.spans import Date, Number
 from system_one.questions.values import date_at, number_at
 

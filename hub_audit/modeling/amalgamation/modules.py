@@ -8,7 +8,6 @@ from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
-from hub_audit.aliases import new_homes
 from hub_audit.artifact.running import OWN_PACKAGE
 
 REQUIRED_PACKAGES = {"torch", "transformers", "huggingface_hub", "safetensors", "numpy", *sys.stdlib_module_names}
@@ -104,8 +103,6 @@ def _for_types_only(node: ast.ImportFrom, module: Module) -> bool:
 
 
 def _source(module: str) -> str:
-    if homes := new_homes(module):
-        return "".join(f"from {home} import *\n" for home in homes)
     spec = find_spec(module) if module != "__main__" else None
     if spec is None or spec.origin is None or spec.submodule_search_locations is not None:
         raise ImportError(f"{module} cannot be published: only a module in a file of its own can, not a package.")

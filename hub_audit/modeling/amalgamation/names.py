@@ -69,4 +69,4 @@ class Namespace:
         if name in module.defined:
             yield name, Origin(module.name, name)
         else:
-            yield from (each for each in dict(self._bindings(module)).items() if name in ("*", each[0]))
+            yield from (each for each in dict(self._bindings(module)).items() if name == each[0])

@@ -13,7 +13,6 @@ from transformers import (
     AutoModelForMultimodalLM,
 )
 
-from system_one.backends.base import CPU_TOKEN_BUDGET as CPU_TOKEN_BUDGET  # released under this path
 from system_one.backends.base import Backend
 from system_one.backends.causal.backbone import Backbone
 from system_one.backends.causal.causality import require_causal

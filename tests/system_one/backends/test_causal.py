@@ -21,7 +21,7 @@ from tests.system_one.tiny import ARCHITECTURES, EVERY_TYPE, QUESTIONS, STATE, t
 def test_every_architecture_is_read_exactly(architecture):
     engine = SystemOne(tiny_backbone(architecture), tiny_tokenizer())
     assert_reads_like_whole_prompts(engine, [STATE, "Short."])
-    assert engine.executor.packs == (architecture not in ("lfm2", "mamba", "bloom"))
+    assert engine.backend.packs == (architecture not in ("lfm2", "mamba", "bloom"))
 
 
 @pytest.mark.parametrize("attention", ["eager", "sdpa"])

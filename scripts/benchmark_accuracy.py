@@ -1,3 +1,0 @@
-from moved import forward
-
-forward("accuracy", globals())

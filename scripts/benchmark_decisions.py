@@ -1,3 +1,0 @@
-from moved import forward
-
-forward("decisions", globals())
