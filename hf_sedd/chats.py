@@ -27,11 +27,17 @@ class Message:
 class Chat:
     messages: tuple[Message, ...]
     place: str  # the file and line, for errors
+    unscored: frozenset[int] = frozenset()  # the turns of replies that are only context for later ones
+
+    @property
+    def scored_turns(self) -> list[int]:
+        replies = (turn for turn, message in enumerate(self.messages) if message.role == "assistant")
+        return [turn for turn in replies if turn not in self.unscored]
 
     def exchanges(self, tokenizer: Any = None) -> Iterator[tuple[str, str]]:
         """The prompt and the completion of each reply, by the tokenizer's chat template or else in the plain layout."""
         lay_out = self._by_template if getattr(tokenizer, "chat_template", None) else self._plainly
-        return (lay_out(tokenizer, turn) for turn, message in enumerate(self.messages) if message.role == "assistant")
+        return (lay_out(tokenizer, turn) for turn in self.scored_turns)
 
     def _plainly(self, tokenizer: Any, turn: int) -> tuple[str, str]:
         history = "".join(f"{message.role.capitalize()}: {message.content}\n" for message in self.messages[:turn])

@@ -4,7 +4,6 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from hf_sedd.chats import Chat, read_chat
-from hf_sedd.data_files import files_of
+from hf_sedd.data_files import Selection, listing_sha256, snapshot
 from hf_sedd.diffusion.loss import IGNORED
 from hf_sedd.generation.text import encode
 from hub_audit.records.formats import FORMATS, OTHER_FORMATS, naming, read_records
@@ -73,13 +72,24 @@ class Slices:
 Examples = Slices | list[Example]
 
 
-def read_corpus(path: Path, encoding: str | None = None) -> Corpus:
-    """A file whose name says that it holds rows is read as rows, and any other as prose. So is each of a folder's."""
+@dataclass(frozen=True)
+class Data:
+    """What was read, and the SHA-256 of its bytes: a file's own, or that of a listing of a folder's files."""
+
+    corpus: Corpus
+    sha256: str
+
+
+def read_data(selection: Selection, encoding: str | None = None) -> Data:
+    """A file whose name says that it holds rows is read as rows, and any other as prose."""
     texts: list[str] = []
     exchanges: list[Pair | Chat] = []
-    for file in files_of(path):
-        name = file.name if file == path else file.relative_to(path).as_posix()
-        for entry in _read_file(Source(file, encoding, HEADERS, WANTED, strip=False), name):
+    hashes = {}
+    for name, file in selection.files.items():
+        with snapshot(file) as fixed:
+            entries = _read_file(Source(fixed.path, encoding, HEADERS, WANTED, strip=False, name=str(file)), name)
+        hashes[name] = fixed.sha256
+        for entry in entries:
             if not isinstance(entry, str):
                 exchanges.append(entry)
             elif entry.strip():
@@ -90,8 +100,9 @@ def read_corpus(path: Path, encoding: str | None = None) -> Corpus:
             f"{exchanges[0].place} has a reply to learn, and {with_text} has plain text. Keep to one kind."
         )
     if not texts and not exchanges:
-        raise ValueError(f"{path} is empty.")
-    return exchanges or (texts[0] if len(texts) == 1 else Documents(tuple(texts)))
+        raise ValueError(f"{selection.root} is empty.")
+    corpus = exchanges or (texts[0] if len(texts) == 1 else Documents(tuple(texts)))
+    return Data(corpus, listing_sha256(hashes) if selection.root.is_dir() else hashes[selection.root.name])
 
 
 def split_corpus(corpus: Corpus, held_out: float) -> tuple[Corpus, Corpus]:

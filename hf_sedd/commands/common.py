@@ -17,6 +17,10 @@ Model = Annotated[
 ]
 Dtype = Annotated[DtypeName | None, typer.Option(help="The type to compute in.", show_default="as stored")]
 Tokenizer = Annotated[str | None, typer.Option(metavar="NAME_OR_DIR", help="A tokenizer's folder or Hub repo id.")]
+Include = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATTERN", help="Also read a folder's files that match this, such as '*.py'. Repeatable."),
+]
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the blocks. It pays on long runs.")]
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import hf_sedd
-from hf_sedd.commands.common import Compile, Dtype, Model, load_model
+from hf_sedd.commands.common import Compile, Dtype, Include, Model, load_model
 from hub_audit.model_options import Device, Encoding, Revision, counting, given
-from hub_audit.terminal import JsonFlag, print_json
+from hub_audit.terminal import JsonFlag, print_json, stderr
 
 SAMPLES = 16
 
@@ -40,6 +40,7 @@ def evaluate(
     compile: Compile = False,
     as_json: JsonFlag = False,
     encoding: Encoding = None,
+    include: Include = None,
     length: Annotated[
         int | None, typer.Option(min=1, help="Tokens in a block, and in a sample.", show_default="the model's context")
     ] = None,
@@ -57,10 +58,16 @@ def evaluate(
     if judge is None and (samples or steps):
         raise ValueError("--samples and --steps are for the samples that a judge scores. Add --judge gpt2.")
 
-    from hf_sedd.corpus import read_corpus
+    from hf_sedd.corpus import read_data
+    from hf_sedd.data_files import select_files
     from hf_sedd.judging import Judge, write_samples
 
-    corpus = None if text_file is None else read_corpus(text_file, encoding)
+    corpus = None
+    if text_file is not None:
+        selection = select_files(text_file, include or ())
+        for line in selection.describe():
+            stderr.print(line, soft_wrap=True)
+        corpus = read_data(selection, encoding).corpus
     loaded = load_model(model, device, dtype, revision, compile)
     scorer = None if judge is None else Judge(judge, device)  # a misspelt name fails before the slow work
     options = given(length=length, batch_size=batch_size, seed=seed)

@@ -1,12 +1,13 @@
 """`hf-sedd train`."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from hf_sedd.commands.common import Compile, Tokenizer, locate
+from hf_sedd.commands.common import Compile, Include, Tokenizer, locate
 from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, Recipe
 from hub_audit.model_options import (
     Encoding,
@@ -18,7 +19,7 @@ from hub_audit.model_options import (
     report_saved,
     training_progress,
 )
-from hub_audit.terminal import JsonFlag, OverwriteFlag
+from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr
 
 
 def _size(name: str, help: str) -> Any:
@@ -36,7 +37,15 @@ def train(
     out: Annotated[Path, typer.Argument(help="The artifact's folder. It holds the checkpoints meanwhile.")],
     base: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this artifact.")] = None,
     tokenizer: Tokenizer = None,
-    validation: Annotated[Path | None, typer.Option(help="Measure the bound on this file.")] = None,
+    validation: Annotated[Path | None, typer.Option(help="Measure the bound on this file or folder.")] = None,
+    include: Include = None,
+    base_data: Annotated[
+        list[Path] | None,
+        typer.Option(help="What the --from model was trained on, to keep it out of the bound. Repeatable."),
+    ] = None,
+    data_name: Annotated[
+        str | None, typer.Option(help="What the card and the manifest call the data.", show_default="no name")
+    ] = None,
     hidden_size: Annotated[int | None, _size("hidden_size", "The width of the network.")] = None,
     blocks: Annotated[int | None, _size("num_hidden_layers", "The number of transformer blocks.")] = None,
     heads: Annotated[int | None, _size("num_attention_heads", "Attention heads in a block.")] = None,
@@ -122,11 +131,15 @@ def train(
         gradient_checkpointing=gradient_checkpointing,
         compile=compile,
         encoding=encoding,
+        include=include or (),
+        base_data=base_data or (),
+        data_name=data_name,
     )
     with training_progress() as report:
-        outcome = run.train(job, report)
+        outcome = run.train(job, report, partial(stderr.print, soft_wrap=True))
     if outcome is None:
         return
-    report_saved(out, outcome.manifest_sha256, as_json, bound=asdict(outcome.bound), held_out=outcome.held_out)
-    if not as_json:
-        print(f"{'Held-out' if outcome.held_out else 'Training'} text: {outcome.bound}")
+    bound = outcome.bound and asdict(outcome.bound)
+    report_saved(out, outcome.manifest_sha256, as_json, bound=bound, held_out=bound is not None, files=outcome.files)
+    if outcome.bound and not as_json:
+        print(f"Held-out text: {outcome.bound}")

@@ -1,6 +1,8 @@
 """A training run, from a text file to an audited artifact whose card has its measured bound."""
 
+import hashlib
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,15 +11,17 @@ from typing import Any
 from huggingface_hub import EvalResult
 from transformers import set_seed
 
-from hf_sedd.corpus import Example, Examples, collate, end_token_id, read_corpus, split_corpus, to_examples
-from hf_sedd.data_files import data_sha256
+from hf_sedd.corpus import Data, Example, Examples, Slices, collate, end_token_id, read_data, split_corpus, to_examples
+from hf_sedd.data_files import Selection, is_pipe, select_files
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.likelihood import Bound, estimate_bound
+from hf_sedd.training.held_out import EARLIER_RUNS, choose_held_out, earlier_runs
 from hf_sedd.training.optimizer import block_layers, build_optimizer
 from hf_sedd.training.recipe import Recipe
 from hf_sedd.training.start import example_length, new_model, trained_model
+from hub_audit.artifact.manifest import Manifest
 from hub_audit.modeling.output import save_artifact
-from hub_audit.training.checkpoints import Checkpoints
+from hub_audit.training.checkpoints import FIRST_RUN_SCHEMA, Checkpoints, unfinished_schema
 from hub_audit.training.trainer import (
     Progress,
     checkpoint_activations,
@@ -27,6 +31,8 @@ from hub_audit.training.trainer import (
     training_arguments,
     with_lora,
 )
+
+Tell = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -46,32 +52,42 @@ class Job:
     gradient_checkpointing: bool = False
     compile: bool = False
     encoding: str | None = None
+    include: Sequence[str] = ()  # patterns of further files to read from a folder
+    base_data: Sequence[Path] = ()  # what the base was trained on
+    data_name: str | None = None  # for the manifest and the card
 
 
 @dataclass(frozen=True)
 class Outcome:
     manifest_sha256: str
-    bound: Bound
-    held_out: bool  # whether the bound is on text that the model did not train on
+    bound: Bound | None  # on text that the model was not trained on, if there is any
+    files: list[str]  # that the training data was read from
 
 
-def train(job: Job, progress: Progress | None = None) -> Outcome | None:
-    """Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None."""
-    for data in filter(None, (job.data, job.validation)):
+def train(job: Job, progress: Progress | None = None, tell: Tell = lambda line: None) -> Outcome | None:
+    """Trains a model and saves it. `tell` hears which files are read, and what text the bound leaves out.
+
+    Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None.
+    """
+    arguments = _arguments(job)
+    for data in filter(None, (job.data, job.validation, *job.base_data)):
         if data.is_dir() and job.out.resolve().is_relative_to(data.resolve()):
             raise ValueError(f"{job.out} lies in {data}, so its checkpoints would be read as data. Put it elsewhere.")
-    arguments = _arguments(job)
+        if is_pipe(data) and arguments.world_size > 1:
+            raise ValueError(f"{data} is a pipe, of which each process would get a part. Save it as a file.")
+    if job.base_data and job.base is None:
+        raise ValueError("--base-data names what a base was trained on. Name the base with --from.")
     with sole_run(job.out, arguments):
-        return _train(job, arguments, progress)
+        return _train(job, arguments, progress, tell if arguments.should_save else lambda line: None)
 
 
-def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | None:
+def _train(job: Job, arguments: Any, progress: Progress | None, tell: Tell) -> Outcome | None:
     recipe = job.recipe
-    corpus = read_corpus(job.data, job.encoding)
-    if job.validation:
-        training, validation = corpus, read_corpus(job.validation, job.encoding)
+    inputs = _read_inputs(job, tell)
+    if inputs.validation is None:
+        training, validation = split_corpus(inputs.data.corpus, recipe.validation_fraction)
     else:
-        training, validation = split_corpus(corpus, recipe.validation_fraction)
+        training, validation = inputs.data.corpus, inputs.validation.corpus
 
     set_seed(recipe.seed % 2**32)
     model: DiffusionModel
@@ -81,42 +97,102 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
         model = trained_model(job.base, job.tokenizer, job.architecture)
     context = example_length(model, training, job.architecture)
     examples = to_examples(training, model.tokenizer, context, overlapping=True)
-    test_examples = to_examples(validation or training, model.tokenizer, context)
     _set_stopping(model, examples)
 
-    record = {"data": job.data.absolute().name, "data_sha256": data_sha256(job.data), "processes": arguments.world_size}
-    record |= asdict(recipe)
-    start: dict[str, Any] = {
+    runs = earlier_runs(model.provenance)
+    held_out = choose_held_out(validation, training, runs, inputs.everything)
+    if held_out.remark:
+        tell(held_out.remark)
+    test_examples = to_examples(held_out.corpus, model.tokenizer, context) if held_out.corpus else None
+
+    record = {
+        "data_sha256": inputs.data.sha256,
+        "validation_sha256": inputs.validation and inputs.validation.sha256,
+        "processes": arguments.world_size,
+        **asdict(recipe),
+    }
+    start = {
         "base": model.manifest_sha256,
         "tokens": model.config.tokens,
         "architecture": job.architecture,
+        "validation_file": job.validation is not None,
+        "token_ids_sha256": _token_ids_sha256(examples),
     }
-    start["validation_file"] = job.validation is not None
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
-    if finish_if_saved(checkpoints, arguments):
-        bound = estimate_bound(model.eval(), test_examples)
-        return Outcome(str(model.manifest_sha256), bound, bool(validation)) if arguments.should_save else None
-    model = _fit(model, examples, job, arguments, checkpoints, progress)
+    is_saved = finish_if_saved(checkpoints, arguments)
+    if not is_saved:
+        model = _fit(model, examples, job, arguments, checkpoints, progress)
     if not arguments.should_save:
         return None
+    model.eval()
+    bound = None if test_examples is None else estimate_bound(model, test_examples)
+    if is_saved:
+        return Outcome(str(model.manifest_sha256), bound, inputs.files)
+
+    record[EARLIER_RUNS] = list(map(asdict, runs))
+    if job.validation is not None:
+        record["validation_fraction"] = 0.0
+    if job.data_name:
+        record["data"] = job.data_name
     model.provenance |= {"training": record}
     model.weights_variant = "ema" if recipe.ema_decay else "online"
-    outcome = save_trained(model, job.out, estimate_bound(model.eval(), test_examples), held_out=bool(validation))
+    manifest = save_trained(model, job.out, bound)
     checkpoints.remove()
-    return outcome
+    return Outcome(manifest.sha256, bound, inputs.files)
 
 
-def save_trained(model: DiffusionModel, out: Path, bound: Bound, held_out: bool) -> Outcome:
+def save_trained(model: DiffusionModel, out: Path, bound: Bound | None) -> Manifest:
+    if bound is None:
+        return save_artifact(model, out, overwrite=True)
     result = EvalResult(
         task_type="text-generation",
         dataset_type="text",
-        dataset_name="Held-out text" if held_out else "Training text",
+        dataset_name="Held-out text",
         metric_type="perplexity",
         metric_name="Perplexity (upper bound)",
         metric_value=round(bound.perplexity, 3),
     )
-    manifest = save_artifact(model, out, overwrite=True, eval_results=[result], bound=bound, held_out=held_out)
-    return Outcome(manifest.sha256, bound, held_out)
+    return save_artifact(model, out, overwrite=True, eval_results=[result], bound=bound)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    data: Data
+    files: list[str]
+    validation: Data | None
+    base_data: list[Data]
+
+    @property
+    def everything(self) -> list[Data]:
+        return list(filter(None, [self.data, self.validation, *self.base_data]))
+
+
+def _read_inputs(job: Job, tell: Tell) -> Inputs:
+    def read(selection: Selection) -> Data:
+        for line in selection.describe():
+            tell(line)
+        return read_data(selection, job.encoding)
+
+    if job.resume and unfinished_schema(job.out) == FIRST_RUN_SCHEMA:
+        include: Sequence[str] = ["*"]  # a run can only end on the text that it began with
+        selection = select_files(job.data, include)
+    else:
+        include = job.include
+        selection = select_files(job.data, include, for_training=True, validation=job.validation)
+    return Inputs(
+        data=read(selection),
+        files=list(selection.files),
+        validation=None if job.validation is None else read(select_files(job.validation, include)),
+        base_data=[read(select_files(path, include, for_training=True)) for path in job.base_data],
+    )
+
+
+def _token_ids_sha256(examples: Examples) -> str:
+    """Another encoding or tokenizer makes other text of the same bytes."""
+    digest = hashlib.sha256()
+    for ids in [examples.ids] if isinstance(examples, Slices) else (example.ids for example in examples):
+        digest.update(ids.numpy().data)
+    return digest.hexdigest()
 
 
 def _fit(

@@ -104,6 +104,8 @@ def _data(origin: Json) -> Iterator[Json]:
         match origin.get(use):
             case {"data": str(name), **record}:
                 yield dataset(use, name, record.get("data_sha256"), f"Used for {use}.")
+            case {"data_sha256": str(sha256)}:
+                yield dataset(use, f"{use} data", sha256, f"Used for {use}.")
     for name in _texts(origin.get("datasets")):
         yield dataset(f"hub:{name}", name, None, "Named by the card.")
 

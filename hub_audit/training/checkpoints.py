@@ -16,7 +16,23 @@ from hub_audit.artifact.manifest import read_manifest
 from hub_audit.modeling.output import check_output
 from hub_audit.modeling.staging import STAGING_PREFIX
 
-RUN_SCHEMA = "hub_audit_training_run_v1"
+RUN_SCHEMA = "hub_audit_training_run_v2"
+FIRST_RUN_SCHEMA = "hub_audit_training_run_v1"  # it has fewer settings, and its run read every file of a folder
+RECORD = "checkpoints/run.json"
+
+
+def unfinished_schema(out: Path) -> str | None:
+    """The format of the run that was cut off in `out`. None if there is no such run, or its record is damaged."""
+    with suppress(ValueError, OSError):
+        return _read_record(out / RECORD)["schema_version"]
+    return None
+
+
+def _read_record(path: Path) -> dict[str, Any]:
+    record = json.loads(path.read_bytes())
+    if not isinstance(record, dict) or record.get("schema_version") not in (RUN_SCHEMA, FIRST_RUN_SCHEMA):
+        raise ValueError(f"{path} is not a run's record in a known format.")
+    return record
 
 
 @dataclass(frozen=True)
@@ -28,11 +44,11 @@ class Checkpoints:
 
     @property
     def folder(self) -> Path:
-        return self.out / "checkpoints"
+        return self.record.parent
 
     @property
     def record(self) -> Path:
-        return self.folder / "run.json"
+        return self.out / RECORD
 
     def check(self) -> None:
         unfinished = self.record.is_file()
@@ -102,14 +118,18 @@ class Checkpoints:
             changes = self._changes(self.settings)
         except ValueError as error:
             remedy = "Start again with --overwrite in place of --resume."
-            raise ValueError(f"{self.record} is damaged, so the run's settings are unknown. {remedy}") from error
+            raise ValueError(
+                f"{self.record} is damaged or from a later release, so the run's settings are unknown. {remedy}"
+            ) from error
         if changes:
             raise ValueError(
                 f"The run in {self.out} had other settings: {'; '.join(changes)}. Repeat its command to resume it."
             )
 
     def _changes(self, settings: dict[str, Any]) -> list[str]:
-        before = json.loads(self.record.read_bytes())
+        before = _read_record(self.record)
+        if before["schema_version"] == FIRST_RUN_SCHEMA:
+            before = settings | before
         return [
             f"{name} was {before.get(name)!r} and is now {value!r}"
             for name, value in settings.items()

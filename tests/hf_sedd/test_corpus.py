@@ -6,9 +6,10 @@ import pytest
 from tokenizers import AddedToken
 
 from hf_sedd import SEDDModel
-from hf_sedd.corpus import Documents, collate, read_corpus, split_corpus, to_examples
-from hf_sedd.data_files import data_sha256
+from hf_sedd.corpus import Documents, collate, read_data, split_corpus, to_examples
+from hf_sedd.data_files import select_files
 from hf_sedd.vocabulary import character_tokenizer
+from tests.hf_sedd.texts import write_files
 
 TURNS = [
     ("system", "Be brief."),
@@ -33,6 +34,10 @@ WRITERS = {
 }
 
 
+def read_corpus(path, encoding=None):
+    return read_data(select_files(path), encoding).corpus
+
+
 def ascii_tokenizer(**special):
     tokenizer = character_tokenizer(map(chr, range(128)))
     tokenizer.add_special_tokens(special)
@@ -44,13 +49,6 @@ def given_and_scored(path, tokenizer):
     batches = (collate([example]) for example in to_examples(read_corpus(path), tokenizer, 128))
     rows = ((batch["input_ids"][0], batch["labels"][0] >= 0) for batch in batches)
     return [(tokenizer.decode(ids[~scored]), tokenizer.decode(ids[scored])) for ids, scored in rows]
-
-
-def write_files(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(content)
-    return folder
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -162,8 +160,8 @@ def test_a_folders_files_are_documents_in_the_order_of_their_names(tmp_path, spe
 def test_a_folders_bad_file_is_named(tmp_path):
     with pytest.raises(ValueError, match="is empty"):
         read_corpus(tmp_path)
-    (tmp_path / "photo.png").write_bytes(b"\x89PNG")
-    with pytest.raises(ValueError, match=r"photo\.png cannot be read"):
+    (tmp_path / "photo.txt").write_bytes(b"\x89PNG")
+    with pytest.raises(ValueError, match=r"photo\.txt cannot be read"):
         read_corpus(tmp_path)
 
 
@@ -174,9 +172,10 @@ def test_the_end_of_the_documents_is_held_out_by_characters():
 
 
 def test_a_folders_hash_is_that_of_its_listing(tmp_path):
-    write_files(tmp_path, {"b/c.txt": "two", "a.txt": "one", ".hidden": "three"})
+    write_files(tmp_path, {"b/c.txt": "two", "a.txt": "one", ".hidden": "three", "README.md": "four"})
     one, two = (hashlib.sha256(content).hexdigest() for content in (b"one", b"two"))
-    assert data_sha256(tmp_path) == hashlib.sha256(f"{one}  a.txt\n{two}  b/c.txt\n".encode()).hexdigest()
+    listing = f"{one}  a.txt\n{two}  b/c.txt\n"
+    assert read_data(select_files(tmp_path)).sha256 == hashlib.sha256(listing.encode()).hexdigest()
 
 
 def test_a_run_on_a_folder_resumes_only_on_the_same_files(cli, tmp_path, monkeypatch):
@@ -193,12 +192,14 @@ def test_a_run_on_a_folder_resumes_only_on_the_same_files(cli, tmp_path, monkeyp
     assert "data_sha256" in cli(*command).stderr
     (folder / "c.txt").unlink()
     assert cli(*command).exit_code == 0
-    assert SEDDModel.from_pretrained(tmp_path / "out").provenance["training"]["data_sha256"] == data_sha256(folder)
+    recorded = SEDDModel.from_pretrained(tmp_path / "out").provenance["training"]["data_sha256"]
+    assert recorded == read_data(select_files(folder)).sha256
     assert "would be read as data" in cli("train", folder, folder / "out").stderr
 
 
 def test_a_new_model_trains_on_chats_and_only_their_replies_are_measured(cli, tmp_path):
-    (tmp_path / "chats.jsonl").write_text(f"{json.dumps({'messages': MESSAGES})}\n" * 3)
+    chats = [json.dumps({"messages": MESSAGES}).replace("please", word).replace("More", word) for word in "abc"]
+    (tmp_path / "chats.jsonl").write_text("\n".join(chats))
     trained = cli("train", tmp_path / "chats.jsonl", tmp_path / "out", *SMALL, "--json")
     measured = cli("evaluate", tmp_path / "out", tmp_path / "chats.jsonl", "--draws", 2, "--json")
     in_a_chat = len(" hi") + len(" No") + 2

@@ -1,0 +1,68 @@
+"""Which text a run may measure its bound on: only what neither it nor an earlier run of its base has trained on.
+
+An artifact records of each run just the hash of its whole data and the share that it held out. Hashes of passages would
+let anyone confirm guesses at the text. So an earlier run's text is known only if the same data is at hand again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hf_sedd.corpus import Corpus, Data, split_corpus
+from hf_sedd.training.overlap import scored_characters, unseen_part
+
+EARLIER_RUNS = "data_of_earlier_runs"
+
+
+@dataclass(frozen=True)
+class EarlierRun:
+    data_sha256: str | None  # None if nothing recorded it
+    validation_fraction: float
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    corpus: Corpus  # empty if there is to be no bound
+    remark: str | None = None  # why some or all of it is missing
+
+
+def earlier_runs(provenance: dict[str, Any]) -> list[EarlierRun]:
+    """The runs that made the model with this provenance, from the first."""
+    match provenance.get("training"):
+        case {"data_of_earlier_runs": list(earlier), "data_sha256": sha256, "validation_fraction": fraction}:
+            return [*(EarlierRun(**run) for run in earlier), EarlierRun(sha256, fraction)]
+        case dict(record):  # an older record states a fraction even if a validation file took its place
+            return [EarlierRun(record.get("data_sha256"), 0.0)]
+    return []
+
+
+def choose_held_out(
+    candidate: Corpus, training: Corpus, runs: Sequence[EarlierRun], at_hand: Sequence[Data]
+) -> HeldOut:
+    """The part of `candidate` that is in neither `training` nor the text of `runs`, whose data must be `at_hand`."""
+    if not candidate:
+        return HeldOut("", "No bound is measured, since no text is held out.")
+    corpora: dict[str | None, Corpus] = {data.sha256: data.corpus for data in at_hand}
+    seen = [training]
+    for run in dict.fromkeys(runs):
+        if run.data_sha256 not in corpora:
+            return HeldOut("", _unknown_text(run))
+        seen.append(split_corpus(corpora[run.data_sha256], run.validation_fraction)[0])
+
+    unseen = unseen_part(candidate, seen)
+    if not unseen:
+        return HeldOut("", "No bound is measured, since the model trains on all of the held-out text, or did before.")
+    before, after = scored_characters(candidate), scored_characters(unseen)
+    if after == before:
+        return HeldOut(unseen)
+    return HeldOut(
+        unseen,
+        f"The bound leaves out {before - after:,} of {before:,} held-out characters, which repeat training text.",
+    )
+
+
+def _unknown_text(run: EarlierRun) -> str:
+    remark = "No bound is measured, since the base was trained on other data, which may have had the held-out text."
+    if run.data_sha256 is None:
+        return remark
+    return f"{remark} To get one, name that data with --base-data. Its SHA-256 is {run.data_sha256}."
