@@ -41,6 +41,10 @@ def encoder_settings(source: Source) -> dict[str, Any]:
     if not (pooling := read(pooling_file := str(PurePosixPath(modules[1]["path"], "config.json")))):
         raise FileNotFoundError(f"The backbone has no {pooling_file}, which its {MODULES} names.")
     transformer, general = read("sentence_bert_config.json"), read("config_sentence_transformers.json")
+    if "message" in transformer.get("modality_config", {}):
+        raise ValueError("This sentence encoder puts its texts into a chat template, which System One does not do.")
+    if general.get("truncate_dim"):
+        raise ValueError("This sentence encoder cuts its vectors to truncate_dim, which System One does not do.")
     flagged = [mode for flag, mode in _POOLING_FLAGS.items() if pooling.get(f"pooling_mode_{flag}")]
     longest = transformer.get("max_seq_length") or read("tokenizer_config.json").get("model_max_length") or _NO_LIMIT
     return {

@@ -12,7 +12,7 @@ from transformers import (
 from hub_audit.artifact.hub_errors import plain_hub_errors
 from hub_audit.artifact.layout import CONFIG
 from hub_audit.artifact.manifest import Manifest
-from hub_audit.artifact.sources import open_source
+from hub_audit.artifact.sources import Source, open_source
 from hub_audit.hub.provenance import describe_source
 from hub_audit.modeling.loading import check_loaded_keys
 from hub_audit.modeling.output import reserved_output, save_artifact
@@ -28,6 +28,8 @@ from system_one.wrap_options import WrapOptions
 # A list of options misleads causal backbones up to 1.7B, less so as they grow. Where that ends is a guess.
 LISTING_PARAMETERS = 3_000_000_000
 PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
+DECISION_FILES = ("decision.json", "decision_template.jinja", "decision_config.json", "judge_config.json")
+TASK_HEADS = ("Classification", "ForQuestionAnswering", "ForMultipleChoice", "ForDecision")
 CHECK = {"check": {"type": "score", "criteria": ["a", "b"]}}
 
 
@@ -71,9 +73,12 @@ def wrapped(
     `quantize="int8"` rounds the weights to a byte each. `dtype` is then the type that the model computes in.
     """
     source = open_source(backbone, revision=revision)
+    sentence_encoder = encoder_settings(source)
     config = read_backbone_config(source.fetch([CONFIG]), backbone)
+    if not sentence_encoder:
+        _refuse_dropped_parts(source, config)
     check_quantization(quantize, config)
-    settings = encoder_settings(source) | {key: value for key, value in settings.items() if value is not None}
+    settings = sentence_encoder | {key: value for key, value in settings.items() if value is not None}
     resolved = Settings.resolve(config, **settings)  # refuses a bad setting before the weights are fetched
     backend = resolved.backend
     auto_class = backbone_class(config, backend)
@@ -110,3 +115,10 @@ def wrapped(
         with naming_unsupported_layers(config):
             model.system_one("A text.", CHECK)
     return model
+
+
+def _refuse_dropped_parts(source: Source, config: Any) -> None:
+    if names := [name for name in DECISION_FILES if source.has(name)]:
+        raise ValueError(f"This is a decision model, and System One would not read it as its {names[0]} says.")
+    if heads := [name for name in config.architectures or () if name.endswith(TASK_HEADS)]:
+        raise ValueError(f"This is a {heads[0]}, and System One would not use its head. Wrap google/flan-t5-large.")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from hub_audit.artifact.layout import CONFIG
 
@@ -24,7 +25,24 @@ def read_backbone_config(folder: Path, name: str | os.PathLike[str]) -> PreTrain
             f"{name} needs remote code of its own, which an artifact cannot audit: transformers does not know its "
             f"architecture, {kind!r}. A later transformers release may."
         )
-    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    _refuse_own_code(config, name)
+    return config
+
+
+def _refuse_own_code(config: PreTrainedConfig, name: str | os.PathLike[str]) -> None:
+    """Code under a stock `model_type` may compute anything: gte-Qwen2's attends both ways, unlike the stock class.
+
+    The exception is a language model that still ships the file which transformers has since taken in, as Phi-3 does.
+    """
+    own = {auto: target for auto, target in getattr(config, "auto_map", {}).items() if auto.startswith("AutoModel")}
+    taken_in = f"modeling_{config.model_type}.{MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(config.model_type)}"
+    if own and (own.get("AutoModelForCausalLM") != taken_in or "AutoModel" in own):
+        raise ValueError(
+            f"{name} needs remote code of its own, which an artifact cannot audit: its config names "
+            f"{next(iter(own.values()))}, and transformers' {config.model_type} may compute something else. If you "
+            f"know that they agree, wrap a copy whose {CONFIG} has no auto_map."
+        )
 
 
 @contextmanager

@@ -69,7 +69,7 @@ class Embedding(Backend):
     @staticmethod
     def auto_class(config: Any) -> Any:
         if config.is_encoder_decoder or type(config) not in MODEL_MAPPING:
-            raise ValueError(f"A {config.model_type} model cannot be read as a sentence encoder.")
+            raise ValueError(f"System One does not read a {config.model_type} model as a sentence encoder.")
         return AutoModel
 
     def reader(self, tokenizer: Any, settings: Settings, calibration: Any) -> SlotReader:

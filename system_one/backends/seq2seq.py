@@ -13,6 +13,7 @@ import torch
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING, AutoModelForSeq2SeqLM
+from transformers.modeling_outputs import BaseModelOutput
 
 from system_one.backends.base import Backend, is_compiled
 from system_one.backends.batching import Row, batches
@@ -44,6 +45,8 @@ class Seq2Seq(Backend):
         super().__init__(model, token_budget)
         _refuse_float16(model)
         start = getattr(model.config, "decoder_start_token_id", None)
+        if start is None and hasattr(model.config, "decoder"):  # T5Gemma's replies start as its decoder's texts do
+            start = model.config.decoder.bos_token_id
         self.opening = list(opening) if start is None or [start] == opening else [start, *opening]
         if not self.opening:
             raise ValueError("The backbone's config has no decoder_start_token_id, so no reply can be begun.")
@@ -136,7 +139,7 @@ class Seq2Seq(Backend):
             spare = (0, 0, 0, encoded.width - states.shape[1], 0, encoded.rows - len(states))
             with reads.narrowing(self.model):
                 output = self.model(
-                    encoder_outputs=(pad(states, spare),),
+                    encoder_outputs=BaseModelOutput(pad(states, spare)),
                     attention_mask=self._padding_mask(real(), shape.width),
                     decoder_input_ids=ids(),
                     decoder_attention_mask=self._tree_mask(ends()) if ends else self._causal_mask(shape),

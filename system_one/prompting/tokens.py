@@ -37,6 +37,11 @@ class Encoded:
 
 class Encoder:
     def __init__(self, tokenizer: Any, context: int | None = None) -> None:
+        if not tokenizer.is_fast:
+            raise ValueError(
+                f"The backbone's {type(tokenizer).__name__} does not say which characters each token covers, so "
+                "System One cannot read with it. Wrap a model that has a tokenizer.json, such as google/flan-t5-large."
+            )
         self.tokenizer, self.context = tokenizer, context
         added = tokenizer.added_tokens_decoder
         self._special = {token_id: token.content for token_id, token in added.items() if token.special}

@@ -15,7 +15,10 @@ WORDS = sorted(set(re.findall("[a-z]{2,}", f"{STATE} {EVERY_TYPE} yes no questio
 CHARACTERS = sorted(set(string.ascii_letters + string.digits + string.punctuation) - set("{}<\\"))
 
 _T5 = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4, "decoder_start_token_id": 0}
+_GEMMA = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "head_dim": 8}
+_GEMMA |= {"num_key_value_heads": 2, "sliding_window": 24, "initializer_range": 0.15, "bos_token_id": 3}
 SEQ2SEQ = {
+    "t5gemma": {"encoder": _GEMMA, "decoder": _GEMMA, "initializer_range": 0.15},
     "t5": _T5 | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False},
     "mt5": _T5,
     "umt5": _T5,

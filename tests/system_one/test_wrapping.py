@@ -1,0 +1,75 @@
+"""`wrap` reads a checkpoint as its makers meant it to be read, or refuses it."""
+
+import json
+
+import pytest
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, ByT5Tokenizer
+
+import hf_sedd
+from system_one.wrapping import wrapped
+from tests.hf_sedd.masked_lms import masked_lm
+from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
+from tests.system_one.tiny_encoders import SEQ2SEQ, sentence_encoder_folder, seq2seq_backbone
+
+
+def saved(folder, *parts):
+    for part in parts:
+        part.save_pretrained(folder)
+    return folder
+
+
+def with_config(folder, **changes):
+    (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | changes))
+    return folder
+
+
+@pytest.mark.parametrize("name", ["decision.json", "decision_template.jinja", "judge_config.json"])
+def test_a_decision_models_own_prompt_is_not_dropped(tmp_path, name):
+    (saved(tmp_path, tiny_backbone(), tiny_tokenizer()) / name).write_text("{}")
+    with pytest.raises(ValueError, match="decision model"):
+        wrapped(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["bart", "llama"])
+def test_a_classifiers_head_is_not_dropped(tmp_path, kind):
+    config = (seq2seq_backbone("bart") if kind == "bart" else tiny_backbone()).config
+    saved(tmp_path, AutoModelForSequenceClassification.from_config(config), tiny_tokenizer())
+    with pytest.raises(ValueError, match="ForSequenceClassification"):
+        wrapped(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"general": {"truncate_dim": 8}}, {"transformer": {"modality_config": {"message": {"method": "forward"}}}}],
+)
+def test_an_encoders_own_steps_are_not_dropped(tmp_path, options):
+    with pytest.raises(ValueError, match="System One does not do"):
+        wrapped(sentence_encoder_folder(tmp_path, **options))
+
+
+@pytest.mark.parametrize(
+    "auto_map",
+    [
+        {"AutoModel": "modeling_bert.BertModel"},
+        {"AutoModel": "someone/code--modeling.NewModel"},
+        {"AutoModelForMaskedLM": "modeling_mine.BertForMaskedLM"},
+    ],
+)
+def test_code_of_its_own_over_a_stock_type_is_refused(tmp_path, auto_map):
+    with pytest.raises(ValueError, match="remote code of its own"):
+        wrapped(with_config(sentence_encoder_folder(tmp_path / "encoder"), auto_map=auto_map))
+    with pytest.raises(ValueError, match="remote code of its own"):
+        hf_sedd.wrap(with_config(saved(tmp_path / "bert", *masked_lm("bert")), auto_map=auto_map), tmp_path / "out")
+
+
+def test_a_language_model_may_still_ship_the_file_that_transformers_took_in(tmp_path):
+    folder = saved(tmp_path, tiny_backbone(), tiny_tokenizer())
+    wrapped(with_config(folder, auto_map={"AutoModelForCausalLM": "modeling_llama.LlamaForCausalLM"}))
+    with pytest.raises(ValueError, match="modeling_yarn"):
+        wrapped(with_config(folder, auto_map={"AutoModelForCausalLM": "modeling_yarn.LlamaForCausalLM"}))
+
+
+def test_byt5_is_refused_for_its_tokenizer(tmp_path):
+    config = AutoConfig.for_model("t5", vocab_size=384, **SEQ2SEQ["t5"])
+    with pytest.raises(ValueError, match="ByT5Tokenizer does not say which characters"):
+        wrapped(saved(tmp_path, AutoModelForSeq2SeqLM.from_config(config), ByT5Tokenizer()))
