@@ -10,8 +10,9 @@ from pathlib import Path
 import typer
 
 import hf_sedd
+from hf_sedd.training.inputs import Job
 from hf_sedd.training.recipe import Recipe
-from hf_sedd.training.run import Job, train
+from hf_sedd.training.run import train
 
 MEASURED_CHARACTERS = 27_000
 
@@ -43,7 +44,7 @@ def main(
             training, out, recipe, str(base), architecture={"max_position_embeddings": length}, validation=held_out
         )
         outcome = train(job, lambda *_: times.append(time.process_time()))
-        assert outcome
+        assert outcome and outcome.bound
     lower = 1 - outcome.bound.bits_per_token / before.bits_per_token
     print(f"After: {outcome.bound}")
     print(f"That is {lower:.1%} lower, in {(times[-1] - times[0]) / 60:.1f} CPU minutes of training.")

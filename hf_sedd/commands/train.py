@@ -115,9 +115,10 @@ def train(
     )
 
     from hf_sedd.training import run
+    from hf_sedd.training.inputs import Job
 
     quieten_transformers()
-    job = run.Job(
+    job = Job(
         data=data,
         out=out.expanduser(),
         recipe=recipe,

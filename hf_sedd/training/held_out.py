@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hf_sedd.corpus import Corpus, Data, split_corpus
+from hf_sedd.corpus import Corpus, split_corpus
+from hf_sedd.training.inputs import Inputs
 from hf_sedd.training.overlap import scored_characters, unseen_part
 
 EARLIER_RUNS = "data_of_earlier_runs"
@@ -33,17 +34,20 @@ def earlier_runs(provenance: dict[str, Any]) -> list[EarlierRun]:
             return [*(EarlierRun(**run) for run in earlier), EarlierRun(sha256, fraction)]
         case dict(record):  # an older record states a fraction even if a validation file took its place
             return [EarlierRun(record.get("data_sha256"), 0.0)]
-    return []
+    is_pretrained = bool(provenance.get("source") or provenance.get("files"))
+    if is_pretrained and not provenance.get("weights_changed"):
+        return []
+    return [EarlierRun(None, 0.0)]  # its user's own loop trained it
 
 
-def choose_held_out(
-    candidate: Corpus, training: Corpus, runs: Sequence[EarlierRun], at_hand: Sequence[Data]
-) -> HeldOut:
-    """The part of `candidate` that is in neither `training` nor the text of `runs`, whose data must be `at_hand`."""
+def choose_held_out(candidate: Corpus, training: Corpus, runs: Sequence[EarlierRun], inputs: Inputs) -> HeldOut:
+    """The part of `candidate` that is in neither `training` nor the text of `runs`, which must be among `inputs`."""
     if not candidate:
         return HeldOut("", "No bound is measured, since no text is held out.")
-    corpora: dict[str | None, Corpus] = {data.sha256: data.corpus for data in at_hand}
-    seen = [training]
+    corpora: dict[str | None, Corpus] = {data.sha256: data.corpus for data in inputs.everything}
+    recorded = {run.data_sha256 for run in runs}
+    # Base data that no run recorded is what the model was pretrained on.
+    seen = [training, *(data.corpus for data in inputs.base_data if data.sha256 not in recorded)]
     for run in dict.fromkeys(runs):
         if run.data_sha256 not in corpora:
             return HeldOut("", _unknown_text(run))
@@ -62,7 +66,9 @@ def choose_held_out(
 
 
 def _unknown_text(run: EarlierRun) -> str:
-    remark = "No bound is measured, since the base was trained on other data, which may have had the held-out text."
     if run.data_sha256 is None:
-        return remark
-    return f"{remark} To get one, name that data with --base-data. Its SHA-256 is {run.data_sha256}."
+        return "No bound is measured, since nothing records what the base was trained on. Use `hf-sedd evaluate`."
+    return (
+        "No bound is measured, since the base was trained on other data, which may have had the held-out text. To get "
+        f"one, name that data with --base-data. Its SHA-256 is {run.data_sha256}."
+    )

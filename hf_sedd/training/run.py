@@ -2,8 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,18 @@ from typing import Any
 from huggingface_hub import EvalResult
 from transformers import set_seed
 
-from hf_sedd.corpus import Data, Example, Examples, Slices, collate, end_token_id, read_data, split_corpus, to_examples
-from hf_sedd.data_files import Selection, is_pipe, select_files
+from hf_sedd.corpus import Example, Examples, Slices, collate, end_token_id, split_corpus, to_examples
+from hf_sedd.data_files import is_pipe
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.likelihood import Bound, estimate_bound
-from hf_sedd.training.held_out import EARLIER_RUNS, choose_held_out, earlier_runs
+from hf_sedd.training.held_out import EARLIER_RUNS, EarlierRun, choose_held_out, earlier_runs
+from hf_sedd.training.inputs import Job, Tell, read_inputs
 from hf_sedd.training.optimizer import block_layers, build_optimizer
-from hf_sedd.training.recipe import Recipe
 from hf_sedd.training.start import example_length, new_model, trained_model
 from hub_audit.artifact.manifest import Manifest
+from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import save_artifact
-from hub_audit.training.checkpoints import FIRST_RUN_SCHEMA, Checkpoints, unfinished_schema
+from hub_audit.training.checkpoints import Checkpoints
 from hub_audit.training.trainer import (
     Progress,
     checkpoint_activations,
@@ -31,30 +31,6 @@ from hub_audit.training.trainer import (
     training_arguments,
     with_lora,
 )
-
-Tell = Callable[[str], object]
-
-
-@dataclass(frozen=True)
-class Job:
-    """What to train, on what, and how to run it. `architecture` holds fields of a new model's `SEDDConfig`."""
-
-    data: Path
-    out: Path
-    recipe: Recipe
-    base: str | None = None
-    tokenizer: str | None = None
-    architecture: dict[str, Any] = field(default_factory=dict)
-    validation: Path | None = None
-    save_every: int = 500
-    resume: bool = False
-    overwrite: bool = False
-    gradient_checkpointing: bool = False
-    compile: bool = False
-    encoding: str | None = None
-    include: Sequence[str] = ()  # patterns of further files to read from a folder
-    base_data: Sequence[Path] = ()  # what the base was trained on
-    data_name: str | None = None  # for the manifest and the card
 
 
 @dataclass(frozen=True)
@@ -83,7 +59,7 @@ def train(job: Job, progress: Progress | None = None, tell: Tell = lambda line: 
 
 def _train(job: Job, arguments: Any, progress: Progress | None, tell: Tell) -> Outcome | None:
     recipe = job.recipe
-    inputs = _read_inputs(job, tell)
+    inputs = read_inputs(job, tell)
     if inputs.validation is None:
         training, validation = split_corpus(inputs.data.corpus, recipe.validation_fraction)
     else:
@@ -91,16 +67,18 @@ def _train(job: Job, arguments: Any, progress: Progress | None, tell: Tell) -> O
 
     set_seed(recipe.seed % 2**32)
     model: DiffusionModel
+    runs: list[EarlierRun] = []
     if job.base is None:
         model = new_model([training, validation], job.tokenizer, job.architecture)
     else:
         model = trained_model(job.base, job.tokenizer, job.architecture)
+        runs = earlier_runs(model.provenance)
+        model.provenance = derived_from(job.base, model)
     context = example_length(model, training, job.architecture)
     examples = to_examples(training, model.tokenizer, context, overlapping=True)
     _set_stopping(model, examples)
 
-    runs = earlier_runs(model.provenance)
-    held_out = choose_held_out(validation, training, runs, inputs.everything)
+    held_out = choose_held_out(validation, training, runs, inputs)
     if held_out.remark:
         tell(held_out.remark)
     test_examples = to_examples(held_out.corpus, model.tokenizer, context) if held_out.corpus else None
@@ -153,38 +131,6 @@ def save_trained(model: DiffusionModel, out: Path, bound: Bound | None) -> Manif
         metric_value=round(bound.perplexity, 3),
     )
     return save_artifact(model, out, overwrite=True, eval_results=[result], bound=bound)
-
-
-@dataclass(frozen=True)
-class Inputs:
-    data: Data
-    files: list[str]
-    validation: Data | None
-    base_data: list[Data]
-
-    @property
-    def everything(self) -> list[Data]:
-        return list(filter(None, [self.data, self.validation, *self.base_data]))
-
-
-def _read_inputs(job: Job, tell: Tell) -> Inputs:
-    def read(selection: Selection) -> Data:
-        for line in selection.describe():
-            tell(line)
-        return read_data(selection, job.encoding)
-
-    if job.resume and unfinished_schema(job.out) == FIRST_RUN_SCHEMA:
-        include: Sequence[str] = ["*"]  # a run can only end on the text that it began with
-        selection = select_files(job.data, include)
-    else:
-        include = job.include
-        selection = select_files(job.data, include, for_training=True, validation=job.validation)
-    return Inputs(
-        data=read(selection),
-        files=list(selection.files),
-        validation=None if job.validation is None else read(select_files(job.validation, include)),
-        base_data=[read(select_files(path, include, for_training=True)) for path in job.base_data],
-    )
 
 
 def _token_ids_sha256(examples: Examples) -> str:

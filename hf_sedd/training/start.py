@@ -12,7 +12,6 @@ from hf_sedd.loading import load
 from hf_sedd.modeling_sedd import SEDDModel
 from hf_sedd.training.recipe import NEW_MODEL
 from hf_sedd.vocabulary import character_tokenizer, load_tokenizer
-from hub_audit.hub.provenance import derived_from
 
 LENGTH = "max_position_embeddings"
 MASKED_LM_LENGTH = 128  # its whole context would not fit in most memories at the default batch size
@@ -38,7 +37,6 @@ def trained_model(base: str, tokenizer_name: str | None, architecture: dict[str,
     if tokenizer_name is not None:
         model.tokenizer = load_tokenizer(tokenizer_name)
     model.config.check_tokenizer(model.require_tokenizer())
-    model.provenance = derived_from(base, model)
     return model
 
 

@@ -14,6 +14,7 @@ from hf_sedd.training import overlap
 from hf_sedd.training.overlap import unseen_part
 from hub_audit.modeling.output import save_artifact
 from tests.hf_sedd.texts import BRIEFLY, NEW_AND_SMALL, json_lines, letters, write_files
+from tests.hf_sedd.tiny import tiny_model
 
 SEEN, NEW = letters(400, 0), letters(200, 1)
 WORDS = [letters(6, seed) for seed in range(100, 160)]
@@ -104,10 +105,17 @@ def test_an_older_record_does_not_show_that_any_text_was_held_out(train, tmp_pat
     assert train("a.txt", "out", "--from", "older") is None
 
 
-def test_the_card_says_that_pretraining_text_was_not_checked(train, converted, tmp_path):
+def test_pretraining_text_is_left_out_if_it_is_named_and_the_card_says_that_it_is_unknown(train, converted, tmp_path):
     write_files(tmp_path, {"a.txt": SEEN})
     assert train("a.txt", "out", "--from", converted("audited-v1"), "--length", 8) == 40
-    assert "could not be checked" in (tmp_path / "out/README.md").read_text()
+    assert "not known whether its base was pretrained" in (tmp_path / "out/README.md").read_text()
+    assert train("a.txt", "named", "--from", converted("audited-v1"), "--length", 8, "--base-data", "a.txt") is None
+
+
+def test_a_base_that_its_users_own_loop_trained_gives_no_bound(train, tmp_path):
+    write_files(tmp_path, {"a.txt": SEEN})
+    tiny_model().save_pretrained("own")
+    assert train("a.txt", "out", "--from", "own", "--length", 8) is None
 
 
 @pytest.mark.parametrize(
