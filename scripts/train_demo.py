@@ -15,7 +15,7 @@ import typer
 from hf_sedd.demo import DEMO_FOLDER
 from hub_audit.artifact.layout import CONFIG
 from hub_audit.artifact.manifest import read_manifest
-from hub_audit.modeling.saving import seal
+from hub_audit.modeling.saving import list_saved_files
 
 GENERATION = "generation_config.json"
 RECIPE = ["--steps", "3000", "--compile"]
@@ -34,7 +34,9 @@ def install(artifact: Path) -> None:
     del config["auto_map"], config["custom_pipelines"]
     for name, settings in {CONFIG: config, GENERATION: generation | {"temperature": TEMPERATURE}}.items():
         (DEMO_FOLDER / name).write_text(json.dumps(settings, indent=2) + "\n", newline="\n")
-    seal(DEMO_FOLDER, family=manifest.family, weights_variant=manifest.weights_variant, provenance=manifest.provenance)
+    list_saved_files(
+        DEMO_FOLDER, family=manifest.family, weights_variant=manifest.weights_variant, provenance=manifest.provenance
+    )
 
 
 def main(text: Path) -> None:

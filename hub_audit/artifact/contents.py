@@ -1,74 +1,128 @@
-"""Which files of another library's folder belong to the model.
+"""Which files of another library's folder or repo are the model's: those that loaders read, and what those name."""
 
-No list can name all that every library reads. So every file counts, except those known to be something else.
-"""
-
-import re
+import os
 from collections.abc import Collection, Iterator
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass
 
-from hub_audit.artifact.layout import MANIFEST, SIGNATURE, is_litter, is_weights, matches
+from hub_audit.artifact.copies import EXPORT_FOLDERS, is_native
+from hub_audit.artifact.layout import CARD, matches
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.references import ADAPTER_CONFIG, may_refer, named_paths
+from hub_audit.artifact.roles import LOADER_FOLDERS, Role, role
+from hub_audit.artifact.sources import Source
 
-OTHER_FILES = (
-    *(MANIFEST, SIGNATURE, "*.lock", "*.cdx.json", "*.pem", "*.pub", "*.key"),
-    *("*.md", "*.rst", "*.pdf", "*.html", "*.ipynb", "readme.txt", "licen[cs]e", "licen[cs]e.txt", "notice"),
-    *("*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.webp", "*.wav", "*.mp3", "*.mp4"),
-    *("*.csv", "*.tsv", "*.jsonl", "*.parquet", "*.log", "*.tfevents.*", "*_results.json", "trainer_state.json"),
-    *("training_args.bin", "optimizer.pt", "optimizer.bin", "scheduler.pt", "scheduler.bin", "scaler.pt"),
-    "rng_state*.pth",
-)
-OTHER_FOLDERS = ("checkpoint-[0-9]*", "runs", "logs", "wandb")
+# What a seal notes in its manifest's provenance.
+INCLUDED = "included"  # the files that were asked for by name
+SCRIPTS_LEFT_OUT = "scripts_left_out"  # whether scripts that nothing names lay beside the model
 
-PICKLES = ("*.bin", "*.pt", "*.pth", "*.ckpt", "*.pkl", "*.pickle", "*.joblib")
-EXPORTS = (
-    *("onnx/*", "openvino/*", "coreml/*", "*.mlpackage/*", "*openvino_*.bin", "*openvino_*.xml"),
-    *("*.onnx", "*.onnx_data", "*.h5", "*.msgpack", "*.ot", "*.tflite", "*.gguf"),
-)
-SHARD = re.compile(r"-\d+-of-\d+")
-INDEX_NAME = re.compile(r"(.+)\.(safetensors|bin)\.index(\.\w+)?\.json")
+LOADED = (Role.MODEL, Role.EXPORT)
+# Loaders look into these with no config to send them there. A processor keeps its further tokenizers in folders.
+_WHOLE_FOLDERS = (*LOADER_FOLDERS, *EXPORT_FOLDERS, "*.mlpackage")
+_PROCESSOR_FOLDERS = ("*tokenizer", "*_processor")
 
 
-def is_model_file(name: str) -> bool:
-    *folders, file = name.split("/")
-    return not (is_litter(name) or matches(file, OTHER_FILES) or any(matches(each, OTHER_FOLDERS) for each in folders))
+@dataclass(frozen=True)
+class Contents:
+    """The names in a source's folder, and those that its repo is known to hold. A folder's name ends in a slash."""
+
+    source: Source
+    listed: Collection[str] = ()
+
+    def entries(self, folder: str = "") -> set[str]:
+        """What is directly in `folder`, but litter. It follows links, as loaders do."""
+        names = set()
+        for name in self.listed:
+            if name.startswith(folder):
+                first, slash, _ = name.removeprefix(folder).partition("/")
+                names.add(folder + first + slash)
+        if (self.source.folder / folder).is_dir():
+            for path in (self.source.folder / folder).iterdir():
+                names.add(folder + path.name + ("/" if path.is_dir() else ""))
+        return {name for name in names if role(name) is not Role.LITTER}
+
+    def has_file(self, name: str) -> bool:
+        path = self.source.folder / name
+        return name in self.listed or (os.path.lexists(path) and not path.is_dir())
 
 
-def folder_contents(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[str]:
-    """Every name but litter. It follows links, as loaders do, and gives a folder of other things as one name."""
-    above |= {folder.resolve()}
-    for path in sorted(folder.iterdir()):
-        if is_litter(path.name):
+@dataclass(frozen=True)
+class ModelFiles:
+    names: set[str]
+    beside: set[str]  # the other files and folders in the places where loaders look
+
+    @property
+    def unnamed_scripts(self) -> set[str]:
+        return {name for name in self.beside if role(name) is Role.SCRIPT}
+
+
+def model_files(contents: Contents, also: Collection[str] = (), skip: Collection[str] = ()) -> ModelFiles:
+    """Finds the model's files as a loader does, from the top down. Of a repo it fetches only settings and code.
+
+    Args:
+        contents: Where to look.
+        also: Files that count in any case, as does what they name.
+        skip: Files that count only if another names them.
+    """
+    found: set[str] = set()
+    seen: set[str] = set()
+    waiting = {"", *filter(contents.has_file, also)}
+    while waiting:
+        found |= waiting
+        folders = {name for name in waiting if _is_folder(name)}
+        entries = {entry for folder in folders for entry in contents.entries(folder)}
+        seen |= entries
+        reached = {entry for entry in entries if entry not in skip and _is_read_unasked(contents, entry)}
+        # A loader that is sent to one file of a model reads its neighbours too.
+        reached |= {name.removesuffix(name.rpartition("/")[2]) for name in waiting - folders if role(name) in LOADED}
+        waiting = (reached | set(_named_files(contents, waiting - folders))) - found
+    return ModelFiles({name for name in found if not _is_folder(name)}, seen - found)
+
+
+def files_to_seal(source: Source, manifest: Manifest) -> set[str]:
+    """The files of a sealed model that its manifest must list, since a loader could pick them up."""
+    found = model_files(Contents(source, set(source.listed_names())), also=manifest.files)
+    names = {name for name in found.names if role(name) is not Role.DOCUMENT}  # older seals list no tables
+    if manifest.provenance.get(SCRIPTS_LEFT_OUT):
+        return names
+    return names | found.unnamed_scripts
+
+
+def unrelated_files(source: Source, manifest: Manifest) -> set[str]:
+    """What a sealed folder's manifest lists, though it is not the model's and nobody asked for it."""
+    return manifest.files.keys() - model_files(Contents(source), also=included_files(manifest)).names
+
+
+def included_files(manifest: Manifest) -> list[str]:
+    noted = manifest.provenance.get(INCLUDED)
+    return [name for name in manifest.files if isinstance(noted, list) and name in noted]
+
+
+def _is_folder(name: str) -> bool:
+    return name == "" or name.endswith("/")
+
+
+def _is_read_unasked(contents: Contents, entry: str) -> bool:
+    if not _is_folder(entry):
+        return role(entry) in LOADED
+    if role(entry) is Role.UNRELATED:
+        return False
+    steps = entry.removesuffix("/").split("/")
+    if any(matches(step, _WHOLE_FOLDERS) for step in steps) or matches(steps[-1], _PROCESSOR_FOLDERS):
+        return True
+    # PEFT saves each adapter but the default one in a folder of its name. Beside a whole model, none is looked for.
+    if len(steps) > 1 or not contents.has_file(entry + ADAPTER_CONFIG):
+        return False
+    has_weights = any(is_native(name) and role(name) is Role.MODEL for name in contents.entries())
+    return contents.has_file(ADAPTER_CONFIG) or not has_weights
+
+
+def _named_files(contents: Contents, names: Collection[str]) -> Iterator[str]:
+    referring = list(filter(may_refer, names))
+    folder = contents.source.fetch(referring)
+    for name in referring:
+        if not (folder / name).is_file():
             continue
-        if not path.is_dir():
-            yield path.name
-        elif matches(path.name, OTHER_FOLDERS):
-            yield f"{path.name}/"
-        elif path.resolve() not in above:
-            yield from (f"{path.name}/{name}" for name in folder_contents(path, above))
-
-
-def model_files(folder: Path, listed: Collection[str] = ()) -> set[str]:
-    """Those in `folder`, if it exists, and among the names that a repo lists."""
-    return set(filter(is_model_file, [*(folder_contents(folder) if folder.is_dir() else ()), *listed]))
-
-
-def is_pickle(name: str) -> bool:
-    return matches(name, PICKLES) and not matches(name, EXPORTS)
-
-
-def whole_name(name: str) -> str:
-    """What the weights that this shard or index is a part of would be called as one file."""
-    return SHARD.sub("", INDEX_NAME.sub(r"\1\3.\2", name))
-
-
-def spare_weights(names: Collection[str]) -> set[str]:
-    """Copies that a loader opens only on request: exports to other runtimes, and pickles beside their safetensors."""
-    preferred = {whole_name(name) for name in names if not SHARD.search(name)}  # shards are found by their index
-
-    def has_twin(name: str) -> bool:
-        path = PurePosixPath(whole_name(name))
-        twin = path.with_name(path.name.removeprefix("pytorch_")).with_suffix(".safetensors")
-        return is_pickle(path.name) and str(twin) in preferred
-
-    has_native = any(is_weights(name) or is_pickle(name) for name in names)
-    return {name for name in names if has_twin(name) or (has_native and matches(name, EXPORTS))}
+        for path in named_paths(folder, name):
+            is_there = _is_folder(path) or contents.has_file(path)
+            if is_there and path != CARD and role(path) not in (Role.LITTER, Role.UNRELATED, Role.LICENCE):
+                yield path

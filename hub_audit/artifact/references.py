@@ -1,16 +1,28 @@
-"""Where a folder's settings send a loader: to shards, modules and code, which a list of hashes must cover too."""
+"""Where a folder's settings and code send a loader: to shards, modules, code and tables, which are the model's too."""
 
+import ast
 import json
+import posixpath
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from hub_audit.artifact.contents import INDEX_NAME, is_model_file
+from hub_audit.artifact.copies import INDEX_NAME
 from hub_audit.artifact.errors import Fault, some_of
-from hub_audit.artifact.layout import is_inside, matches
+from hub_audit.artifact.layout import CONFIG, is_inside, matches
+from hub_audit.artifact.roles import Role, role
 
 ADAPTER_CONFIG = "adapter_config.json"
-SETTINGS_FILES = ("*config*.json", "modules.json", "model_index.json")
+MODULES = "modules.json"
+PIPELINE_INDEXES = ("model_index.json", "modular_model_index.json")
+SETTINGS_FILES = ("*config*.json", MODULES, *PIPELINE_INDEXES, "speaker_embeddings_path.json")
+CODE_SETTINGS = ("auto_map", "custom_pipelines")
+# Training scripts copy their arguments into configs. A setting with one of these words names no file of the model.
+TRAINING_WORDS = {
+    *("train", "training", "trainer", "val", "valid", "validation", "dev", "eval", "evaluation", "test"),
+    *("data", "dataset", "datasets", "corpus", "output", "log", "logging", "credentials", "secret", "secrets"),
+}
 
 
 def is_settings(name: str) -> bool:
@@ -28,6 +40,28 @@ def read_settings(path: Path) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def may_refer(name: str) -> bool:
+    """Whether a file of this name can send a loader to others."""
+    return is_settings(name) or bool(INDEX_NAME.fullmatch(name)) or name.endswith(".py")
+
+
+def named_paths(folder: Path, name: str) -> set[str]:
+    """What the file `name` may mean by its words, as paths in `folder` that need not exist. Folders end in a slash."""
+    parent, file = posixpath.split(name)
+    if file.endswith(".py"):
+        relative = set(_imported_files(folder / name))
+    elif INDEX_NAME.fullmatch(file):
+        relative = set(_texts(read_settings(folder / name).get("weight_map")))
+    else:
+        relative = set(_paths_in_settings(file, read_settings(folder / name)))
+    paths = set()
+    for each in relative:
+        path = posixpath.normpath(posixpath.join(parent, each))
+        if is_inside(path):
+            paths.add(f"{path}/" if each.endswith("/") else path)
+    return paths
+
+
 def stray_references(folder: Path, names: Collection[str]) -> Iterator[Fault]:
     """The files among `names` that point to weights or modules outside them."""
     for name in sorted(names):
@@ -35,10 +69,9 @@ def stray_references(folder: Path, names: Collection[str]) -> Iterator[Fault]:
         if INDEX_NAME.fullmatch(name):
             shards = _texts(read_settings(folder / name).get("weight_map"))
             outside = {shard for shard in shards if parent + shard not in names}
-        elif name == f"{parent}modules.json":
-            modules = [each for each in read_settings(folder / name).values() if isinstance(each, dict)]
-            paths = {str(module.get("path") or ".") for module in modules} - {"."}
-            outside = {path for path in paths if not (is_inside(path) and is_model_file(f"{path}/config.json"))}
+        elif name == parent + MODULES:
+            paths = {str(module.get("path") or ".") for module in _modules(read_settings(folder / name))} - {"."}
+            outside = {path for path in paths if not is_inside(path) or role(f"{path}/{CONFIG}") is not Role.MODEL}
         elif is_settings(name):
             weights = _texts(read_settings(folder / name).get("transformers_weights"))
             outside = {file for file in weights if parent + file not in names}
@@ -51,8 +84,57 @@ def stray_references(folder: Path, names: Collection[str]) -> Iterator[Fault]:
 def outside_code(folder: Path, names: Collection[str]) -> list[str]:
     """Classes that `trust_remote_code=True` would fetch from other repos, each as `owner/name--module.Class`."""
     settings = [read_settings(folder / name) for name in names if is_settings(name)]
-    sections = [each.get(key) for each in settings for key in ("auto_map", "custom_pipelines")]
+    sections = [each.get(key) for each in settings for key in CODE_SETTINGS]
     return sorted({reference for reference in _texts(sections) if "--" in reference})
+
+
+def _paths_in_settings(file: str, settings: dict[str, Any]) -> Iterator[str]:
+    classes = list(_texts([settings.get(key) for key in CODE_SETTINGS]))
+    if file == MODULES:
+        classes += _texts([module.get("type") for module in _modules(settings)])
+        yield from (f"{module.get('path') or '.'}/" for module in _modules(settings))
+    elif file in PIPELINE_INDEXES:  # each component is [library or module, class], and has a folder of its name
+        for key, value in settings.items():
+            match value:
+                case [str(module), *_] if key == "_class_name":
+                    yield f"{module}.py"
+                case [str(module), *_]:
+                    yield from (f"{key}/", f"{key}/{module}.py")
+    else:
+        if isinstance(settings.get("types"), dict):  # the modules of a sentence encoder's router
+            yield from (f"{module}/" for module in settings["types"])
+        yield from (text for text in _model_texts(settings) if not text.endswith("/"))
+    for reference in classes:
+        yield reference.rpartition("--")[2].rpartition(".")[0] + ".py"
+
+
+def _imported_files(script: Path) -> Iterator[str]:
+    try:
+        tree = ast.parse(script.read_bytes())
+    except (SyntaxError, ValueError, RecursionError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = "../" * (node.level - 1) + (node.module or "").replace(".", "/")
+            for path in (module, *(posixpath.join(module, each.name) for each in node.names)):
+                yield from (f"{path}.py", posixpath.join(path, "__init__.py"))
+
+
+def _modules(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    return [each for each in settings.values() if isinstance(each, dict)]
+
+
+def _model_texts(value: object) -> Iterator[str]:
+    """The texts in `value`, but for those that describe its training."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            if not TRAINING_WORDS.intersection(re.split(r"[\W_]+", key.lower())):
+                yield from _model_texts(each)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _model_texts(each)
+    elif isinstance(value, str):
+        yield value
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -16,7 +16,8 @@ from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import validate_repo_id
 
 from hub_audit.artifact.hub_errors import UNREACHABLE, is_not_found, is_outage, plain_hub_errors, unless_file_is_absent
-from hub_audit.artifact.layout import CONFIG, MANIFEST, is_loadable, loadable_files
+from hub_audit.artifact.layout import CONFIG, MANIFEST
+from hub_audit.artifact.roles import is_loadable, loadable_files
 
 COMMIT = re.compile("[0-9a-f]{40}")
 DOWNLOAD_THREADS = 8

@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def check_files(
     """
     faults = faults_beside_weights(source, manifest)
     if faults and source.repo_id:
-        raise ArtifactError(faults)  # no use downloading the weights
+        raise ArtifactError(_with_cache_cure(source, manifest, faults))  # no use downloading the weights
     names = manifest.weight_files if weight_files is None else weight_files
     folder = source.fetch(names)
     has_index = manifest.schema == SCHEMA and INDEX in manifest.files and not faults
@@ -46,7 +47,17 @@ def check_files(
     with ThreadPoolExecutor(HASH_THREADS) as pool:
         faults += [fault for found in pool.map(check, names) for fault in found]
     if faults:
-        raise ArtifactError(faults)
+        raise ArtifactError(_with_cache_cure(source, manifest, faults))
+
+
+def _with_cache_cure(source: Source, manifest: Manifest, faults: list[Fault]) -> Iterator[Fault]:
+    """The cache keeps a damaged download for good, in a blob that outlives the link to it."""
+    for fault in faults:
+        path = source.folder / fault.file
+        if source.repo_id and fault.file in manifest.files and path.is_file():
+            yield replace(fault, cause=f"{fault.cause}; if only the cached copy is at fault, delete {path.resolve()}")
+        else:
+            yield fault
 
 
 @contextmanager
@@ -96,9 +107,9 @@ def files_to_list(source: Source, manifest: Manifest) -> set[str]:
     """The source's files that the loader of this kind of model could pick up."""
     if not manifest.is_sealed:
         return source.loadable_files()
-    from hub_audit.artifact.contents import model_files  # a model's own code has no use for it
+    from hub_audit.artifact.contents import files_to_seal  # a model's own code has no use for it
 
-    return model_files(source.folder, source.listed_names())
+    return files_to_seal(source, manifest)
 
 
 def size_fault(name: str, record: FileRecord, size: int) -> Fault | None:

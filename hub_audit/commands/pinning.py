@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 def seal(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A model that was saved as safetensors.")],
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="A further file, folder or glob in DIR to hash and publish. Repeatable."),
+    ] = None,
     base: Annotated[
         str | None,
         typer.Option(help="What it was made from: a folder or REPO[@REVISION].", show_default="an adapter's"),
@@ -27,7 +31,9 @@ def seal(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a manifest for a transformers, PEFT, sentence-transformers or diffusers folder."""
-    result = hub_audit.seal(folder, base=base, allow_non_finite=allow_non_finite, overwrite=overwrite)
+    result = hub_audit.seal(
+        folder, include=include or (), base=base, allow_non_finite=allow_non_finite, overwrite=overwrite
+    )
     manifest, origin = result.manifest, result.manifest.provenance
     print_notes(result.notes)
     if as_json:
@@ -40,13 +46,17 @@ def seal(
         manifest=manifest.sha256,
         base=origin.get("source") and f"{origin['source']}@{origin.get('revision')}",
         base_hash=origin.get("base_sha256"),
-        left_out=some_of(result.left_out, 12),
+        left_out=f"{some_of(result.left_out, 30)} (take any with --include)" if result.left_out else None,
     )
 
 
 def lock(
     repos: Annotated[
         list[str] | None, typer.Argument(metavar="[REPO[@REVISION]]...", help="The Hub repos to lock, check or update.")
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Further files to lock, such as a variant or one GGUF. Repeatable."),
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Hash the locked files, from the cache if there.")] = False,
     update: Annotated[bool, typer.Option("--update", help="Show what has changed, then lock that.")] = False,
@@ -57,6 +67,8 @@ def lock(
     """Pin Hub models to a commit and to the SHA-256 of each file, in models.lock."""
     if check and update:
         raise ValueError("Pass --check or --update, not both. To look without writing, pass --update --dry-run.")
+    if check and include:
+        raise ValueError("--check hashes what is locked. To lock more with --include, leave --check out.")
     if check:
         entries = hub_audit.check_lock(*repos or (), lock_file=file)
         if as_json:
@@ -71,7 +83,9 @@ def lock(
         if not as_json:
             _print_change(change)
 
-    changes = hub_audit.lock(*repos or (), lock_file=file, update=update, dry_run=dry_run, on_change=show)
+    changes = hub_audit.lock(
+        *repos or (), lock_file=file, include=include or (), update=update, dry_run=dry_run, on_change=show
+    )
     written = not dry_run and any(change.kind != "kept" for change in changes)
     if as_json:
         print_json({"ok": True, "written": written, "changes": list(map(asdict, changes))})

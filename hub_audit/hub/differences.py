@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hub_audit.artifact.contents import whole_name
+from hub_audit.artifact.copies import whole_name
 from hub_audit.artifact.header import read_header
 from hub_audit.artifact.layout import CONFIG, WEIGHTS, is_weights
 from hub_audit.artifact.manifest import Manifest

@@ -12,6 +12,7 @@ from hub_audit.artifact.sources import Source, open_repo, open_source
 from hub_audit.artifact.verification import check_files
 from hub_audit.hub.auditing import trusted_manifest
 from hub_audit.hub.lock_file import Locked, lock_path, read_lock
+from hub_audit.hub.lock_search import find_lock, refuse_if_locked_elsewhere
 from hub_audit.hub.locks import open_locked
 from hub_audit.hub.names import is_repo_id, named_base
 from hub_audit.hub.pins import check_pin, parse_pin
@@ -39,8 +40,8 @@ def verified(
         revision: The repo's branch, tag or commit. For a locked repo it must be the locked one.
         manifest_sha256: The digest that its manifest must have.
         public_key: The PEM key that must have signed it.
-        lock_file: A lock that the repo must be in. By default, the nearest `models.lock` in or above the working
-            folder holds for the repos that it names.
+        lock_file: A lock that the repo must be in. By default, a `models.lock` in or above the working folder, or
+            the calling code's, holds for the repos that it names.
         token: For private and gated repos. By default the one that is logged in.
         cache_dir: The Hub cache.
         local_files_only: Make no request.
@@ -50,10 +51,11 @@ def verified(
 
     Raises:
         ArtifactError: With every fault that was found.
+        ValueError: Two locks disagree, or the repo was locked on this machine by one that is not found from here.
     """
     options: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
     source: Source
-    if locked := _locked(name_or_folder, revision, lock_file):
+    if locked := _locked(name_or_folder, revision, lock_file, is_pinned=bool(revision or manifest_sha256)):
         source = open_locked(locked, **options)
         check_pin(source, locked.pin)
     else:
@@ -103,11 +105,18 @@ def verified_base(
     return os.fspath(source.folder.absolute())
 
 
-def _locked(name: PathName, revision: str | None, lock_file: PathName | None) -> Locked | None:
-    if not isinstance(name, str) or not is_repo_id(name):
+def _locked(name: PathName, revision: str | None, lock_file: PathName | None, is_pinned: bool) -> Locked | None:
+    """`is_pinned` is whether the caller has said what to load, so that no lock is needed to tell."""
+    is_folder = Path(name).is_dir()
+    repo_id = name if isinstance(name, str) else Path(name).as_posix()
+    if not is_repo_id(repo_id) or (is_folder and not isinstance(name, str)):
         return None
-    locks = read_lock(lock_path(lock_file), missing_ok=lock_file is None)
-    locked = locks.get(name) if lock_file is None or Path(name).is_dir() else locks.require(name)
+    locks = find_lock(repo_id) if lock_file is None else read_lock(lock_path(lock_file))
+    if locks is None:
+        if not (is_pinned or is_folder):
+            refuse_if_locked_elsewhere(repo_id)
+        return None
+    locked = locks.get(repo_id) if is_folder else locks.require(repo_id)
     if locked and revision not in (None, locked.revision, locked.pin.commit):
         raise ValueError(
             f"{locks.path} holds {name} at {locked.revision}, not {revision}. Move it with `hub-audit lock --update`."

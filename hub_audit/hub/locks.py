@@ -1,23 +1,26 @@
 """Lock Hub models to their bytes, check them against the lock, and move the lock on."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
 from huggingface_hub.errors import RevisionNotFoundError
 
-from hub_audit.artifact.contents import is_pickle
+from hub_audit.artifact.copies import is_pickle, whole_name
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.references import ADAPTER_CONFIG
+from hub_audit.artifact.roles import role
 from hub_audit.artifact.sources import HubSource, open_repo
 from hub_audit.artifact.writers import sole_writer
 from hub_audit.hub.differences import Differences, changes, compare, unshared
 from hub_audit.hub.lock_file import Locked, LockFile, lock_path, read_lock
+from hub_audit.hub.lock_search import note_lock
 from hub_audit.hub.names import is_repo_id, named_base
-from hub_audit.hub.pins import check_pin, coverage_notes, pin
+from hub_audit.hub.pins import MAY_BE_READ, check_pin, coverage_notes, pin
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class LockChange:
 def lock(
     *repos: str,
     lock_file: str | os.PathLike[str] | None = None,
+    include: str | Iterable[str] = (),
     update: bool = False,
     dry_run: bool = False,
     on_change: Callable[[LockChange], object] = lambda change: None,
@@ -44,6 +48,7 @@ def lock(
     Args:
         repos: Each as `owner/name` or `owner/name@revision`.
         lock_file: By default the nearest `models.lock` in or above the working folder, or a new one in it.
+        include: Files, folders or glob patterns to lock too in each of `repos`, such as a variant or one GGUF file.
         update: Move locked repos to what their revision names now: these, or with none named all.
         dry_run: Write nothing.
         on_change: Is given each repo's result, before anything is written.
@@ -54,12 +59,15 @@ def lock(
     """
     if not repos and not update:
         raise ValueError("Name a repo to lock, or pass --check or --update.")
+    patterns = [include] if isinstance(include, str) else list(include)
+    if patterns and not repos:
+        raise ValueError("Name the repo that --include is for.")
     path = lock_path(lock_file)
     with nullcontext() if dry_run else sole_writer(path):
         locks = read_lock(path, missing_ok=not update)
         waiting, results = list(repos or [each.repo_id for each in locks.models.values()]), []
         for name in waiting:  # it grows meanwhile, by the bases of adapters
-            change, base = _lock_one(locks, name, update, token)
+            change, base = _lock_one(locks, name, patterns if name in repos else [], update, token)
             locks.put(change.locked)
             results.append(change)
             on_change(change)
@@ -68,6 +76,8 @@ def lock(
                 waiting.append(base)
         if not dry_run and any(change.kind != "kept" for change in results):
             locks.write()
+        if not dry_run:
+            note_lock(locks)
     return results
 
 
@@ -89,6 +99,7 @@ def check_lock(
     """
     locks = read_lock(lock_path(lock_file))
     entries = [locks.require(repo) for repo in repos] or list(locks.models.values())
+    note_lock(locks)
     faults: list[Fault] = []
     for entry in entries:
         try:
@@ -104,7 +115,9 @@ def open_locked(locked: Locked, **hub_options: Any) -> HubSource:
     return open_repo(locked.repo_id, revision=locked.pin.commit, **hub_options)
 
 
-def _lock_one(locks: LockFile, name: str, update: bool, token: str | bool | None) -> tuple[LockChange, str | None]:
+def _lock_one(
+    locks: LockFile, name: str, patterns: list[str], update: bool, token: str | bool | None
+) -> tuple[LockChange, str | None]:
     """Also gives the base, if the repo is an adapter."""
     repo_id, _, revision = name.partition("@")
     if not is_repo_id(repo_id):
@@ -113,15 +126,22 @@ def _lock_one(locks: LockFile, name: str, update: bool, token: str | bool | None
         repo_id, revision = old.repo_id, revision or old.revision
         if not update and revision != old.revision:
             raise ValueError(f"{repo_id} is locked at {old.revision}. Pass --update to move it to {revision}.")
-        if not update:
+        if not update and not patterns:
             return LockChange(old, "kept"), None
-    source = open_repo(repo_id, revision=revision or None, token=token, live=True)
+    commit = old.pin.commit if old and not update else None  # including more files moves nothing
+    source = open_repo(repo_id, revision=commit or revision or None, token=token, live=True)
     if source.offline:
         raise OSError(f"Locking {repo_id} needs the Hub's list of its files. Unset HF_HUB_OFFLINE.")
-    new = Locked(repo_id, revision or "main", pin(source))
+    listed = set(source.listed_names())
+    kept = listed & old.pin.files.keys() if old else set()
+    new = Locked(repo_id, revision or "main", pin(source, include=kept | _matching(repo_id, listed, patterns)))
+    if old and commit:
+        check_pin(source, old.pin)
     notes, base = coverage_notes(source.folder, new.pin.files), _base(source.folder, new)
     if pickles := list(filter(is_pickle, new.pin.files)):
         notes.append(f"Loading a pickle can run code, and its tensors are not compared: {some_of(pickles)}.")
+    if left_out := {name for name in listed - new.pin.files.keys() if role(name) in MAY_BE_READ}:
+        notes.append(f"No loader takes these unasked, so they are locked only with --include: {some_of(left_out)}.")
     if ADAPTER_CONFIG in new.pin.files and base is None:
         notes.append(f"{ADAPTER_CONFIG} names no Hub repo as the base, so the base is not locked.")
     if old is None or old == new:
@@ -131,6 +151,19 @@ def _lock_one(locks: LockFile, name: str, update: bool, token: str | bool | None
         notes.append("The locked commit is gone from the Hub and the cache, so only the files' hashes are compared.")
         differences = Differences(list(changes(old.pin.files, new.pin.files)), [], [], [])
     return LockChange(new, "updated", old.pin.commit, differences, tuple(notes)), base
+
+
+def _matching(repo_id: str, listed: Collection[str], patterns: list[str]) -> set[str]:
+    names = set()
+    for pattern in patterns:
+        inside = pattern.rstrip("/") + "/"
+        # A sharded model is also known by the name that it would have as one file.
+        found = {name for name in listed if fnmatchcase(name, pattern) or whole_name(name) == pattern}
+        found |= {name for name in listed if name.startswith(inside)}
+        if not found:
+            raise FileNotFoundError(f"--include {pattern} matches no file of {repo_id}.")
+        names |= found
+    return names
 
 
 def _base(folder: Path, adapter: Locked) -> str | None:

@@ -8,15 +8,20 @@ from pathlib import Path
 
 from huggingface_hub.hf_api import RepoFile
 
-from hub_audit.artifact.contents import model_files, spare_weights
-from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.contents import Contents, model_files
+from hub_audit.artifact.copies import is_gguf, is_native, spare_copies, whole_name
+from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
-from hub_audit.artifact.layout import MANIFEST, is_inside
+from hub_audit.artifact.layout import MANIFEST, files_under, is_inside
 from hub_audit.artifact.manifest import SHA256
 from hub_audit.artifact.references import outside_code, stray_references
+from hub_audit.artifact.roles import Role, role
 from hub_audit.artifact.sources import COMMIT, HubSource, Source
 from hub_audit.artifact.verification import HASH_THREADS
+from hub_audit.hub.commit_plan import previous_manifest
 from hub_audit.hub.listing import listed_files
+
+MAY_BE_READ = (Role.MODEL, Role.EXPORT, Role.SCRIPT, Role.UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -39,13 +44,19 @@ def parse_pin(commit: object, files: object) -> Pin | None:
     return Pin(commit, files) if sound else None
 
 
-def pin(source: Source, *, download_weights: bool = True) -> Pin:
+def pin(source: Source, *, include: Collection[str] = (), download_weights: bool = True) -> Pin:
     """Hash what a loader needs of `source`. Without `download_weights`, large files get the hash that the Hub lists.
+
+    `include` names further files of a repo.
 
     Raises ArtifactError if a cached file is not the one that the Hub lists, or if the settings point outside the files.
     """
     listed = listed_files(source) if isinstance(source, HubSource) and not source.offline else {}
-    names = _needed(model_files(source.folder, listed)) | (listed.keys() & {MANIFEST})
+    names = needed_files(source, listed, include)
+    if MANIFEST in listed:  # what its author sealed is needed to check it
+        published = previous_manifest(source)
+        names |= {MANIFEST, *(listed.keys() & published.files if published else ())}
+    _require_one_gguf(source, listed, names)
     if not names:
         raise FileNotFoundError(f"{source.repo_id or source.folder} holds no model files that can be read from here.")
     known = {} if download_weights else {name: sha256 for name in names if (sha256 := _listed_sha256(listed.get(name)))}
@@ -65,18 +76,37 @@ def check_pin(source: Source, expected: Pin, only: Collection[str] | None = None
     """Raises ArtifactError with every fault. It asks the Hub only for the files that are not cached."""
     names = set(expected.files if only is None else only)
     hashes = _hashes(source.fetch(names), names)
-    cure = "; delete it from the cache, and it is downloaded again" if source.repo_id else ""
-    faults = [
-        Fault(name, f"its SHA-256 is not the pinned one{cure}", expected.files[name], hashes[name])
-        if name in hashes
-        else Fault(name, "the file is missing")
-        for name in sorted(names)
-        if hashes.get(name) != expected.files[name]
-    ]
-    strays = _needed(model_files(source.folder, expected.files)) - expected.files.keys()
-    faults += [Fault(name, "a loader could pick this file up, but it is not pinned") for name in sorted(strays)]
+    faults = []
+    for name in sorted(names):
+        if name not in hashes:
+            faults.append(Fault(name, "the file is missing"))
+        elif hashes[name] != expected.files[name]:
+            # The blob, since the cache would only link to it again.
+            cure = f"; to download it again, delete {(source.folder / name).resolve()}" if source.repo_id else ""
+            faults.append(Fault(name, f"its SHA-256 is not the pinned one{cure}", expected.files[name], hashes[name]))
+    if only is None:
+        for name in sorted(needed_files(source, expected.files) - expected.files.keys()):
+            if role(name) not in (Role.DOCUMENT, Role.EXPORT):  # older pins may hold neither
+                cure = f"; delete {source.folder / name}" if source.repo_id else ""
+                faults.append(Fault(name, f"a loader could pick this file up, but it is not pinned{cure}"))
     if faults:
         raise ArtifactError(faults)
+
+
+def needed_files(source: Source, listed: Collection[str], include: Collection[str] = ()) -> set[str]:
+    """What a loader takes when it is asked for nothing special, among `listed` and what the source's folder holds."""
+    contents = Contents(source, listed)
+    if not source.repo_id:  # its names are published with an adapter, so they must be the model's alone
+        return model_files(contents, skip=spare_copies(model_files(contents).names)).names
+    everything = {name for name in (*listed, *files_under(source.folder)) if role(name) in MAY_BE_READ}
+    spare = spare_copies(everything)
+    found = model_files(contents, also=include, skip=spare)
+    names = found.names | found.unnamed_scripts
+    has_own_code = any(name.endswith(".py") for name in found.names)
+    has_known_weights = any(is_native(name) or is_gguf(name) for name in found.names)
+    if has_own_code or not has_known_weights:  # then nothing tells what its loader reads
+        names |= everything - spare
+    return names
 
 
 def coverage_notes(folder: Path, names: Collection[str]) -> list[str]:
@@ -87,8 +117,13 @@ def coverage_notes(folder: Path, names: Collection[str]) -> list[str]:
     ]
 
 
-def _needed(names: set[str]) -> set[str]:
-    return names - spare_weights(names)
+def _require_one_gguf(source: Source, listed: Collection[str], names: set[str]) -> None:
+    choices = {whole_name(name) for name in listed if is_gguf(name)}
+    if choices and not any(is_gguf(name) or (is_native(name) and role(name) is Role.MODEL) for name in names):
+        raise ValueError(
+            f"{source.repo_id} holds {len(choices)} GGUF models, and a loader takes the one that you name: "
+            f"{some_of(choices, 30)}. Choose with `hub-audit lock {source.repo_id} --include PATTERN`."
+        )
 
 
 def _hashes(folder: Path, names: set[str]) -> dict[str, str]:

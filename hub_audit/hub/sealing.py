@@ -1,18 +1,27 @@
 """Give a folder that another library saved a manifest, and change nothing else in it."""
 
 import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hub_audit.artifact.contents import folder_contents, is_model_file, is_pickle, spare_weights
+from hub_audit.artifact.contents import (
+    INCLUDED,
+    SCRIPTS_LEFT_OUT,
+    Contents,
+    ModelFiles,
+    included_files,
+    model_files,
+    unrelated_files,
+)
+from hub_audit.artifact.copies import is_pickle, twin_pickles
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
-from hub_audit.artifact.hashing import sha256_file
-from hub_audit.artifact.layout import CARD, CONFIG, INDEX, MANIFEST, SIGNATURE, is_inside, is_weights, loadable_files
+from hub_audit.artifact.header import read_header
+from hub_audit.artifact.layout import CARD, CONFIG, GIT_ATTRIBUTES, INDEX, MANIFEST, SIGNATURE, is_inside, is_weights
+from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import (
     OPEN_SCHEMA,
     SCHEMA,
@@ -22,21 +31,14 @@ from hub_audit.artifact.manifest import (
     v1_layout_causes,
     write_manifest,
 )
+from hub_audit.artifact.recording import record_files
 from hub_audit.artifact.references import ADAPTER_CONFIG, read_settings, stray_references
+from hub_audit.artifact.roles import Role, role
 from hub_audit.artifact.sources import Source
-from hub_audit.artifact.tensors import CheckpointError
-from hub_audit.artifact.verification import (
-    HASH_THREADS,
-    LFS_POINTER,
-    NOT_PULLED,
-    non_finite_fault,
-    unchanged,
-    v1_faults,
-)
-from hub_audit.artifact.weights import WeightScan, scan_weights
+from hub_audit.artifact.verification import LFS_POINTER, NOT_PULLED, files_to_list, unchanged, v1_faults
 from hub_audit.artifact.writers import sole_writer
-from hub_audit.hub.names import named_base, open_named, scratch_cache
-from hub_audit.hub.pins import coverage_notes, pin
+from hub_audit.hub.bases import base_of
+from hub_audit.hub.pins import coverage_notes
 from hub_audit.hub.provenance import card_facts
 
 # The first of these files that a folder has tells its library.
@@ -48,6 +50,7 @@ LIBRARY_SIGNS = {
     "diffusion_pytorch_model.safetensors.index.json": "diffusers",
     CONFIG: "transformers",
 }
+NEVER_HASHED = {MANIFEST, SIGNATURE, CARD, GIT_ATTRIBUTES}  # signing and publishing write them
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,18 @@ class Seal:
 def seal(
     folder: str | os.PathLike[str],
     *,
+    include: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     base: str | os.PathLike[str] | None = None,
     allow_non_finite: bool = False,
     overwrite: bool = False,
 ) -> Seal:
     """Write the manifest of a safetensors model, so that it can be verified, compared, signed and published.
 
+    It lists the files that loaders read and those that their settings name. Nothing else is hashed or published.
+
     Args:
         folder: What transformers, PEFT, sentence-transformers or diffusers saved.
+        include: Further files, folders or glob patterns, relative to `folder`. By default those of its last seal.
         base: The model that it was made from, as a folder, a repo or `repo@revision`. By default an adapter's is
             the one that its config names.
         allow_non_finite: Accept tensors with NaNs or infinities, as some masks and packed weights are.
@@ -78,7 +85,7 @@ def seal(
         The manifest, and what was left out of it.
 
     Raises:
-        ArtifactError: The weights are pickled, damaged, incomplete or not finite.
+        ArtifactError: The weights are pickled, damaged, incomplete or not finite, or a link leads out of the folder.
         FileExistsError: The files have changed since the folder was sealed.
     """
     path = Path(folder).expanduser()
@@ -86,29 +93,30 @@ def seal(
         raise NotADirectoryError(f"{folder} is not a folder. To pin a Hub repo, use `hub-audit lock`.")
     with sole_writer(path):
         previous = _previous_manifest(path, overwrite)
-        present = list(folder_contents(path))
-        names = set(filter(is_model_file, present))
-        if previous and not previous.is_sealed:  # one of our own models, which lists only what it saved
-            names = loadable_files(path) | previous.files.keys() & set(present)
-        if faults := [*_unfit_files(path, names), *stray_references(path, names)]:
+        included = _included(path, include, previous)
+        found = model_files(Contents(Source(path)), also=included)
+        names = found.names
+        if previous and not (overwrite and previous.is_sealed):
+            names = _files_as_before(path, previous) | included
+        if faults := list(link_faults(path, names)) or [*_unfit_files(path, names), *stray_references(path, names)]:
             raise ArtifactError(faults)
         if not any(map(is_weights, names)):
-            raise FileNotFoundError(f"{folder} holds no safetensors weights. Give the folder of a saved model.")
+            raise FileNotFoundError(
+                f"{folder} holds no safetensors weights where a loader looks. Give the folder of a saved model, or "
+                "make safetensors of a checkpoint with `hub-audit convert`."
+            )
         with unchanged(path, names):
-            accepted = previous and not overwrite and not previous.is_finite
-            scans = _scan(path, names, allow_non_finite or bool(accepted))
-            files = {name: _record(path / name, scans.get(name)) for name in sorted(names)}
+            accepted = allow_non_finite or bool(previous and not overwrite and not previous.is_finite)
+            remedy = "; if that is meant, pass --allow-non-finite"
+            files = record_files(path, names, allow_non_finite=accepted, non_finite_remedy=remedy)
         if previous and not overwrite:
             _require_same(folder, previous, files, base)
             manifest = previous
         else:
-            manifest = _write(path, files, scans, _description(path, names, base, previous))
+            manifest = _write(path, files, _description(path, files, base, previous, _choices(found, included)))
             if previous is None or manifest.sha256 != previous.sha256:
                 (path / SIGNATURE).unlink(missing_ok=True)
-    notes = coverage_notes(path, names)
-    if spare := spare_weights(names):
-        notes.append(f"Loaders prefer the safetensors to {some_of(spare)}. Unless moved out, those are published too.")
-    return Seal(manifest, manifest is not previous, sorted(set(present) - names - {MANIFEST, SIGNATURE, CARD}), notes)
+    return Seal(manifest, manifest is not previous, _left_out(path, names), _notes(path, manifest))
 
 
 def _previous_manifest(folder: Path, overwrite: bool) -> Manifest | None:
@@ -117,6 +125,38 @@ def _previous_manifest(folder: Path, overwrite: bool) -> Manifest | None:
     if (folder / MANIFEST).exists() and not overwrite:
         raise FileExistsError(f"{folder / MANIFEST} is damaged or in another format. Pass --overwrite to replace it.")
     return None
+
+
+def _included(
+    folder: Path, include: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], previous: Manifest | None
+) -> set[str]:
+    patterns = [include] if isinstance(include, str | os.PathLike) else list(include)
+    if patterns and previous and not previous.is_sealed:
+        raise ValueError(f"{folder} is a {previous.family} artifact, which holds only what its model saves.")
+    if not patterns and previous:
+        return {name for name in included_files(previous) if os.path.lexists(folder / name)}
+    return {name for pattern in patterns for name in _matching_files(folder, Path(pattern).as_posix())}
+
+
+def _matching_files(folder: Path, pattern: str) -> set[str]:
+    if not is_inside(pattern):
+        raise ValueError(f"--include takes a path inside {folder}, and relative to it, which {pattern} is not.")
+    if (folder / pattern).is_file():
+        names = {pattern}
+    else:
+        matched = [folder / pattern] if (folder / pattern).is_dir() else list(folder.glob(pattern))
+        paths = (path for each in matched for path in (each, *each.rglob("*")) if not path.is_dir())
+        names = {path.relative_to(folder).as_posix() for path in paths}
+        names = {name for name in names if role(name) is not Role.LITTER}
+    if not names - NEVER_HASHED:
+        raise FileNotFoundError(f"--include {pattern} matches no file in {folder} that a manifest can list.")
+    return names - NEVER_HASHED
+
+
+def _files_as_before(folder: Path, previous: Manifest) -> set[str]:
+    """What `previous` lists, and whatever its audit would find beside that."""
+    still_there = {name for name in previous.files if os.path.lexists(folder / name)}
+    return still_there | files_to_list(Source(folder), previous)
 
 
 def _require_same(folder: object, previous: Manifest, files: dict[str, FileRecord], base: object) -> None:
@@ -128,7 +168,7 @@ def _require_same(folder: object, previous: Manifest, files: dict[str, FileRecor
 
 
 def _unfit_files(folder: Path, names: set[str]) -> Iterator[Fault]:
-    spare = spare_weights(names)
+    twins = twin_pickles(names)
     for name in sorted(names):
         if not is_inside(name):
             yield Fault(name, "not every system can hold a file of this name; rename it")
@@ -136,7 +176,7 @@ def _unfit_files(folder: Path, names: set[str]) -> Iterator[Fault]:
             yield Fault(name, "it is a link that leads nowhere, or not an ordinary file")
         elif _is_pointer(folder / name):
             yield Fault(name, NOT_PULLED)
-        elif is_pickle(name) and name not in spare:
+        elif is_pickle(name) and name not in twins:
             yield Fault(name, "loading a pickle can run code; make safetensors of it with `hub-audit convert`")
 
 
@@ -145,68 +185,55 @@ def _is_pointer(path: Path) -> bool:
         return stream.read(len(LFS_POINTER)) == LFS_POINTER
 
 
-def _scan(folder: Path, names: set[str], allow_non_finite: bool) -> dict[str, WeightScan]:
-    def scan(name: str) -> WeightScan:
-        try:
-            found = scan_weights(folder / name)
-        except CheckpointError as error:
-            raise ArtifactError([Fault(name, error.cause)]) from error
-        if not allow_non_finite and (fault := non_finite_fault(name, found)):
-            raise ArtifactError([replace(fault, cause=f"{fault.cause}; if that is meant, pass --allow-non-finite")])
-        return found
-
-    weights = sorted(filter(is_weights, names))
-    with ThreadPoolExecutor(HASH_THREADS) as pool:
-        return dict(zip(weights, pool.map(scan, weights), strict=True))
-
-
-def _record(path: Path, scan: WeightScan | None) -> FileRecord:
-    size = path.stat().st_size
-    if scan is None:
-        return FileRecord(size, sha256_file(path))
-    return FileRecord(size, str(scan.sha256), len(scan.tensors), scan.dtypes, len(scan.non_finite) or None)
+def _choices(found: ModelFiles, included: Collection[str]) -> dict[str, Any]:
+    """What publishing and later audits must know of the choice of files. It names nothing that stays at home."""
+    choices = {INCLUDED: sorted(included), SCRIPTS_LEFT_OUT: bool(found.unnamed_scripts)}
+    return {key: value for key, value in choices.items() if value}
 
 
 def _description(
-    folder: Path, names: set[str], base: str | os.PathLike[str] | None, previous: Manifest | None
+    folder: Path,
+    files: dict[str, FileRecord],
+    base: str | os.PathLike[str] | None,
+    previous: Manifest | None,
+    choices: dict[str, Any],
 ) -> dict[str, Any]:
     description = {"weights_variant": None, "written_by": {"hf-sedd": version("hf-sedd")}}
     if previous and not previous.is_sealed:
+        if scripts := {name for name in files.keys() - previous.files if role(name) is Role.SCRIPT}:
+            raise ArtifactError(Fault(name, "it is not the model's code; move it elsewhere") for name in scripts)
         return description | {key: getattr(previous, key) for key in ("family", "weights_variant", "provenance")}
-    library = next((library for sign, library in LIBRARY_SIGNS.items() if sign in names), "safetensors")
-    provenance = card_facts(Source(folder))
-    adapters = sorted((name for name in names if name.rpartition("/")[2] == ADAPTER_CONFIG), key=len)
-    if base is not None:
-        provenance |= _base_facts(base)
-    elif adapters:
-        if (named := named_base(folder / adapters[0])) is None:
-            raise ValueError(f"{adapters[0]} names no base model. Name it with --base.")
-        try:
-            provenance |= _base_facts(named)
-        except (OSError, ValueError) as error:
-            raise OSError(f"The adapter's base cannot be read, so name it with --base. {error}") from error
+    library = next((library for sign, library in LIBRARY_SIGNS.items() if sign in files), "safetensors")
+    provenance = card_facts(Source(folder)) | base_of(folder, files, base, previous) | choices
     return description | {"family": library, "provenance": provenance}
 
 
-def _base_facts(name: str | os.PathLike[str]) -> dict[str, Any]:
-    with scratch_cache() as cache:
-        source = open_named(name, cache_dir=cache)
-        pinned = pin(source, download_weights=False)
-    if not any(is_weights(file) or is_pickle(file) for file in pinned.files):
-        raise FileNotFoundError(f"{name} holds no weights that can be read from here.")
-    place = {"source": source.repo_id, "revision": source.commit} if source.repo_id else {}
-    return place | {"base_sha256": pinned.sha256, "files": pinned.files}
-
-
-def _write(
-    folder: Path, files: dict[str, FileRecord], scans: dict[str, WeightScan], description: dict[str, Any]
-) -> Manifest:
+def _write(folder: Path, files: dict[str, FileRecord], description: dict[str, Any]) -> Manifest:
     """In the first schema wherever that can describe the folder, so that every release can audit it."""
     draft = Manifest(**description, files=files, sha256="")
     fits = draft.is_finite and not v1_layout_causes(files) and not any(v1_faults(folder, draft))
     if fits and INDEX in files:
-        stored = [(tensor.name, name) for name, scan in scans.items() for tensor in scan.tensors]
+        stored = [(tensor.name, name) for name in draft.weight_files for tensor in read_header(folder / name).tensors]
         fits = sorted(stored) == sorted(read_settings(folder / INDEX)["weight_map"].items())
     if not fits and not draft.is_sealed:
         raise ValueError(f"{folder} is no longer a {draft.family} artifact. `hub-audit verify` lists the faults.")
     return write_manifest(folder, files, SCHEMA if fits else OPEN_SCHEMA, **description)
+
+
+def _left_out(folder: Path, names: set[str]) -> list[str]:
+    """A folder that holds nothing of the model's is given as one name. The card and the licence go with the model."""
+    used = {"", *(f"{parent.as_posix()}/" for name in names for parent in Path(name).parents[:-1])}
+    entries = {entry for each in used for entry in Contents(Source(folder)).entries(each)}
+    licences = {entry for entry in entries if role(entry) is Role.LICENCE and "/" not in entry}
+    return sorted(entries - names - used - licences - NEVER_HASHED)
+
+
+def _notes(folder: Path, manifest: Manifest) -> list[str]:
+    notes = coverage_notes(folder, manifest.files)
+    if twins := twin_pickles(manifest.files):
+        notes.append(f"Loaders prefer the safetensors to {some_of(twins)}. Unless moved out, those are published too.")
+    if manifest.is_sealed and (unrelated := unrelated_files(Source(folder), manifest)):
+        notes.append(
+            f"The seal lists {some_of(unrelated)}, which no loader reads, so `publish` refuses it. Pass --overwrite."
+        )
+    return notes

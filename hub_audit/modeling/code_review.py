@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub_audit.artifact.contents import model_files
+from hub_audit.artifact.contents import Contents, model_files
 from hub_audit.artifact.references import is_settings, outside_code
+from hub_audit.artifact.roles import Role, role
 from hub_audit.hub.differences import Change, code_changes
 from hub_audit.hub.names import open_named, scratch_cache
 from hub_audit.modeling.amalgamation.joining import joined_code, left_out_modules
@@ -45,7 +46,7 @@ class CodeReview:
 def review_code(artifact: str | os.PathLike[str]) -> CodeReview:
     """Tell whether a model's code is byte for byte what a release of this package, or the installed one, bundles.
 
-    It reads every Python file that is there, whatever the manifest says, and no weights.
+    It reads every Python file of a repo, or beside a folder's model, whatever the manifest says, and no weights.
 
     Args:
         artifact: A folder, a repo or `repo@revision`.
@@ -55,7 +56,9 @@ def review_code(artifact: str | os.PathLike[str]) -> CodeReview:
     """
     with scratch_cache() as cache:
         source = open_named(artifact, cache_dir=cache)
-        names = model_files(source.folder, source.listed_names())
+        listed = set(source.listed_names())
+        found = model_files(Contents(source, listed), also=[name for name in listed if role(name) is Role.SCRIPT])
+        names = found.names | found.unnamed_scripts
         scripts, settings = (
             sorted(name for name in names if name.lower().endswith(".py")),
             {*filter(is_settings, names)},

@@ -13,14 +13,15 @@ from typing import Any, ClassVar, Literal, Self, overload
 from transformers import AutoProcessor, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
-from hub_audit.artifact.layout import MANIFEST, WEIGHTS, loadable_files
+from hub_audit.artifact.layout import MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.roles import loadable_files
 from hub_audit.artifact.sources import take_source
 from hub_audit.artifact.verification import check_files, open_manifest, unchanged
 from hub_audit.hub.publishing import publish
 from hub_audit.modeling.bundle import entry_name, write_bundle
 from hub_audit.modeling.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults
-from hub_audit.modeling.saving import finish_config, seal, write_errors_as_os_errors
+from hub_audit.modeling.saving import finish_config, list_saved_files, write_errors_as_os_errors
 from hub_audit.modeling.staging import staged
 
 PathName = str | os.PathLike[str]
@@ -184,7 +185,9 @@ class AuditedModel(PreTrainedModel):
                 preprocessor.save_pretrained(os.fspath(folder))
         self._save_companions(folder)
         finish_config(folder, **self._code_references())
-        return seal(folder, family=self.family, weights_variant=self.weights_variant, provenance=self.provenance)
+        return list_saved_files(
+            folder, family=self.family, weights_variant=self.weights_variant, provenance=self.provenance
+        )
 
     @classmethod
     def _entry_class(cls) -> type:

@@ -13,7 +13,7 @@ from transformers import AutoModel
 
 from hub_audit import ArtifactError, verify
 from hub_audit.artifact.manifest import read_manifest
-from hub_audit.modeling.saving import seal
+from hub_audit.modeling.saving import list_saved_files
 from tests.compare import assert_same
 from tests.loopback_hub import read_folder
 
@@ -130,7 +130,7 @@ def test_weights_that_match_their_manifest_but_not_the_model_are_refused(family,
         (artifact / "model.safetensors").write_bytes(save(changed, {"format": "pt"}))
         for unlisted in (MANIFEST, "README.md"):
             (artifact / unlisted).unlink(missing_ok=True)
-        seal(artifact, family=family.name, weights_variant=None, provenance={})
+        list_saved_files(artifact, family=family.name, weights_variant=None, provenance={})
         with pytest.raises(ArtifactError, match=f"model.safetensors: .*{cause}"):
             family.installed.from_pretrained(artifact)
 
