@@ -45,7 +45,7 @@ def table_view(hosted: Hosted, form: Form, tab: gr.Tab) -> None:
         summary = (
             f"{'Cancelled after' if len(answered) < len(rows) else 'Answered'} {len(answered):,} of {len(rows):,} rows."
         )
-        summary += f" {failed:,} have an error, which the download names." * bool(failed)
+        summary += f" {failed:,} are empty or have an error, which the download names." * bool(failed)
         name = "answers" + (source.suffix.lower() if source.suffix.lower() in FORMATS else ".csv")
         with beside(run.message):
             yield {

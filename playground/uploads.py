@@ -1,5 +1,7 @@
 """A file of rows, and the choice of its text column."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,24 +24,40 @@ class Upload:
         with gr.Row():
             self.column = gr.Dropdown([], label="Text column", allow_custom_value=True, min_width=140)
             self.encoding = gr.Dropdown(ENCODINGS, value="utf-8", label="Encoding", filterable=False, min_width=140)
-        self.fields = [self.file, self.column, self.encoding]
-        on([self.file.change, self.encoding.input], self._list_columns, self.fields, [self.message, self.column])
+        self.sheet = gr.Dropdown([], label="Sheet", allow_custom_value=True, visible=False)
+        self.fields = [self.file, self.column, self.encoding, self.sheet]
+        on(self.file.change, self._list_sheets, self.fields, [self.message, self.column, self.sheet])
+        on([self.encoding.input, self.sheet.input], self._list_columns, self.fields, [self.message, self.column])
 
     def read(self, values: Updates) -> tuple[list[dict[str, Any]], str]:
         """The rows, and the text column's name."""
         return self._rows(values, values[self.column]), values[self.column] or "text"
 
-    def _rows(self, values: Updates, column: str | None) -> list[dict[str, Any]]:
+    def _path(self, values: Updates) -> str:
         if not values[self.file]:
             raise Unfit(self.message, "Upload a file first.")
         if Path(values[self.file]).stat().st_size > MAX_MEGABYTES << 20:
             raise Unfit(self.message, f"The file is over {MAX_MEGABYTES} MB. `system-one batch` takes any size.")
+        return values[self.file]
+
+    def _rows(self, values: Updates, column: str | None) -> list[dict[str, Any]]:
+        path, encoding, sheet = self._path(values), values[self.encoding], values[self.sheet] or None
         with beside(self.message):
             try:
-                path, encoding = values[self.file], values[self.encoding]
-                return system_one.read_table(path, column=column, encoding=encoding, max_rows=MAX_ROWS)
+                return system_one.read_table(path, column=column, encoding=encoding, sheet=sheet, max_rows=MAX_ROWS)
             except ValueError as error:
-                raise ValueError(str(error).replace("with --encoding", "below")) from None
+                raise ValueError(re.sub("with (--encoding|sheet=)", "below", str(error))) from None
+
+    def _list_sheets(self, values: Updates) -> Iterator[Updates]:
+        """What was chosen for the last file goes first, since the new one may be refused."""
+        yield {self.column: gr.update(choices=[], value=None), self.sheet: gr.update(value=None, visible=False)}
+        if not values[self.file]:
+            return
+        with beside(self.message):
+            sheets = system_one.sheet_names(self._path(values))
+        if len(sheets) > 1:
+            yield {self.sheet: gr.update(choices=sheets, value=None, visible=True)}
+        yield self._list_columns(values | {self.sheet: None})
 
     def _list_columns(self, values: Updates) -> Updates:
         if not values[self.file]:

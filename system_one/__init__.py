@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from system_one.api.labelling import LabelQueue as LabelQueue
     from system_one.api.predicting import predict as predict
     from system_one.api.tables import read_table as read_table
+    from system_one.api.tables import sheet_names as sheet_names
     from system_one.api.tables import write_table as write_table
     from system_one.api.teaching import Trained as Trained
     from system_one.api.teaching import train as train
@@ -59,6 +60,7 @@ _HOMES = {
     "wrap": "system_one.wrapping",
     "load": "system_one.loading",
     "read_table": "system_one.api.tables",
+    "sheet_names": "system_one.api.tables",
     "write_table": "system_one.api.tables",
     "LabelQueue": "system_one.api.labelling",
     "answer_lines": "system_one.lines",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from hub_audit.records.source import Records, Source, format_suffix
+from hub_audit.records.source import Record, Source, format_suffix
 
 
 def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -17,13 +17,16 @@ def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def json_records(source: Source) -> Records:
+def json_records(source: Source) -> Iterator[Record]:
     """A value that is no object is the record's "state"."""
+    previous = 0
     for number, value in _values(source):
+        yield from (Record(line, is_blank=True) for line in range(previous + 1, number))
+        previous = number
         if isinstance(value, Exception):
-            yield number, f"it is not one whole JSON value ({getattr(value, 'msg', value)})"
+            yield Record(number, problem=f"it is not one whole JSON value ({getattr(value, 'msg', value)})")
         else:
-            yield number, value if isinstance(value, dict) else {"state": value}
+            yield Record(number, value if isinstance(value, dict) else {"state": value})
 
 
 def parsed(text: str) -> Any:

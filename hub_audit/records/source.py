@@ -5,17 +5,25 @@ import gzip
 import lzma
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-Records = Iterator[tuple[int, dict[str, Any] | str]]
-"""Each record's line or number, with its fields or with what is wrong with it."""
+
+@dataclass(frozen=True)
+class Record:
+    """One row of a file, with its cells as they are stored."""
+
+    line: int
+    cells: Mapping[str, Any] = field(default_factory=dict)
+    problem: str | None = None
+    """Why it cannot be read."""
+    is_blank: bool = False
 
 
 def column_name(cell: str) -> str:
@@ -45,6 +53,16 @@ class Source:
     """Whether spaces around a cell's text are dropped."""
     name: str | None = None
     """For messages, if it is not the path."""
+    other_columns: Collection[str] = ("id",)
+    """Further names that a header may well have, and that tell it from a row of data."""
+    any_header: bool = False
+    """Whether a table without those columns is read too, with its header found by the table's shape."""
+    sheet: str | None = None
+    """Of a workbook. By default, the one visible sheet that has the header."""
+    sheet_advice: str = "Save one as a file of its own"
+    """For a workbook in which several sheets hold rows."""
+    keep_blank: bool = False
+    """Whether blank rows are records too, as they must be where only its position identifies a row."""
 
     def is_header(self, names: Iterable[str]) -> bool:
         present = set(map(column_name, names))
@@ -62,9 +80,7 @@ class Source:
         encoding = self.encoding or "UTF-8"
         try:
             with self.opened("rt", encoding=encoding) as stream:
-                for number, line in enumerate(stream):
-                    if not number and line.count("\0") > len(line) / 4:  # UTF-16 without its mark is valid UTF-8
-                        raise UnicodeError
+                for line in stream:
                     yield line.removeprefix("\ufeff")  # files that were joined have one in the middle
         except LookupError:
             raise ValueError(f"there is no encoding named {encoding!r}") from None

@@ -43,6 +43,12 @@ def is_column(value: Any) -> bool:
     return hasattr(value, "dtype") and hasattr(value, "__len__") and not (is_row or isinstance(value, str | bytes))
 
 
+def is_table(value: Any) -> bool:
+    """A frame of any library, or a Hugging Face dataset."""
+    kind = type(value)
+    return hasattr(kind, "__getitem__") and (hasattr(kind, "columns") or hasattr(kind, "column_names"))
+
+
 def _unwrapped(value: Any) -> Any:
     match value:
         case Enum():

@@ -9,11 +9,12 @@ import numpy as np
 
 from system_one.answers import Asked
 from system_one.api.models import Model, model_of, twin
-from system_one.batch.records import option_probabilities
 from system_one.files.cells import typed_label
-from system_one.files.frames import frame_of
+from system_one.files.frames import is_frame
+from system_one.files.held import HeldRows
 from system_one.files.labels import Example, check_examples, read_examples
 from system_one.files.opening import rows_of
+from system_one.files.results import option_probabilities
 from system_one.fitting.calibrate import calibrate
 from system_one.fitting.evaluate import observe
 from system_one.intake.forms import LONE_NAME, as_questions
@@ -114,9 +115,11 @@ class SystemOneClassifier(ClassifierMixin, BaseEstimator):
     def _examples(self, X: Any) -> list[Example]:
         if isinstance(X, str):
             raise ValueError("X must hold many texts, not be one. Put it in a list.")
-        if not frame_of(X) and getattr(X, "shape", ())[1:] == (1,):
+        if not is_frame(X) and getattr(X, "shape", ())[1:] == (1,):
             X = X[:, 0]
         rows = rows_of(X, self.questions_, {"text_column": self.text_column})
+        if isinstance(rows, HeldRows):
+            rows = replace(rows, all_are_features=True)
         return read_examples(rows)
 
 

@@ -2,26 +2,23 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import replace
 from itertools import islice
 from typing import Any, Protocol, TypeVar, Unpack, overload
 
 from tqdm.auto import tqdm
 
+from hub_audit.records.cells import bare_cell
 from system_one.answers import Asked
 from system_one.api.models import Model, engine_of
-from system_one.batch.records import Record, kept_names, option_probabilities, problem_of
-from system_one.batch.run import answer_rows, extra_columns
 from system_one.engine import SystemOne, check_options
 from system_one.files.frames import Column, Frame
 from system_one.files.opening import Data, RowOptions, rows_of
 from system_one.files.requests import Row, Rows
+from system_one.files.results import Result, ResultTable, answer_rows, extra_columns, kept_names
+from system_one.files.rows import RowFile
 from system_one.intake.forms import Questions
-from system_one.questions.base import Answer
-from system_one.questions.options import Choice, Score
-from system_one.questions.spans import Date, Number
 
 
 class _Table(Protocol):
@@ -88,6 +85,7 @@ def predict(
 
     Raises:
         ValueError: If a question is unfit, or the columns are not there or are ambiguous.
+        TypeError: If `rows` holds something else than rows, such as paths or tables.
     """
     check_options("median", abstain_below)
     if batch_size < 1:
@@ -95,80 +93,39 @@ def predict(
     opened, engine = rows_of(rows, questions, options), engine_of(model)
     engine.check(opened.questions)
     extras = extra_columns(engine.reader.calibration, abstain_below)
-    layout = Layout(Asked.each(opened.questions), extras, probabilities)
+    table = ResultTable(Asked.each(opened.questions), extras, probabilities)
+    if isinstance(opened, RowFile):
+        opened = replace(opened, keep_blank=True)  # only its position ties a result to its row
     frame: Frame | None = getattr(opened, "frame", None)
-    sized = frame.table if frame else rows
+    sized = rows if frame is None else frame.table
     total = len(sized) if isinstance(sized, Sized) and not isinstance(sized, str) else None
     with_bar = {"total": total, "desc": "Answering", "unit": "row", "disable": not progress}
-    answered = _answered(engine, opened, batch_size, with_bar, abstain_below=abstain_below, windows=windows)
+    answered = _answered(engine, opened, table, batch_size, with_bar, abstain_below=abstain_below, windows=windows)
     if frame:
-        columns = {name: Column(kind, []) for name, kind in layout.kinds.items()}
-        for _, record in answered:
-            for name, cell in layout.cells(record).items():
+        columns = {name: Column(kind, []) for name, kind in table.kinds.items()}
+        for _, result in answered:
+            for name, cell in table.cells(result).items():
                 columns[name].cells.append(cell)
         return frame.like(columns, kept_names(frame.names, columns) if keep_columns else {})
-    results = (layout.beside(row.record if keep_columns else {}, record) for row, record in answered)
+    results = ((_kept(row, table) if keep_columns else {}) | table.cells(result) for row, result in answered)
     return results if isinstance(rows, Iterator) else list(results)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The columns of the result."""
-
-    asked: Mapping[str, Asked]
-    extras: list[str]
-    probabilities: bool
-
-    @cached_property
-    def kinds(self) -> dict[str, Any]:
-        named = ((name, self._kinds(asked)) for name, asked in self.asked.items())
-        return {f"{name}.{part}": kind for name, kinds in named for part, kind in kinds.items()} | {"error": str}
-
-    def cells(self, record: Record) -> dict[str, Any]:
-        found = {"error": problem_of(record)}
-        for name, asked in self.asked.items() if "answers" in record else ():
-            found |= {f"{name}.{part}": cell for part, cell in _parts(asked, record["answers"][name]).items()}
-        return {column: found.get(column) for column in self.kinds}
-
-    def beside(self, kept: Mapping[str, Any], record: Record) -> dict[str, Any]:
-        return {new: kept[name] for name, new in kept_names(kept, self.kinds).items()} | self.cells(record)
-
-    def _kinds(self, asked: Asked) -> dict[str, Any]:
-        kinds = {"answer": asked.kind, "probability": float}
-        if isinstance(getattr(asked.question, "item", asked.question), Number | Date):
-            kinds["text"] = list[str] if asked.fields.get("multiple") else str
-        if self.probabilities:
-            kinds |= {f"probability.{name}": float for name in asked.option_names.values()}
-        if "abstained" in self.extras:
-            kinds["abstained"] = bool
-        if "prediction_set" in self.extras and type(asked.question) in (Choice, Score):
-            kinds["prediction_set"] = list[asked.kind]  # type: ignore[name-defined]
-        return kinds
-
-
-def _parts(asked: Asked, answer: Answer) -> dict[str, Any]:
-    parts = {
-        "answer": asked.cell(answer),
-        "probability": asked.probability(answer),
-        "text": [each["text"] for each in answer["values"]] if "values" in answer else answer.get("text"),
-        "abstained": answer.get("abstained"),
-    }
-    if "prediction_set" in answer:
-        parts["prediction_set"] = [asked.cell({"choice": key}) for key in answer["prediction_set"]]
-    return parts | {f"probability.{asked.option_names[key]}": p for key, p in option_probabilities(answer).items()}
+def _kept(row: Row, table: ResultTable) -> Cells:
+    return {new: bare_cell(row.record[name]) for name, new in kept_names(row.record, table.kinds).items()}
 
 
 def _answered(
-    engine: SystemOne, rows: Rows, batch_size: int, with_bar: dict[str, Any], **options: Any
-) -> Iterator[tuple[Row, Record]]:
-    stream, failed, first = iter(rows), 0, ""
+    engine: SystemOne, rows: Rows, table: ResultTable, batch_size: int, with_bar: dict[str, Any], **options: Any
+) -> Iterator[tuple[Row, Result]]:
+    stream, failed, first = map(table.checked, rows), 0, ""
     with tqdm(**with_bar) as bar:
         while chunk := list(islice(stream, batch_size)):
-            records = answer_rows(engine, chunk, **options)
+            results = answer_rows(engine, chunk, **options)
             bar.update(len(chunk))
-            for row, record in zip(chunk, records, strict=True):
-                if "error" in record:
-                    failed, first = failed + 1, first or f"{rows.place(row.line)}: {record['error']}"
-                yield row, record
+            for row, result in zip(chunk, results, strict=True):
+                if "error" in result:
+                    failed, first = failed + 1, first or f"{rows.place(row.line)}: {result['error']}"
+                yield row, result
     if failed:
         warnings.warn(f"{failed:,} of the rows could not be answered, and have an 'error'. {first}", stacklevel=3)

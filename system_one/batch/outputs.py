@@ -3,20 +3,25 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hub_audit.records.formats import FORMATS, JSON, OTHER_FORMATS
-from hub_audit.records.source import COMPRESSIONS, format_suffix, require_tables
-from system_one.batch.records import JsonLines, Record, Spreadsheet, flat
-from system_one.batch.tables import write_parquet, write_workbook
-
-SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
-PARQUET = (".parquet", ".pq")
-TABLE_WRITERS = {**dict.fromkeys(PARQUET, write_parquet), ".xlsx": write_workbook}
-WORKBOOK_ROWS = 2**20 - 1
-WORKBOOK_CHARACTERS = 2**15 - 1
+from hub_audit.records.formats import FORMATS, JSON, OTHER_FORMATS, PARQUET
+from hub_audit.records.source import COMPRESSIONS, format_suffix
+from system_one.batch.forms import AnswerLines, Form, TableRows
+from system_one.files.requests import Row
+from system_one.files.rows import RowFile
+from system_one.files.writers import (
+    SEPARATORS,
+    WHOLE_FORMATS,
+    WORKBOOK_CHARACTERS,
+    WORKBOOK_ROWS,
+    CopiedColumns,
+    Table,
+    as_text,
+    require_writer,
+    write_file,
+)
 
 WriteAs = Literal["array", "lines"]
 
@@ -31,17 +36,17 @@ class Contents:
 
 
 def is_table(out: Path) -> bool:
-    return format_suffix(out) in {*SEPARATORS, *TABLE_WRITERS}
+    return format_suffix(out) in {*SEPARATORS, *WHOLE_FORMATS}
 
 
 def is_appendable(out: Path, contents: Contents) -> bool:
-    return out.suffix.lower() not in {*COMPRESSIONS, *TABLE_WRITERS} and contents.write_as != "array"
+    return out.suffix.lower() not in {*COMPRESSIONS, *WHOLE_FORMATS} and contents.write_as != "array"
 
 
 def check_output(out: Path, has_questions: bool, contents: Contents, rows: int = 0) -> None:
     suffix = format_suffix(out)
     unknown = suffix in OTHER_FORMATS or (FORMATS.get(suffix, JSON) is not JSON and not is_table(out))
-    if unknown or str(out) == "-" or (suffix in TABLE_WRITERS and suffix != out.suffix.lower()):
+    if unknown or str(out) == "-" or (suffix in WHOLE_FORMATS and suffix != out.suffix.lower()):
         raise ValueError(f"{out} cannot be written. End its name in .jsonl, .csv, .tsv, .parquet, .xlsx or .jsonl.gz.")
     if contents.write_as and is_table(out):
         raise ValueError(f"{out} is named as a table. For --write-as {contents.write_as}, end it in .json or .txt.")
@@ -49,35 +54,42 @@ def check_output(out: Path, has_questions: bool, contents: Contents, rows: int =
         raise ValueError("--write-as lines holds only the answers. For more columns, write a .tsv.")
     if (is_table(out) or contents.write_as == "lines") and not has_questions:
         raise ValueError("A spreadsheet has the same columns in every row, so it needs --questions.")
-    if suffix in TABLE_WRITERS:
-        require_tables("xlsxwriter" if suffix == ".xlsx" else "pyarrow")
+    require_writer(out)
     if suffix == ".xlsx" and rows > WORKBOOK_ROWS:
         raise ValueError(f"A workbook holds {WORKBOOK_ROWS:,} rows, not {rows:,}. Write .parquet or .csv.")
 
 
 def check_cells(out: Path, place: str, cells: Iterable[Any]) -> None:
     """Of those that are copied from a row."""
-    if out.suffix.lower() == ".xlsx" and any(len(str(flat(cell))) > WORKBOOK_CHARACTERS for cell in cells):
+    if out.suffix.lower() == ".xlsx" and any(len(as_text(cell)) > WORKBOOK_CHARACTERS for cell in cells):
         raise ValueError(
             f"{place}: a workbook's cell holds {WORKBOOK_CHARACTERS:,} characters. Write .parquet or .csv."
         )
 
 
-def write_whole(spool: Path, target: Path, form: JsonLines | Spreadsheet, contents: Contents, rows: Path) -> None:
-    """`spool` holds the records as JSON Lines."""
-    if isinstance(form, Spreadsheet) and (write := TABLE_WRITERS.get(target.suffix.lower())):
-        stored = rows if contents.keep_columns and format_suffix(rows) in PARQUET else None
-        return write(partial(_records, spool), target, form, stored)
-    lines = map(form.encode, _records(spool))
-    with COMPRESSIONS.get(target.suffix.lower(), open)(target, "wb") as stream:
-        stream.write(form.header)
-        stream.writelines(_as_array(lines) if contents.write_as == "array" else lines)
-    return None
+def write_whole(spool: Path, target: Path, form: Form, contents: Contents, rows: RowFile) -> None:
+    """`spool` holds the results as JSON Lines."""
+    if isinstance(form, TableRows):
+        write_file(_table(spool, form, rows), target)
+        return
+    with spool.open("rb") as results, COMPRESSIONS.get(target.suffix.lower(), open)(target, "wb") as stream:
+        if isinstance(form, AnswerLines):
+            stream.writelines(form.encode(Row(result["line"]), result) for result in map(json.loads, results))
+        else:
+            stream.writelines(_as_array(results) if contents.write_as == "array" else results)
 
 
-def _records(spool: Path) -> Iterator[Record]:
-    with spool.open("rb") as stream:
-        yield from map(json.loads, stream)
+def _table(spool: Path, form: TableRows, rows: RowFile) -> Table:
+    """The rows' own cells are read again, since JSON would not keep their types."""
+
+    def cells() -> Iterator[list[Any]]:
+        with spool.open("rb") as results:
+            for record, result in zip(rows.records(), map(json.loads, results), strict=True):
+                yield form.cells(record.cells, result)
+
+    kinds = {"line": int} | {name: kind for name, kind in form.table.kinds.items() if kind}
+    copied = CopiedColumns(rows.path, form.kept, "line") if form.kept and rows.format is PARQUET else None
+    return Table(form.columns, cells, kinds, copied)
 
 
 def _as_array(lines: Iterable[bytes]) -> Iterator[bytes]:

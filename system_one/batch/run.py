@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import partial
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.writers import sole_writer
-from hub_audit.records.source import column_name, format_suffix
+from hub_audit.records.header import is_unnamed
+from hub_audit.records.source import format_suffix
 from system_one.answers import Asked
-from system_one.batch.outputs import SEPARATORS, Contents, check_output, is_appendable, is_table, write_whole
-from system_one.batch.progress import Progress, Tally
-from system_one.batch.records import AnswerLines, JsonLines, Record, Spreadsheet
-from system_one.calibration import Calibration
-from system_one.engine import Reply, SystemOne
-from system_one.files.rows import Row, RowFile
+from system_one.batch.first_table import FirstResultTable, check_first_output
+from system_one.batch.forms import AnswerLines, Form, JsonLines, TableRows
+from system_one.batch.outputs import Contents, check_output, is_appendable, is_table, write_whole
+from system_one.batch.progress import Progress, Tally, file_stamp
+from system_one.files.requests import Row
+from system_one.files.results import ResultTable, answer_rows, extra_columns
+from system_one.files.rows import RowFile
+from system_one.files.writers import SEPARATORS
 from system_one.modeling_system_one import SystemOneModel
-from system_one.slot_reader import Job
 
 
 def run_batch(
@@ -47,92 +49,89 @@ def run_batch(
             **{key: value for key, value in vars(contents).items() if value},
         },
     }
-    form = _form(rows, out, extra_columns(model.calibration, options.get("abstain_below")), contents)
-    convert = partial(write_whole, form=form, contents=contents, rows=rows.path)
-    progress = Progress(out, job, None if is_appendable(out, contents) else convert)
+    progress = Progress(out, job, is_appendable(out, contents))
+    unchanged = _Unchanged(rows.path, job["rows"])
     with sole_writer(out) if processes.is_main_process else nullcontext():
         progress.check(overwrite)
-        if progress.convert:
-            form = JsonLines()
-        elif not overwrite and progress.starts_with((plain := _form(rows, out, [], contents)).header):
-            form = plain  # a sheet that an earlier release began has no further columns
+        table = (FirstResultTable if progress.has_first_table else ResultTable)(
+            Asked.each(rows.questions) if rows.questions else {},
+            extra_columns(model.calibration, options.get("abstain_below")),
+            contents.probabilities,
+            mean_scores=options.get("score_readout") == "mean",
+        )
+        if progress.has_first_table:
+            plain = replace(table, extras=[])  # release 0.1.0 wrote no further columns
+            if is_table(out) and progress.starts_with(_form(rows, out, plain, contents).header):
+                table = plain
+        form = _form(rows, out, table, contents)
+        spooled = form if progress.is_appendable or isinstance(form, JsonLines) else JsonLines()
+        if progress.is_unverified:
+            check_first_output(progress, spooled, rows)
         processes.wait_for_everyone()
         if processes.is_main_process:
-            progress.begin(form.header, overwrite)
+            progress.begin(spooled.header)
         processes.wait_for_everyone()
         written, waiting = progress.finished_chunks()
         processes.wait_for_everyone()
 
-        for index, chunk in enumerate(_chunks(rows, chunk_rows, job["rows"])):
+        stream = iter(rows) if isinstance(form, JsonLines) else map(table.checked, rows)
+        for index, chunk in enumerate(_chunks(stream, chunk_rows, unchanged)):
             if index >= written and index not in waiting and index % processes.num_processes == processes.process_index:
-                records = answer_rows(model.engine, chunk, **options)
-                if contents.keep_columns:
-                    records = [each | {"input": row.record} for row, each in zip(chunk, records, strict=True)]
-                errors = sum("error" in record for record in records)
-                progress.put(index, b"".join(map(form.encode, records)), len(records), errors)
+                results = answer_rows(model.engine, chunk, **options)
+                errors = sum("error" in result for result in results)
+                progress.put(index, b"".join(map(spooled.encode, chunk, results)), len(results), errors)
                 if processes.is_main_process:
                     progress.collect()
                     report(progress.tally.rows)
         processes.wait_for_everyone()
         if not processes.is_main_process:
             return None
-        progress.end()
+
+        def convert(spool: Path, draft: Path) -> None:
+            try:
+                write_whole(spool, draft, form, contents, rows)
+            finally:
+                unchanged.check()
+
+        progress.end(convert)
     return progress.tally
 
 
-def _chunks(rows: RowFile, size: int, sha256: str) -> Iterator[list[Row]]:
+class _Unchanged:
+    """Watches the file of rows. It is hashed again only after it was touched."""
+
+    def __init__(self, path: Path, sha256: str) -> None:
+        self.path, self.sha256 = path, sha256
+        self.checked: tuple[int, ...] = ()
+
+    def check(self) -> None:
+        stamp = file_stamp(self.path)
+        if stamp != self.checked and sha256_file(self.path) != self.sha256:
+            raise ValueError(
+                f"{self.path} changed while it was being answered. Put it back and repeat the command to go on, "
+                "or pass --overwrite to start again."
+            )
+        self.checked = stamp
+
+
+def _chunks(rows: Iterator[Row], size: int, unchanged: _Unchanged) -> Iterator[list[Row]]:
     """Each is handed over only if the file was still as it had been once the chunk was read."""
-    stream, checked = iter(rows), None
     while True:
         try:
-            chunk = list(islice(stream, size))
+            chunk = list(islice(rows, size))
         finally:  # a file that was cut may not even parse, and the cut is the cause to name
-            stat = rows.path.stat()
-            if (
-                checked != (checked := (stat.st_size, stat.st_ctime_ns, stat.st_ino))
-                and sha256_file(rows.path) != sha256
-            ):
-                raise ValueError(
-                    f"{rows.path} changed while it was being answered. Put it back and repeat the command to go on, "
-                    "or pass --overwrite to start again."
-                )
+            unchanged.check()
         if not chunk:
             return
         yield chunk
 
 
-def _form(rows: RowFile, out: Path, extras: list[str], contents: Contents) -> JsonLines | Spreadsheet:
+def _form(rows: RowFile, out: Path, table: ResultTable, contents: Contents) -> Form:
+    if contents.write_as == "lines":
+        return AnswerLines(table)
     if not is_table(out):
-        return AnswerLines(rows.questions) if contents.write_as == "lines" else JsonLines()
-    kept = dict.fromkeys(name for row in rows for name in row.record) if contents.keep_columns else {}
-    return Spreadsheet(
-        rows.questions,
-        SEPARATORS.get(format_suffix(out), ","),
-        extras,
-        [name for name in kept if not name == "id" == column_name(rows.id_column or "id")],  # that one is there already
-        {name: each.option_names for name, each in Asked.each(rows.questions).items() if contents.probabilities},
-    )
-
-
-def extra_columns(calibration: Calibration, abstain_below: float | None) -> list[str]:
-    wanted = {
-        "abstained": abstain_below is not None or calibration.abstains,
-        "prediction_set": any(promise.coverage for promise in calibration.promises.values()),
-    }
-    return [key for key, shown in wanted.items() if shown]
-
-
-def answer_rows(engine: SystemOne, rows: list[Row], windows: bool | None = None, **options: Any) -> list[Record]:
-    def prepare(row: Row) -> Job:
-        if row.problem:
-            raise ValueError(row.problem)
-        return engine.prepare(row.state, row.questions, row.media, windows=windows)
-
-    def record(row: Row, result: Reply | Exception) -> Record:
-        if isinstance(result, Exception) and not isinstance(result, ValueError):
-            raise result  # no fault of the row's, and a rerun may get past it
-        identity = {"line": row.line} | ({} if row.id is None else {"id": row.id})
-        return identity | ({"error": str(result)} if isinstance(result, ValueError) else result)
-
-    results = engine.decide_each(rows, prepare, lambda row, job: engine.decide([job], **options)[0])
-    return [record(row, result) for row, result in zip(rows, results, strict=True)]
+        return JsonLines(contents.keep_columns, rows.is_table)
+    kept = dict.fromkeys(name for record in rows.records() for name in record.cells) if contents.keep_columns else {}
+    if isinstance(table, FirstResultTable) and rows.is_table:
+        kept = {name: None for name in kept if not is_unnamed(name)}
+    return TableRows(table, SEPARATORS.get(format_suffix(out), ","), rows.id_column or "id", kept)

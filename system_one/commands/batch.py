@@ -1,5 +1,6 @@
 """`system-one batch`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,6 +18,7 @@ from system_one.commands.common import (
     QuestionsFile,
     Rows,
     ScoreReadout,
+    Sheet,
     StateColumns,
     StdinFormat,
     Windows,
@@ -46,6 +48,7 @@ def batch(
     media: MediaFlag = True,
     id_column: IdColumn = None,
     stdin_format: StdinFormat = None,
+    sheet: Sheet = None,
     keep_columns: Annotated[bool, typer.Option("--keep-columns", help="Write the rows' own columns too.")] = False,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Write each option's probability in a column of its own.")
@@ -64,9 +67,10 @@ def batch(
     from system_one.engine import check_options
 
     check_options(score_readout, abstain_below)
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, stdin_format=stdin_format)
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, stdin_format=stdin_format, sheet=sheet)
     contents = Contents(keep_columns, probabilities, write_as)
     total = asking = 0
+    file = replace(file, keep_blank=write_as == "lines")  # there, only its position ties an answer to its row
     for row in file:
         check_cells(out, file.place(row.line), [row.id, *(row.record.values() if keep_columns else ())])
         total, asking = total + 1, asking + bool(row.questions)

@@ -16,6 +16,7 @@ from system_one.commands.common import (
     Out,
     QuestionsFile,
     Rows,
+    Sheet,
     StateColumns,
     StdinFormat,
     open_rows,
@@ -42,6 +43,7 @@ def calibrate(
     id_column: IdColumn = None,
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
+    sheet: Sheet = None,
     max_error: Annotated[
         float | None, typer.Option(help="Abstain so that at most this share of the answers is wrong, such as 0.05.")
     ] = None,
@@ -52,7 +54,7 @@ def calibrate(
     """Fit a model's probabilities to your rows. Labels help most, and allow a promised error rate."""
     from system_one.api import labelled
 
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
     with counting("Reading") as count:
         result = labelled.calibrate(
             model,

@@ -56,6 +56,9 @@ LabelColumns = Annotated[
         show_default="the question's name",
     ),
 ]
+Sheet = Annotated[
+    str | None, typer.Option(help="A workbook's sheet.", show_default="the visible one that has the state's column")
+]
 StdinFormat = Annotated[
     str | None,
     typer.Option(
@@ -83,6 +86,7 @@ def open_rows(
     id_column: str | None = None,
     label_columns: list[str] | None = None,
     stdin_format: str | None = None,
+    sheet: str | None = None,
 ) -> RowFile:
     is_stdin = str(rows) == "-"
     if stdin_format and not is_stdin:
@@ -95,6 +99,7 @@ def open_rows(
             "id_column": id_column,
             "label_columns": _by_question(label_columns or []),
             "encoding": encoding,
+            "sheet": sheet,
             "media": media,
         },
         partial(RowFile, is_stdin=is_stdin),

@@ -15,6 +15,7 @@ from system_one.commands.common import (
     MediaFlag,
     QuestionsFile,
     Rows,
+    Sheet,
     StateColumns,
     StdinFormat,
     Windows,
@@ -39,6 +40,7 @@ def compare(
     id_column: IdColumn = None,
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
+    sheet: Sheet = None,
     windows: Windows = False,
 ) -> None:
     """Measure several models on your labelled rows, in one table."""
@@ -47,7 +49,7 @@ def compare(
     from system_one.fitting.compare import is_artifact, trial
     from system_one.fitting.evaluate import labelled
 
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
     examples = labelled(read_examples(file, locale=locale))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
     trials, settings = [], given(locale=locale, windows=windows or None)

@@ -16,6 +16,7 @@ from system_one.commands.common import (
     Model,
     QuestionsFile,
     Rows,
+    Sheet,
     StateColumns,
     StdinFormat,
     Windows,
@@ -42,6 +43,7 @@ def evaluate(
     id_column: IdColumn = None,
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
+    sheet: Sheet = None,
     mistakes: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to list.")] = 10,
     windows: Windows = False,
 ) -> None:
@@ -51,7 +53,7 @@ def evaluate(
 
     if diagram:
         results.require_plotting()
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
     loaded = load_model(model, device, dtype, revision)
     with counting("Evaluating") as count:
         report = labelled.evaluate(loaded, file, windows=windows or None, progress=count)

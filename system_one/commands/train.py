@@ -24,6 +24,7 @@ from system_one.commands.common import (
     Out,
     QuestionsFile,
     Rows,
+    Sheet,
     StateColumns,
     StdinFormat,
     open_rows,
@@ -72,11 +73,12 @@ def train(
     id_column: IdColumn = None,
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
+    sheet: Sheet = None,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
     from system_one.api import teaching
 
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format)
+    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
     quieten_transformers()
     with training_progress() as progress:
         result = teaching.train(

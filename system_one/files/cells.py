@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from hub_audit.records.cells import is_blank
 from hub_audit.records.source import column_name
-from hub_audit.records.table import is_blank
 from system_one.intake.files import TRUTH
 from system_one.questions.amounts import parse_number
 from system_one.questions.base import Question, is_number

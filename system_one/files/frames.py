@@ -1,15 +1,16 @@
-"""The frames of pandas, polars and Arrow. Each library is imported only once one of its frames is at hand."""
+"""Data frames and their columns, through narwhals. It is imported only once one is at hand."""
 
-from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, get_args
 
-from hub_audit.records.source import column_name
-from hub_audit.records.typed_tables import PANDAS_INDEX, ROWS_AT_ONCE
+from hub_audit.records.parquet import ROWS_AT_ONCE, python_values
+from hub_audit.records.table import check_names
 from hub_audit.records.values import json_value
+
+LIBRARIES = {"pandas", "polars", "pyarrow", "modin", "cudf", "duckdb", "_duckdb", "ibis", "pyspark"}
 
 
 @dataclass(frozen=True)
@@ -19,107 +20,107 @@ class Column:
     cells: list[Any]
 
 
-class Frame(ABC):
+def libraries_of(data: Any) -> set[str]:
+    return {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+
+
+def is_frame(data: Any) -> bool:
+    return not LIBRARIES.isdisjoint(libraries_of(data))
+
+
+class Frame:
     """A table, or a lone column, which is then taken for the text."""
 
     def __init__(self, data: Any) -> None:
-        self.table = self.as_table(data)
-        counts = Counter(column_name(str(name)) for name in self.names)
-        if repeated := [name for name, count in counts.items() if count > 1]:
-            raise ValueError(f"Two columns are named {repeated[0]!r}. Rename one.")
-
-    @staticmethod
-    @abstractmethod
-    def as_table(data: Any) -> Any: ...
-
-    @property
-    def names(self) -> Sequence[Any]:
-        return list(self.table.columns)
+        self.table = _as_table(data)
+        self.names: Sequence[Any] = self.table.columns
+        try:
+            check_names(map(str, self.names))
+        except ValueError as error:
+            raise ValueError(f"The data cannot be read: {error}.") from None
+        self.is_pandas = self.table.implementation.is_pandas_like()
 
     def row_name(self, position: int) -> Any:
-        return position
+        return json_value(self.table.to_native().index[position]) if self.is_pandas else position
 
-    @abstractmethod
-    def records(self) -> Iterator[Mapping[Any, Any]]: ...
+    def rows(self) -> Iterator[Mapping[Any, Any]]:
+        for start in range(0, len(self.table), ROWS_AT_ONCE):
+            part = self.table[start : start + ROWS_AT_ONCE]
+            for cells in zip(*(_cells(part.get_column(name)) for name in self.names), strict=True):
+                yield dict(zip(self.names, cells, strict=True))
 
-    @abstractmethod
     def like(self, columns: Mapping[str, Column], kept: Mapping[Any, Any]) -> Any:
         """A table of this library, with this one's rows: the `kept` columns under their new names, then `columns`."""
+        old = [self.table.get_column(name).alias(new) for name, new in kept.items()]
+        new = [self._series(name, column) for name, column in columns.items()]
+        return _narwhals().concat([series.to_frame() for series in old + new], how="horizontal").to_native()
+
+    def _series(self, name: str, column: Column) -> Any:
+        narwhals = _narwhals()
+        if not self.is_pandas:
+            return narwhals.new_series(name, column.cells, _dtype(column.kind), backend=self.table.implementation)
+        # A cast to NumPy's booleans would turn a missing answer into False, so pandas picks most types itself.
+        dtype = {float: "float64", date: "datetime64[s]"}.get(column.kind)
+        pandas, index = narwhals.get_native_namespace(self.table), self.table.to_native().index
+        return narwhals.from_native(pandas.Series(column.cells, index, dtype, name), series_only=True)
 
 
-class Pandas(Frame):
-    @staticmethod
-    def as_table(data: Any) -> Any:
+def _narwhals() -> Any:
+    try:
+        from narwhals.stable import v2
+    except ImportError:
+        raise ImportError("Data frames need the frames extra: pip install 'hf-sedd[frames]'") from None
+    return v2
+
+
+def _as_table(data: Any) -> Any:
+    narwhals = _narwhals()
+    table = narwhals.from_native(_whole(data), allow_series=True, pass_through=True)
+    if isinstance(table, narwhals.Series):
+        return table.alias("text").to_frame()
+    if isinstance(table, narwhals.LazyFrame):
+        return table.collect()
+    if not isinstance(table, narwhals.DataFrame):
+        raise TypeError(f"The rows must be a frame, a column or a list, not {type(data)}.")
+    return table
+
+
+def _whole(data: Any) -> Any:
+    """The tables and columns that narwhals does not take, as those that it does."""
+    libraries = libraries_of(data)
+    if "pandas" in libraries and getattr(data, "ndim", None) == 1 and not hasattr(data, "index"):
         import pandas
 
-        return data if isinstance(data, pandas.DataFrame) else pandas.DataFrame({"text": data})
-
-    def row_name(self, position: int) -> Any:
-        return json_value(self.table.index[position])
-
-    def records(self) -> Iterator[Mapping[Any, Any]]:
-        names = self.names
-        return (dict(zip(names, row[1:], strict=True)) for row in self.table.itertuples(name=None))
-
-    def like(self, columns: Mapping[str, Column], kept: Mapping[Any, Any]) -> Any:
-        import pandas
-
-        dtypes = {float: "float64", date: "datetime64[s]"}
-        old = {new: self.table[name].reset_index(drop=True) for name, new in kept.items()}
-        new = {name: pandas.Series(each.cells, dtype=dtypes.get(each.kind)) for name, each in columns.items()}
-        return pandas.DataFrame(old | new).set_axis(self.table.index)
-
-
-class Polars(Frame):
-    @staticmethod
-    def as_table(data: Any) -> Any:
-        import polars
-
-        return data.to_frame("text") if isinstance(data, polars.Series) else data.lazy().collect()
-
-    def records(self) -> Iterator[Mapping[Any, Any]]:
-        return self.table.iter_rows(named=True)
-
-    def like(self, columns: Mapping[str, Column], kept: Mapping[Any, Any]) -> Any:
-        import polars
-
-        old = [self.table[name].alias(new) for name, new in kept.items()]
-        return polars.DataFrame(old + [polars.Series(name, each.cells, each.kind) for name, each in columns.items()])
-
-
-class Arrow(Frame):
-    @staticmethod
-    def as_table(data: Any) -> Any:
+        return pandas.Series(data)
+    if "pyarrow" in libraries:
         import pyarrow
 
-        return pyarrow.table({"text": data} if isinstance(data, pyarrow.Array | pyarrow.ChunkedArray) else data)
-
-    @property
-    def names(self) -> Sequence[Any]:
-        return self.table.column_names
-
-    def records(self) -> Iterator[Mapping[Any, Any]]:
-        read = [name for name in self.names if not name.startswith(PANDAS_INDEX)]
-        return (row for batch in self.table.select(read).to_batches(ROWS_AT_ONCE) for row in batch.to_pylist())
-
-    def like(self, columns: Mapping[str, Column], kept: Mapping[Any, Any]) -> Any:
-        import pyarrow
-
-        old = {new: self.table[name] for name, new in kept.items()}
-        return pyarrow.table(old | {name: pyarrow.array(c.cells, arrow_type(c.kind)) for name, c in columns.items()})
+        if isinstance(data, pyarrow.Array):
+            return pyarrow.chunked_array([data])
+        if isinstance(data, pyarrow.RecordBatch | pyarrow.RecordBatchReader):
+            return pyarrow.table(data)
+    return data
 
 
-LIBRARIES: dict[str, type[Frame]] = {"pandas": Pandas, "polars": Polars, "pyarrow": Arrow}
+def _cells(series: Any) -> list[Any]:
+    """A value that Python cannot hold, such as a date past the year 9999, is its text."""
+    with suppress(OverflowError, ValueError):
+        return series.to_list()
+    if series.dtype.is_nested() or series.implementation.is_pyarrow():
+        return python_values(series.to_arrow())
+    texts = series.cast(_narwhals().String).to_list()
+    return [_cell(series[position : position + 1], text) for position, text in enumerate(texts)]
 
 
-def frame_of(data: Any) -> Frame | None:
-    libraries = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
-    return next((LIBRARIES[name](data) for name in libraries if name in LIBRARIES), None)
+def _cell(one: Any, text: str) -> Any:
+    with suppress(OverflowError, ValueError):
+        return one.item()
+    return text
 
 
-def arrow_type(kind: Any) -> Any:
-    import pyarrow
-
-    if members := get_args(kind):
-        return pyarrow.list_(arrow_type(members[0]))
-    return pyarrow.type_for_alias({bool: "bool", int: "int64", float: "double", str: "string", date: "date32"}[kind])
+def _dtype(kind: Any) -> Any:
+    narwhals = _narwhals()
+    members = get_args(kind)
+    if members:
+        return narwhals.List(_dtype(members[0]))
+    return getattr(narwhals, {bool: "Boolean", int: "Int64", float: "Float64", str: "String", date: "Date"}[kind])()

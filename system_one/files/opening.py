@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
-from system_one.files.held import HeldRows
+from system_one.files.held import HeldRows, in_memory
 from system_one.files.requests import Rows
 from system_one.files.rows import RowFile
 from system_one.intake.forms import Questions, as_questions
@@ -19,19 +19,22 @@ class RowOptions(TypedDict, total=False):
     """What the columns mean."""
 
     text_column: str | Sequence[str] | None
-    """The column that holds the state, or several. By default `text` or `state`, or else all that are no labels."""
+    """The column that holds the state, or several. By default `text` or `state`."""
     id_column: str | None
     """By default `id`."""
     label_columns: str | Mapping[str, str] | None
     """By question, where a column is not named after it. With one question, the column alone."""
     encoding: str | None
     """Of a text file. By default UTF-8."""
+    sheet: str | None
+    """Of a workbook. By default the one visible sheet that has the state's column."""
     media: bool
     """Whether a column named `media` may hold pictures, sounds and videos, as it may by default."""
 
 
 class _FileInPython(RowFile):
     STATE_OPTION, NO_MEDIA_OPTION = HeldRows.STATE_OPTION, HeldRows.NO_MEDIA_OPTION
+    SHEET_OPTION = "sheet="
 
 
 def rows_of(
@@ -57,11 +60,8 @@ def rows_of(
     if isinstance(data, str | os.PathLike):
         if not os.path.isfile(path := Path(data).expanduser()):  # noqa: PTH113 (Path's fails on a long text)
             raise FileNotFoundError(f"{str(data)[:200]} is not a file. Give the file that holds the rows.")
-        return file(path, asked, state_columns or (), options.get("encoding"), **meaning)
-    rows = HeldRows(data, asked, state_columns, **meaning)
-    if not rows.frame and (isinstance(data, Mapping | bytes) or not isinstance(data, Iterable)):
-        raise TypeError(f"The rows must be a frame, a path, or an iterable of texts or records, not {type(data)}.")
-    return rows
+        return file(path, asked, state_columns or (), options.get("encoding"), sheet=options.get("sheet"), **meaning)
+    return HeldRows(in_memory(data), asked, state_columns, **meaning)
 
 
 def _by_question(columns: str | Mapping[str, str] | None, names: list[str]) -> dict[str, str]:

@@ -3,19 +3,22 @@
 import hashlib
 import json
 import mimetypes
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hub_audit.records.cells import typed_cell
-from hub_audit.records.source import Records, column_name
-from hub_audit.records.table import is_blank
+from hub_audit.records.cells import is_blank, typed_cell
+from hub_audit.records.header import is_unnamed
+from hub_audit.records.source import Record, column_name
 from system_one.intake.files import beside
 
 USUAL_STATE_KEYS = ["state", "text"]
 REQUEST_KEYS = {"id", "questions", "media", "labels"}
+_LABEL_COLUMN = re.compile(r"(.*[\W_])?(label|gold|truth)([\W_].*)?|target|class|y")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Row:
     unused: Sequence[str] = ()
     """The names of its other columns."""
     record: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    """All its cells, under their columns' names as they are written."""
+    """All its cells as they are stored, under their columns' names as they are written."""
 
 
 class Rows(ABC):
@@ -65,7 +68,16 @@ class Rows(ABC):
         return Path()
 
     @abstractmethod
-    def records(self) -> Records: ...
+    def records(self) -> Iterator[Record]: ...
+
+    @abstractmethod
+    def values(self, record: Record) -> dict[str, Any]:
+        """Its cells as JSON values. Raises a ValueError if it has none such."""
+
+    @property
+    def needs_text_column(self) -> bool:
+        """Whether several columns are refused as a state unless they are named. Any of them may hold the answers."""
+        return self.is_table
 
     @abstractmethod
     def _names_files(self, cell: Any) -> bool:
@@ -90,14 +102,21 @@ class Rows(ABC):
         return [self.id_column, self.label_columns] if self.id_column or self.label_columns else []
 
     def __iter__(self) -> Iterator[Row]:
-        for line, record in self.records():
-            if isinstance(record, str):
-                yield Row(line, problem=f"The row cannot be read: {record}.")
+        for record in self.records():
+            if record.is_blank:
+                yield Row(record.line, problem="The row is empty.", record=record.cells)
                 continue
-            fields = {column_name(key): value for key, value in record.items()}
+            try:
+                if record.problem:
+                    raise ValueError(record.problem)
+                values = self.values(record)
+            except ValueError as error:
+                yield Row(record.line, problem=f"The row cannot be read: {error}.", record=record.cells)
+                continue
+            fields = {column_name(key): value for key, value in values.items()}
             if self.is_table:
                 self._check_header(fields)
-            yield self._row(line, record, fields)
+            yield self._row(record, values, fields)
 
     def _check_header(self, fields: Mapping[str, Any]) -> None:
         """An ambiguous header fails the table, not each row."""
@@ -108,21 +127,19 @@ class Rows(ABC):
         except ValueError as error:
             raise ValueError(f"{self.name} cannot be read: {error}.") from None
 
-    def _row(self, line: int, record: dict[str, Any], fields: dict[str, Any]) -> Row:
+    def _row(self, record: Record, values: dict[str, Any], fields: dict[str, Any]) -> Row:
+        line, cells = record.line, record.cells
         identity = fields.get(column_name(self.id_column or "id"))
         try:
             own, labels = (self._by_question(fields.get(key)) for key in ("questions", "labels"))
             keys = self._state_keys(fields)
             named = {name: fields[key] for name, key in self._label_keys().items() if key in fields and key not in keys}
             media = self._media(fields["media"]) if self._has_media(fields) else []
-            state = self._state(record, fields, keys, bool(media))
-            json.dumps([state, own, identity], ensure_ascii=False, default=repr).encode()
-        except UnicodeEncodeError:
-            return Row(line, problem="The row is not UTF-8 text.", record=record)
+            state = self._state(values, fields, keys, bool(media))
         except ValueError as error:
-            return Row(line, identity, problem=f"The row cannot be used: {error}.", record=record)
+            return Row(line, identity, problem=f"The row cannot be used: {error}.", record=cells)
         unused = [key for key in self._other_keys(fields) if key not in keys]
-        return Row(line, identity, state, {**self.questions, **own}, media, named | labels, None, unused, record)
+        return Row(line, identity, state, {**self.questions, **own}, media, named | labels, None, unused, cells)
 
     def _by_question(self, given: Any) -> dict[str, Any]:
         if given and not isinstance(given, dict) and not self.is_table:
@@ -133,19 +150,41 @@ class Rows(ABC):
         return {name: column_name(self.label_columns.get(name, name)) for name in self.questions}
 
     def _other_keys(self, fields: Mapping[str, Any]) -> list[str]:
-        named = map(column_name, (*self.questions, *self.label_columns.values(), self.id_column or "id"))
-        taken = {*REQUEST_KEYS, *named} - (set() if self._has_media(fields) else {"media"})
-        return [key for key in fields if key not in taken]
+        taken = self._known_columns - (set() if self._has_media(fields) else {"media"})
+        return [key for key in fields if key not in taken and not is_unnamed(key)]
+
+    @cached_property
+    def _known_columns(self) -> set[str]:
+        named = (*self.questions, *self.label_columns.values(), self.id_column or "id")
+        return {*REQUEST_KEYS, *map(column_name, named)}
+
+    @cached_property
+    def _option_names(self) -> set[str]:
+        choices = (
+            each for each in self.questions.values() if isinstance(each, Mapping) and each.get("type") == "choice"
+        )
+        return {column_name(name) for each in choices for name in each.get("criteria") or () if isinstance(name, str)}
+
+    def _may_be_label(self, key: str, cell: Any) -> bool:
+        return bool(_LABEL_COLUMN.fullmatch(key)) or (isinstance(cell, str) and column_name(cell) in self._option_names)
 
     def _state_keys(self, fields: Mapping[str, Any]) -> list[str]:
         if self.state_columns:
             return [_require(column_name(column), fields) for column in self.state_columns]
         others = self._other_keys(fields)
-        if "state" in fields and set(others) - {"state", "media"}:  # it may well be part of an address
-            raise ValueError(f"it has {', '.join(map(repr, others))}. Say which to read with {self.STATE_OPTION}")
-        return [key for key in USUAL_STATE_KEYS if key in fields][:1] or others
+        usual = [key for key in USUAL_STATE_KEYS if key in fields][:1]
+        is_address = "state" in fields and set(others) - {"state", "media"}
+        if usual and not is_address:
+            return usual
+        advice = f"Say which to read with {self.STATE_OPTION}"
+        if is_address or (self.needs_text_column and len(others) > 1):
+            raise ValueError(f"it has {', '.join(map(repr, others))}. {advice}")
+        labels = [key for key in others if self._may_be_label(key, fields[key])]
+        if labels and (len(others) > 1 or self._has_media(fields)):
+            raise ValueError(f"it has {', '.join(map(repr, others))}, and {labels[0]!r} may hold the answer. {advice}")
+        return others
 
-    def _state(self, record: dict[str, Any], fields: dict[str, Any], keys: list[str], has_media: bool) -> Any:
+    def _state(self, values: dict[str, Any], fields: dict[str, Any], keys: list[str], has_media: bool) -> Any:
         if not has_media and (all(is_blank(fields[key]) for key in keys) if self.is_table else not keys):
             raise ValueError(
                 "its state is empty" if self.is_table else 'it has no state; for none, write "state": null'
@@ -154,7 +193,7 @@ class Rows(ABC):
             return fields[keys[0]]
         if self.state_columns:
             return {name: typed_cell(fields[key]) for name, key in zip(self.state_columns, keys, strict=True)}
-        rest = {key: value for key, value in record.items() if column_name(key) in keys}
+        rest = {key: value for key, value in values.items() if column_name(key) in keys}
         return ({key: typed_cell(value) for key, value in rest.items()} if self.is_table else rest) or None
 
     def _has_media(self, fields: Mapping[str, Any]) -> bool:

@@ -1,19 +1,17 @@
 """Rows in a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.hashing import sha256_file
-from hub_audit.records.formats import format_of, read_records
-from hub_audit.records.source import Records, Source, column_name
-from system_one.files.requests import REQUEST_KEYS, USUAL_STATE_KEYS, Row, Rows, is_file_like, media_item
+from hub_audit.records.formats import Format, format_of, stored_records, values_of
+from hub_audit.records.source import Record, Source, column_name
+from system_one.files.requests import USUAL_STATE_KEYS, Row, Rows, is_file_like, media_item
 
-__all__ = ["REQUEST_KEYS", "TABLE_SUFFIXES", "USUAL_STATE_KEYS", "Row", "RowFile", "media_item"]
-
-TABLE_SUFFIXES = (".csv", ".tsv")
+__all__ = ["Row", "RowFile", "media_item"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,11 @@ class RowFile(Rows):
     label_columns: Mapping[str, str] = field(default_factory=dict)
     is_stdin: bool = False
     """Whether `path` is only a copy of the standard input."""
+    sheet: str | None = None
+    keep_blank: bool = False
+    """Whether a blank row is a row, with a problem. It must be where a result is matched to its row by position."""
+
+    SHEET_OPTION = "--sheet"
 
     @property
     def name(self) -> str:
@@ -38,19 +41,27 @@ class RowFile(Rows):
         return sha256_file(self.path)
 
     @cached_property
+    def format(self) -> Format:
+        return format_of(self._source)
+
+    @property
     def is_table(self) -> bool:
-        return format_of(self._source).is_table
+        return self.format.is_table
 
     @property
     def folder(self) -> Path:
         return Path() if self.is_stdin else self.path.parent
 
-    def records(self) -> Records:
-        return read_records(self._source)
+    def records(self) -> Iterator[Record]:
+        return stored_records(self._source)
+
+    def values(self, record: Record) -> dict[str, Any]:
+        return values_of(record, self.format)
 
     @property
     def _unusual(self) -> list[Any]:
-        return ([] if self.media and not self.encoding else [self.encoding, self.media]) + super()._unusual
+        reading = [] if self.media and not self.encoding else [self.encoding, self.media]
+        return reading + super()._unusual + ([] if self.sheet is None else [{"sheet": self.sheet}])
 
     @cached_property
     def _source(self) -> Source:
@@ -59,12 +70,22 @@ class RowFile(Rows):
         else:
             headers = [{key} for key in USUAL_STATE_KEYS + ["media"] * self.media]
             wanted = f"a 'state' or 'text' column. Name the column with {self.STATE_OPTION}"
-        return Source(self.path, self.encoding, headers, wanted, name=self.name if self.is_stdin else None)
+        return Source(
+            self.path,
+            self.encoding,
+            headers,
+            wanted,
+            name=self.name if self.is_stdin else None,
+            other_columns=[self.id_column or "id", *self.questions, *self.label_columns.values()],
+            sheet=self.sheet,
+            sheet_advice=f"Pick one with {self.SHEET_OPTION}",
+            keep_blank=self.keep_blank,
+        )
 
     def _names_files(self, cell: Any) -> bool:
         return self._any_row_names_files
 
     @cached_property
     def _any_row_names_files(self) -> bool:
-        records = (record for _, record in self.records() if isinstance(record, dict))
-        return any(is_file_like(cell) for each in records for key, cell in each.items() if column_name(key) == "media")
+        values = map(self.values, self.records())
+        return any(is_file_like(cell) for each in values for key, cell in each.items() if column_name(key) == "media")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from system_one.intake.schemas import is_schema, schema_questions
 MAX_FILE_BYTES = 16 << 20
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _HASH_IN_TEXT = re.compile(r" #[^\s#]")
+_COMMENT = re.compile(r" #[^\n\0]*[^\s\0]")
 
 
 class _Loader(yaml.SafeLoader):
@@ -25,18 +25,28 @@ class _Loader(yaml.SafeLoader):
         without_repeats((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
         self.flatten_mapping(node)
         for key, value in node.value:
+            _refuse_cut_text(key, value)
             listed = value.value if key.value == "criteria" and isinstance(value, yaml.SequenceNode) else []
             for name in (key, *listed):
                 if isinstance(name, yaml.ScalarNode):
                     name.tag = self.DEFAULT_SCALAR_TAG
         return super().construct_mapping(node, deep)
 
-    def construct_scalar(self, node: Any) -> Any:
-        end = node.end_mark
-        if node.style is None and _HASH_IN_TEXT.match(end.buffer, end.pointer):
-            cut = f"Line {end.line + 1} of the questions ends at {node.value!r}, since ' #' starts a comment."
-            print(f"{cut} To keep the rest, put the text in quotes.", file=sys.stderr)
-        return super().construct_scalar(node)
+
+def _refuse_cut_text(key: yaml.Node, value: yaml.Node) -> None:
+    """YAML would ask "Is order" for `Is order #4411 late?`."""
+    if key.value in ("type", "multiple", "range", "step"):
+        return
+    for node in (key, *(value.value if isinstance(value, yaml.SequenceNode) else [value])):
+        end: Any = node.end_mark
+        if not isinstance(node, yaml.ScalarNode) or node.style is not None or not node.value:
+            continue
+        comment = _COMMENT.match(end.buffer, end.pointer)
+        if comment and (_HASH_IN_TEXT.match(comment[0]) or (comment[0].endswith("?") and not node.value.endswith("?"))):
+            raise ValueError(
+                f"line {end.line + 1} would end at {node.value!r}, since ' #' starts a comment. "
+                "Put the text in quotes. If it is a comment, put it on a line of its own."
+            )
 
 
 for _kind, _pattern in {

@@ -91,7 +91,7 @@ def test_two_processes_write_one_ordered_file(launch, artifact, model, jsonl, qu
 
 def test_a_spreadsheet_holds_no_formula(cli, artifact, model, jsonl, tmp_path):
     asked = {
-        "=q": {"type": "choice", "instructions": "?", "criteria": {"+1": None, "-1": None}},
+        "=q": {"type": "choice", "instructions": "?", "criteria": {"+A1": None, "-A1": None}},
         "r": QUESTIONS["refund"],
     }
     (tmp_path / "q.json").write_text(json.dumps(asked))
@@ -164,6 +164,13 @@ def interrupt():
     raise KeyboardInterrupt
 
 
+def as_first_version(out):
+    path = out.with_name(f"{out.name}.progress") / "progress.json"
+    record = json.loads(path.read_text())
+    first = {"schema_version": "system_one_batch_progress_v1", "job": record["job"], "tally": record["tally"]}
+    path.write_text(json.dumps(first))
+
+
 @pytest.mark.parametrize("name", [*READERS, "out.jsonl.gz", "out.gz"])
 def test_an_interrupted_output_ends_in_the_format_that_its_name_says(
     cli, artifact, model, jsonl, questions_file, tmp_path, on_third_chunk, name
@@ -191,6 +198,7 @@ def test_json_lines_that_an_earlier_release_began_under_another_name_are_kept(
     rows, options = jsonl(ROWS), ["-q", questions_file, "--chunk-rows", 2]
     on_third_chunk(interrupt)
     cli("batch", artifact, rows, tmp_path / "out.jsonl", *options)
+    as_first_version(tmp_path / "out.jsonl")
     for path in tmp_path.glob("out.jsonl*"):
         path.rename(path.with_name(path.name.replace("jsonl", "parquet")))
 

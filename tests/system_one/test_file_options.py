@@ -67,12 +67,13 @@ def test_lines_hold_only_the_answers(batch, answers, tmp_path, on_third_chunk): 
     for _ in range(2):
         batch("-", "out.txt", "--write-as", "lines", input="\n".join(FRAME["Body"]))
     lines = [line.split("\t") for line in (tmp_path / "out.txt").read_text().splitlines()]
-    assert [(line[1], float(line[2])) for line in lines] == [(a["team"]["choice"], a["mood"]["score"]) for a in answers]
+    levels = QUESTIONS["mood"]["criteria"]
+    assert [line[1:] for line in lines] == [[a["team"]["choice"], levels[int(a["mood"]["score"])]] for a in answers]
 
 
 def test_parquet_keeps_the_types_of_its_columns(batch, tmp_path, monkeypatch):
-    monkeypatch.setattr("system_one.batch.tables.ROW_GROUP", 2)
-    monkeypatch.setattr("system_one.batch.tables.ROWS_AT_ONCE", 3)
+    monkeypatch.setattr("system_one.files.parquet.ROW_GROUP", 2)
+    monkeypatch.setattr("system_one.files.parquet.ROWS_AT_ONCE", 3)
     row = {"at": datetime(2026, 4, 13, tzinfo=UTC), "sum": Decimal("1.50"), "blob": b"\xff", "tags": [1], "f": 2.0}
     table = pyarrow.Table.from_pylist([{"text": str(n), "id": n} | row if n != 2 else {} for n in range(7)])
     table = table.append_column("kind", pyarrow.array(["a", "b", None, *"abab"]).dictionary_encode())

@@ -154,8 +154,24 @@ def test_a_bad_questions_file_names_the_cause(saved, name, content, message):
         read_questions(saved(name, content))
 
 
-def test_text_that_yaml_cuts_at_a_hash_is_remarked(saved, capsys):
-    asked = read_questions(saved("q.yaml", "a:\n  type: noul # a comment\n  instructions: Is order #4411 late?"))
-    assert asked["a"]["instructions"] == "Is order"
-    (note,) = capsys.readouterr().err.splitlines()
-    assert "Line 3" in note and "quotes" in note
+@pytest.mark.parametrize(
+    "field",
+    [
+        "instructions: Is order #4411 late?",
+        "instructions: Is order # 4411 late?",
+        "criteria:\n    - room #1\n    - hall",
+    ],
+)
+def test_text_that_yaml_would_cut_at_a_hash_is_refused(saved, field):
+    with pytest.raises(ValueError, match=r"line [34] would end at '(Is order|room)'.* quotes"):
+        read_questions(saved("q.yaml", f"a:\n  type: choice\n  {field}\n"))
+
+
+def test_comments_and_quoted_hashes_are_read(saved):
+    text = (
+        "a: #first\n  type: noul #yes or no\n  instructions: 'Is #4411 late?' #x\nb:\n  instructions: Late? # or lost?"
+    )
+    assert [each["instructions"] for each in read_questions(saved("q.yaml", text)).values()] == [
+        "Is #4411 late?",
+        "Late?",
+    ]

@@ -164,10 +164,10 @@ def test_lists_arrays_objects_and_paths_give_a_list(model, artifact, tmp_path):
     assert [found["team.probability"]] == confidences(model, [{"note": "Late", "due": "2026-04-13", "total": 1.5}])
 
 
-def test_a_frame_without_a_text_column_is_read_whole_but_for_its_id_and_labels(model):
-    frame = pandas.DataFrame({"ID": [7], "body": ["Late"], "n": [numpy.nan], "Team": ["card"], "error": ["none"]})
-    found = predict(model, frame, TEAM, keep_columns=True)
-    assert list(found["team.probability"]) == confidences(model, [{"body": "Late", "n": None, "error": "none"}])
+def test_a_record_without_a_text_is_read_whole_but_for_its_id_and_labels(model):
+    record = {"ID": 7, "body": "Late", "n": numpy.nan, "Team": "card", "error": "none"}
+    (found,) = predict(model, [record], TEAM, keep_columns=True)
+    assert [found["team.probability"]] == confidences(model, [{"body": "Late", "n": None, "error": "none"}])
     assert list(found)[:5] == ["ID", "body", "n", "Team", "input.error"]
 
 
@@ -183,7 +183,7 @@ def test_a_bad_row_gets_an_error_and_a_warning(model):
     [
         (pandas.DataFrame({"body": TEXTS}), {"text_column": "bdy"}, ValueError, "no 'bdy', only 'body'"),
         (pandas.DataFrame({"city": ["Austin"], "state": ["TX"]}), {}, ValueError, "with text_column="),
-        (pandas.DataFrame([["a", "b"]], columns=["text", "Text"]), {}, ValueError, "Two columns"),
+        (pandas.DataFrame([["a", "b"]], columns=["text", "Text"]), {}, ValueError, "two columns"),
         ("Where is my parcel?", {}, FileNotFoundError, "is not a file"),
         ({"text": TEXTS}, {}, TypeError, "must be a frame"),
         (TEXTS, {"text": "body"}, TypeError, "no option 'text'"),
