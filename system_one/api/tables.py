@@ -66,7 +66,7 @@ def read_table(
 
 
 def sheet_names(path: str | os.PathLike[str]) -> list[str]:
-    """The visible sheets of a workbook. Any other file has none.
+    """The visible sheets of the workbook at `path`. Any other file has none.
 
     Raises:
         ValueError: If the workbook cannot be read.
