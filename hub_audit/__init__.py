@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from hub_audit.hub.signing import sign as sign
     from hub_audit.hub.spaces import publish_space as publish_space
     from hub_audit.modeling.code_review import review_code as review_code
+    from hub_audit.modeling.refresh import refresh as refresh
 
 _HOMES = {
     "ArtifactError": "hub_audit.artifact.errors",
@@ -37,6 +38,7 @@ _HOMES = {
     "lock": "hub_audit.hub.locks",
     "check_lock": "hub_audit.hub.locks",
     "review_code": "hub_audit.modeling.code_review",
+    "refresh": "hub_audit.modeling.refresh",
     "bom": "hub_audit.hub.bills",
     "verify": "hub_audit.hub.auditing",
     "publish": "hub_audit.hub.publishing",

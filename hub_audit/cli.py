@@ -3,6 +3,7 @@
 from hub_audit.commands.artifacts import publish, sign, verify
 from hub_audit.commands.checkpoints import convert, inspect, scan
 from hub_audit.commands.pinning import lock, seal
+from hub_audit.commands.refresh import refresh
 from hub_audit.commands.review import bom, code, diff
 from hub_audit.terminal import add_commands, command_group
 
@@ -17,6 +18,7 @@ add_commands(
         verify: "your-name/support --revision v1",
         sign: "support --private-key key.pem",
         publish: "support your-name/support --tag v1",
+        refresh: "your-name/support support",
     },
     "Artifacts",
 )

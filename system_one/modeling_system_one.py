@@ -1,5 +1,6 @@
 """System One as a transformers model. This is the entry file of every System One artifact."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -196,6 +197,18 @@ class SystemOneModel(AuditedModel):
             raise ValueError("A System One artifact needs a tokenizer. Make the model with from_backbone().")
         if self.calibration != Calibration():
             self.calibration.save(folder)
+
+    def _fitted(self) -> Calibration:
+        return self.calibration
+
+    def _drop_fitted(self) -> None:
+        if self.calibration != Calibration():
+            warnings.warn(
+                "The weights have changed since the calibration was fitted, so the model is saved without it and "
+                "without its promises. Calibrate it again.",
+                stacklevel=5,
+            )
+        self.calibration = Calibration()
 
     def _load_companions(self, folder: Path) -> None:
         if (folder / CALIBRATION_FILE).exists():

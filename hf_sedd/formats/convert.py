@@ -9,18 +9,23 @@ from torch import Tensor
 
 from hf_sedd.checks import require_choice
 from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.formats.audited_v1 import holds_v1
 from hf_sedd.formats.checkpoint import OriginalFiles
 from hf_sedd.formats.original import generation_config, network_config
 from hf_sedd.formats.successors import Successor
 from hf_sedd.generation.settings import default_generation_config
+from hf_sedd.loading import load
+from hf_sedd.modeling_masked_lm import MaskedLMModel
 from hf_sedd.modeling_sedd import SEDDModel
 from hf_sedd.vocabulary import GPT2, GPT2_TOKENS, load_tokenizer
 from hub_audit.artifact.layout import CONFIG, MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.sources import Source, open_source
+from hub_audit.artifact.verification import open_manifest
 from hub_audit.hub.provenance import describe_source
 from hub_audit.modeling.output import reserved_output, save_artifact
+from hub_audit.modeling.refresh import save_with_current_code
 
 PathName = str | os.PathLike[str]
 
@@ -37,7 +42,8 @@ def convert(
     """Makes an audited artifact of a SEDD, MDLM, RADD, DUO or UDLM checkpoint. No pickle is executed.
 
     Args:
-        source: A folder, a training run, a weights file or a Hub repo id.
+        source: A folder, a training run, a weights file or a Hub repo id. An artifact is refreshed, and keeps all
+            that it has.
         out: The folder to write.
         tokenizer: A tokenizer's folder or repo, in place of the one that the source implies.
         weights: "online" or "ema". A training run gives its moving average by default, as the original samples.
@@ -53,43 +59,74 @@ def convert(
     """
     require_choice("weights", weights, (None, "online", "ema"))
     with reserved_output(out, overwrite):
-        model, kept_file = _read(source, out, tokenizer, weights, revision)
-        return save_artifact(model, out, overwrite=overwrite, weights_file=kept_file)
+        path = Path(source).expanduser()
+        place = Source(path.parent) if path.is_file() else open_source(source, revision=revision)
+        if Path(out).expanduser().resolve() == place.folder.resolve():
+            raise ValueError(f"{out} holds the source, whose files would be replaced. Choose another folder.")
+        is_audited = (place.fetch([MANIFEST]) / MANIFEST).is_file() and (not path.is_file() or path.name == WEIGHTS)
+        if is_audited and not holds_v1(place):
+            return _from_artifact(source, place, Path(out), tokenizer, weights)
+        if is_audited:
+            model = _from_v1(source, place, tokenizer, weights)
+            return save_artifact(model, out, overwrite=overwrite, weights_file=place.folder / WEIGHTS)
+        return save_artifact(_from_checkpoint(source, place, tokenizer, weights), out, overwrite=overwrite)
 
 
-def _read(
-    source: PathName, out: PathName, tokenizer: PathName | None, weights: str | None, revision: str | None
-) -> tuple[SEDDModel, Path | None]:
-    """The model, and its weights file if that is to be kept byte for byte."""
+def _from_artifact(
+    source: PathName, place: Source, out: Path, given_tokenizer: PathName | None, variant: str | None
+) -> Manifest:
+    """As `hub_audit.refresh` does, but an artifact without a tokenizer can be given one."""
+    manifest = open_manifest(place)
+    if manifest.family not in (SEDDModel.family, MaskedLMModel.family):
+        raise ValueError(
+            f"{source} is a {manifest.family} artifact, not a diffusion model. "
+            "`hub-audit refresh` gives an artifact this release's code."
+        )
+    _require_variant(source, variant, manifest.weights_variant)
+    model = load(place.repo_id or place.folder, revision=place.commit, manifest_sha256=manifest.sha256)
+    added = None
+    if model.tokenizer is None:
+        added = _tokenizer_for(model, given_tokenizer, place)
+        model.config.check_tokenizer(added)
+    elif given_tokenizer and load_tokenizer(os.fspath(given_tokenizer)).get_vocab() != model.tokenizer.get_vocab():
+        raise ValueError(f"{source} has a tokenizer of its own, with other tokens. Leave out --tokenizer.")
+    return save_with_current_code(model, place, out, tokenizer=added)
+
+
+def _from_v1(source: PathName, place: Source, given_tokenizer: PathName | None, variant: str | None) -> SEDDModel:
+    model = SEDDModel.from_pretrained(place.repo_id or place.folder, revision=place.commit)
+    _require_variant(source, variant, model.weights_variant)
+    config = OriginalFiles(place.folder / CONFIG, place.folder / WEIGHTS).read_config()
+    origin = describe_source(place.repo_id or place.folder, [], place.commit)
+    model.provenance |= origin | {"files": model.provenance["files"]}
+    model.tokenizer = _tokenizer_for(model, given_tokenizer, place, config["tokenizer"]["identifier"])
+    return model
+
+
+def _from_checkpoint(
+    source: PathName, place: Source, given_tokenizer: PathName | None, variant: str | None
+) -> SEDDModel:
     path = Path(source).expanduser()
-    place = Source(path.parent) if path.is_file() else open_source(source, revision=revision)
-    if Path(out).expanduser().resolve() == place.folder.resolve():
-        raise ValueError(f"{out} holds the source, whose files would be replaced. Choose another folder.")
-
-    kept_file = tokenizer_name = None
-    if (place.fetch([MANIFEST]) / MANIFEST).is_file() and (not path.is_file() or path.name == WEIGHTS):
-        model = SEDDModel.from_pretrained(place.repo_id or place.folder, revision=place.commit)
-        if weights not in (None, model.weights_variant):
-            raise ValueError(f"{source} holds one set of weights, which is not the {weights} one. Leave out --weights.")
-        if holds_v1(place):
-            kept_file = place.folder / WEIGHTS
-            tokenizer_name = OriginalFiles(place.folder / CONFIG, kept_file).read_config()["tokenizer"]["identifier"]
-            model.provenance |= describe_source(place.repo_id or place.folder, [], place.commit) | {
-                "files": model.provenance["files"]
-            }
+    files = OriginalFiles.around(path) if path.is_file() else OriginalFiles.inside(place)
+    family = files.successor_family()
+    if family:
+        model = _from_successor(files, family, variant, given_tokenizer, place)
     else:
-        files = OriginalFiles.around(path) if path.is_file() else OriginalFiles.inside(place)
-        family = files.successor_family()
-        model = _from_successor(files, family, weights, tokenizer, place) if family else _from_original(files, weights)
-        model.provenance |= describe_source(source, {files.config, files.weights}, place.commit)
-        if family:
-            return model, None
+        model = _from_original(files, variant)
+        model.tokenizer = _tokenizer_for(model, given_tokenizer, place)
+    model.provenance |= describe_source(source, {files.config, files.weights}, place.commit)
+    return model
 
-    if tokenizer is not None or model.tokenizer is None:
-        tokens = model.config.tokens
-        tokenizer_name = tokenizer_name or (GPT2 if tokens == GPT2_TOKENS else None)
-        model.tokenizer = _find_tokenizer(tokenizer, place, tokenizer_name, f"{tokens:,} tokens")
-    return model, kept_file
+
+def _require_variant(source: PathName, wanted: str | None, stored: str | None) -> None:
+    if wanted not in (None, stored):
+        raise ValueError(f"{source} holds one set of weights, which is not the {wanted} one. Leave out --weights.")
+
+
+def _tokenizer_for(model: DiffusionModel, given: PathName | None, place: Source, named: str | None = None) -> Any:
+    tokens = model.config.tokens
+    implied = GPT2 if tokens == GPT2_TOKENS else None
+    return _find_tokenizer(given, place, named or implied, f"{tokens:,} tokens")
 
 
 def _from_original(files: OriginalFiles, variant: str | None) -> SEDDModel:

@@ -12,7 +12,8 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from hub_audit.artifact.layout import CARD, CONFIG, MANIFEST
 from hub_audit.artifact.manifest import read_manifest
-from hub_audit.hub.card_text import REPO_PLACEHOLDER, files_section
+from hub_audit.hub.card_lines import as_generated
+from hub_audit.hub.card_text import REPO_PLACEHOLDER, files_section, inline_code, provenance_section
 
 PathName = str | os.PathLike[str]
 TEMPLATES = Path(__file__).parents[2] / "model_cards"  # beside hub_audit, in a checkout and in the wheel
@@ -46,14 +47,8 @@ def render_card(folder: Path, *, eval_results: Sequence[EvalResult] | None = Non
             "eval_results": eval_results,
             "front_matter": front_matter,
             "files_section": files_section(manifest),
+            "provenance_section": provenance_section(manifest),
         }
         | context
     )
-    return re.sub(r"\n{3,}(?=#)", "\n\n", text) + "\n"
-
-
-def inline_code(value: object) -> str:
-    """Users' text as a Markdown code span, which no backtick, line break or table bar in it can end."""
-    text = " ".join(str(value).split()).replace("|", "\\|")
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+    return as_generated(re.sub(r"\n{3,}(?=#)", "\n\n", text) + "\n")

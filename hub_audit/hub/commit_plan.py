@@ -10,10 +10,9 @@ from pathlib import Path
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, with_git_rules
 from hub_audit.artifact.manifest import Manifest
-from hub_audit.artifact.running import IS_BUNDLED
 from hub_audit.artifact.sources import HubSource
 from hub_audit.artifact.verification import files_to_list, open_manifest
-from hub_audit.hub.card_text import refresh_card
+from hub_audit.hub.card_updates import card_to_publish
 
 LICENCE_FILES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
 PICTURE_LINK = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+\.(?:png|jpe?g|gif|svg|webp))""", re.IGNORECASE)
@@ -27,15 +26,18 @@ class CommitPlan:
 
 def plan_commit(folder: Path, manifest: Manifest, repo_id: str, head: HubSource | None, overwrite: bool) -> CommitPlan:
     """Only the artifact and its card go up, never the rest of the folder. `head` is None for a new repo."""
-    card = _card(folder, head)
-    pictures = [name for name in PICTURE_LINK.findall((card or b"").decode()) if is_inside(name)]
-    extras = [name for name in (SIGNATURE, *LICENCE_FILES, *pictures) if (folder / name).is_file()]
+    card = _card(folder, head, repo_id)
+    extras = [name for name in (SIGNATURE, *files_with_card(card)) if (folder / name).is_file()]
     uploads: dict[str, Path | bytes] = {name: folder / name for name in (*manifest.files, MANIFEST, *extras)}
     # The repo's own rules stay, because its other large files depend on them.
     uploads[GIT_ATTRIBUTES] = with_git_rules((_remote_file(head, GIT_ATTRIBUTES) or b"").decode()).encode()
-    if card is not None:
-        uploads[CARD] = refresh_card(card, manifest, repo_id)
+    uploads[CARD] = card
     return CommitPlan(uploads, _deletions(head, manifest, set(uploads), overwrite) if head else [])
+
+
+def files_with_card(card: bytes) -> list[str]:
+    """The names that a licence's text may have, and those of the pictures that the card shows."""
+    return [*LICENCE_FILES, *filter(is_inside, PICTURE_LINK.findall(card.decode(errors="replace")))]
 
 
 def refuse_stale_signature(folder: Path, manifest: Manifest) -> None:
@@ -70,17 +72,10 @@ def _deletions(head: HubSource, manifest: Manifest, uploads: set[str], overwrite
     return sorted((owned | foreign).intersection(head.listed_names()) - uploads)
 
 
-def _card(folder: Path, head: HubSource | None) -> bytes | None:
-    """The folder's card, else the repo's, else a new one. Remote code has no templates to make one from."""
-    card = (folder / CARD).read_bytes() if (folder / CARD).is_file() else _remote_file(head, CARD)
-    if card is None and not IS_BUNDLED:
-        from hub_audit.hub.cards import render_card
-
-        return render_card(folder).encode()
-    try:
-        return card and card.decode("utf-8-sig").encode()
-    except UnicodeDecodeError:
-        raise ValueError(f"{CARD} is not UTF-8 text, which the Hub needs. Save it as UTF-8.") from None
+def _card(folder: Path, head: HubSource | None, repo_id: str) -> bytes:
+    own = (folder / CARD).read_bytes() if (folder / CARD).is_file() else None
+    previous = previous_manifest(head) if head else None
+    return card_to_publish(folder, own, _remote_file(head, CARD), previous, repo_id)
 
 
 def _remote_file(head: HubSource | None, name: str) -> bytes | None:

@@ -11,11 +11,12 @@ from packaging.requirements import Requirement
 
 from hub_audit.artifact.hub_errors import plain_hub_errors
 from hub_audit.artifact.manifest import read_manifest
+from hub_audit.hub.families import declared_families
 from hub_audit.hub.publishing import Publication
 
 # The Space carries this package's source: an index may lack the package, or hold another under its name.
-PACKAGES = ("hf_sedd", "hub_audit", "model_cards", "playground", "system_one")
-CARRIED = (".py", ".jinja", ".css", ".js", ".zip")
+SHARED_PACKAGES = ("hub_audit", "model_cards", "playground")
+CARRIED = (".py", ".jinja", ".css", ".js", ".toml", ".zip")
 OWN_MARK = "playground/page.py"
 STOCK_FILES = {".gitattributes", "README.md"}
 
@@ -53,7 +54,7 @@ def publish_space(published: Publication, *, overwrite: bool = False, token: str
         present = {each.rfilename for each in head.siblings or ()}
         if OWN_MARK not in present and present - STOCK_FILES and not overwrite:
             raise FileExistsError(f"The model is published, but the Space {space} holds another app. Pass --overwrite.")
-        stale = sorted(name for name in present - files.keys() if name.partition("/")[0] in PACKAGES)
+        stale = sorted(name for name in present - files.keys() if name.partition("/")[0] in _packages())
         api.create_commit(
             space,
             [*(CommitOperationAdd(*each) for each in files.items()), *map(CommitOperationDelete, stale)],
@@ -71,8 +72,15 @@ def _files(published: Publication) -> Iterator[tuple[str, bytes]]:
         yield name, f"{text}\n".encode()
     yield "requirements.txt", "".join(f"{each}\n" for each in _requirements()).encode()
     root = Path(__file__).parents[2]
-    for path in sorted(path for package in PACKAGES for path in (root / package).rglob("*") if path.suffix in CARRIED):
+    for path in sorted(
+        path for package in _packages() for path in (root / package).rglob("*") if path.suffix in CARRIED
+    ):
         yield path.relative_to(root).as_posix(), path.read_bytes()
+
+
+def _packages() -> set[str]:
+    """Another distribution's family stays at home: the playground cannot show it, and its source may be private."""
+    return {*SHARED_PACKAGES, *(each.package for each in declared_families() if each.distribution == "hf-sedd")}
 
 
 def _requirements() -> Iterator[str]:

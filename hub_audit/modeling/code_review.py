@@ -11,11 +11,12 @@ from hub_audit.artifact.contents import Contents, model_files
 from hub_audit.artifact.references import is_settings, outside_code
 from hub_audit.artifact.roles import Role, role
 from hub_audit.hub.differences import Change, code_changes
+from hub_audit.hub.families import declared_families
 from hub_audit.hub.names import open_named, scratch_cache
 from hub_audit.modeling.amalgamation.joining import joined_code, left_out_modules
+from hub_audit.modeling.bundle import entry_name
 
 RELEASES = Path(__file__).with_name("releases")  # VERSION.zip, with a folder for each bundle
-FAMILIES = [Path(__file__).parents[2] / package for package in ("hf_sedd", "system_one")]
 INSTALLED = "installed"
 MAX_CODE_BYTES = 4 << 20
 
@@ -95,10 +96,11 @@ def _released() -> Iterator[Bundle]:
 
 def _installed(code: dict[str, bytes]) -> Iterator[Bundle]:
     """What saving would write today, for a model that does without the same optional modules."""
-    for path in (path for package in FAMILIES for path in package.glob("modeling_*.py") if path.name in code):
-        entry = f"{path.parent.name}.{path.stem}"
-        unused = left_out_modules(entry, code[path.name].decode(errors="replace"))
-        yield Bundle(INSTALLED, {path.name: joined_code(entry, unused).encode()})
+    for family in declared_families():
+        name = f"{entry_name(family.module)}.py"
+        if name in code:
+            unused = left_out_modules(family.module, code[name].decode(errors="replace"))
+            yield Bundle(INSTALLED, {name: joined_code(family.module, unused).encode()})
 
 
 def _lines(files: dict[str, bytes]) -> set[bytes]:

@@ -19,6 +19,7 @@ from hub_audit.artifact.roles import loadable_files
 from hub_audit.artifact.sources import take_source
 from hub_audit.artifact.verification import check_files, open_manifest, unchanged
 from hub_audit.hub.publishing import publish
+from hub_audit.modeling.baseline import Baseline, lineage_of, noting_same_model
 from hub_audit.modeling.bundle import entry_name, write_bundle
 from hub_audit.modeling.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults
 from hub_audit.modeling.saving import finish_config, list_saved_files, write_errors_as_os_errors
@@ -40,6 +41,7 @@ class AuditedModel(PreTrainedModel):
         self.provenance: dict[str, Any] = {}
         self.weights_variant: str | None = None
         self.manifest_sha256: str | None = None
+        self._baseline: Baseline | None = None
 
     @overload
     @classmethod
@@ -86,10 +88,11 @@ class AuditedModel(PreTrainedModel):
             model, loading_info = cls._load_weights(source.folder, *model_args, **kwargs)
             model._load_preprocessors(source.folder, manifest)
             model._load_companions(source.folder)
+            model.provenance, model.weights_variant = manifest.provenance, manifest.weights_variant
+            model._baseline = Baseline.of(model, source.folder, manifest, lineage_of(source, manifest))
 
         model.name_or_path = model.config.name_or_path = os.fspath(pretrained_model_name_or_path)
         model.config.update(cls._code_references())  # pipeline() leaves classes in the config, which no JSON can hold
-        model.provenance, model.weights_variant = manifest.provenance, manifest.weights_variant
         model.manifest_sha256 = manifest.sha256
         return (model, loading_info) if wants_loading_info else model
 
@@ -103,6 +106,9 @@ class AuditedModel(PreTrainedModel):
     ) -> None:
         """Write an artifact, replacing the one that is there and leaving other files alone.
 
+        If the weights have changed since the model was loaded or saved, the figures, the recipe and the calibration of
+        the earlier ones leave the model, its manifest and its card.
+
         `weights_file` is a safetensors file that already holds this model's weights, to be kept byte for byte.
         """
         if kwargs.pop("push_to_hub", False) or kwargs.get("variant") or kwargs.get("distributed_checkpoint"):
@@ -114,9 +120,15 @@ class AuditedModel(PreTrainedModel):
             # It writes nothing, but takes part in gathering sharded weights.
             super().save_pretrained(target, is_main_process=False, **kwargs)
             return
-        with staged(target) as folder, write_errors_as_os_errors():
-            manifest = self._write_artifact(folder, weights_file, kwargs)
-        self.manifest_sha256 = manifest.sha256
+        attributes = dict(vars(self))
+        try:
+            with staged(target) as folder, write_errors_as_os_errors():
+                manifest = self._write_artifact(folder, weights_file, kwargs)
+        except BaseException:
+            vars(self).update(attributes)  # the records that it had dropped
+            raise
+        self.provenance, self.manifest_sha256 = manifest.provenance, manifest.sha256
+        self._baseline = Baseline.of(self, target, manifest, self._baseline.lineage if self._baseline else {})
         if strays := loadable_files(target) - manifest.files.keys():
             warnings.warn(f"{target} will not load until you move {some_of(strays)} out of it.", stacklevel=2)
 
@@ -142,6 +154,13 @@ class AuditedModel(PreTrainedModel):
 
     def _load_companions(self, folder: Path) -> None:
         """Read the family's own files from the verified folder."""
+
+    def _fitted(self) -> object:
+        """What the family has fitted to these very weights, and stores beside them. It is replaced, never changed."""
+        return None
+
+    def _drop_fitted(self) -> None:
+        """Do without `_fitted`, since the weights have changed."""
 
     @classmethod
     def _load_weights(cls, folder: Path, *model_args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
@@ -174,8 +193,11 @@ class AuditedModel(PreTrainedModel):
         if self.tokenizer is None and "tokenizer_config.json" in manifest.files:
             self.tokenizer = AutoTokenizer.from_pretrained(folder, **options)
 
-    def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
+    def _write_code(self, folder: Path) -> None:
         write_bundle(self._entry_class().__module__, folder, self._unused_modules())
+
+    def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
+        self._write_code(folder)
         super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
         if weights_file:
             shutil.copyfile(weights_file, folder / WEIGHTS)
@@ -183,11 +205,27 @@ class AuditedModel(PreTrainedModel):
         for preprocessor in (self.tokenizer, self.processor):
             if preprocessor is not None:
                 preprocessor.save_pretrained(os.fspath(folder))
+        same_model = self._drop_stale_records(folder)
         self._save_companions(folder)
         finish_config(folder, **self._code_references())
-        return list_saved_files(
+        manifest = list_saved_files(
             folder, family=self.family, weights_variant=self.weights_variant, provenance=self.provenance
         )
+        return noting_same_model(folder, manifest, same_model) if same_model else manifest
+
+    def _drop_stale_records(self, folder: Path) -> set[str]:
+        """Judges by the weights that were saved in `folder`. Returns the baseline's digests if the model is as then."""
+        baseline = self._baseline
+        if baseline is None:
+            return set()
+        weights, refitted = baseline.compare(folder), self._fitted() != baseline.fitted
+        self.provenance = baseline.still_true(self.provenance, weights, refitted)
+        if weights == "changed":
+            if self._fitted() is baseline.fitted:
+                self._drop_fitted()
+            if self.weights_variant == baseline.weights_variant and "training" not in self.provenance:
+                self.weights_variant = None
+        return baseline.digests if weights == "same" and not refitted else set()
 
     @classmethod
     def _entry_class(cls) -> type:

@@ -15,9 +15,9 @@ from pathlib import Path
 from hub_audit.artifact.errors import ArtifactError
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, files_under, is_inside, with_git_rules
-from hub_audit.artifact.manifest import read_manifest
+from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.artifact.writers import sole_writer
-from hub_audit.hub.card_text import refresh_card
+from hub_audit.hub.card_updates import card_to_save
 
 STAGING_PREFIX = ".staging-"
 CLAIM = ".claim.json"
@@ -91,17 +91,23 @@ def _move_in(staging: Path, target: Path) -> None:
     shutil.rmtree(staging)
 
 
-def _owned_files(target: Path) -> set[str]:
+def _previous_manifest(target: Path) -> Manifest | None:
     try:
-        return {*read_manifest(target).files, SIGNATURE}
+        return read_manifest(target)
     except ArtifactError:
-        return set()
+        return None
+
+
+def _owned_files(target: Path) -> set[str]:
+    previous = _previous_manifest(target)
+    return {*previous.files, SIGNATURE} if previous else set()
 
 
 def _carry_over(target: Path, staging: Path) -> None:
-    """Keep the user's git rules, and their card with its hashes brought up to date."""
+    """Keep the user's git rules, and of their card all that is still true."""
     attributes, card = target / GIT_ATTRIBUTES, target / CARD
     rules = attributes.read_text("utf-8", "surrogateescape") if attributes.is_file() else ""
     (staging / GIT_ATTRIBUTES).write_bytes(with_git_rules(rules).encode("utf-8", "surrogateescape"))
-    if card.is_file() and not (staging / CARD).exists():
-        (staging / CARD).write_bytes(refresh_card(card.read_bytes(), read_manifest(staging)))
+    if card.is_file():
+        new = (staging / CARD).read_bytes() if (staging / CARD).exists() else None
+        (staging / CARD).write_bytes(card_to_save(staging, new, card.read_bytes(), _previous_manifest(target)))

@@ -10,16 +10,18 @@ from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from hub_audit.artifact.layout import CONFIG
-
-OWN_TYPES = {"system_one": "System One", "sedd": "diffusion", "masked_lm_diffusion": "diffusion"}
+from hub_audit.hub.families import declared_families
 
 
 def read_backbone_config(folder: Path, name: str | os.PathLike[str]) -> PreTrainedConfig:
     if not (folder / CONFIG).is_file():
         raise FileNotFoundError(f"{name} has no {CONFIG}, so it is not a transformers model.")
     kind = PreTrainedConfig.get_config_dict(folder)[0].get("model_type")
-    if kind in OWN_TYPES:
-        raise ValueError(f"{name} is a {OWN_TYPES[kind]} artifact already.")
+    for family in declared_families():
+        if kind == family.model_type:
+            raise ValueError(
+                f"{name} is a {family.title} artifact already. `hub-audit refresh` gives it this release's code."
+            )
     if kind not in CONFIG_MAPPING:
         raise ValueError(
             f"{name} needs remote code of its own, which an artifact cannot audit: transformers does not know its "

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from hub_audit.modeling.baseline import Baseline
 from system_one.calibration import Calibration
 from system_one.configuration_system_one import SystemOneConfig
 from system_one.engine import SystemOne
@@ -50,5 +51,7 @@ def _adopt(remote: Any) -> SystemOneModel:
     model.calibration = Calibration.load(asdict(remote.calibration))
     for name in ("tokenizer", "processor", "provenance", "manifest_sha256"):
         setattr(model, name, getattr(remote, name))
+    if getattr(remote, "_baseline", None):  # the code of releases up to 0.2.0 keeps none
+        model._baseline = Baseline.adopted(remote._baseline)
     adopt_quantizer(model, remote.backbone)
     return model

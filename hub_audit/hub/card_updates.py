@@ -1,0 +1,148 @@
+"""Keep a card true of its artifact, on saving and on publishing, without losing what its author wrote."""
+
+from pathlib import Path
+
+from hub_audit.artifact.layout import CARD
+from hub_audit.artifact.manifest import Manifest, read_manifest
+from hub_audit.artifact.running import IS_BUNDLED
+from hub_audit.hub.card_lines import (
+    FILES_SECTION,
+    GENERATED,
+    PUBLISHED,
+    card_lines,
+    generated_lines,
+    read_ledger,
+    short_hash,
+    with_ledger,
+)
+from hub_audit.hub.card_notes import read_metadata, with_metadata, with_notes
+from hub_audit.hub.card_text import (
+    REPO_PLACEHOLDER,
+    described_model,
+    files_section,
+    model_digests,
+    plain_card,
+)
+
+FIGURES = "model-index"
+BASE_MODEL = "base_model"
+LICENCE = ("license", "license_name", "license_link")
+
+
+def card_to_save(folder: Path, new: bytes | None, old: bytes, previous: Manifest | None) -> bytes:
+    """The card of the artifact in `folder`, which replaces the `previous` one with its `old` card.
+
+    `new` is the card that came with the artifact, if any did.
+    """
+    if b"\0" in old:  # UTF-16, which publishing refuses. Its list of files will tell then what it describes.
+        return new or old
+    manifest, old_text = read_manifest(folder), _decoded(old)
+    if new is None:
+        card = _brought_up_to_date(old_text, previous, folder)
+    else:
+        card = _in_place_of(_decoded(new), manifest, old_text, previous)
+    if b"\r\n" in old:
+        card = card.replace("\n", "\r\n")
+    return card.encode("utf-8", "surrogateescape")
+
+
+def card_to_publish(
+    folder: Path, own: bytes | None, in_repo: bytes | None, previous: Manifest | None, repo_id: str
+) -> bytes:
+    """The folder's `own` card with what was written on the Hub, or else the card that is `in_repo`, or a new one."""
+    manifest = read_manifest(folder)
+    if own is not None:
+        card = _brought_up_to_date(_decoded(own), None, folder)
+        if read_ledger(card, GENERATED) is not None:
+            card = _with_edits_from_the_hub(card, manifest, _decoded(in_repo or b""), previous)
+    elif in_repo is not None:
+        card = _brought_up_to_date(_decoded(in_repo), previous, folder)
+    else:
+        card = _new_card(folder)
+    metadata = read_metadata(card)
+    if _value(metadata, BASE_MODEL) == repo_id:  # it was made from an earlier commit of this very repo
+        del metadata[BASE_MODEL]
+        earlier = read_metadata(_decoded(in_repo or b""))
+        if _value(earlier, BASE_MODEL) not in (None, repo_id):
+            metadata[BASE_MODEL] = earlier[BASE_MODEL]
+    try:
+        return with_metadata(card, metadata).replace(REPO_PLACEHOLDER, repo_id).encode()
+    except UnicodeEncodeError:
+        raise ValueError(f"{CARD} is not UTF-8 text, which the Hub needs. Save it as UTF-8.") from None
+
+
+def _new_card(folder: Path) -> str:
+    if IS_BUNDLED:
+        return plain_card(folder)
+    from hub_audit.hub.cards import render_card
+
+    return render_card(folder)
+
+
+def _brought_up_to_date(card: str, previous: Manifest | None, folder: Path) -> str:
+    """A card of the same model only gets the new hashes. Of another model's, only what its author wrote stays."""
+    manifest = read_manifest(folder)
+    if manifest.is_sealed or _describes(card, previous, manifest):
+        return FILES_SECTION.sub(lambda _: files_section(manifest), card, count=1)
+    if generated_lines(card):
+        return _in_place_of(_new_card(folder), manifest, card, previous)
+    card = with_metadata(card, {key: entry for key, entry in read_metadata(card).items() if key != FIGURES})
+    return FILES_SECTION.sub(lambda _: files_section(manifest), card, count=1)
+
+
+def _describes(card: str, previous: Manifest | None, manifest: Manifest) -> bool:
+    """Whether the card is about this manifest's model. One that lists no files is about the artifact beside it."""
+    listed = described_model(card)
+    if previous and (listed is None or listed in model_digests(previous)):
+        return bool(model_digests(previous) & model_digests(manifest))
+    return listed is None or listed in model_digests(manifest)
+
+
+def _in_place_of(card: str, manifest: Manifest, old_card: str, previous: Manifest | None) -> str:
+    """A generated card, with the notes and the author's own metadata from the one that it replaces."""
+    generated, kept = read_metadata(card), read_metadata(old_card)
+    replaced = [key for key in (FIGURES, BASE_MODEL) if key in generated]
+    if not _describes(old_card, previous, manifest):
+        replaced.append(FIGURES)
+    if previous:
+        origin = previous.provenance
+        if _value(kept, BASE_MODEL) == origin.get("source"):
+            replaced.append(BASE_MODEL)
+        if all(_value(kept, key) == origin.get(key) for key in LICENCE):
+            replaced += LICENCE
+        if previous.family != manifest.family:
+            replaced += ["library_name", "pipeline_tag", "tags"]
+    kept = {key: entry for key, entry in kept.items() if key not in replaced}
+    if "license" in kept:
+        generated = {key: entry for key, entry in generated.items() if key not in LICENCE}
+    card = with_notes(with_metadata(card, generated | kept), old_card, generated_lines(old_card))
+    published = read_ledger(old_card, PUBLISHED)
+    return card if published is None else with_ledger(card, PUBLISHED, published)
+
+
+def _with_edits_from_the_hub(card: str, manifest: Manifest, in_repo: str, previous: Manifest | None) -> str:
+    """What an earlier publication brought is the folder's to change or withdraw. The rest stays in the repo."""
+    metadata, generated = read_metadata(card), generated_lines(card)
+    lines = {line.digest for line in card_lines(card) if line.text.strip()}
+    from_folder = {*(lines - generated), *map(short_hash, metadata)}
+    published = read_ledger(in_repo, PUBLISHED)
+    # Without that ledger, a note in the repo may be an earlier wording of one in the folder.
+    if previous and (published is not None or lines <= generated):
+        left_behind = {*(published or ()), *generated_lines(in_repo)}
+        theirs = {key: entry for key, entry in read_metadata(in_repo).items() if short_hash(key) not in left_behind}
+        if not _describes(in_repo, previous, manifest):
+            for key in (FIGURES, BASE_MODEL):
+                theirs.pop(key, None)
+        if "license" in metadata or _value(theirs, "license") == previous.provenance.get("license"):
+            theirs = {key: entry for key, entry in theirs.items() if key not in LICENCE}
+        card = with_notes(with_metadata(card, metadata | theirs | metadata), in_repo, left_behind)
+    return with_ledger(card, PUBLISHED, from_folder)
+
+
+def _value(metadata: dict[str, str], key: str) -> str | None:
+    return metadata[key].partition(":")[2].strip("\"' \n") if key in metadata else None
+
+
+def _decoded(card: bytes) -> str:
+    """Bytes of another encoding pass through as they are."""
+    return card.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")

@@ -1,0 +1,102 @@
+"""Give an artifact this release's code, and leave the rest of it as it is."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.layout import CARD, CONFIG, SIGNATURE
+from hub_audit.artifact.manifest import Manifest, read_manifest
+from hub_audit.artifact.sources import Source
+from hub_audit.artifact.verification import open_manifest, stray_faults
+from hub_audit.hub.card_text import written_by
+from hub_audit.hub.card_updates import card_to_save
+from hub_audit.hub.commit_plan import files_with_card
+from hub_audit.hub.families import declared_families
+from hub_audit.hub.names import open_named
+from hub_audit.modeling.model import AuditedModel
+from hub_audit.modeling.output import reserved_output
+from hub_audit.modeling.saving import finish_config, list_saved_files, write_errors_as_os_errors
+from hub_audit.modeling.staging import staged
+
+PathName = str | os.PathLike[str]
+WRITTEN_BY = re.compile(rb"(?<=^- )Written by (?:[\w-]+ [\w.+]+, )*[\w-]+ [\w.+]+\.(?=\r?$)", re.MULTILINE)
+
+
+def refresh(
+    artifact: PathName, out: PathName | None = None, *, manifest_sha256: str | None = None, overwrite: bool = False
+) -> Manifest:
+    """Saves an artifact again with this release's code, so that fixes reach those who load it with `AutoModel`.
+
+    None of the artifact's own code is run. Its weights, tokenizer and calibration are kept byte for byte, and so are
+    its provenance, its licence, and its card's text, figures and pictures. New code gives it a new digest, so a
+    signature must be made again.
+
+    Args:
+        artifact: A folder, a Hub repo or `repo@revision`.
+        out: The folder to write. By default, a folder is refreshed in place.
+        manifest_sha256: The digest that its manifest must have.
+        overwrite: Whether to replace what is in another `out`.
+
+    Returns:
+        The new manifest.
+
+    Raises:
+        ArtifactError: It failed its audit.
+        ValueError: It is of no family that is installed, or it is a repo and `out` is not given.
+        FileExistsError: If `out` is not empty.
+    """
+    source = open_named(artifact)
+    if out is None and source.repo_id:
+        raise ValueError(f"{artifact} is a Hub repo. Give a folder to write, and then publish that.")
+    target = source.folder if out is None else Path(out).expanduser()
+    with reserved_output(target, overwrite or target.resolve() == source.folder.resolve()):
+        manifest = open_manifest(source, manifest_sha256)
+        if manifest.is_sealed:
+            raise ValueError(f"{artifact} is a sealed {manifest.family} folder, which carries none of our code.")
+        family = next((each for each in declared_families() if each.name == manifest.family), None)
+        if family is None:
+            raise ValueError(f"{artifact} is of the family {manifest.family!r}, which no installed package declares.")
+        # Loading audits it, and shows that this release's code can read it.
+        model = family.model_class().from_pretrained(
+            source.repo_id or source.folder, revision=source.commit, manifest_sha256=manifest.sha256
+        )
+        return save_with_current_code(model, source, target)
+
+
+def save_with_current_code(model: AuditedModel, source: Source, out: Path, tokenizer: Any = None) -> Manifest:
+    """Writes the files of `source`, which `model` was just loaded from, with the model's code and any `tokenizer`."""
+    old, target = read_manifest(source.folder, model.manifest_sha256), out.expanduser()
+    kept = [name for name in old.files if not name.endswith(".py")]
+    with staged(target) as folder, write_errors_as_os_errors():
+        _copy(source, kept, folder)
+        model._write_code(folder)
+        if tokenizer is not None:
+            tokenizer.save_pretrained(os.fspath(folder))
+        finish_config(folder, **model._code_references())
+        new = list_saved_files(
+            folder, family=old.family, weights_variant=old.weights_variant, provenance=old.provenance
+        )
+        if changed := [name for name in kept if name != CONFIG and new.files[name] != old.files[name]]:
+            raise ArtifactError(Fault(name, "the file changed while it was being read; try again") for name in changed)
+
+        card = b""
+        if (source.fetch([CARD]) / CARD).is_file():
+            card = WRITTEN_BY.sub(lambda _: written_by(new).encode(), (source.folder / CARD).read_bytes())
+            (folder / CARD).write_bytes(card_to_save(folder, None, card, old))
+        extras = files_with_card(card)
+        if new.sha256 == old.sha256:
+            extras.append(SIGNATURE)
+        _copy(source, [name for name in extras if source.has(name)], folder)
+    if faults := stray_faults(Source(target), new):
+        raise ArtifactError(faults)
+    return new
+
+
+def _copy(source: Source, names: list[str], folder: Path) -> None:
+    source.fetch(names)
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source.folder / name, folder / name)
