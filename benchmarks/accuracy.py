@@ -11,7 +11,8 @@ import typer
 
 from benchmarks.data import COMPARED, SETS, as_examples, show
 from system_one.fitting.calibrate import calibrate
-from system_one.fitting.evaluate import judged, observe, report_on
+from system_one.fitting.evaluate import judged, observe
+from system_one.fitting.report import report_on
 from system_one.wrapping import wrapped
 
 

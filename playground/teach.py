@@ -1,6 +1,7 @@
 """Teach: label the least certain rows, calibrate on the labels, and save the result."""
 
 import hashlib
+import random
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -17,10 +18,11 @@ from playground import markup
 from playground.events import Unfit, Updates, beside, download, message, on
 from playground.form import Form
 from playground.models import Hosted
-from playground.run import Run
+from playground.run import ROWS_A_TURN, Run
 from playground.uploads import Upload
 
 FEWEST_LABELS = 15  # each fold of the held-out check must leave enough to fit
+CHECKED_ROWS = 100  # of those without a label, to see what a fit does to ordinary ones
 
 
 def teach_view(hosted: Hosted, form: Form, tab: gr.Tab, folder: Path, shared: bool) -> None:
@@ -107,11 +109,16 @@ def teach_view(hosted: Hosted, form: Form, tab: gr.Tab, folder: Path, shared: bo
     def compare(values: Updates) -> Iterator[Updates]:
         yield {about_fit: markup.note("Calibrating…")}
         result = fit(values)
-        figures = markup.reliability("Before", result.before.overall) + markup.reliability(
-            "After", result.after.overall
-        )
-        caveat = "Each row is judged by a fit that left it out. These are the least certain rows, not typical ones."
-        yield {diagrams: f'<div class="pair">{figures}</div>{markup.note(caveat)}', fitted: gr.update(visible=True)}
+        queue = system_one.LabelQueue(home(values))
+        if queue.waiting:
+            with beside(about_fit):
+                shown = _effects(hosted, queue, result)
+        else:
+            before, after = result.before.overall, result.after.overall
+            pair = markup.reliability("Before", before) + markup.reliability("After", after)
+            shown = f'<div class="pair">{pair}</div>{markup.note("Each row is judged by a fit that left it out.")}'
+        notes = "".join(map(markup.note, result.fit.notes))
+        yield {diagrams: shown + notes, fitted: gr.update(visible=True)}
 
     def keep(values: Updates) -> Iterator[Updates]:
         yield {saved: markup.note("Saving…")}
@@ -139,6 +146,29 @@ def teach_view(hosted: Hosted, form: Form, tab: gr.Tab, folder: Path, shared: bo
         on(trigger, partial(change, how), [visitor, current, options], queue_parts)
     on(calibrate.click, compare, [visitor], [about_fit, diagrams, fitted])
     on(save.click, keep, [visitor], [about_fit, saved, artifact])
+
+
+def _effects(hosted: Hosted, queue: system_one.LabelQueue, result: system_one.Calibrated) -> str:
+    """An accuracy on the least certain rows would pass for the model's, so it gives counts, and those on the rest."""
+    waiting = queue.waiting
+    texts = random.Random(0).sample(waiting, min(len(waiting), CHECKED_ROWS))
+    (name,) = queue.questions
+
+    def answers(model: Any) -> list[Any]:
+        with hosted.turns:
+            rows = system_one.predict(model, iter(texts), queue.questions, batch_size=ROWS_A_TURN, progress=False)
+        return [row[f"{name}.answer"] for row in hosted.turns.each(rows)]
+
+    changed = sum(old != new for old, new in zip(answers(hosted.model), answers(result.model), strict=True))
+    assert result.before and result.after
+    before, after = (round(each.overall.accuracy.value * each.overall.count) for each in (result.before, result.after))
+    return (
+        markup.tag("p", f"Of {len(texts):,} rows without a label, {changed:,} get another answer.")
+        + markup.tag(
+            "p", f"Of the {result.after.overall.count:,} hardest rows, {before:,} were right and {after:,} are."
+        )
+        + markup.note("Each labelled row is judged by a fit that left it out. An accuracy takes a label on every row.")
+    )
 
 
 def _can_be_labelled(question: dict[str, Any]) -> bool:

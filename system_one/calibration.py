@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 CALIBRATION_FILE = "calibration.json"
-VERSION = 2
+VERSION = 3
 TABLES = (
     "found:text",
     "found:number",
@@ -43,6 +43,10 @@ class Prior:
     """[options, width]. Its product with a sentence encoder's vector for the state is added to the scores."""
     shares: Sequence[float] | None = None
     """How often each option was the label. An empty state gets these."""
+    unlabelled: Sequence[int] = field(default_factory=list)
+    """The options that were never the label. Each keeps the probability that it has without this prior."""
+    strength: float = 1.0
+    """Below 1, the scores go only this part of the way from where they are without this prior."""
 
     def __post_init__(self) -> None:
         rows = [self.offsets, *(self.weights or ())]
@@ -52,6 +56,25 @@ class Prior:
         for name, part in {"head": self.head, "shares": self.shares}.items():
             if part is not None and (len(part) != len(self.offsets) or not np.isfinite(np.array(part, float)).all()):
                 raise ValueError(f"a prior's {name} must be finite, with an entry for each offset")
+        if not set(self.unlabelled) < set(range(len(self.offsets))) or not 0 < self.strength <= 1:
+            raise ValueError("a prior's unlabelled options must be some of its options, and its strength at most 1")
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it needs the reading that it improves on, for `blend`."""
+        return bool(self.unlabelled) or self.strength < 1
+
+    def blend(self, fitted: torch.Tensor, plain: torch.Tensor) -> torch.Tensor:
+        """Log-probabilities, from the scores that `apply` gave and the log-probabilities without this prior."""
+        fitted = (fitted / (self.temperature or 1)).log_softmax(-1)
+        scores = self.strength * fitted + (1 - self.strength) * plain
+        labelled = [option for option in range(len(self.offsets)) if option not in self.unlabelled]
+        blended = plain.clone()
+        if len(plain) > 1:  # a multiple choice, with a slot for each option
+            blended[labelled] = scores[labelled].log_softmax(-1)
+        else:
+            blended[:, labelled] = scores[:, labelled].log_softmax(-1) + plain[:, labelled].logsumexp(-1, keepdim=True)
+        return blended
 
     def apply(self, scores: torch.Tensor, vector: torch.Tensor | None = None) -> torch.Tensor:
         """[1, options] log-probabilities, or [options, 2] of a multiple choice, to scores that are not normalised."""
@@ -73,7 +96,10 @@ class Prior:
 
 @dataclass(frozen=True)
 class FirstUse:
-    """What a question's first use would measure: its `LabelBias`, and the `shift` that its examples teach."""
+    """What a question's first use would measure: its `LabelBias`, and the `shift` that its examples teach.
+
+    On a sentence encoder there is only the shift, which is that of each option's vector.
+    """
 
     settings: str
     """The digest of those that it was measured under. It says nothing about any others."""
@@ -101,13 +127,45 @@ class Promise:
     answer_from: float | None = None
     coverage: float | None = None
     set_from: float | None = None
+    settings: str | None = None
+    """The digest of those that it was shown under. Version 2 has none."""
 
     def __post_init__(self) -> None:
-        if not all(value is None or 0 <= value <= 1 for value in asdict(self).values()):
+        figures = (self.max_error, self.answer_from, self.coverage, self.set_from)
+        if not all(value is None or 0 <= value <= 1 for value in figures):
             raise ValueError("a promise's figures must be from 0 to 1")
 
     def withholds(self, sureness: float) -> bool:
         return self.max_error is not None and (self.answer_from is None or sureness < self.answer_from)
+
+
+@dataclass(frozen=True)
+class StoredQuestion:
+    """A question that was calibrated on."""
+
+    name: str
+    fields: Mapping[str, Any]
+    """As its caller wrote them, without the examples, which are the user's own rows."""
+    fingerprint: str
+    """With the examples."""
+    examples: int = 0
+    owns_name: bool = True
+    """False if the rows asked other questions under this name too, so that it tells nothing."""
+    owns_instructions: bool = True
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and isinstance(self.fields, Mapping) and isinstance(self.fingerprint, str)):
+            raise ValueError("a stored question needs a name, its fields and a fingerprint")
+
+
+@dataclass(frozen=True)
+class SeenRows:
+    """Filters of the rows that a model was fitted on, one for each run. `fitting.seen` writes and reads them."""
+
+    trained: Sequence[str] = field(default_factory=list)
+    calibrated: Sequence[str] = field(default_factory=list)
+    unrecorded: Sequence[str] = field(default_factory=list)
+    """Has "training" or "calibration" if that was also done by a release that kept no filter."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +186,9 @@ class Calibration:
     version: int = field(default=VERSION, compare=False)
     """That of the file which it came from."""
     first_uses: Mapping[str, FirstUse] = field(default_factory=dict)
+    questions: Sequence[StoredQuestion] = ()
+    """Versions 1 and 2 have none, and no `seen`."""
+    seen: SeenRows | None = None
 
     def __post_init__(self) -> None:
         _require_positive("temperatures", self.default, *self.temperatures.values())
@@ -151,6 +212,9 @@ class Calibration:
             priors = {key: Prior(**prior) for key, prior in fields.pop("priors", {}).items()}
             promises = {key: Promise(**promise) for key, promise in fields.pop("promises", {}).items()}
             first_uses = {key: FirstUse(**each) for key, each in fields.pop("first_uses", {}).items()}
+            fields["questions"] = tuple(StoredQuestion(**each) for each in fields.get("questions", ()))
+            if fields.get("seen") is not None:
+                fields["seen"] = SeenRows(**fields["seen"])
             return cls(**fields, priors=priors, promises=promises, first_uses=first_uses)
         except (TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"The calibration cannot be used: {error}.") from None

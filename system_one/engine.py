@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import torch
@@ -21,6 +22,7 @@ from system_one.questions.options import OptionQuestion
 from system_one.remembering import weights_stamp
 from system_one.settings import FIRST_RELEASE, Settings, require_count
 from system_one.slot_reader import Job
+from system_one.stored_questions import StoredQuestions, default_questions
 from system_one.windows import suggesting_windows, whole_or_in_windows
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 Reply = dict[str, Any]
 Request = TypeVar("Request")
 
+NO_QUESTIONS = "There are no questions. Give some: this model has stored none, as a calibrated one does."
 _SOME_STATE = "Hello."  # a blank one would need no prior
 
 
@@ -90,9 +93,30 @@ class SystemOne:
     def _assemble(self, token_budget: int, calibration: Calibration | None) -> None:
         kind = backend_class(self.settings.backend)
         self.backend = kind.over(self.model, self.tokenizer, self.settings, token_budget)
+        self._apply(calibration)
+
+    def _apply(self, calibration: Calibration | None) -> None:
         self.reader = self.backend.reader(self.tokenizer, self.settings, calibration)
         self.priors = Priors(self.reader, self._read)
+        self._stored = StoredQuestions(self.reader.calibration)
         self._stamp = weights_stamp(self.model)
+
+    @property
+    def questions(self) -> dict[str, Any]:
+        """Those that it was calibrated on, by name and without their examples. They are asked when none are given."""
+        return default_questions(self.reader.calibration)
+
+    @property
+    def uncalibrated(self) -> "SystemOne":
+        """An engine on the same backbone that has no calibration, and so takes any question and promises nothing."""
+        return self if self.reader.calibration == Calibration() else self._uncalibrated
+
+    @cached_property
+    def _uncalibrated(self) -> "SystemOne":
+        other = object.__new__(type(self))  # a copy would probe the backbone again
+        vars(other).update(vars(self))
+        other._apply(None)
+        return other
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy measures its own backbone anew."""
@@ -106,16 +130,18 @@ class SystemOne:
     def system_one(
         self,
         state: Any,
-        questions: Any,
+        questions: Any = None,
         media: Any = None,
         score_readout: str = "median",
         set_size: int | None = None,
         abstain_below: float | None = None,
         windows: bool | None = None,
+        calibrated: bool = True,
     ) -> "TypedReply":
         """As `SystemOneModel.system_one`."""
-        job = self.prepare(state, questions, media, set_size, windows=windows)
-        return cast("TypedReply", self.decide([job], score_readout, abstain_below)[0])
+        engine = self._answering(calibrated)
+        job = engine.prepare(state, self.given_or_stored(questions), media, set_size, windows=windows)
+        return cast("TypedReply", engine.decide([job], score_readout, abstain_below)[0])
 
     def system_one_batch(
         self,
@@ -124,14 +150,24 @@ class SystemOne:
         set_size: int | None = None,
         abstain_below: float | None = None,
         windows: bool | None = None,
+        calibrated: bool = True,
     ) -> list["TypedReply"]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, in their order."""
-        replies = self.decide(self._prepare_all(requests, set_size, windows), score_readout, abstain_below)
-        return cast("list[TypedReply]", replies)
+        engine = self._answering(calibrated)
+        jobs = self._prepare_all(engine, requests, set_size, windows)
+        return cast("list[TypedReply]", engine.decide(jobs, score_readout, abstain_below))
+
+    def given_or_stored(self, questions: Any) -> Any:
+        """`questions`, or for None the stored ones. Raises a ValueError if there are neither."""
+        if questions is not None:
+            return questions
+        if not self.questions:
+            raise ValueError(NO_QUESTIONS)
+        return self.questions
 
     def run(self, requests: Iterable[Sequence[Any]], set_size: int | None = None) -> list[RawReading]:
         """Each request's probabilities before any prior or calibration."""
-        jobs = self._prepare_all(requests, set_size, windows=False)
+        jobs = self._prepare_all(self, requests, set_size, windows=False)
         self.read(jobs)
         return [
             RawReading(
@@ -162,6 +198,7 @@ class SystemOne:
         """Drops all that was measured on the backbone. A change of its weights does so unasked."""
         self.priors.forget()
         self.backend.forget()
+        vars(self).pop("_uncalibrated", None)
         self._stamp = weights_stamp(self.model)
 
     def prepare(
@@ -178,6 +215,9 @@ class SystemOne:
             raise ValueError(
                 f"'windows' must be true or false, not {windows!r}. Their size is the setting 'window_tokens'."
             )
+        parsed = parse_questions(self.given_or_stored(questions))
+        matches = {name: self._stored.match(name, question) for name, question in parsed.items()}
+        questions = {name: match.read for name, match in matches.items()}
         if not media and (self.settings.windows if windows is None else windows):
             job = whole_or_in_windows(self.reader, state, questions, set_size, token_limit)
         else:
@@ -186,13 +226,19 @@ class SystemOne:
             except ContextExceeded as error:
                 self.reader.prepare("", questions, media, set_size)  # if this is too long, the state is not the cause
                 raise error if windows is False else suggesting_windows(error, media) from None
+        job.as_given = {name: match.answered for name, match in matches.items()}
+        job.refusals = {name: match.refusal for name, match in matches.items() if match.refusal}
         if token_limit:
             self._count_first_uses(job)
         return job
 
-    def check(self, questions: Any) -> None:
-        """Refuses, by name, a question that this backbone could answer about no state at all."""
+    def check(self, questions: Any, abstain_below: float | None = None) -> None:
+        """Refuses, by name, a question that this model could answer about no state at all."""
         parsed = parse_questions(questions)
+        for name, question in parsed.items():
+            refusal = self._stored.match(name, question).refusal
+            if refusal and abstain_below is None:
+                raise refusal
         if written := {name: each for name, each in parsed.items() if not (each.spoken or isinstance(each, Box))}:
             self.prepare("", written)
         if self.settings.backend != "causal":  # it reads only text, so no row's media could help
@@ -210,6 +256,9 @@ class SystemOne:
     ) -> list[Reply]:
         """Reads jobs from `prepare` together, and gives a reply to each."""
         check_options(score_readout, abstain_below)
+        if abstain_below is None:
+            for job in jobs:
+                require_calibrated_wording(job)
         self.read(jobs)
         for job in jobs:
             if not job.done:  # its next pass would have gone past its limit
@@ -259,6 +308,11 @@ class SystemOne:
             except ContextExceeded as error:  # the state fitted, but not with a quotation from it
                 raise suggesting_windows(error, job.builders[0].items) from None
 
+    def _answering(self, calibrated: bool) -> "SystemOne":
+        if not isinstance(calibrated, bool):
+            raise ValueError(f"'calibrated' must be true or false, not {calibrated!r}.")
+        return self if calibrated else self.uncalibrated
+
     def _read(self, jobs: Sequence[Job]) -> None:
         with evaluating(self.model), faster_products(self.model):
             self.fill(jobs)
@@ -282,17 +336,25 @@ class SystemOne:
             note = f" Priors and examples take {job.first_use_tokens:,}, at a question's first use only."
             job.require_within_limit(own + job.first_use_tokens, name, note)
 
-    def _prepare_all(self, requests: Iterable[Sequence[Any]], set_size: int | None, windows: bool | None) -> list[Job]:
+    def _prepare_all(
+        self, engine: "SystemOne", requests: Iterable[Sequence[Any]], set_size: int | None, windows: bool | None
+    ) -> list[Job]:
         jobs = []
         for index, request in enumerate(requests):
             if not isinstance(request, list | tuple) or len(request) not in (2, 3):
                 raise ValueError(f"Request {index} must be (state, questions) or (state, questions, media).")
             state, questions, media = (*request, None)[:3]
             try:
-                jobs.append(self.prepare(state, questions, media, set_size, windows=windows))
+                jobs.append(engine.prepare(state, self.given_or_stored(questions), media, set_size, windows=windows))
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None
         return jobs
+
+
+def require_calibrated_wording(job: Job) -> None:
+    """Refuses a question that a caller may take for a calibrated one, though that fit says nothing of it."""
+    if job.refusals:
+        raise next(iter(job.refusals.values()))
 
 
 def check_options(score_readout: str, abstain_below: float | None) -> None:

@@ -27,6 +27,7 @@ from system_one.questions.base import QuestionError
 from system_one.questions.kinds import INTAKE
 from system_one.readouts.routes import reads_as_stock
 from system_one.settings import Settings
+from system_one.stored_questions import default_questions
 
 if TYPE_CHECKING:
     from system_one.replies import Reply
@@ -109,31 +110,42 @@ class SystemOneModel(AuditedModel):
             self._engine = parts, SystemOne(self)
         return self._engine[1]
 
+    @property
+    def questions(self) -> dict[str, Any]:
+        """Those that it was calibrated on, by name and without their examples. They are asked when none are given."""
+        return default_questions(self.calibration)
+
     def system_one(
         self,
         state: Any,
-        questions: Any,
+        questions: Any = None,
         media: Any = None,
         score_readout: str = "median",
         set_size: int | None = None,
         abstain_below: float | None = None,
         windows: bool | None = None,
+        calibrated: bool = True,
     ) -> "Reply":
         """Answers named questions about one state, without decoding.
 
         Args:
             state: A text, any JSON value, a frame's row, or None.
-            questions: From each name to a question's `type`, `instructions` and further fields.
+            questions: From each name to a question's `type`, `instructions` and further fields. By default, the
+                model's own `questions`.
             media: Pictures, sounds or videos that go with the state.
             score_readout: Which level a score reports: "median", "mean" or "argmax".
             set_size: Questions a row, for a model that was trained with set attention.
             abstain_below: The confidence below which an answer says `abstained`.
             windows: Whether to read a state past the context in overlapping windows. By default, as it is set.
+            calibrated: False answers as if the model had no calibration.
 
         Raises:
-            QuestionError: If a question is unfit, or its prompt is past the context.
+            QuestionError: If a question is unfit, or its prompt is past the context. Also if it has the name or
+                instructions of a calibrated one but differs from it, unless `abstain_below` is given.
         """
-        return self.engine.system_one(state, questions, media, score_readout, set_size, abstain_below, windows)
+        return self.engine.system_one(
+            state, questions, media, score_readout, set_size, abstain_below, windows, calibrated
+        )
 
     def system_one_batch(self, requests: Iterable[Sequence[Any]], *args: Any, **options: Any) -> list["Reply"]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, with the options of `system_one`."""
@@ -202,13 +214,14 @@ class SystemOneModel(AuditedModel):
         return self.calibration
 
     def _drop_fitted(self) -> None:
-        if self.calibration != Calibration():
+        if self.calibration != Calibration(seen=self.calibration.seen):
             warnings.warn(
                 "The weights have changed since the calibration was fitted, so the model is saved without it and "
                 "without its promises. Calibrate it again.",
                 stacklevel=5,
             )
-        self.calibration = Calibration()
+        seen = self.calibration.seen
+        self.calibration = Calibration(seen=seen if seen and seen.trained else None)  # weights keep what they learnt
 
     def _load_companions(self, folder: Path) -> None:
         if (folder / CALIBRATION_FILE).exists():

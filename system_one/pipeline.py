@@ -12,10 +12,15 @@ from hub_audit.records.values import is_column, is_table
 _REQUEST_KEYS = {"state", "questions", "media"}
 
 
+def _is_request(given: Any) -> bool:
+    return isinstance(given, Mapping) and bool(given) and given.keys() <= _REQUEST_KEYS
+
+
 class SystemOnePipeline(Pipeline):
     """Takes a state with `questions=`, or `{"state", "questions"}`, and `system_one`'s options.
 
     A list or a column of either gives a list of replies. A generator, a stream or a torch Dataset gives them on demand.
+    With no questions, it asks those that the model was calibrated on.
     """
 
     _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
@@ -25,7 +30,8 @@ class SystemOnePipeline(Pipeline):
         def run_batch(batch: list[Any]) -> list[Any]:
             return self.run_single(batch, {}, self._forward_params | options, {})
 
-        if is_table(inputs) and (self._forward_params | options).get("questions") is not None:
+        has_questions = (self._forward_params | options).get("questions") is not None
+        if is_table(inputs) and (has_questions or "questions" not in getattr(inputs, "column_names", ())):
             raise ValueError(
                 'The input is a whole table, which may hold the answers. Give a column, as in data["text"].'
             )
@@ -50,9 +56,13 @@ class SystemOnePipeline(Pipeline):
     def _forward(self, inputs: list[Any], questions: Any = None, media: Any = None, **options: Any) -> list[Any]:
         if questions is not None:
             return self.model.system_one_batch([(state, questions, media) for state in inputs], **options)
-        if not all(isinstance(each, Mapping) and {"questions"} <= each.keys() <= _REQUEST_KEYS for each in inputs):
+        given = [each if _is_request(each) else {"state": each} for each in inputs]
+        is_misspelt = any(
+            isinstance(each, Mapping) and "questions" in each and not _is_request(each) for each in inputs
+        )
+        if is_misspelt or not (all("questions" in each for each in given) or self.model.questions):
             raise ValueError('Pass questions=, or give each input as {"state": ..., "questions": ...}.')
-        requests = [(each.get("state"), each["questions"], each.get("media", media)) for each in inputs]
+        requests = [(each.get("state"), each.get("questions"), each.get("media", media)) for each in given]
         return self.model.system_one_batch(requests, **options)
 
     def postprocess(self, replies: list[Any]) -> list[Any]:

@@ -67,7 +67,7 @@ class Priors:
 
     def first_use_cost(self, question: OptionQuestion, job: Job, cost: Callable[[Tree], int]) -> int:
         """How many tokens correcting the job's reading would take, for what is not remembered yet."""
-        if self.is_fitted(question, self.reader.calibration) or self._stored(question, self.reader.calibration):
+        if self.is_wholly_fitted(question, self.reader.calibration) or self._stored(question, self.reader.calibration):
             return 0
         if job.is_blank or job.is_empty or question.spoken or self.settings.backend == "embedding":
             return 0
@@ -76,10 +76,15 @@ class Priors:
         return self._cost_of_scores(question, [*neutral, *shown], cost)
 
     def corrected(self, job: Job) -> dict[str, Reading]:
-        return {
-            name: self.correct(question, job.readings[name], self.reader.calibration, job.is_blank, job.is_empty)
-            for name, question in job.questions.items()
-        }
+        readings = {}
+        for name, question in job.questions.items():
+            reading = self.correct(question, job.readings[name], self.reader.calibration, job.is_blank, job.is_empty)
+            given = job.as_given.get(name)
+            if isinstance(given, MultipleChoice) and reading.window:
+                spelt = [option.name for option in given.options]
+                reading = replace(reading, window=dict(zip(spelt, reading.window.values(), strict=True)))
+            readings[name] = reading
+        return readings
 
     def correct(
         self, question: Question, reading: Reading, calibration: Calibration, blank: bool, empty: bool = False
@@ -106,12 +111,22 @@ class Priors:
             return _without_evidence(question, reading, fitted)
         if blank or isinstance(question, Estimate):
             return reading
-        scores = torch.stack(reading.log_probs)
-        if fitted and self.is_fitted(question, calibration):
-            vector = reading.vector if isinstance(reading, VectorReading) else None
-            return Reading(tuple(fitted.apply(scores, vector).log_softmax(-1)), temperature=fitted.temperature)
+        if isinstance(reading, VectorReading) and not question.examples:
+            reading = self._with_stored_examples(question, reading, calibration)
+        if not fitted or not self.is_fitted(question, calibration):
+            return self._without_bias(question, reading, calibration)
+        vector = reading.vector if isinstance(reading, VectorReading) else None
+        scores = fitted.apply(torch.stack(reading.log_probs), vector)
+        if not fitted.is_partial:
+            return Reading(tuple(scores.log_softmax(-1)), temperature=fitted.temperature)
+        plain = torch.stack(self._without_bias(question, reading, calibration).log_probs)
+        return Reading(tuple(fitted.blend(scores, plain)), temperature=1.0)
+
+    def _without_bias(self, question: OptionQuestion, reading: Reading, calibration: Calibration) -> Reading:
+        """The reading of a question that has no fit of its own."""
         if isinstance(reading, VectorReading):
             return reading
+        scores = torch.stack(reading.log_probs)
         if stored := self._stored(question, calibration):
             scales = torch.tensor(stored.scales) if stored.scales else None
             scores = LabelBias(torch.tensor(stored.offsets), scales, margin=stored.margin).remove(scores)
@@ -129,8 +144,11 @@ class Priors:
     def first_use(self, question: OptionQuestion) -> FirstUse | None:
         """For a calibration to store. None if there is nothing to measure."""
         measures = question.examples or (self._divides and self._neutral_states(question))
-        if not measures or question.spoken or self.settings.backend == "embedding":
+        if not measures or question.spoken:
             return None
+        if self.settings.backend == "embedding":
+            moved = self._option_vectors(question) - self._option_vectors(question.without_examples())
+            return FirstUse(self.settings.digest, [], shift=moved.tolist())
         bias = self.label_bias(question)
         scales = None if bias.scales is None else bias.scales.tolist()
         shift = self._taught(question).tolist() if question.examples else None
@@ -140,9 +158,37 @@ class Priors:
         fitted = calibration.priors.get(question.fingerprint)
         return fitted is not None and fitted.readout == readout_name(self.settings, question)
 
+    def is_wholly_fitted(self, question: OptionQuestion, calibration: Calibration) -> bool:
+        """Whether its prior leaves nothing for a first use to measure."""
+        return self.is_fitted(question, calibration) and not calibration.priors[question.fingerprint].is_partial
+
     def _stored(self, question: OptionQuestion, calibration: Calibration) -> FirstUse | None:
         stored = calibration.first_uses.get(question.fingerprint)
         return stored if stored and stored.settings == self.settings.digest else None
+
+    def _option_vectors(self, question: OptionQuestion) -> torch.Tensor:
+        job = self.reader.prepare("", {"prior": question})
+        self.read([job])
+        reading = job.readings["prior"]
+        assert isinstance(reading, VectorReading)
+        return reading.options
+
+    def _with_stored_examples(
+        self, question: OptionQuestion, reading: VectorReading, calibration: Calibration
+    ) -> VectorReading:
+        """The reading as it would be with the examples that the question was calibrated with."""
+        stored = calibration.first_uses.get(question.fingerprint)
+        if not stored or not stored.shift:
+            return reading
+        added = reading.scale * torch.tensor(stored.shift) @ reading.vector
+        scores = torch.stack(reading.log_probs)
+        if isinstance(question, MultipleChoice):
+            odds, margin = scores.diff()[:, 0], self.settings.margin
+            evidence = odds + odds.logsumexp(0) + 2 * margin  # undoes `chosen_odds`
+            scores = chosen_odds(evidence + added, margin)
+        else:
+            scores = scores + added
+        return replace(reading, log_probs=tuple(scores.log_softmax(-1)))
 
     @property
     def _divides(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from system_one.abstaining import with_abstention
 from system_one.backends.tree import Tree
 from system_one.calibration import Calibration
+from system_one.combining import WindowedReading
 from system_one.media.processing import MediaProcessor
 from system_one.pausing import pause
 from system_one.prompting.builder import PromptBuilder
@@ -40,6 +41,10 @@ class Job:
     token_limit: int | None = None
     first_use_tokens: int = 0
     """Under a limit, what its questions' priors and examples take of it."""
+    as_given: dict[str, Question] = field(default_factory=dict)
+    """Its questions with their options in the caller's spelling, which a calibration's wording may have replaced."""
+    refusals: dict[str, QuestionError] = field(default_factory=dict)
+    """For each question that is like a calibrated one, and yet another."""
 
     @property
     def trees(self) -> list[Tree]:
@@ -157,11 +162,12 @@ class SlotReader:
     ) -> dict[str, Answer]:
         """Each question's answer, from its corrected reading."""
         answering = Answering(job.state, self.calibration, self.settings, score_readout, abstain_below)
-        return {
-            name: with_abstention(question, question.answer(readings[name], answering), answering)
-            | readings[name].source
-            for name, question in job.questions.items()
-        }
+        answers = {}
+        for name, question in (job.questions | job.as_given).items():
+            answer = question.answer(readings[name], answering)
+            in_windows = isinstance(job.readings.get(name), WindowedReading)
+            answers[name] = with_abstention(question, answer, answering, in_windows) | readings[name].source
+        return answers
 
     def warnings(self, job: Job, readings: Mapping[str, Reading]) -> list[str]:
         """What a reply should say was cut short or could not be read."""

@@ -43,6 +43,7 @@ def render_card(folder: Path, *, eval_results: Sequence[EvalResult] | None = Non
         {
             "manifest": json.loads((folder / MANIFEST).read_bytes()),
             "config": json.loads((folder / CONFIG).read_bytes()) if CONFIG in manifest.files else {},
+            "read_json": lambda name: json.loads((folder / name).read_bytes()) if name in manifest.files else {},
             "repo_id": REPO_PLACEHOLDER,
             "eval_results": eval_results,
             "front_matter": front_matter,

@@ -68,7 +68,7 @@ class SystemOneClassifier(ClassifierMixin, BaseEstimator):
         labels = _labels(classes.tolist(), asked)
         model = twin(model_of(self.model))
         check_consistent_length(examples := self._examples(X), y)
-        check_examples(model.engine, examples)
+        check_examples(model.engine.uncalibrated if self.calibrate else model.engine, examples)
         if self.calibrate:
             calibrate(
                 model, [replace(each, labels={name: labels[n]}) for each, n in zip(examples, indices, strict=True)]

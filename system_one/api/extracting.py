@@ -69,25 +69,28 @@ def extract(
     media: Any = None,
     abstain_below: float | None = None,
     windows: bool | None = None,
+    calibrated: bool = True,
 ) -> Extraction[T]: ...
 @overload
 def extract(
     model: Model | SystemOne,
     state: Any,
-    schema: Questions,
+    schema: Questions | None = None,
     *,
     media: Any = None,
     abstain_below: float | None = None,
     windows: bool | None = None,
+    calibrated: bool = True,
 ) -> Extraction[Any]: ...
 def extract(
     model: Model | SystemOne,
     state: Any,
-    schema: Questions,
+    schema: Questions | None = None,
     *,
     media: Any = None,
     abstain_below: float | None = None,
     windows: bool | None = None,
+    calibrated: bool = True,
 ) -> Extraction[Any]:
     """Fills in a class from a state. Texts, numbers and dates are quoted from it, so none can be invented.
 
@@ -95,9 +98,11 @@ def extract(
         model: A loaded model or engine, or an artifact's folder or Hub repo id.
         state: A text, or any value that `system_one` takes.
         schema: A Pydantic class, a dataclass or a `TypedDict`. Questions in any other form give a dict, unvalidated.
+            By default, the questions that the model was calibrated on.
         media: Pictures, sounds or videos that go with the state.
         abstain_below: The confidence below which a field counts as not found.
         windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
+        calibrated: False answers as if the model had no calibration.
 
     Returns:
         The validated instance as `value`, and each field's probability and span in `fields`. A field that is not
@@ -107,11 +112,14 @@ def extract(
         ExtractionError: If a required field is not found, or the class refuses a value.
         ValueError: If a field cannot be asked for, or the state cannot be read.
     """
+    model = engine_of(model)
+    schema = model.given_or_stored(schema)
     questions = as_questions(schema)
     asked = Asked.each(questions)
-    answers: Any = engine_of(model).system_one(state, questions, media, abstain_below=abstain_below, windows=windows)[
-        "answers"
-    ]
+    reply = model.system_one(
+        state, questions, media, abstain_below=abstain_below, windows=windows, calibrated=calibrated
+    )
+    answers: Any = reply["answers"]
     evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}
     values = {name: _sure_value(each) for name, each in evidence.items()}
     if not (isinstance(schema, type) or is_schema(schema)):

@@ -10,20 +10,22 @@ from rich.table import Table
 
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import reserved_output
+from hub_audit.terminal import printable
 from system_one.api.bars import Progress, counted
+from system_one.api.defaults import open_with_questions, require_examples
 from system_one.api.models import Model, engine_of, model_of, twin
 from system_one.engine import SystemOne
-from system_one.files.labels import Example, check_examples, read_examples
-from system_one.files.opening import Data, RowOptions, rereadable, rows_of
+from system_one.files.labels import Example, check_examples, mostly_picked, read_examples
+from system_one.files.opening import Data, RowOptions
 from system_one.files.requests import Rows
 from system_one.fitting import calibrate as fitting
 from system_one.fitting.display import Displayed
 from system_one.fitting.evaluate import evaluate as evaluate_examples
-from system_one.fitting.metrics import Report
 from system_one.fitting.mistakes import Evaluation
-from system_one.fitting.promises import Targets
-from system_one.fitting.results import save_with_results
-from system_one.fitting.tables import promise_lines, report_tables
+from system_one.fitting.promises import Targets, promise_lines
+from system_one.fitting.report import Report, report_tables
+from system_one.fitting.results import data_record, dataset_name, save_with_results, without_file_names
+from system_one.fitting.seen import seen_by
 from system_one.intake.forms import Questions
 from system_one.loading import load_model
 from system_one.modeling_system_one import SystemOneModel
@@ -57,6 +59,7 @@ class Calibrated(Displayed):
         return [
             *(table for title, report in reports.items() if report for table in report_tables(title, report)),
             f"Readout: {self.fit.readout}. Questions with a prior of their own: {len(self.model.calibration.priors)}.",
+            *map(printable, self.fit.notes),
             *promise_lines(self.fit.promises, self.targets),
             *filter(None, [self.caveat]),
         ]
@@ -74,6 +77,7 @@ def calibrate(
     max_error: float | None = None,
     coverage: float | None = None,
     choose_readout: bool = True,
+    dataset: str | None = None,
     overwrite: bool = False,
     device: str | None = None,
     dtype: str | None = None,
@@ -86,11 +90,13 @@ def calibrate(
     Args:
         model: A loaded model, which stays as it is, or an artifact's folder or Hub repo id.
         rows: A frame, an iterable of records or a file's path. A question's labels are in the column of its name.
-        questions: In any form that `as_questions` takes. Rows may bring their own instead.
+        questions: In any form that `as_questions` takes. Rows may bring their own instead. By default, the
+            model's own. They are stored, without their examples, and become its own.
         out: A folder to write the calibrated artifact to.
         max_error: Abstain so that at most this share of the answers is wrong, such as 0.05.
         coverage: Give each choice and score a set of options that holds the truth this often, such as 0.9.
         choose_readout: Whether to try the other readouts on labelled rows.
+        dataset: The rows' name in the manifest and the card. By default they have none.
         overwrite: Whether to replace what is in `out`.
         device: Where to load a model that is given by name. By default on a GPU, if there is one.
         dtype: What to compute in, for such a model. `out` keeps its weights as they are stored.
@@ -107,20 +113,27 @@ def calibrate(
     """
     targets, name = Targets(max_error, coverage), os.fspath(model) if isinstance(model, str | os.PathLike) else None
     with nullcontext() if out is None else reserved_output(out, overwrite):
-        opened = rereadable(rows_of(rows, questions, options))
+        opened = open_with_questions(rows, questions, options, model, revision)
         given = model_of(model) if name is None else load_model(name, device, dtype, revision)
-        fitted, examples = twin(given), _examples(given.engine, opened)
+        fitted, examples = twin(given), _examples(given.engine.uncalibrated, opened)
+        require_examples(given.calibration, examples)
+        if opened.sha256 == given.provenance.get("training", {}).get("data_sha256") and not given.calibration.seen:
+            raise ValueError("The model was trained on these rows, so they cannot calibrate it. Give it others.")
         with counted("Reading", progress) as count:
             fit = fitting.calibrate(fitted, examples, choose_readout=choose_readout, progress=count, **vars(targets))
-        record = {"data": opened.name, "data_sha256": opened.sha256, "rows": len(examples)}
-        fitted.provenance, fitted.manifest_sha256 = derived_from(name, given, revision) | {"calibration": record}, None
+        record = data_record(dataset, opened.sha256) | {"rows": len(examples)}
+        fitted.provenance = without_file_names(derived_from(name, given, revision)) | {"calibration": record}
+        fitted.manifest_sha256 = None
         result = Calibrated(fitted, fit, targets, caveat=_caveat(targets, fit, bool(given.calibration.promises)))
         if out is None:
             return result
         stored = fitted if name is None else load_model(name, "cpu", "auto", revision, given.manifest_sha256)
         stored.config.settings, stored.calibration = fitted.config.settings, fitted.calibration
         stored.provenance = fitted.provenance
-        manifest = save_with_results(stored, Path(out), fit.after, f"{Path(opened.name).stem}, held out from the fit")
+        may_be_trained_on = "training" in seen_by(given.calibration, given.provenance).unrecorded
+        figures = None if may_be_trained_on or mostly_picked(examples) else fit.after
+        title = f"{dataset_name(dataset, opened.sha256)}, held out from the fit"
+        manifest = save_with_results(stored, Path(out), figures, title)
     fitted.manifest_sha256 = manifest.sha256
     return replace(result, manifest_sha256=manifest.sha256)
 
@@ -130,6 +143,7 @@ def evaluate(
     rows: Data,
     questions: Questions | None = None,
     *,
+    calibrated: bool = True,
     windows: bool | None = None,
     progress: Progress = True,
     **options: Unpack[RowOptions],
@@ -139,22 +153,26 @@ def evaluate(
     Args:
         model: A loaded model or engine, or an artifact's folder or Hub repo id.
         rows: A frame, an iterable of records or a file's path. A question's labels are in the column of its name.
-        questions: In any form that `as_questions` takes. Rows may bring their own instead.
+        questions: In any form that `as_questions` takes. Rows may bring their own instead. By default, the
+            model's own.
+        calibrated: False measures the model as if it had no calibration.
         windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
         progress: Whether to show a bar, or a function of the rows done and the rows in all.
         **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.
 
     Returns:
         The figures, `overall` and by name in `questions`; every one of the `mistakes`, the most confident first; and
-        each question's `confusion` matrix. A notebook shows it as tables and a plot.
+        each question's `confusion` matrix. `unseen` has the figures without the rows that the model may have been
+        fitted on. A notebook shows it as tables and a plot.
 
     Raises:
         ValueError: At the first row that cannot be used, or if no row has a label.
     """
-    opened, engine = rows_of(rows, questions, options), engine_of(model)
-    examples = _examples(engine, opened, windows)
+    opened, engine = open_with_questions(rows, questions, options, model), engine_of(model)
+    answering = engine if calibrated else engine.uncalibrated
+    examples = _examples(answering, opened, windows)
     with counted("Evaluating", progress) as count:
-        return evaluate_examples(engine, examples, count, windows)
+        return evaluate_examples(answering, examples, count, windows, engine.reader.calibration.seen)
 
 
 def _examples(engine: SystemOne, rows: Rows, windows: bool | None = False) -> list[Example]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from system_one.answers import Asked
+from system_one.files.labels import PICKED
 from system_one.intake.forms import Questions, as_questions
 from system_one.questions.options import Choice, Noul, Score
 
@@ -57,6 +58,8 @@ class LabelQueue:
         sureness = {text: row[column] for text, row in zip(texts, predictions, strict=True) if not row["error"]}
         self._texts, self.rows = sorted(sureness, key=sureness.__getitem__), self._read_rows()
         self._save_queue()
+        if self.rows:
+            self._save_rows()
 
     @property
     def options(self) -> list[str]:
@@ -71,7 +74,10 @@ class LabelQueue:
 
     @property
     def labels_file(self) -> Path:
-        """JSON Lines that `calibrate`, `evaluate` and `train` read, with the question in each row."""
+        """JSON Lines that `calibrate`, `evaluate` and `train` read, with the question in each row.
+
+        While texts wait, its rows say that they were picked. They then make no promise, and no figure in a card.
+        """
         digest = hashlib.sha256(json.dumps(self.questions, sort_keys=True).encode()).hexdigest()
         return self._folder / f"labels-{digest[:8]}.jsonl"
 
@@ -95,13 +101,15 @@ class LabelQueue:
             self._save_rows()
 
     def _read_rows(self) -> list[dict[str, Any]]:
-        return list(map(json.loads, self.labels_file.read_bytes().splitlines())) if self.labels_file.exists() else []
+        lines = self.labels_file.read_bytes().splitlines() if self.labels_file.exists() else []
+        return [{key: value for key, value in json.loads(line).items() if key not in PICKED} for line in lines]
 
     def _save_queue(self) -> None:
         self._replace(self._folder / QUEUE_FILE, json.dumps({"questions": self.questions, "texts": self._texts}))
 
     def _save_rows(self) -> None:
-        self._replace(self.labels_file, "".join(json.dumps(row) + "\n" for row in self.rows))
+        mark = PICKED if self.waiting else {}
+        self._replace(self.labels_file, "".join(json.dumps(row | mark) + "\n" for row in self.rows))
 
     def _replace(self, path: Path, text: str) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

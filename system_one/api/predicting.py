@@ -11,8 +11,9 @@ from tqdm.auto import tqdm
 
 from hub_audit.records.cells import bare_cell
 from system_one.answers import Asked
+from system_one.api.defaults import stored_questions
 from system_one.api.models import Model, engine_of
-from system_one.engine import SystemOne, check_options
+from system_one.engine import NO_QUESTIONS, SystemOne, check_options
 from system_one.files.frames import Column, Frame
 from system_one.files.opening import Data, RowOptions, rows_of
 from system_one.files.requests import Row, Rows
@@ -30,6 +31,7 @@ class _Options(RowOptions, total=False):
     keep_columns: bool
     probabilities: bool
     abstain_below: float | None
+    calibrated: bool
     windows: bool | None
     batch_size: int
     progress: bool
@@ -40,25 +42,33 @@ Cells = dict[str, Any]
 
 
 @overload
-def predict(model: Model | SystemOne, rows: Table, questions: Questions, **options: Unpack[_Options]) -> Table: ...
+def predict(
+    model: Model | SystemOne, rows: Table, questions: Questions | None = None, **options: Unpack[_Options]
+) -> Table: ...
 @overload
 def predict(
-    model: Model | SystemOne, rows: Iterator[Any], questions: Questions, **options: Unpack[_Options]
+    model: Model | SystemOne, rows: Iterator[Any], questions: Questions | None = None, **options: Unpack[_Options]
 ) -> Iterator[Cells]: ...
 @overload
 def predict(
-    model: Model | SystemOne, rows: Sequence[Any] | os.PathLike[str], questions: Questions, **options: Unpack[_Options]
+    model: Model | SystemOne,
+    rows: Sequence[Any] | os.PathLike[str],
+    questions: Questions | None = None,
+    **options: Unpack[_Options],
 ) -> list[Cells]: ...
 @overload
-def predict(model: Model | SystemOne, rows: Data, questions: Questions, **options: Unpack[_Options]) -> Any: ...
+def predict(
+    model: Model | SystemOne, rows: Data, questions: Questions | None = None, **options: Unpack[_Options]
+) -> Any: ...
 def predict(
     model: Model | SystemOne,
     rows: Any,
-    questions: Questions,
+    questions: Questions | None = None,
     *,
     keep_columns: bool = False,
     probabilities: bool = False,
     abstain_below: float | None = None,
+    calibrated: bool = True,
     windows: bool | None = None,
     batch_size: int = 64,
     progress: bool = True,
@@ -69,10 +79,11 @@ def predict(
     Args:
         model: A loaded model or engine, or an artifact's folder or Hub repo id.
         rows: A pandas, polars or Arrow table or column, any iterable of texts or records, or a file's path.
-        questions: In any form that `as_questions` takes.
+        questions: In any form that `as_questions` takes. By default, those that the model was calibrated on.
         keep_columns: Whether the rows' own columns come first in the result.
         probabilities: Whether each option gets a column, `NAME.probability.OPTION`.
         abstain_below: The confidence below which `NAME.abstained` is true.
+        calibrated: False answers as if the model had no calibration.
         windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
         batch_size: How many rows are read at once.
         progress: Whether to show a progress bar.
@@ -90,8 +101,13 @@ def predict(
     check_options("median", abstain_below)
     if batch_size < 1:
         raise ValueError(f"'batch_size' must be at least 1, not {batch_size!r}.")
-    opened, engine = rows_of(rows, questions, options), engine_of(model)
-    engine.check(opened.questions)
+    if questions is None:
+        questions = stored_questions(model)
+        if not questions:
+            raise ValueError(NO_QUESTIONS)
+    opened = rows_of(rows, questions, options)
+    engine = engine_of(model) if calibrated else engine_of(model).uncalibrated
+    engine.check(opened.questions, abstain_below)
     extras = extra_columns(engine.reader.calibration, abstain_below)
     table = ResultTable(Asked.each(opened.questions), extras, probabilities)
     if isinstance(opened, RowFile):

@@ -11,11 +11,11 @@ from rich.table import Table
 from hub_audit.model_options import DtypeName, given
 from hub_audit.training.trainer import Progress
 from system_one.api.bars import counted
+from system_one.api.defaults import open_with_questions
 from system_one.api.models import Model, model_of
-from system_one.files.opening import Data, RowOptions, rereadable, rows_of
+from system_one.files.opening import Data, RowOptions
 from system_one.fitting.display import Displayed
-from system_one.fitting.metrics import Report
-from system_one.fitting.tables import report_tables
+from system_one.fitting.report import Report, report_tables
 from system_one.intake.forms import Questions
 from system_one.loading import load_model
 from system_one.modeling_system_one import SystemOneModel
@@ -61,6 +61,7 @@ def train(
     attention: Literal["causal", "state", "prompt", "set"] | None = None,
     set_size: int | None = None,
     readout: Literal["names", "codes"] | None = None,
+    dataset: str | None = None,
     save_every: int = 100,
     resume: bool = False,
     overwrite: bool = False,
@@ -73,7 +74,7 @@ def train(
     Args:
         model: A loaded model, of which a copy is trained, or an artifact's folder or Hub repo id.
         rows: A frame, an iterable of records or a file's path. A question's labels are in the column of its name.
-        questions: In any form that `as_questions` takes, or None if the rows bring their own.
+        questions: In any form that `as_questions` takes, or None for the rows' own, or else the model's.
         out: The new artifact's folder. It holds the checkpoints meanwhile.
         epochs: How often each row is seen.
         batch_size: Rows for each process at once.
@@ -85,6 +86,7 @@ def train(
         attention: Which tokens see which.
         set_size: Questions a row, under set attention.
         readout: How options are scored.
+        dataset: The rows' name in the manifest and the card. By default they have none.
         save_every: Steps between checkpoints.
         resume: Whether to go on from the last checkpoint in `out`.
         overwrite: Whether to replace what is in `out`.
@@ -100,10 +102,12 @@ def train(
         FileExistsError: If `out` is not empty.
     """
     recipe = Recipe(epochs, batch_size, learning_rate, lora_rank, precision, held_out, seed)
-    opened, folder = rereadable(rows_of(rows, questions, options)), Path(out).expanduser()
+    opened, folder = open_with_questions(rows, questions, options, model), Path(out).expanduser()
     start = os.fspath(model) if isinstance(model, str | os.PathLike) else model_of(model)
     settings = given(attention=attention, set_size=set_size, readout=readout)
-    job = run.Job(start, opened, folder, recipe, settings, save_every, resume, overwrite, gradient_checkpointing)
+    job = run.Job(
+        start, opened, folder, recipe, settings, save_every, resume, overwrite, gradient_checkpointing, dataset
+    )
     with counted("Training", progress is True, "step") as count:
         outcome = run.train(job, progress if callable(progress) else lambda step, steps, loss: count(step, steps))
     return Trained(folder, outcome.manifest_sha256, outcome.report) if outcome else Trained(folder, None, None)

@@ -49,6 +49,7 @@ def run_batch(
             **{key: value for key, value in vars(contents).items() if value},
         },
     }
+    options.pop("uncalibrated", None)  # a resumed run must share it, and the model has had its calibration taken
     progress = Progress(out, job, is_appendable(out, contents))
     unchanged = _Unchanged(rows.path, job["rows"])
     with sole_writer(out) if processes.is_main_process else nullcontext():

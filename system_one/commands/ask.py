@@ -11,7 +11,16 @@ import typer
 from hub_audit.model_options import Device, Revision
 from hub_audit.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
-from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, Windows, load_model
+from system_one.commands.common import (
+    AbstainBelow,
+    Dtype,
+    Model,
+    QuestionsFile,
+    ScoreReadout,
+    Uncalibrated,
+    Windows,
+    load_model,
+)
 from system_one.commands.drawing import draw_boxes
 from system_one.files.rows import media_item
 from system_one.intake.files import read_questions
@@ -51,8 +60,10 @@ def ask(
     numbers: Annotated[list[str] | None, _question("As --number, for every value.")] = None,
     dates: Annotated[list[str] | None, _question("As --date, for every value.")] = None,
     windows: Windows = False,
+    uncalibrated: Uncalibrated = False,
 ) -> None:
-    """Answer questions about one text or JSON value, the state."""
+    """Answer questions about one text or JSON value, the state. With neither, print the model's own questions."""
+    from system_one.api.defaults import stored_questions
     from system_one.questions.kinds import parse_questions
 
     asked = dict(read_questions(questions)) if questions else {}
@@ -66,6 +77,11 @@ def ask(
                 raise ValueError(f"{name!r} is asked twice.")
             asked[name] = question
     if not asked:
+        asked = stored_questions(model, revision)
+        if asked and state is None and state_file is None and not media:
+            print_json(asked)
+            return
+    if not asked:
         raise ValueError(f"There is no question. Give --questions FILE, or one such as --choice {_EXAMPLE}.")
     checked, given_state = parse_questions(asked), _read_state(state, state_file)
     items = [media_item(path) for path in media or []]
@@ -76,7 +92,13 @@ def ask(
 
     loaded = load_model(model, device, dtype, revision)
     reply = loaded.system_one(
-        given_state, checked, items, score_readout, abstain_below=abstain_below, windows=windows or None
+        given_state,
+        checked,
+        items,
+        score_readout,
+        abstain_below=abstain_below,
+        windows=windows or None,
+        calibrated=not uncalibrated,
     )
     if as_json:
         print_json(reply)

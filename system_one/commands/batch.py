@@ -21,6 +21,7 @@ from system_one.commands.common import (
     Sheet,
     StateColumns,
     StdinFormat,
+    Uncalibrated,
     Windows,
     load_model,
     open_rows,
@@ -57,6 +58,7 @@ def batch(
         Literal["array", "lines"] | None, typer.Option(help="One JSON array, or only the answers, a row a line.")
     ] = None,
     windows: Windows = False,
+    uncalibrated: Uncalibrated = False,
 ) -> None:
     """Answer every row of a file. After a kill, the same command goes on where it stopped."""
     from accelerate import PartialState
@@ -64,10 +66,22 @@ def batch(
     from system_one.batch.outputs import Contents, check_cells, check_output
     from system_one.batch.progress import unfinished_dtype
     from system_one.batch.run import run_batch
+    from system_one.calibration import Calibration
     from system_one.engine import check_options
 
     check_options(score_readout, abstain_below)
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, stdin_format=stdin_format, sheet=sheet)
+    file = open_rows(
+        rows,
+        questions,
+        state_column,
+        encoding,
+        media,
+        id_column,
+        stdin_format=stdin_format,
+        sheet=sheet,
+        model=model,
+        revision=revision,
+    )
     contents = Contents(keep_columns, probabilities, write_as)
     total = asking = 0
     file = replace(file, keep_blank=write_as == "lines")  # there, only its position ties an answer to its row
@@ -82,8 +96,10 @@ def batch(
     processes = PartialState(cpu=device == "cpu" or launched_on_cpu())
     begun_in = None if overwrite else unfinished_dtype(out.expanduser())
     loaded = load_model(model, device or str(processes.device), dtype or begun_in, revision, compiled=compile)
+    if uncalibrated:
+        loaded.calibration = Calibration()
     if file.questions:
-        loaded.engine.check(file.questions)
+        loaded.engine.check(file.questions, abstain_below)
     with counting("Answering") as count:
         tally = run_batch(
             loaded,
@@ -96,7 +112,7 @@ def batch(
             contents=contents,
             score_readout=score_readout,
             abstain_below=abstain_below,
-            **given(windows=windows or None),
+            **given(windows=windows or None, uncalibrated=uncalibrated or None),
         )
     processes.destroy_process_group()
     if tally is None:

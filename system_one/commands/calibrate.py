@@ -8,6 +8,7 @@ import typer
 from hub_audit.model_options import Device, Encoding, Revision, counting, report_saved
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr, stdout
 from system_one.commands.common import (
+    Dataset,
     Dtype,
     IdColumn,
     LabelColumns,
@@ -50,11 +51,24 @@ def calibrate(
     coverage: Annotated[
         float | None, typer.Option(help="Give each choice a set of options that is right this often, such as 0.9.")
     ] = None,
+    dataset: Dataset = None,
 ) -> None:
     """Fit a model's probabilities to your rows. Labels help most, and allow a promised error rate."""
     from system_one.api import labelled
 
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
+    file = open_rows(
+        rows,
+        questions,
+        state_column,
+        encoding,
+        media,
+        id_column,
+        label_column,
+        stdin_format,
+        sheet,
+        model=model,
+        revision=revision,
+    )
     with counting("Reading") as count:
         result = labelled.calibrate(
             model,
@@ -63,6 +77,7 @@ def calibrate(
             max_error=max_error,
             coverage=coverage,
             choose_readout=choose_readout,
+            dataset=dataset,
             overwrite=overwrite,
             device=device,
             dtype=dtype,

@@ -8,7 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,15 +16,10 @@ from hub_audit.model_options import DtypeName
 from hub_audit.records.formats import FORMATS
 from hub_audit.records.json_rows import without_repeats
 from hub_audit.records.source import format_suffix
-from system_one.files.opening import rows_of
 from system_one.files.rows import RowFile
 from system_one.intake.files import read_questions
 from system_one.loading import load_backbone as load_backbone
-from system_one.loading import load_model
-
-if TYPE_CHECKING:
-    from system_one.files.labels import Example
-    from system_one.modeling_system_one import SystemOneModel
+from system_one.loading import load_model as load_model
 
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
 Dtype = Annotated[
@@ -32,11 +27,21 @@ Dtype = Annotated[
     typer.Option(help="The type to compute in.", show_default="as stored, or float32 on a CPU that is slow in that"),
 ]
 QuestionsFile = Annotated[
-    Path | None, typer.Option("--questions", "-q", help="A JSON or YAML file of questions, or a JSON Schema.")
+    Path | None,
+    typer.Option(
+        "--questions",
+        "-q",
+        help="A JSON or YAML file of questions, or a JSON Schema.",
+        show_default="those that the model was calibrated on",
+    ),
 ]
 ScoreReadout = Annotated[Literal["median", "mean", "argmax"], typer.Option(help="Which level a score reports.")]
 AbstainBelow = Annotated[
     float | None, typer.Option(help="Mark an answer as abstained when its confidence is below this.")
+]
+Uncalibrated = Annotated[bool, typer.Option("--uncalibrated", help="Answer as if the model had no calibration.")]
+Dataset = Annotated[
+    str | None, typer.Option(help="The rows' name in the model's card. The file's own name is never published.")
 ]
 Windows = Annotated[
     bool, typer.Option("--windows", help="Read a state that is too long for the model in overlapping windows.")
@@ -87,11 +92,17 @@ def open_rows(
     label_columns: list[str] | None = None,
     stdin_format: str | None = None,
     sheet: str | None = None,
+    *,
+    model: str | None = None,
+    revision: str | None = None,
 ) -> RowFile:
+    """If neither `questions` nor the rows have any, those of `model` are asked."""
+    from system_one.api.defaults import open_with_questions
+
     is_stdin = str(rows) == "-"
     if stdin_format and not is_stdin:
         raise ValueError("--stdin-format goes with - in place of the rows. A file's name says its format.")
-    opened = rows_of(
+    opened = open_with_questions(
         _stdin_copy(stdin_format) if is_stdin else rows,
         read_questions(questions) if questions else None,
         {
@@ -102,6 +113,8 @@ def open_rows(
             "sheet": sheet,
             "media": media,
         },
+        model,
+        revision,
         partial(RowFile, is_stdin=is_stdin),
     )
     assert isinstance(opened, RowFile)
@@ -128,22 +141,3 @@ def _by_question(given: list[str]) -> str | dict[str, str]:
     if bare := [each for each in given if "=" not in each]:
         raise ValueError(f"--label-column {bare[0]} does not say which question it labels. Write QUESTION={bare[0]}.")
     return without_repeats((name, column) for name, _, column in (each.partition("=") for each in given))
-
-
-def load_examples(
-    model: str,
-    rows: Path,
-    questions: Path | None,
-    state_columns: list[str] | None,
-    *placement: str | None,
-    **reading: Any,
-) -> tuple["SystemOneModel", list["Example"]]:
-    """`placement` is the device, dtype and revision, and `reading` is for `open_rows`. Every row is checked first."""
-    from system_one.files.labels import check_examples, read_examples
-
-    file = open_rows(rows, questions, state_columns, **reading)
-    device, dtype, revision = placement
-    loaded = load_model(model, device, dtype, revision)
-    examples = read_examples(file, loaded.engine.settings.state_style, loaded.engine.settings.locale)
-    check_examples(loaded.engine, examples)
-    return loaded, examples

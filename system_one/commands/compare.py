@@ -23,7 +23,6 @@ from system_one.commands.common import (
     load_model,
     open_rows,
 )
-from system_one.fitting.tables import comparison_table
 
 
 def compare(
@@ -46,10 +45,12 @@ def compare(
     """Measure several models on your labelled rows, in one table."""
     from system_one.engine import SystemOne
     from system_one.files.labels import read_examples
-    from system_one.fitting.compare import is_artifact, trial
+    from system_one.fitting.compare import comparison_table, is_artifact, trial
     from system_one.fitting.evaluate import labelled
 
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
+    file = open_rows(
+        rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet, model=models[0]
+    )
     examples = labelled(read_examples(file, locale=locale))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
     trials, settings = [], given(locale=locale, windows=windows or None)
@@ -62,5 +63,5 @@ def compare(
     else:
         stdout.print(comparison_table(trials))
     for each in trials:
-        for reason in each.refused.values():
+        for reason in dict.fromkeys(each.refused.values()):
             stderr.print(printable(f"{each.model} leaves out a question. {reason}"), soft_wrap=True)

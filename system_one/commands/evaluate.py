@@ -9,6 +9,7 @@ import typer
 from hub_audit.model_options import Device, Encoding, Revision, counting
 from hub_audit.terminal import JsonFlag, print_json, printable, stderr, stdout
 from system_one.commands.common import (
+    Dataset,
     Dtype,
     IdColumn,
     LabelColumns,
@@ -19,6 +20,7 @@ from system_one.commands.common import (
     Sheet,
     StateColumns,
     StdinFormat,
+    Uncalibrated,
     Windows,
     load_model,
     open_rows,
@@ -32,8 +34,14 @@ def evaluate(
     questions: QuestionsFile = None,
     state_column: StateColumns = None,
     diagram: Annotated[Path | None, typer.Option(help="Draw the reliability diagram to this PNG, SVG or PDF.")] = None,
-    card: Annotated[bool, typer.Option(help="Record the results in the card, if MODEL is a folder.")] = True,
-    dataset: Annotated[str | None, typer.Option(help="The rows' name in the card.", show_default="the file's")] = None,
+    card: Annotated[
+        bool | None,
+        typer.Option(
+            help="Record the results in the card, if MODEL is a folder.",
+            show_default="if the model can tell which rows it was fitted on",
+        ),
+    ] = None,
+    dataset: Dataset = None,
     device: Device = None,
     dtype: Dtype = None,
     revision: Revision = None,
@@ -46,23 +54,45 @@ def evaluate(
     sheet: Sheet = None,
     mistakes: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to list.")] = 10,
     windows: Windows = False,
+    uncalibrated: Uncalibrated = False,
 ) -> None:
     """Measure accuracy, F1, NLL and calibration on labelled rows, and list the mistakes."""
     from system_one.api import labelled
-    from system_one.fitting import results
+    from system_one.fitting import plots, results
 
     if diagram:
-        results.require_plotting()
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
+        plots.require_plotting()
+    file = open_rows(
+        rows,
+        questions,
+        state_column,
+        encoding,
+        media,
+        id_column,
+        label_column,
+        stdin_format,
+        sheet,
+        model=model,
+        revision=revision,
+    )
     loaded = load_model(model, device, dtype, revision)
     with counting("Evaluating") as count:
-        report = labelled.evaluate(loaded, file, windows=windows or None, progress=count)
+        report = labelled.evaluate(loaded, file, calibrated=not uncalibrated, windows=windows or None, progress=count)
     if as_json:
         print_json(asdict(replace(report, mistakes=report.mistakes[:mistakes])))
     else:
         show(stdout, report.parts(printable(file.name), mistakes))
-    if card and (folder := Path(model).expanduser()).is_dir():
-        results.record_in_card(folder, report, dataset or Path(file.name).stem)
-        stderr.print(f"The results are in the card of {model}.", soft_wrap=True)
+    folder = Path(model).expanduser()
+    if card is not False and not uncalibrated and folder.is_dir():
+        objection = results.objection_to_card(loaded, file, report, vouched=bool(card))
+        if objection or not report.unseen:
+            stderr.print(f"The card stays as it is: {objection}.", soft_wrap=True)
+        else:
+            results.record_in_card(folder, report.unseen, results.dataset_name(dataset, file.sha256))
+            left_out = report.overall.count - report.unseen.overall.count
+            but = (
+                f", without {left_out:,} whose rows it may have been fitted on, or are not typical" if left_out else ""
+            )
+            stderr.print(f"The results are in the card of {model}{but}.", soft_wrap=True)
     if diagram:
         results.draw_diagram(report, diagram)

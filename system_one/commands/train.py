@@ -17,6 +17,7 @@ from hub_audit.model_options import (
 )
 from hub_audit.terminal import JsonFlag, OverwriteFlag, stdout
 from system_one.commands.common import (
+    Dataset,
     IdColumn,
     LabelColumns,
     MediaFlag,
@@ -29,7 +30,7 @@ from system_one.commands.common import (
     StdinFormat,
     open_rows,
 )
-from system_one.commands.tables import report_table
+from system_one.fitting.display import show
 from system_one.training.recipe import FULL_RATE, LORA_RATE, Recipe
 
 
@@ -74,11 +75,15 @@ def train(
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
     sheet: Sheet = None,
+    dataset: Dataset = None,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
     from system_one.api import teaching
+    from system_one.fitting.report import report_tables
 
-    file = open_rows(rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet)
+    file = open_rows(
+        rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet, model=model
+    )
     quieten_transformers()
     with training_progress() as progress:
         result = teaching.train(
@@ -96,6 +101,7 @@ def train(
             attention=attention,
             set_size=set_size,
             readout=readout,
+            dataset=dataset,
             save_every=save_every,
             resume=resume,
             overwrite=overwrite,
@@ -105,5 +111,5 @@ def train(
     if result.manifest_sha256 is None:
         return
     if result.report and not as_json:
-        stdout.print(report_table("Held-out rows", result.report))
+        show(stdout, report_tables("Held-out rows", result.report))
     report_saved(out, result.manifest_sha256, as_json, held_out=result.report and asdict(result.report))

@@ -3,23 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
 from hub_audit.records.source import column_name
 from hub_audit.terminal import printable, stderr
-from system_one.engine import SystemOne
+from system_one.engine import SystemOne, require_calibrated_wording
 from system_one.files.cells import typed_label
 from system_one.files.requests import Row, Rows
+from system_one.intake.forms import as_questions
 from system_one.prompting.states import render_state
 from system_one.questions.base import Question, question_errors
 from system_one.questions.boxes import Box
 from system_one.questions.kinds import parse_questions
 from system_one.questions.lists import ValueList
-from system_one.questions.options import MultipleChoice
 from system_one.questions.spans import Text
 
+PICKED = {"picked": "least certain first"}  # what `LabelQueue` adds to its rows
 MISSPELT = 0.75  # the likeness of "teem" and "team"
 
 
@@ -32,6 +33,8 @@ class Example:
     labels: Mapping[str, Any]  # as `Question.label` takes them; a question without one is unlabelled
     row: Any = None  # its line, or its index in a frame
     id: Any = None
+    fields: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # its questions as they were written
+    picked: bool = False  # for being hard, and so unlike the rows to come
 
 
 @contextmanager
@@ -61,7 +64,8 @@ def check_examples(engine: SystemOne, examples: Sequence[Example], windows: bool
     """Finds a prompt that is too long, or a broken picture, before hours are spent on the rows ahead of it."""
     for example in examples:
         with at(example.place):
-            engine.prepare(example.state, example.questions, example.media, windows=windows)
+            job = engine.prepare(example.state, example.questions, example.media, windows=windows)
+            require_calibrated_wording(job)
 
 
 def to_example(row: Row, place: str, state_style: str = "json_only", locale: str | None = None) -> Example:
@@ -79,10 +83,17 @@ def to_example(row: Row, place: str, state_style: str = "json_only", locale: str
                 question = questions[name]
                 label = typed_label(given, question, locale)
                 # Nothing is an answer where the question can find nothing, and elsewhere it is no label.
-                if label is not None or isinstance(question, Text | ValueList | Box | MultipleChoice):
+                if label is not None or isinstance(question, Text | ValueList | Box):
                     question.label(label, state)
                     labels[name] = label
-        return Example(place, row.state, questions, row.media, labels)
+        picked = all(row.record.get(key) == value for key, value in PICKED.items())
+        written = {name: each for name, each in as_questions(row.questions).items() if isinstance(each, Mapping)}
+        return Example(place, row.state, questions, row.media, labels, fields=written, picked=picked)
+
+
+def mostly_picked(rows: Sequence[Any]) -> bool:
+    """Whether most of these examples or observations were picked for being hard."""
+    return 2 * sum(row.picked for row in rows) > len(rows)
 
 
 def _refuse_misspelt(name: str, columns: Sequence[str]) -> None:

@@ -1,8 +1,7 @@
 """Calibrating a model: choosing its readout, fitting, and judging the fit on rows that took no part in it."""
 
-import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import mean
@@ -10,13 +9,16 @@ from typing import Any
 
 from system_one.calibration import Calibration
 from system_one.engine import SystemOne
-from system_one.files.labels import Example, check_examples
-from system_one.fitting.evaluate import Observation, Progress, judged, observe, report_on
-from system_one.fitting.fit import fit
-from system_one.fitting.metrics import Report
+from system_one.files.labels import Example, check_examples, mostly_picked
+from system_one.fitting.copies import distinct, example_keys
+from system_one.fitting.evaluate import Observation, Progress, judged, observe
+from system_one.fitting.fit import MIN_ROWS, fit
 from system_one.fitting.outcomes import Outcome
 from system_one.fitting.own_prior import FOLDS
 from system_one.fitting.promises import Finding, Targets, promise, rows_to_hold_out
+from system_one.fitting.remembered import with_first_uses, with_questions
+from system_one.fitting.report import Report, report_on
+from system_one.fitting.seen import RowFilter, seen_by, with_rows
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.options import Choice, OptionQuestion, Score
 from system_one.settings import LISTED_OPTIONS
@@ -29,6 +31,9 @@ READOUTS: dict[str, dict[str, Any]] = {
 TRIAL_ROWS = range(20, 61)  # a third of the labelled rows, within these bounds
 SWITCH_BELOW = 0.9  # of the present readout's NLL: a smaller gain on so few rows is likely chance
 
+Group = Sequence[Example]
+"""The copies of one row."""
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -38,6 +43,8 @@ class Fit:
     before: Report | None
     after: Report | None
     promises: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was left out or left alone, and why."""
 
 
 def calibrate(
@@ -51,44 +58,103 @@ def calibrate(
 ) -> Fit:
     """Gives `model` a calibration fitted on `examples`, and perhaps another readout.
 
-    To promise `max_error` or `coverage`, half of the labelled rows are held out of the fit.
+    Copies of a row count as one. To promise `max_error` or `coverage`, half of the labelled rows are held out of the
+    fit. Rows that the weights were trained on are left out, since the model is surer of them than of any to come.
     """
-    targets = Targets(max_error, coverage)
-    examples = random.Random(0).sample(examples, len(examples))
-    held = rows_to_hold_out(examples, targets)
-    first = engine = model.engine
-    earlier, as_it_was = model.calibration, observe(first, examples, progress)
+    targets, earlier = Targets(max_error, coverage), model.calibration
+    if mostly_picked(examples):
+        _check_picked(examples, earlier, targets)
+    record, given = seen_by(earlier, model.provenance), distinct(examples)
+    trained = RowFilter(record.trained)
+    by_key = {key: group for key, group in given.items() if key not in trained}
+    if not by_key:
+        raise TrainedOnEveryRow("The model was trained on these rows, so they cannot calibrate it. Give it others.")
+    groups, shown = list(by_key.values()), example_keys(examples)
+    unjudged = {row for row, key in enumerate(by_key) if key in shown}  # their questions have been told the answer
+    if not mostly_picked(examples):
+        unjudged.update(row for row, group in enumerate(groups) if any(example.picked for example in group))
+    held = rows_to_hold_out(groups, targets, unjudged)
+
+    first = engine = model.engine.uncalibrated  # it asks each question as it is written
+    observations = as_it_was = _observe(first, dict(enumerate(groups)), progress)
     trial = _trial_rows(engine, [seen for seen in as_it_was if seen.row not in held]) if choose_readout else []
-    observations = as_it_was
-    if trial and (engine := _best_reader(model, examples, as_it_was, trial, progress)) is not first:
-        observations = observe(engine, examples, progress)
-        earlier = Calibration(tables={name: knots for name, knots in earlier.tables.items() if "found" in name})
+    if trial:
+        engine = _best_reader(model, groups, as_it_was, trial, progress)
+    if engine is not first:
+        observations = _observe(engine, dict(enumerate(groups)), progress)
+        found = {name: knots for name, knots in earlier.tables.items() if "found" in name}
+        earlier = Calibration(tables=found, questions=earlier.questions)
 
-    fitted = fit(engine, [seen for seen in observations if seen.row not in held], earlier)
-    fitted, findings = promise(engine, observations, held, fitted, targets)
-    before = judged(first, [seen for seen in as_it_was if seen.row not in trial], model.calibration)
+    # What an earlier calibration learnt from these very rows must not judge them.
+    calibrated, unspoilt = RowFilter(record.calibrated), earlier
+    if "calibration" in record.unrecorded or any(key in calibrated for key in by_key):
+        unspoilt = Calibration()
+        refitted = {seen.question.fingerprint for seen in observations if seen.labelled and seen.row in held}
+        earlier = replace(earlier, priors={key: each for key, each in earlier.priors.items() if key not in refitted})
+
+    fitting = [seen for seen in observations if seen.row not in held]
+    fitted = fit(engine, fitting, earlier)
+    evidence = [seen for seen in observations if seen.row not in unjudged]
+    fitted, findings = promise(engine, evidence, held, fitted, targets)
+    unjudged.update(trial)
+    before = judged(first, [seen for seen in as_it_was if seen.row not in unjudged], model.calibration)
     after = judged(engine, [seen for seen in observations if seen.row in held], fitted)
-    after += _held_out(engine, [seen for seen in observations if seen.row not in held], earlier, skipped=trial)
-    fitted = _with_first_uses(engine, observations, fitted)
+    after += _held_out(engine, fitting, unspoilt, skipped=unjudged)
+
+    notes = list(_fit_notes(observations, fitted))
+    if len(given) < len(examples):
+        notes.append(f"{len(examples) - len(given):,} of the rows are copies of others, and count once.")
+    if len(by_key) < len(given):
+        notes.append(f"{len(given) - len(by_key):,} rows are left out, since the model may have been trained on them.")
+    if before and calibrated.overlaps(by_key):
+        notes.append("The earlier calibration was fitted on some of these rows, which flatters the figures before.")
+    fitted = with_first_uses(engine, with_questions(fitted, examples), examples)
+    fitted = replace(fitted, seen=replace(record, calibrated=with_rows(record.calibrated, {*by_key, *shown})))
     model.config.settings, model.calibration = engine.settings.to_dict(), fitted
-    return Fit(_name(engine), report_on(before) if before else None, report_on(after) if after else None, findings)
+    reports = [report_on(outcomes) if outcomes else None for outcomes in (before, after)]
+    return Fit(_name(engine), reports[0], reports[1], findings, notes)
 
 
-def _with_first_uses(engine: SystemOne, observations: Sequence[Observation], fitted: Calibration) -> Calibration:
-    """Stores what the questions without a fit of their own would otherwise measure in every process that asks them."""
-    asked = Counter(seen.question for seen in observations if not seen.blank)
-    least = min(2, len({seen.row for seen in observations}))  # one row's own question, among others, will not return
-    first_uses = dict(fitted.first_uses)
-    for question, rows in asked.items():
-        if not isinstance(question, OptionQuestion) or rows < least or engine.priors.is_fitted(question, fitted):
+class TrainedOnEveryRow(ValueError):
+    """No row is left to calibrate on."""
+
+
+def _check_picked(examples: Sequence[Example], earlier: Calibration, targets: Targets) -> None:
+    picked = "These rows were picked for being the least certain"
+    if targets != Targets():
+        remedy = "For a promise, label a random sample, or every row of the queue."
+        raise ValueError(f"{picked}, so they prove nothing about the others. {remedy}")
+    for name, question in {(name, example.questions[name]) for example in examples for name in example.labels}:
+        prior = earlier.priors.get(question.fingerprint)
+        if prior and prior.shares and prior.strength == 1:
+            remedy = "Calibrate on one file that has both."
+            raise ValueError(f"{picked}, and would replace what ordinary rows taught {name!r}. {remedy}")
+
+
+def _observe(engine: SystemOne, groups: Mapping[int, Group], progress: Progress | None) -> list[Observation]:
+    """An observation's `row` is its group's number, so that no split by rows parts copies."""
+    numbers = [number for number, group in groups.items() for _ in group]
+    examples = [example for group in groups.values() for example in group]
+    return [replace(seen, row=numbers[seen.row]) for seen in observe(engine, examples, progress)]
+
+
+def _fit_notes(observations: Sequence[Observation], fitted: Calibration) -> Iterator[str]:
+    rows = Counter(seen.question for seen in observations)
+    labels = Counter(seen.question for seen in observations if seen.labelled)
+    for question, name in {seen.question: seen.name for seen in observations}.items():
+        if not isinstance(question, OptionQuestion) or rows[question] < MIN_ROWS:
             continue
-        if measured := engine.priors.first_use(question):
-            first_uses[question.fingerprint] = measured
-    return replace(fitted, first_uses=first_uses)
+        prior = fitted.priors.get(question.fingerprint)
+        if prior and prior.unlabelled:
+            options = [question.options[index] for index in prior.unlabelled]
+            names = ", ".join(str(each.description if isinstance(question, Score) else each.name) for each in options)
+            yield f"{name}: no row is labelled {names}, so those options are left as they were."
+        elif not prior and labels[question] < MIN_ROWS:
+            yield f"{name}: it has no fit of its own. That takes {MIN_ROWS} labels, and it has {labels[question]}."
 
 
 def _held_out(
-    engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Sequence[int] = ()
+    engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Collection[int] = ()
 ) -> Iterator[tuple[str, Outcome]]:
     """Each row is judged under a calibration that was fitted on the other folds."""
     folds = {row: index % FOLDS for index, row in enumerate(sorted({seen.row for seen in observations}))}
@@ -120,7 +186,7 @@ def _trial_rows(engine: SystemOne, observations: Sequence[Observation]) -> list[
 
 def _best_reader(
     model: SystemOneModel,
-    examples: Sequence[Example],
+    groups: Sequence[Group],
     observations: Sequence[Observation],
     trial: list[int],
     progress: Progress | None,
@@ -128,13 +194,14 @@ def _best_reader(
     def nll(engine: SystemOne, seen: Sequence[Observation]) -> float:
         return mean(outcome.nll for _, outcome in _held_out(engine, seen, Calibration()) if outcome.nll is not None)
 
-    scores = {model.engine: SWITCH_BELOW * nll(model.engine, [seen for seen in observations if seen.row in trial])}
+    present = model.engine.uncalibrated
+    scores = {present: SWITCH_BELOW * nll(present, [seen for seen in observations if seen.row in trial])}
     for name in READOUTS:
-        if name != _name(model.engine):
+        if name != _name(present):
             with suppress(ValueError):  # the backend lacks this readout, it has too few codes, or prompts are too long
-                engine = SystemOne(model, **READOUTS[name])
-                check_examples(engine, examples)
-                scores[engine] = nll(engine, observe(engine, [examples[row] for row in trial], progress))
+                engine = SystemOne(model, calibration=Calibration(), **READOUTS[name])
+                check_examples(engine, [example for group in groups for example in group])
+                scores[engine] = nll(engine, _observe(engine, {row: groups[row] for row in trial}, progress))
     return min(scores, key=scores.__getitem__)
 
 

@@ -5,12 +5,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from rich.table import Table
+
 from hub_audit.artifact.layout import MANIFEST
 from hub_audit.artifact.sources import open_source
+from hub_audit.terminal import printable
 from system_one.engine import SystemOne
 from system_one.files.labels import Example, check_examples
-from system_one.fitting.evaluate import Progress, judged, observe, report_on
-from system_one.fitting.metrics import Report
+from system_one.fitting.copies import row_key
+from system_one.fitting.display import plain_table
+from system_one.fitting.evaluate import Progress, judged, observe
+from system_one.fitting.report import Report, report_on
+from system_one.fitting.seen import fitted_rows
 from system_one.questions.base import Question
 
 
@@ -31,6 +37,9 @@ def is_artifact(name: str | os.PathLike[str]) -> bool:
 def trial(name: str, engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Trial:
     """The time leaves out loading, and what a question costs once: its prior, or its options' vectors."""
     refused = _refusals(engine, examples)
+    if fitted_rows(engine.reader.calibration.seen).overlaps({row_key(example) for example in examples}):
+        reason = "It was calibrated or trained on some of these rows, which would flatter it. Compare on others."
+        return Trial(name, None, None, {question: reason for example in examples for question in example.labels})
     kept = []
     for example in examples:
         if labels := {question: label for question, label in example.labels.items() if question not in refused}:
@@ -55,3 +64,20 @@ def _refusals(engine: SystemOne, examples: Sequence[Example]) -> dict[str, str]:
             except ValueError as error:
                 refused[name] = str(error)
     return refused
+
+
+def comparison_table(trials: Sequence[Trial]) -> Table:
+    table = plain_table("With 95% intervals", "Question", "Model", "Accuracy", "ECE", "Seconds a row")
+    reports = [each.report.questions if each.report else {} for each in trials]
+    for name in dict.fromkeys(
+        name for report, each in zip(reports, trials, strict=True) for name in (*report, *each.refused)
+    ):
+        for place, (each, report) in enumerate(zip(trials, reports, strict=True)):
+            cells = ["cannot answer"]
+            if metrics := report.get(name):
+                figure = metrics.accuracy
+                accuracy = f"{figure.value:.3f} ({figure.low:.2f}-{figure.high:.2f})"
+                cells = [accuracy, f"{metrics.ece.value:.3f}", f"{each.seconds_per_row:.3g}"]
+            table.add_row(printable("" if place else name), printable(each.model), *cells)
+    table.caption, table.caption_justify = "A row's time is for all the questions that the model answers.", "left"
+    return table

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from system_one.calibration import Calibration, Prior
 from system_one.engine import SystemOne
+from system_one.files.labels import mostly_picked
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
 from system_one.fitting.evaluate import Observation
 from system_one.fitting.head import fit_head, fit_multiple_head
@@ -25,6 +26,8 @@ from system_one.questions.spans import SpanReading
 
 MIN_ROWS = 12
 FEW_OPTIONS = 3
+EVEN_FROM = 0.2  # the p-value of Pearson's test from which the answers' shares may pass for equal
+PICKED_STRENGTH = 0.5  # a fit on the hardest rows alone misplaces the easy ones if it is followed all the way
 
 
 def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibration) -> Calibration:
@@ -36,9 +39,11 @@ def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibra
     priors = dict(earlier.priors)
     for question, group in alike.items():
         usable = [seen for seen in group if not (seen.blank or seen.empty or seen.question.spoken)]
-        if len(usable) >= MIN_ROWS and (prior := _own_fit(engine, question, usable)):
+        prior = _own_fit(engine, question, usable) if len(usable) >= MIN_ROWS else None
+        was_taught = engine.priors.is_fitted(question, earlier) and priors[question.fingerprint].shares
+        if prior and (prior.shares or not was_taught):  # rows without labels never undo what labels taught
             priors[question.fingerprint] = prior
-    labelled = [seen for seen in observations if seen.labelled]
+    labelled = [seen for seen in observations if seen.labelled and not seen.picked]
     temperatures = {**earlier.temperatures, **dict(_temperatures(engine, alike))}
     tables = {**earlier.tables, **dict(_tables(engine, labelled))}
     return replace(earlier, temperatures=temperatures, tables=tables, priors=priors, promises={})
@@ -52,7 +57,9 @@ def _own_fit(engine: SystemOne, question: OptionQuestion, group: list[Observatio
     embedded = isinstance(group[0].reading, VectorReading)
     if len(labelled) < MIN_ROWS:
         # A sentence encoder has no bias to remove, and examples have already said more than unlabelled rows can.
-        return None if multiple or embedded or question.examples else _prior(engine, question, group)
+        if multiple or embedded or question.examples or not _evenly_answered(engine, group):
+            return None
+        return _prior(engine, question, group)
     labels = torch.tensor([seen.label for seen in labelled])
     truth = (labels if multiple else one_hot(labels, count)).double()
     readings: list[Any] = [seen.reading for seen in labelled]
@@ -63,7 +70,23 @@ def _own_fit(engine: SystemOne, question: OptionQuestion, group: list[Observatio
         return None  # the table `multiple` calibrates it
     else:
         prior = _prior(engine, question, group)
-    return replace(prior, shares=((truth.sum(0) + 1) / (len(truth) + (2 if multiple else count))).tolist())
+    counts = truth.sum(0)
+    if not counts.any():
+        return None
+    return replace(
+        prior,
+        shares=((counts + 1) / (len(truth) + (2 if multiple else count))).tolist(),
+        unlabelled=(counts == 0).nonzero()[:, 0].tolist(),
+        strength=PICKED_STRENGTH if mostly_picked(labelled) else 1.0,
+    )
+
+
+def _evenly_answered(engine: SystemOne, group: list[Observation]) -> bool:
+    """Whether the options could be equally common. If not, only labels can tell a common option from a favoured one."""
+    scores = torch.stack([seen.corrected(engine, Calibration()).log_probs[0] for seen in group])
+    counts = one_hot(scores.argmax(1), scores.shape[1]).sum(0).double()
+    statistic = (counts - counts.mean()).square().sum() / counts.mean()
+    return float(torch.special.gammaincc(torch.tensor((len(counts) - 1) / 2).double(), statistic / 2)) >= EVEN_FROM
 
 
 def _prior(engine: SystemOne, question: OptionQuestion, group: list[Observation]) -> Prior:
@@ -88,7 +111,7 @@ def _temperatures(engine: SystemOne, alike: dict[OptionQuestion, list[Observatio
     buckets: dict[str, list[Observation]] = defaultdict(list)
     for question, group in alike.items():
         if not isinstance(question, MultipleChoice):
-            buckets[question.bucket] += [seen for seen in group if seen.labelled]
+            buckets[question.bucket] += [seen for seen in group if seen.labelled and not seen.picked]
     for bucket, group in buckets.items():
         if len(group) >= MIN_ROWS:
             readings = (seen.corrected(engine, Calibration()) for seen in group)

@@ -1,16 +1,11 @@
 """What a set of outcomes amounts to, each figure with its 95% interval."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from rich.table import Table
 
-from system_one.fitting.display import Displayed
 from system_one.fitting.outcomes import Outcome
-from system_one.fitting.plots import reliability_figure
-from system_one.fitting.tables import report_tables
 
 BINS = 10
 RESAMPLES = 500
@@ -51,27 +46,6 @@ class Metrics:
     found_auroc: Figure | None
     coverage: list[Coverage]
     reliability: list[Bin]
-
-
-@dataclass(frozen=True, repr=False)
-class Report(Displayed):
-    overall: Metrics
-    questions: dict[str, Metrics]
-
-    @staticmethod
-    def of(outcomes: Mapping[str, Sequence[Outcome]]) -> "Report":
-        """F1 means another thing for each kind of question, so the overall figures have none."""
-        questions = {name: measure(each) for name, each in outcomes.items()}
-        if len(questions) == 1:
-            return Report(next(iter(questions.values())), questions)
-        return Report(replace(measure([each for some in outcomes.values() for each in some]), f1=None), questions)
-
-    def parts(self) -> Sequence[Table | str]:
-        return report_tables("Results", self)
-
-    def plot(self) -> Any:
-        """A matplotlib figure of reliability, and of accuracy against coverage. It needs the `plot` extra."""
-        return reliability_figure(self)
 
 
 def measure(outcomes: Sequence[Outcome]) -> Metrics:

@@ -1,10 +1,9 @@
 """A report as a picture."""
 
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from system_one.fitting.metrics import Report
+from system_one.fitting.metrics import Metrics
 
 
 def require_plotting() -> None:
@@ -12,11 +11,11 @@ def require_plotting() -> None:
         raise ImportError("A diagram needs the plot extra: pip install 'hf-sedd[plot]'")
 
 
-def reliability_figure(report: "Report") -> Any:
+def reliability_figure(metrics: Metrics) -> Any:
     require_plotting()
     from matplotlib.figure import Figure
 
-    figure, metrics = Figure(figsize=(9, 4), layout="constrained"), report.overall
+    figure = Figure(figsize=(9, 4), layout="constrained")
     left, right = figure.subplots(1, 2)
     confidence, accuracy, counts = zip(*((b.confidence, b.accuracy, b.count) for b in metrics.reliability), strict=True)
     left.plot([0, 1], [0, 1], "--", color="grey")

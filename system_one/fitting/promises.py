@@ -1,10 +1,11 @@
 """Promising an error rate or a coverage for each question, from rows that are held out of the fit."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import mean
 
+from hub_audit.terminal import printable
 from system_one.calibration import Calibration, Promise
 from system_one.engine import SystemOne
 from system_one.files.labels import Example
@@ -48,12 +49,13 @@ class Finding:
     set_size: float | None = None
 
 
-def rows_to_hold_out(examples: Sequence[Example], targets: Targets) -> set[int]:
-    """Half of the labelled rows of each question that has enough for a promise."""
+def rows_to_hold_out(groups: Sequence[Sequence[Example]], targets: Targets, unfit: Collection[int]) -> set[int]:
+    """Half of the labelled rows of each question that has enough for a promise. Copies are one group, and one row."""
     rows: dict[Question, list[int]] = defaultdict(list)
-    for row, example in enumerate(examples):
-        for question in {example.questions[name] for name in example.labels}:
-            rows[question].append(row)
+    for row, group in enumerate(groups):
+        if row not in unfit:
+            for question in {example.questions[name] for example in group for name in example.labels}:
+                rows[question].append(row)
     held: set[int] = set()
     for question, own in sorted(rows.items(), key=lambda pair: (len(pair[1]), pair[0].fingerprint)):
         if any(len(own) >= 2 * needed for needed in targets.rows_needed(question).values()):
@@ -84,7 +86,7 @@ def promise(
                 promised = replace(promised, coverage=targets.coverage, set_from=finding.threshold)
             findings.append(finding)
         if promised != Promise():
-            promises[question.fingerprint] = promised
+            promises[question.fingerprint] = replace(promised, settings=engine.settings.digest)
     return replace(calibration, promises=promises), findings
 
 
@@ -107,3 +109,22 @@ def _cover(finding: Finding, answered: list[tuple[Observation, Answer]], coverag
     threshold = set_threshold(truths, coverage) * (1 - ROUNDING)
     sizes = [sum(p >= threshold for p in answer["probabilities"].values()) for _, answer in answered]
     return replace(finding, threshold=threshold, set_size=float(mean(sizes)))
+
+
+def promise_lines(findings: Sequence[Finding], targets: Targets) -> Iterator[str]:
+    for each in findings:
+        goal = (
+            f"an error of at most {targets.max_error}"
+            if each.target == "max_error"
+            else f"a coverage of {targets.coverage}"
+        )
+        if each.set_size is not None:
+            outcome = f"its sets hold {each.set_size:.1f} options on average, for {goal}"
+        elif each.answered is None:
+            outcome = f"too few rows to promise {goal}. It has {each.labelled_rows} labels and needs {each.rows_needed}"
+            outcome += ", not counting copies of a row"
+        elif each.threshold is None:
+            outcome = f"it will always abstain: even its surest answers do not prove {goal}. More rows may"
+        else:
+            outcome = f"about {each.answered:.0%} will be answered, from confidence {each.threshold:.3f}, for {goal}"
+        yield printable(f"{each.question}: {outcome}.")

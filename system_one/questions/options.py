@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -62,6 +63,12 @@ class OptionQuestion(Question):
     options: tuple[Option, ...]
     """In the order in which they are read."""
     examples: tuple[Shown, ...] = field(default=(), kw_only=True)
+    fitted_as: str | None = field(default=None, kw_only=True)
+    """The fingerprint of the calibrated question that it stands for, which may have had examples."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.fitted_as or super().fingerprint
 
     def _identity(self) -> list[Any]:
         options = [[option.name, option.description] for option in self.options]

@@ -46,6 +46,7 @@ class Service:
     def __init__(self, model: SystemOneModel, name: str, limits: Limits) -> None:
         self.name, self.limits, self.metrics = name, limits, Metrics()
         self.worker = Worker(model.engine, limits, self.metrics.batches.observe)
+        self.questions = model.questions
         self.admitted = 0
         self.metrics.admitted.set_function(lambda: self.admitted)
 
@@ -64,7 +65,7 @@ class Service:
             raise Refusal.of(429, "rate_limit_error", "The queue is full. Try again shortly.", {"Retry-After": "1"})
         self.admitted += 1
         try:
-            call = read_call(*await read_body(request, self.limits), self.limits)
+            call = read_call(*await read_body(request, self.limits), self.limits, self.questions)
             answer = asyncio.wrap_future(self.worker.submit(call))
             left = asyncio.ensure_future(request.receive())  # with the body read, only a disconnection can follow
             awaited: list[asyncio.Future[Any]] = [answer, left]
@@ -92,6 +93,7 @@ def create_app(
         description=f"System One on a {model.config.backbone_config.model_type} backbone.",
         release_date=(release_date or date.today()).isoformat(),
         x_manifest_sha256=model.manifest_sha256,
+        x_questions=model.questions or None,
     )
 
     @asynccontextmanager
@@ -126,7 +128,7 @@ def create_app(
 
     @app.get("/v1/models", dependencies=keyed, response_model=ModelList)
     async def models() -> Response:
-        return _json(200, {"models": [metadata.model_dump()]})
+        return _json(200, {"models": [metadata.model_dump(exclude=None if model.questions else {"x_questions"})]})
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -31,19 +31,24 @@ class Call:
     media: list[dict[str, Any]]
     abstain_below: float | None = None
     windows: bool | None = None
+    calibrated: bool = True
 
 
-def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits) -> Call:
+def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits, stored: Mapping[str, Any]) -> Call:
+    """`stored` are the questions for a request that has none."""
     try:
         request = SystemOneRequest.model_validate_json(document)
     except ValidationError as error:
         faults = error.errors()[:20]
         raise Refusal(422, [{"loc": ["body", *e["loc"]], "msg": e["msg"], "type": e["type"]} for e in faults]) from None
-    if len(request.questions) > limits.questions:
+    asked = {name: question.model_dump(exclude_unset=True) for name, question in (request.questions or {}).items()}
+    asked = asked or dict(stored)
+    if not asked:
+        raise Refusal(422, [{"loc": ["body", "questions"], "msg": "Field required", "type": "missing"}])
+    if len(asked) > limits.questions:
         raise Refusal.invalid(f"A request takes at most {limits.questions} questions.", "questions")
     if len(request.assets or {}) > MAX_ITEMS:
         raise Refusal.invalid(f"A request takes at most {MAX_ITEMS} assets.", "assets")
-    asked = {name: question.model_dump(exclude_unset=True) for name, question in request.questions.items()}
     try:
         text = as_text([request.state, asked])  # in Python, NaN would be a missing value
     except ValueError as error:
@@ -63,7 +68,8 @@ def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits) -> Ca
         question = _question(name, fields | ({"instructions": SPOKEN} if name in heard else {}), reword)
         questions[name] = replace(question, spoken=items[heard[name]]) if name in heard else question
     state = None if [request.state] == shown else reword(request.state)
-    return Call(state, questions, [items[name] for name in shown], request.x_abstain_below, request.x_windows)
+    media = [items[name] for name in shown]
+    return Call(state, questions, media, request.x_abstain_below, request.x_windows, request.x_calibrated)
 
 
 def _item(name: str, asset: Asset, parts: Mapping[str, bytes]) -> dict[str, Any]:

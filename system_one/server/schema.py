@@ -41,10 +41,13 @@ class SystemOneRequest(BaseModel):
 
     model: str | None = Field(None, description="Not read: one model answers to every name.")
     state: Content
-    questions: dict[str, Question] = Field(min_length=1)
+    questions: dict[str, Question] | None = Field(
+        None, min_length=1, description="By default, those that the model was calibrated on."
+    )
     assets: dict[str, Asset] | None = Field(None, description="By the placeholder that stands for each in the text.")
     x_abstain_below: float | None = Field(None, gt=0, le=1)
     x_windows: bool | None = Field(None, description="Read a state past the context in overlapping windows.")
+    x_calibrated: bool = Field(True, description="False answers as if the model had no calibration.")
 
 
 class Usage(BaseModel):
@@ -64,6 +67,7 @@ class ModelMetadata(BaseModel):
     description: str
     release_date: str
     x_manifest_sha256: str | None = Field(description="The digest of the artifact that answers.")
+    x_questions: dict[str, Any] | None = Field(None, description="Those that it was calibrated on.")
 
 
 class ModelList(BaseModel):

@@ -12,7 +12,7 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
 from itertools import islice
 
-from system_one.engine import Reply, SystemOne
+from system_one.engine import Reply, SystemOne, require_calibrated_wording
 from system_one.pausing import at_pauses
 from system_one.server.limits import Limits
 from system_one.server.protocol import Call, wire_answer
@@ -89,7 +89,11 @@ class Worker:
     def _answer(self, batch: dict[Future[Reply], Call], rank: int) -> None:
         def prepare(call: Call) -> Job:
             # One question a row, so that under `set` attention no sibling can move an answer.
-            return self.engine.prepare(call.state, call.questions, call.media, 1, self.lanes[rank].tokens, call.windows)
+            tokens = self.lanes[rank].tokens
+            job = self._engine_for(call).prepare(call.state, call.questions, call.media, 1, tokens, call.windows)
+            if call.abstain_below is None:
+                require_calibrated_wording(job)  # before it is read
+            return job
 
         def give_way() -> None:
             if all(future.cancelled() for future in batch):
@@ -109,8 +113,11 @@ class Worker:
             else:
                 future.set_result(result)
 
+    def _engine_for(self, call: Call) -> SystemOne:
+        return self.engine if call.calibrated else self.engine.uncalibrated
+
     def _reply(self, call: Call, job: Job) -> Reply:
-        (reply,) = self.engine.decide([job], "mean", call.abstain_below)
+        (reply,) = self._engine_for(call).decide([job], "mean", call.abstain_below)
         edges = self.engine.settings.box_edges
         answers = {name: wire_answer(answer, job.readings[name], edges) for name, answer in reply["answers"].items()}
         warnings = {"x_warnings": reply.pop("warnings")} if "warnings" in reply else {}

@@ -1,8 +1,8 @@
 """A training run, from labelled rows to a calibrated, audited artifact."""
 
 import copy
-import random
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import torch
 from transformers import set_seed
 
 from hub_audit.hub.provenance import derived_from
-from hub_audit.training.checkpoints import Checkpoints
+from hub_audit.training.checkpoints import FIRST_RUN_SCHEMA, Checkpoints, unfinished_schema
 from hub_audit.training.trainer import (
     Progress,
     checkpoint_activations,
@@ -20,12 +20,15 @@ from hub_audit.training.trainer import (
     training_arguments,
     with_lora,
 )
-from system_one.calibration import Calibration
-from system_one.files.labels import Example, check_examples, read_examples
+from system_one.calibration import Calibration, SeenRows
+from system_one.files.labels import Example, check_examples, mostly_picked, read_examples
 from system_one.files.requests import Rows
-from system_one.fitting.calibrate import calibrate
-from system_one.fitting.metrics import Report
-from system_one.fitting.results import save_with_results
+from system_one.fitting.calibrate import TrainedOnEveryRow, calibrate
+from system_one.fitting.copies import copies
+from system_one.fitting.remembered import with_first_uses, with_questions
+from system_one.fitting.report import Report
+from system_one.fitting.results import data_record, save_with_results, without_file_names
+from system_one.fitting.seen import seen_by, with_rows
 from system_one.modeling_system_one import SystemOneModel
 from system_one.prompting.states import render_state
 from system_one.questions.base import QuestionError
@@ -35,6 +38,7 @@ from system_one.questions.words import to_whole_words
 from system_one.settings import Settings
 from system_one.training.learner import Batch, Learner, lora_targets
 from system_one.training.recipe import Recipe
+from system_one.training.splitting import Split, split
 
 WARMUP = 0.1
 STRAY_LABELS = 0.02  # this share of span labels may cut a word by accident
@@ -53,6 +57,7 @@ class Job:
     resume: bool = False
     overwrite: bool = False
     gradient_checkpointing: bool = False
+    dataset: str | None = None
 
 
 @dataclass(frozen=True)
@@ -86,12 +91,13 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     if not examples:
         raise ValueError(f"{job.rows.name}: no row has a label, so there is nothing to learn from.")
     _require_trainable(model, examples)
+    seen = seen_by(model.calibration, model.provenance)
     _retune(model, examples, job.settings)
     check_examples(model.engine, examples)
-    examples = random.Random(recipe.seed).sample(examples, len(examples))
-    held = int(recipe.held_out * len(examples))
+    by_position = job.resume and unfinished_schema(job.out) == FIRST_RUN_SCHEMA
+    parted = split(examples, recipe, by_position)
 
-    record = {"data": job.rows.name, "data_sha256": job.rows.sha256, "rows": len(examples) - held}
+    record = data_record(job.dataset, job.rows.sha256) | {"rows": len(parted.training)}
     record |= asdict(recipe) | {"learning_rate": recipe.rate, "processes": arguments.world_size}
     start = {"base": model.manifest_sha256, "settings": job.settings, "questions": job.rows.digest}
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
@@ -101,21 +107,37 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     if job.gradient_checkpointing:
         checkpoint_activations(model.backbone)
     adapted = with_lora(model.backbone, recipe.lora_rank, lora_targets(model.backbone)) if recipe.lora_rank else None
-    parts = {"train_dataset": examples[held:], "data_collator": lambda examples: {"batch": Batch(examples)}}
+    parts = {"train_dataset": parted.training, "data_collator": lambda examples: {"batch": Batch(examples)}}
     run_trainer(Learner(model.engine), arguments, checkpoints, progress, **parts)
     if not arguments.should_save:
         return None
 
     if adapted:
         adapted.merge_and_unload()
-    model.eval().provenance = derived_from(None if isinstance(job.model, SystemOneModel) else job.model, model) | {
-        "training": record
-    }
+    origin = derived_from(None if isinstance(job.model, SystemOneModel) else job.model, model)
+    model.eval().provenance = without_file_names(origin) | {"training": record}
     model.provenance.pop("calibration", None)
-    report = calibrate(model, examples[:held], choose_readout=False).after if held else None
-    manifest = save_with_results(model, job.out, report, "Held-out rows")
+    report = _calibrate(model, parted, seen)
+    is_typical = "training" not in seen.unrecorded and not mostly_picked(parted.held_out)
+    title = f"{job.dataset}, held out from training" if job.dataset else "Held-out rows"
+    manifest = save_with_results(model, job.out, report if is_typical else None, title)
     checkpoints.remove()
     return Outcome(manifest.sha256, report)
+
+
+def _calibrate(model: SystemOneModel, parted: Split, earlier: SeenRows) -> Report | None:
+    """Calibrates on the held-out rows, and records all the rows and their questions."""
+    inherited = SeenRows(earlier.trained, unrecorded=[kind for kind in earlier.unrecorded if kind == "training"])
+    model.calibration, report = Calibration(seen=inherited), None
+    if parted.held_out:
+        with suppress(TrainedOnEveryRow):  # by the run that made the model which this one started from
+            report = calibrate(model, parted.held_out, choose_readout=False).after
+    examples = [*parted.held_out, *parted.training]
+    fitted = with_questions(replace(model.calibration, questions=()), examples)
+    fitted = with_first_uses(model.engine, fitted, examples)
+    seen = replace(fitted.seen or inherited, trained=with_rows(inherited.trained, copies(parted.training)))
+    model.calibration = replace(fitted, seen=seen)
+    return report
 
 
 def _in_float32(given: str | SystemOneModel) -> SystemOneModel:

@@ -183,10 +183,14 @@ def test_teaching_outlives_a_restart_and_ends_in_an_audited_artifact(server, vis
     labels = download(page, "Download the labels", tmp_path)
     result = runner(app)("calibrate", artifacts[0], labels, tmp_path / "by-hand", "--json")
     press(page, "Calibrate")
-    for figure, when in zip((page.locator(".reliability").nth(n) for n in (0, 1)), ("before", "after"), strict=True):
-        expect(figure).to_contain_text(
-            f"Accuracy {json.loads(result.stdout)[when]['overall']['accuracy']['value']:.0%}"
-        )
+    before, after = (json.loads(result.stdout)[when]["overall"]["accuracy"]["value"] for when in ("before", "after"))
+    figures = page.locator("#diagrams")
+    expect(figures).to_contain_text(f"15 hardest rows, {15 * before:.0f} were right and {15 * after:.0f} are")
+    others = [text for text in TEAMS if text not in shown[:15]]
+    old, new = (system_one.predict(each, others, {"team": TEAM}) for each in (model, tmp_path / "by-hand"))
+    changed = sum(one["team.answer"] != other["team.answer"] for one, other in zip(old, new, strict=True))
+    expect(figures).to_contain_text(f"Of {len(others)} rows without a label, {changed} get another answer")
+    expect(figures).not_to_contain_text("%")
     press(page, "Save as a new artifact")
     expect(page.locator("dd:visible")).to_have_count(2)
     folder, digest = page.locator("dd:visible").all_text_contents()

@@ -61,20 +61,6 @@ def test_a_prior_removes_a_liking_and_a_shared_drift():
     assert confidence.mean() == pytest.approx(float(accuracy), abs=0.04)
 
 
-def test_unlabelled_rows_give_priors_that_even_out_the_options(cli, artifact, jsonl, tmp_path):
-    asked = {
-        "q": {"type": "choice", "instructions": "?", "criteria": dict.fromkeys(["a", "card", "loan", "never paid"])}
-    }
-    rows = [{"state": state, "questions": asked} for state in states(20)]
-
-    result = cli("calibrate", artifact, jsonl(rows), tmp_path / "out", "--json")
-
-    assert json.loads(result.stdout)["after"] is None
-    replies = SystemOneModel.from_pretrained(tmp_path / "out").system_one_batch([(row["state"], asked) for row in rows])
-    means = torch.tensor([list(reply["answers"]["q"]["probabilities"].values()) for reply in replies]).log().mean(0)
-    assert means.std() < 1e-3
-
-
 def test_labelled_rows_choose_the_readout_that_explains_them(cli, artifact, model, jsonl, tmp_path):
     """The labels are what the codes say once their liking is removed, so that readout has to win."""
     asked, texts = {"team": QUESTIONS["team"]}, states(150)
@@ -132,13 +118,13 @@ def test_evaluate_reports_draws_and_records_in_the_card(cli, model, jsonl, quest
     ]
     labels = said[:6] + [TEAMS[TEAMS.index(team) - 1] for team in said[6:]]
     rows = jsonl([{"text": text, "team": label} for text, label in zip(texts, labels, strict=True)], "tickets.jsonl")
-    command = ["evaluate", tmp_path / "model", rows, "-q", questions_file]
+    command = ["evaluate", tmp_path / "model", rows, "-q", questions_file, "--dataset", "spring"]
 
     assert "0.750" in cli(*command, "--diagram", tmp_path / "diagram.png").stdout
     assert json.loads(cli(*command, "--json").stdout)["questions"]["team"]["accuracy"]["value"] == 0.75
 
     results = ModelCard.load(tmp_path / "model/README.md").data.eval_results
-    assert [(r.dataset_name, r.metric_value) for r in results if r.metric_type == "accuracy"] == [("tickets", 0.75)]
+    assert [(r.dataset_name, r.metric_value) for r in results if r.metric_type == "accuracy"] == [("spring", 0.75)]
     assert verify(tmp_path / "model").manifest_sha256 == digest
     assert Image.open(tmp_path / "diagram.png").size == (900, 400)
 

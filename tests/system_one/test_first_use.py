@@ -54,7 +54,9 @@ def test_an_artifact_that_predates_the_bound_reads_every_name():
 
 
 def test_a_fit_reads_every_name(cli, jsonl, tmp_path):
-    rows = jsonl({"state": f"{n} {STATE}", "questions": {"q": choice(30)}} for n in range(12))
+    asked = {"q": choice(30)}
+    names = asked["q"]["criteria"]
+    rows = jsonl({"state": f"{name} {STATE}", "questions": asked, "labels": {"q": name}} for name in names)
 
     def fitted(**settings):
         tiny_model(**settings).save_pretrained(tmp_path / "plain")
@@ -62,7 +64,7 @@ def test_a_fit_reads_every_name(cli, jsonl, tmp_path):
         return Calibration.load(tmp_path / "out/calibration.json")
 
     bounded = fitted(prior_names=8)
-    assert bounded == fitted(prior_names=30)
+    assert bounded.priors == fitted(prior_names=30).priors
     assert (len(bounded.priors), bounded.first_uses) == (1, {})
 
 

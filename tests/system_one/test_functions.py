@@ -134,7 +134,12 @@ def test_promises_reach_the_frame(model, frame):
 
 
 def test_training_on_a_frame_leaves_the_given_model_alone(model, tmp_path):
-    rows = pandas.DataFrame({"body": ["Ana paid", "never arrived"] * 5, "team": ["card", "billing"] * 5})
+    rows = pandas.DataFrame(
+        {
+            "body": [f"{text} {n}" for n in range(5) for text in ("Ana paid", "never arrived")],
+            "team": ["card", "billing"] * 5,
+        }
+    )
     before = {name: weight.clone() for name, weight in model.state_dict().items()}
     recipe = {"epochs": 10, "batch_size": 2, "learning_rate": 0.01, "lora_rank": 0, "held_out": 0.2}
 

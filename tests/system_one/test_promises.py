@@ -13,7 +13,7 @@ from system_one.fitting.bounds import error_threshold, fewest_for_error, set_thr
 from tests.system_one.tiny import EVERY_TYPE
 from tests.system_one.tiny_encoders import embedding_model
 
-TEAM = {"q": {"type": "choice", "criteria": {"card": None, "loan": None, "billing": None}}}
+TEAM = {"q": {"type": "choice", "criteria": {"card": None, "loan": None}}}
 
 
 def upper_bound(mistakes, count):
@@ -57,7 +57,10 @@ def run(cli, jsonl, tmp_path):
     def calibrated(count, *options, source="model"):
         states = [("card card", "card"), ("loan loan", "loan"), ("when", "card")] * 2
         states[-1] = ("when", "loan")
-        rows = [{"state": s, "questions": TEAM, "labels": {"q": label}} for s, label in (states * count)[:count]]
+        rows = [  # the tokenizer knows none of these characters, so they tell the rows apart and say nothing
+            {"state": f"{state} {chr(0x4E00 + n)}", "questions": TEAM, "labels": {"q": label}}
+            for n, (state, label) in enumerate((states * count)[:count])
+        ]
         return cli("calibrate", tmp_path / source, jsonl(rows), tmp_path / "out", "--overwrite", *options)
 
     return calibrated
@@ -75,10 +78,10 @@ def test_a_promise_is_stored_and_kept_in_replies(run, tmp_path, monkeypatch):
 
     model = SystemOneModel.from_pretrained(tmp_path / "out")
     asked = TEAM | {"other": EVERY_TYPE["mood"]}
-    sure, unsure = (model.system_one(state, asked)["answers"] for state in ("card card", "when"))
+    sure, unsure = (model.system_one(state, asked)["answers"] for state in ("card card 一", "when 一"))
     assert (sure["q"]["abstained"], sure["q"]["prediction_set"]) == (False, ["card"])
     assert (unsure["q"]["abstained"], sorted(unsure["q"]["prediction_set"])) == (True, ["card", "loan"])
-    assert unsure["other"]["abstained"] is False
+    assert unsure["other"]["abstained"] is True
 
     assert "promises do not hold" in run(30, source="out").stderr
     assert not SystemOneModel.from_pretrained(tmp_path / "out").calibration.promises

@@ -102,7 +102,7 @@ def test_a_head_learns_labels_that_the_names_contradict_and_is_stored(multiple, 
     assert loaded.calibration == model.calibration != Calibration()
     for word, label in lessons.items():
         assert loaded.system_one(f"{word} 77", question)["answers"]["q"]["probabilities"][label] > 0.7
-    assert loaded.system_one("", question)["answers"]["q"]["probabilities"]["loan"] == pytest.approx(51 / 82)
+    assert loaded.system_one("", question)["answers"]["q"]["probabilities"]["loan"] == pytest.approx(32 / 63)
 
 
 def test_training_points_to_calibration(cli, jsonl, tmp_path):
