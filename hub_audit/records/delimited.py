@@ -135,6 +135,8 @@ class _RowReader:
         del self.taken[1:]
 
     def _row(self, number: int, first: str) -> GridRow:
+        if self.width > 1 and first.strip() == "```":  # the end of a table that was pasted from a chat
+            return GridRow(number, [])
         skip_spaces = self.is_spaced or self._has_space_before_quote(first)
         lines = chain([first], self._take())
         try:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hub_audit.records.cells import is_blank, typed_cell
+from hub_audit.records.cells import ErrorCell, is_blank, typed_cell
 from hub_audit.records.header import is_unnamed
 from hub_audit.records.source import Record, column_name
 from system_one.intake.files import beside
@@ -133,7 +133,9 @@ class Rows(ABC):
         try:
             own, labels = (self._by_question(fields.get(key)) for key in ("questions", "labels"))
             keys = self._state_keys(fields)
-            named = {name: fields[key] for name, key in self._label_keys().items() if key in fields and key not in keys}
+            # As a label, a workbook's #N/A must not pass for a blank cell, which may mean that a value is absent.
+            shown = fields | {column_name(key): str(cell) for key, cell in cells.items() if type(cell) is ErrorCell}
+            named = {name: shown[key] for name, key in self._label_keys().items() if key in fields and key not in keys}
             media = self._media(fields["media"]) if self._has_media(fields) else []
             state = self._state(values, fields, keys, bool(media))
         except ValueError as error:

@@ -15,6 +15,7 @@ SAVED_AS = {
     "tabs": 'id\ttext\trefund\n1\tHello, Zoë\tyes\n2\t"two\nlines"\tno\n',
     "blank rows": "\n" + CLEAN.replace("yes\n", "yes\n\n,,\n") + "\n",
     "a title": "Tickets, as exported\nDecember,,\n\n" + CLEAN,
+    "a code fence": f"```csv\n{CLEAN}```\n",
     "a separator line": "sep=,\n" + CLEAN,
     "letter case": CLEAN.replace("id,text,refund", "ID, Text ,REFUND").replace("yes", "TRUE").replace("no", "No"),
     "other columns": 'refund,,note,text,id,\nyes,,x,"Hello, Zoë",1,\nno,,y,"two\nlines",2,\n',

@@ -153,6 +153,12 @@ def test_a_stray_cell_costs_no_memory_and_makes_no_rows(tmp_path, place, sheet):
     assert (found, peak < 20e6) == ([{"text": "Late"}], True)
 
 
+def test_a_workbooks_error_is_no_state_and_no_blank_label(tmp_path):
+    path = save(tmp_path / "a.xlsx", [["text", "paid"], ["#REF!", 1], ["It cost $5", "#DIV/0!"]])
+    broken, labelled = RowFile(path, {"paid": {"type": "number", "instructions": "How much?"}})
+    assert ("is empty" in broken.problem, labelled.labels) == (True, {"paid": "#DIV/0!"})
+
+
 def test_rows_past_a_sheets_stated_size_are_read(tmp_path):
     with (
         zipfile.ZipFile(save(tmp_path / "a.xlsx", CHANNELS)) as whole,
