@@ -1,7 +1,6 @@
 """A file of rows, and the choice of its text column."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -48,16 +47,18 @@ class Upload:
             except ValueError as error:
                 raise ValueError(re.sub("with (--encoding|sheet=)", "below", str(error))) from None
 
-    def _list_sheets(self, values: Updates) -> Iterator[Updates]:
-        """What was chosen for the last file goes first, since the new one may be refused."""
-        yield {self.column: gr.update(choices=[], value=None), self.sheet: gr.update(value=None, visible=False)}
+    def _list_sheets(self, values: Updates) -> Updates:
+        """What was chosen for the last file goes, even if the new one is refused."""
+        updates = {self.column: gr.update(choices=[], value=None), self.sheet: gr.update(value=None, visible=False)}
         if not values[self.file]:
-            return
-        with beside(self.message):
-            sheets = system_one.sheet_names(self._path(values))
-        if len(sheets) > 1:
-            yield {self.sheet: gr.update(choices=sheets, value=None, visible=True)}
-        yield self._list_columns(values | {self.sheet: None})
+            return updates
+        try:
+            with beside(self.message):
+                sheets = system_one.sheet_names(self._path(values))
+            updates[self.sheet] = gr.update(choices=sheets, value=None, visible=len(sheets) > 1)
+            return updates | self._list_columns(values | {self.sheet: None})
+        except Unfit as unfit:
+            return updates | unfit.updates
 
     def _list_columns(self, values: Updates) -> Updates:
         if not values[self.file]:

@@ -1,6 +1,7 @@
 """`system_one.extract`."""
 
 import json
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, overload
@@ -119,6 +120,8 @@ def extract(
     reply = model.system_one(
         state, questions, media, abstain_below=abstain_below, windows=windows, calibrated=calibrated
     )
+    for warning in reply.get("warnings", []):
+        warnings.warn(warning, stacklevel=2)
     answers: Any = reply["answers"]
     evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}
     values = {name: _sure_value(each) for name, each in evidence.items()}

@@ -43,7 +43,7 @@ class TableRows:
 
 
 class AnswerLines:
-    """Only the answers, between tabs. Those of a row that has none, or that abstains, are empty."""
+    """Only the answers, between tabs. No column could hold a warning or an abstention, so such answers are left out."""
 
     header = b""
 
@@ -60,6 +60,6 @@ Form = JsonLines | TableRows | AnswerLines
 
 
 def _bare_answer(cells: dict[str, Any], name: str) -> Any:
-    if cells.get(f"{name}.abstained") is True:  # no column beside it could say so
+    if cells["error"] or cells.get(f"{name}.abstained") is True:
         return None
     return cells.get(f"{name}.score", cells[f"{name}.answer"])

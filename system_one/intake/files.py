@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from system_one.intake.schemas import is_schema, schema_questions
 MAX_FILE_BYTES = 16 << 20
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _HASH_IN_TEXT = re.compile(r" #[^\s#]")
+_THOUSANDS = re.compile(r"\d{3}\b")
+_TWO_NUMBERS = re.compile(r"[-\d.]+,[1-9][\d.]+")
 _COMMENT = re.compile(r" #[^\n\0]*[^\s\0]")
 
 
@@ -26,6 +29,7 @@ class _Loader(yaml.SafeLoader):
         self.flatten_mapping(node)
         for key, value in node.value:
             _refuse_cut_text(key, value)
+            _refuse_cut_numbers(value)
             listed = value.value if key.value == "criteria" and isinstance(value, yaml.SequenceNode) else []
             for name in (key, *listed):
                 if isinstance(name, yaml.ScalarNode):
@@ -47,6 +51,18 @@ def _refuse_cut_text(key: yaml.Node, value: yaml.Node) -> None:
                 f"line {end.line + 1} would end at {node.value!r}, since ' #' starts a comment. "
                 "Put the text in quotes. If it is a comment, put it on a line of its own."
             )
+
+
+def _refuse_cut_numbers(value: yaml.Node) -> None:
+    """YAML would find four options in `[under $1,000, $1,000 or more]`."""
+    items = value.value if isinstance(value, yaml.SequenceNode) else []
+    for first, second in pairwise(items):
+        are_plain = all(isinstance(item, yaml.ScalarNode) and item.style is None for item in (first, second))
+        if not are_plain or second.start_mark.index != first.end_mark.index + 1:
+            continue
+        text = f"{first.value},{second.value}"
+        if first.value[-1:].isdigit() and _THOUSANDS.match(second.value) and not _TWO_NUMBERS.fullmatch(text):
+            raise ValueError(f"line {first.end_mark.line + 1} would part {text!r} at its comma. Put it in quotes.")
 
 
 for _kind, _pattern in {

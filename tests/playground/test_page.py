@@ -22,6 +22,7 @@ from tests.playground.driving import MARKUP, choose, download, field, label, pre
 from tests.stranger import CHECKOUT
 from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.server.conftest import serve  # noqa: F401
+from tests.system_one.test_headers import CHANNELS, workbook
 
 INBOX = CHECKOUT / "examples/inbox.csv"
 TEAMS = dict(pandas.read_csv(INBOX, skiprows=1)[["body", "team"]].values)
@@ -119,6 +120,24 @@ def test_a_table_comes_back_in_its_own_format_with_formulas_as_text(server, visi
     expected = system_one.predict(model, list(frame["<i>note"]), {"team": TEAM})
     assert list(frame["team.probability"]) == pytest.approx([row["team.probability"] for row in expected], abs=1e-4)
     assert suffix != ".xlsx" or openpyxl.load_workbook(file).active["B3"].data_type == "s"
+
+
+def test_the_header_and_the_sheet_are_those_that_the_table_has(server, visit, tmp_path):
+    titled = [["Tickets", "March"], *CHANNELS]
+    page = visit(server, "Table")
+    upload(page, workbook(tmp_path / "a.xlsx", ["Old"], Summary=[["n"], [4]], Old=[["text"], ["a"]], Tickets=titled))
+    expect(problem(page)).to_contain_text("'Summary' and 'Tickets' all hold rows. Pick one below.")
+    expect(field(page, "Sheet")).to_be_visible(timeout=20_000)
+    choose(page, "Sheet", "Tickets")
+    expect(field(page, "Text column")).to_have_value("message")
+    press(page, "Answer every row")
+    expect(page.get_by_text("Answered 4 of 4 rows.")).to_be_visible()
+    assert list(pandas.read_excel(download(page, "Download the answers", tmp_path), engine="openpyxl")["id"]) == [
+        1,
+        2,
+        3,
+        4,
+    ]
 
 
 @pytest.mark.parametrize(

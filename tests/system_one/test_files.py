@@ -146,6 +146,8 @@ def test_yaml_keeps_names_as_they_were_typed(saved):
         ("q.json", '{"a": {}, "a": {}}', "'a' is given twice"),
         ("q.json", '{"a": {},}', "line 1 column"),
         ("q.yaml", "a:\n\ttype: noul", "line 2"),
+        ("q.yaml", "a: [under $1,000, over $2,500]", "would part 'under \\$1,000' at its comma"),
+        ("q.yaml", "a: {type: number, range: [1,000]}", "would part '1,000'"),
         ("q.yaml", "- type: noul", "must map each question's name"),
         ("q.yaml", "a: é".encode("latin-1"), "not UTF-8"),
     ],
@@ -166,6 +168,10 @@ def test_a_bad_questions_file_names_the_cause(saved, name, content, message):
 def test_text_that_yaml_would_cut_at_a_hash_is_refused(saved, field):
     with pytest.raises(ValueError, match=r"line [34] would end at '(Is order|room)'.* quotes"):
         read_questions(saved("q.yaml", f"a:\n  type: choice\n  {field}\n"))
+
+
+def test_numbers_in_a_list_need_no_spaces(saved):
+    assert read_questions(saved("q.yaml", "a: {type: number, range: [0,100]}"))["a"]["range"] == [0, 100]
 
 
 def test_comments_and_quoted_hashes_are_read(saved):
