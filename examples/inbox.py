@@ -22,7 +22,7 @@ seen = tickets.sample(frac=0.7, random_state=0)
 unseen = tickets.drop(seen.index)
 
 system_one.wrap("google/flan-t5-large", "support", overwrite=True)
-calibrated = system_one.calibrate("support", seen, Ticket, out="calibrated", overwrite=True)
-print(system_one.evaluate(calibrated.model, unseen, Ticket))
-print(system_one.predict(calibrated.model, unseen, Ticket))
+calibrated = system_one.calibrate("support", seen, Ticket, text_column="body", out="calibrated", overwrite=True)
+print(system_one.evaluate(calibrated.model, unseen, Ticket, text_column="body"))
+print(system_one.predict(calibrated.model, unseen, Ticket, text_column="body"))
 print(hub_audit.publish("calibrated", sys.argv[1]).url)  # after `hf auth login`; a new repo is private

@@ -159,6 +159,14 @@ def test_a_workbooks_error_is_no_state_and_no_blank_label(tmp_path):
     assert ("is empty" in broken.problem, labelled.labels) == (True, {"paid": "#DIV/0!"})
 
 
+@pytest.mark.parametrize("name", ["a.xlsx", "a.xls"])  # calamine reads the second, by its content
+def test_both_workbook_readers_place_the_rows_alike(tmp_path, name):
+    rows = [[], [None, "id", "text"], [None, 7, "Late"], [], [None, 9, "Lost"]]
+    path = workbook(tmp_path / name, ["Old"], Old=[["text"], ["Stale"]], Empty=[], Rows=rows)
+    found = [(row.line, row.id, row.state) for row in RowFile(path, keep_blank=True)]
+    assert found == [(3, 7, "Late"), (4, None, None), (5, 9, "Lost")]
+
+
 def test_rows_past_a_sheets_stated_size_are_read(tmp_path):
     with (
         zipfile.ZipFile(save(tmp_path / "a.xlsx", CHANNELS)) as whole,

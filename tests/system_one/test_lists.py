@@ -161,7 +161,7 @@ def test_a_sheet_and_the_terminal_show_the_values(artifact, cli, labelled, tmp_p
     rows, questions = labelled
     assert cli("batch", artifact, rows, tmp_path / "out.csv", "-q", questions).exit_code == 0
     written = list(csv.DictReader((tmp_path / "out.csv").open()))
-    assert [row["paid.answer"] for row in written[:4]] == ["5; 7", "", "5", "7"]
+    assert [row["paid.answer"] for row in written[:4]] == ["[5.0, 7.0]", "[]", "[5.0]", "[7.0]"]
     assert all(float(row["paid.probability"]) > 0.99 for row in written)
     assert re.search(r'"\$5" = 5 .*\n.*"\$7" = 7 .*\n.*no more', cli("ask", artifact, SHORT, "--numbers", "?").stdout)
 

@@ -12,7 +12,7 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
-from system_one import predict, read_table, write_table
+from system_one import extract, predict, read_table, write_table
 from tests.end_to_end.test_unfinished_runs import file_size_limit
 from tests.system_one.test_batch import as_first_version, interrupt, on_third_chunk  # noqa: F401
 from tests.system_one.test_headers import CHANNELS, FAR_VALUES, save, workbook
@@ -178,6 +178,24 @@ def test_lines_give_no_answer_where_the_model_abstains(batch, tmp_path):
     (tmp_path / "in.txt").write_text("Late\nLost\n")
     batch("in.txt", "out.txt", "--write-as", "lines", "--abstain-below", 0.999)
     assert (tmp_path / "out.txt").read_text() == "\n\n"
+
+
+def test_a_replys_warning_is_never_dropped(batch, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(type(model.engine.reader), "warnings", lambda *arguments: ["The list is cut."])
+    (tmp_path / "in.txt").write_text("Late\n")
+    batch("in.txt", "out.txt", "--write-as", "lines")
+    assert (tmp_path / "out.txt").read_text() == "\n"
+    assert predict(model, ["Late"], TEAM)[0]["error"] == "Warning: The list is cut."
+    with pytest.warns(UserWarning, match="The list is cut"):
+        extract(model, "Late", TEAM)
+
+
+def test_lines_that_an_earlier_release_misaligned_are_not_resumed(batch, tmp_path, on_third_chunk):  # noqa: F811
+    (tmp_path / "in.txt").write_text("a\n\nb\nc\nd\ne\n")
+    on_third_chunk(interrupt)
+    batch("in.txt", "out.txt", "--write-as", "lines")
+    as_first_version(tmp_path / "out.txt")
+    assert "does not match its rows" in batch("in.txt", "out.txt", "--write-as", "lines").stderr
 
 
 @pytest.mark.parametrize("suffix", [".parquet", ".csv", ".xlsx"])
