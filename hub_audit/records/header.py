@@ -65,8 +65,10 @@ def is_unnamed(column: str) -> bool:
 
 def named_header(rows: Sequence[GridRow], source: Source) -> int | None:
     """The index of the first of `rows`, which are not blank, that names the wanted columns."""
-    matches = (index for index, row in enumerate(rows[:HEADER_LINES]) if source.is_header(row.texts.values()))
-    return next(matches, None)
+    for index, row in enumerate(rows[:HEADER_LINES]):
+        if source.is_header(row.texts.values()) and not _stands_above_wider_table(rows, index):
+            return index
+    return None
 
 
 def could_be_data(rows: Sequence[GridRow], index: int, source: Source) -> bool:
@@ -109,9 +111,19 @@ def missing_header(rows: Sequence[GridRow], source: Source) -> str:
     return message
 
 
+def _stands_above_wider_table(rows: Sequence[GridRow], index: int) -> bool:
+    """As the title "Channel:, Text" does."""
+    wider = _wider_rows(rows, index)
+    return 2 * len(wider) > len(rows) - index - 1 and rows[wider[0]].looks_like_names and _heads_figures(rows, wider[0])
+
+
+def _wider_rows(rows: Sequence[GridRow], index: int) -> list[int]:
+    return [number for number in range(index + 1, len(rows)) if not rows[index].could_head(rows[number])]
+
+
 def _is_title(rows: Sequence[GridRow], index: int) -> bool:
     row, below = rows[index], rows[index + 1 :]
-    wider = [number for number in range(index + 1, len(rows)) if not row.could_head(rows[number])]
+    wider = _wider_rows(rows, index)
     if 2 * len(wider) > len(below):
         if len(row.texts) == 1 or rows[wider[0]].looks_like_names or _heads_figures(rows, wider[0]):
             return True

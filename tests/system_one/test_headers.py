@@ -25,6 +25,7 @@ WITH_A_ROW_LIKE_A_HEADER = {
     "first row, without ids": [["channel", "message"], ["Text", "Late"], ["Email", "Very late parcel"]],
     "after a blank row": [["channel", "message"], ["Email", "Late"], [], ["Text", "Lost"], ["Phone", "Broken"]],
     "under a title": [["Tickets"], [], *CHANNELS],
+    "in a title": [["Channel:", "Text"], *CHANNELS],
     "under an index": [[None, "channel", "message"], [0, "Text", "Late"], [1, "Email", "Lost"]],
     "a state": [["name", "level", "message"], ["Ana", "City", "Late"], ["Bo", "State", "Lost"]],
     "inside a cell": [["id", "message"], [1, "Late"], [2, "Call; text; write"], [3, "Dear shop,\ntext\nme"]],
@@ -62,7 +63,7 @@ def states(path, **options):
 def test_a_row_of_data_is_never_the_header(tmp_path, form, suffix):
     rows = WITH_A_ROW_LIKE_A_HEADER[form]
     path = save(tmp_path / f"rows{suffix}", rows)
-    messages = [row[-1] for row in rows if row and row[-1] not in ("message", "Tickets")]
+    messages = [row[-1] for row in rows if row and row[-1] not in ("message", "Tickets") and row[0] != "Channel:"]
 
     with pytest.raises(ValueError, match=r"has the columns .*'message'.*--state-column"):
         states(path)

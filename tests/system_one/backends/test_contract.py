@@ -159,7 +159,7 @@ def test_the_commands_work_alike(kind, saved, asked, expected, cli, jsonl, tmp_p
     assert after["nll"]["value"] < before["nll"]["value"]
 
     assert cli("batch", saved, rows, tmp_path / "out.csv", "-q", questions, "--abstain-below", 1).exit_code == 0
-    assert {row["team.abstained"] for row in csv.DictReader((tmp_path / "out.csv").open())} == {"yes"}
+    assert {row["team.abstained"] for row in csv.DictReader((tmp_path / "out.csv").open())} == {"True"}
     (questions).write_text(json.dumps({"who": EVERY_TYPE["who"]}))
     result = cli("batch", saved, rows, tmp_path / "spans.jsonl", "-q", questions)
     assert (result.exit_code, "'who'" in result.stderr) == ((2, True) if kind == "embedding" else (0, False))
