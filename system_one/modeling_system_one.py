@@ -28,6 +28,7 @@ from system_one.questions.kinds import INTAKE
 from system_one.readouts.routes import reads_as_stock
 from system_one.settings import Settings
 from system_one.stored_questions import default_questions
+from system_one.weight_samples import sample_weights, weights_differ
 
 if TYPE_CHECKING:
     from system_one.replies import Reply
@@ -45,7 +46,6 @@ class SystemOneModel(AuditedModel):
 
     Attributes:
         backbone: The wrapped transformers model.
-        calibration: What turns its readings into probabilities.
         manifest_sha256: The digest of the artifact that it was loaded from or saved to.
     """
 
@@ -93,8 +93,20 @@ class SystemOneModel(AuditedModel):
         return model.eval()
 
     @property
+    def calibration(self) -> Calibration:
+        """What turns its readings into probabilities. It is dropped, with a warning, once the weights are trained."""
+        return self._calibration
+
+    @calibration.setter
+    def calibration(self, calibration: Calibration) -> None:
+        self._calibration = calibration
+        self._calibrated_weights = {} if calibration == Calibration() else sample_weights(self.backbone)
+
+    @property
     def engine(self) -> SystemOne:
         """Kept between calls until something that it was made from changes. It watches the weights itself."""
+        if self._engine is None:  # as it is after `train`
+            self._drop_calibration_of_other_weights()
         parts = (
             self.backbone,
             self.tokenizer,
@@ -199,6 +211,7 @@ class SystemOneModel(AuditedModel):
 
     def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
         require_storable(self)
+        self._drop_calibration_of_other_weights()
         if getattr(self, "is_quantized", False):
             self._keys_to_ignore_on_save = {*(self._keys_to_ignore_on_save or ()), *tied_copies(self)}
             options = options | {"save_original_format": False}  # torchao's record of the tensors is not renamed
@@ -216,12 +229,17 @@ class SystemOneModel(AuditedModel):
     def _drop_fitted(self) -> None:
         if self.calibration != Calibration(seen=self.calibration.seen):
             warnings.warn(
-                "The weights have changed since the calibration was fitted, so the model is saved without it and "
+                "The weights have changed since the calibration was fitted, so the model goes on without it and "
                 "without its promises. Calibrate it again.",
                 stacklevel=5,
             )
         seen = self.calibration.seen
         self.calibration = Calibration(seen=seen if seen and seen.trained else None)  # weights keep what they learnt
+        self.provenance = {key: value for key, value in self.provenance.items() if key != "calibration"}
+
+    def _drop_calibration_of_other_weights(self) -> None:
+        if self._calibrated_weights and weights_differ(self._calibrated_weights, self.backbone):
+            self._drop_fitted()
 
     def _load_companions(self, folder: Path) -> None:
         if (folder / CALIBRATION_FILE).exists():

@@ -112,7 +112,7 @@ def _train(job: Job, arguments: Any, progress: Progress | None, tell: Tell) -> O
         record["validation_fraction"] = 0.0
     if job.data_name:
         record["data"] = job.data_name
-    model.provenance |= {"training": record}
+    model._record_training(record)
     model.weights_variant = "ema" if recipe.ema_decay else "online"
     manifest = save_trained(model, job.out, bound)
     checkpoints.remove()

@@ -13,6 +13,7 @@ from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.hub.card_lines import FILES_END, FILES_SECTION, FILES_START, as_generated
 
 REPO_PLACEHOLDER = "your-name/your-model"
+CALIBRATION = "calibration.json"
 FILE_ROW = re.compile(r"^\| `(.+)` +\|[ \d,]+\| `([0-9a-f]{64})` \|", re.MULTILINE)
 SAME_MODEL_AS = "same_model_as"
 """In a provenance, the `model_digest` of each earlier save that held the same model in other bytes."""
@@ -20,7 +21,7 @@ SAME_MODEL_AS = "same_model_as"
 
 def model_digest(sha256s: Mapping[str, str]) -> str:
     """One digest of the files that figures are measured on: the weights and the calibration."""
-    fitted = sorted(sha256 for name, sha256 in sha256s.items() if is_weights(name) or name == "calibration.json")
+    fitted = sorted(sha256 for name, sha256 in sha256s.items() if is_weights(name) or name == CALIBRATION)
     return hashlib.sha256(" ".join(fitted).encode()).hexdigest()
 
 

@@ -7,7 +7,6 @@ from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.artifact.running import IS_BUNDLED
 from hub_audit.hub.card_lines import (
     FILES_SECTION,
-    GENERATED,
     PUBLISHED,
     card_lines,
     generated_lines,
@@ -53,7 +52,7 @@ def card_to_publish(
     manifest = read_manifest(folder)
     if own is not None:
         card = _brought_up_to_date(_decoded(own), None, folder)
-        if read_ledger(card, GENERATED) is not None:
+        if generated_lines(card):
             card = _with_edits_from_the_hub(card, manifest, _decoded(in_repo or b""), previous)
     elif in_repo is not None:
         card = _brought_up_to_date(_decoded(in_repo), previous, folder)
@@ -71,6 +70,11 @@ def card_to_publish(
         raise ValueError(f"{CARD} is not UTF-8 text, which the Hub needs. Save it as UTF-8.") from None
 
 
+def card_of_replaced_model(card: bytes) -> bytes:
+    """What can stay of a card whose weights, which no manifest lists, are being replaced."""
+    return _without_figures(_decoded(card)).encode("utf-8", "surrogateescape")
+
+
 def _new_card(folder: Path) -> str:
     if IS_BUNDLED:
         return plain_card(folder)
@@ -86,8 +90,11 @@ def _brought_up_to_date(card: str, previous: Manifest | None, folder: Path) -> s
         return FILES_SECTION.sub(lambda _: files_section(manifest), card, count=1)
     if generated_lines(card):
         return _in_place_of(_new_card(folder), manifest, card, previous)
-    card = with_metadata(card, {key: entry for key, entry in read_metadata(card).items() if key != FIGURES})
-    return FILES_SECTION.sub(lambda _: files_section(manifest), card, count=1)
+    return FILES_SECTION.sub(lambda _: files_section(manifest), _without_figures(card), count=1)
+
+
+def _without_figures(card: str) -> str:
+    return with_metadata(card, {key: entry for key, entry in read_metadata(card).items() if key != FIGURES})
 
 
 def _describes(card: str, previous: Manifest | None, manifest: Manifest) -> bool:
@@ -127,13 +134,13 @@ def _with_edits_from_the_hub(card: str, manifest: Manifest, in_repo: str, previo
     from_folder = {*(lines - generated), *map(short_hash, metadata)}
     published = read_ledger(in_repo, PUBLISHED)
     # Without that ledger, a note in the repo may be an earlier wording of one in the folder.
-    if previous and (published is not None or lines <= generated):
+    if previous is None or published is not None or lines <= generated:
         left_behind = {*(published or ()), *generated_lines(in_repo)}
         theirs = {key: entry for key, entry in read_metadata(in_repo).items() if short_hash(key) not in left_behind}
         if not _describes(in_repo, previous, manifest):
             for key in (FIGURES, BASE_MODEL):
                 theirs.pop(key, None)
-        if "license" in metadata or _value(theirs, "license") == previous.provenance.get("license"):
+        if "license" in metadata or (previous and _value(theirs, "license") == previous.provenance.get("license")):
             theirs = {key: entry for key, entry in theirs.items() if key not in LICENCE}
         card = with_notes(with_metadata(card, metadata | theirs | metadata), in_repo, left_behind)
     return with_ledger(card, PUBLISHED, from_folder)

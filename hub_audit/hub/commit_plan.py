@@ -9,10 +9,10 @@ from pathlib import Path
 
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, with_git_rules
-from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.artifact.sources import HubSource
 from hub_audit.artifact.verification import files_to_list, open_manifest
-from hub_audit.hub.card_updates import card_to_publish
+from hub_audit.hub.card_updates import card_of_replaced_model, card_to_publish
 
 LICENCE_FILES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
 PICTURE_LINK = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+\.(?:png|jpe?g|gif|svg|webp))""", re.IGNORECASE)
@@ -75,7 +75,10 @@ def _deletions(head: HubSource, manifest: Manifest, uploads: set[str], overwrite
 def _card(folder: Path, head: HubSource | None, repo_id: str) -> bytes:
     own = (folder / CARD).read_bytes() if (folder / CARD).is_file() else None
     previous = previous_manifest(head) if head else None
-    return card_to_publish(folder, own, _remote_file(head, CARD), previous, repo_id)
+    in_repo = _remote_file(head, CARD)
+    if head and in_repo and previous is None and files_to_list(head, read_manifest(folder)):
+        in_repo = card_of_replaced_model(in_repo) if own is None else None
+    return card_to_publish(folder, own, in_repo, previous, repo_id)
 
 
 def _remote_file(head: HubSource | None, name: str) -> bytes | None:

@@ -38,6 +38,8 @@ from hub_audit.artifact.sources import Source
 from hub_audit.artifact.verification import LFS_POINTER, NOT_PULLED, files_to_list, unchanged, v1_faults
 from hub_audit.artifact.writers import sole_writer
 from hub_audit.hub.bases import base_of
+from hub_audit.hub.card_text import CALIBRATION, SAME_MODEL_AS
+from hub_audit.hub.card_updates import card_to_save
 from hub_audit.hub.pins import coverage_notes
 from hub_audit.hub.provenance import card_facts
 
@@ -116,6 +118,10 @@ def seal(
             manifest = _write(path, files, _description(path, files, base, previous, _choices(found, included)))
             if previous is None or manifest.sha256 != previous.sha256:
                 (path / SIGNATURE).unlink(missing_ok=True)
+            if not manifest.is_sealed and (path / CARD).is_file():
+                draft = path / f".{CARD}.partial"
+                draft.write_bytes(card_to_save(path, None, (path / CARD).read_bytes(), previous))
+                draft.replace(path / CARD)
     return Seal(manifest, manifest is not previous, _left_out(path, names), _notes(path, manifest))
 
 
@@ -202,10 +208,24 @@ def _description(
     if previous and not previous.is_sealed:
         if scripts := {name for name in files.keys() - previous.files if role(name) is Role.SCRIPT}:
             raise ArtifactError(Fault(name, "it is not the model's code; move it elsewhere") for name in scripts)
-        return description | {key: getattr(previous, key) for key in ("family", "weights_variant", "provenance")}
+        return description | {"family": previous.family} | _records_still_true(previous, files)
     library = next((library for sign, library in LIBRARY_SIGNS.items() if sign in files), "safetensors")
     provenance = card_facts(Source(folder)) | base_of(folder, files, base, previous) | choices
     return description | {"family": library, "provenance": provenance}
+
+
+def _records_still_true(previous: Manifest, files: dict[str, FileRecord]) -> dict[str, Any]:
+    """Of an artifact of ours that was edited by hand. Weights in other bytes are taken for other weights."""
+    changed = {name for name in files.keys() | previous.files if files.get(name) != previous.files.get(name)}
+    provenance, variant, stale = previous.provenance, previous.weights_variant, set[str]()
+    if CALIBRATION in changed:
+        stale = {"calibration", SAME_MODEL_AS}
+    if any(map(is_weights, changed)):
+        if CALIBRATION in files.keys() - changed:
+            raise ArtifactError([Fault(CALIBRATION, "it was fitted to other weights; move it elsewhere")])
+        stale, variant = {"training", "calibration", SAME_MODEL_AS}, None
+        provenance = provenance | {"base_manifest_sha256": previous.sha256, "weights_changed": True}
+    return {"weights_variant": variant, "provenance": {key: provenance[key] for key in provenance if key not in stale}}
 
 
 def _write(folder: Path, files: dict[str, FileRecord], description: dict[str, Any]) -> Manifest:

@@ -18,7 +18,6 @@ from hub_audit.artifact.tensors import DTYPES
 from hub_audit.hub.card_text import SAME_MODEL_AS, model_digests
 
 WeightsChange = Literal["same", "rounded", "changed"]
-RECIPES = ("training", "calibration")
 FLOAT_TYPES = {DTYPES[name].code: getattr(torch, name) for name in ("float16", "bfloat16", "float32", "float64")}
 
 
@@ -112,7 +111,11 @@ class Baseline:
 
     def still_true(self, provenance: dict[str, Any], weights: WeightsChange, refitted: bool) -> dict[str, Any]:
         """`provenance` without the recipes that came with what has changed. One that was recorded since stays."""
-        inherited = {key for key in RECIPES if provenance.get(key) is self.provenance.get(key)}
+        inherited = set()
+        if provenance.get("training", {}).items() <= self.provenance.get("training", {}).items():
+            inherited.add("training")
+        if provenance.get("calibration") is self.provenance.get("calibration"):  # a new fit may have an equal record
+            inherited.add("calibration")
         stale = set() if weights == "same" and not refitted else {SAME_MODEL_AS}
         if refitted:
             stale |= inherited & {"calibration"}

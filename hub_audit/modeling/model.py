@@ -7,6 +7,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, overload
 
@@ -125,7 +126,7 @@ class AuditedModel(PreTrainedModel):
             with staged(target) as folder, write_errors_as_os_errors():
                 manifest = self._write_artifact(folder, weights_file, kwargs)
         except BaseException:
-            vars(self).update(attributes)  # the records that it had dropped
+            self.__dict__.update(attributes)  # the records that it had dropped
             raise
         self.provenance, self.manifest_sha256 = manifest.provenance, manifest.sha256
         self._baseline = Baseline.of(self, target, manifest, self._baseline.lineage if self._baseline else {})
@@ -144,6 +145,12 @@ class AuditedModel(PreTrainedModel):
         own, base = type(self), type(self).__bases__[0]
         is_stand_in = (own.__module__, own.__name__) == (base.__module__, base.__name__)
         return (object.__new__, (base,), self.__getstate__()) if is_stand_in else super().__reduce_ex__(protocol)
+
+    def _record_training(self, record: dict[str, Any]) -> None:
+        """The recipe of the weights as they are now, even if it reads the same as that of their base."""
+        self.provenance = self.provenance | {"training": record}
+        if self._baseline:
+            self._baseline = replace(self._baseline, provenance=self._baseline.provenance | {"training": {}})
 
     def _unused_modules(self) -> frozenset[str]:
         """Modules that this model never imports, and that its artifact therefore leaves out."""

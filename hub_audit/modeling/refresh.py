@@ -8,6 +8,7 @@ from typing import Any
 
 from hub_audit.artifact.errors import ArtifactError, Fault
 from hub_audit.artifact.layout import CARD, CONFIG, SIGNATURE
+from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.artifact.sources import Source
 from hub_audit.artifact.verification import open_manifest, stray_faults
@@ -89,6 +90,8 @@ def save_with_current_code(model: AuditedModel, source: Source, out: Path, token
         extras = files_with_card(card)
         if new.sha256 == old.sha256:
             extras.append(SIGNATURE)
+        if faults := list(link_faults(source.folder, [CARD, *extras])):  # as copies, they would be published
+            raise ArtifactError(faults)
         _copy(source, [name for name in extras if source.has(name)], folder)
     if faults := stray_faults(Source(target), new):
         raise ArtifactError(faults)

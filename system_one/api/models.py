@@ -27,6 +27,8 @@ def model_of(model: Any) -> SystemOneModel:
         return model
     if getattr(model, "family", None) != SystemOneModel.family:
         raise TypeError(f"A {type(model).__name__} is no System One model. Make one with system_one.wrap.")
+    if hasattr(model, "_drop_calibration_of_other_weights"):  # the code of releases up to 0.2.0 cannot
+        model._drop_calibration_of_other_weights()
     stamp = model.calibration, repr(model.config.settings)
     if model not in _adopted or _adopted[model][0] != stamp:
         _adopted[model] = stamp, _adopt(model)
@@ -41,6 +43,7 @@ def twin(model: SystemOneModel) -> SystemOneModel:
     """It shares the weights, and has settings and a calibration of its own."""
     other = copy.copy(model)
     other.config = copy.copy(model.config)
+    other._drop_calibration_of_other_weights()
     return other
 
 

@@ -67,7 +67,7 @@ def objection_to_card(model: SystemOneModel, rows: Rows, evaluation: Evaluation,
     if any(model.provenance.get(run, {}).get("data_sha256") == rows.sha256 for run in ("calibration", "training")):
         return "the model was fitted on these rows"
     if not vouched:
-        return "the model was fitted by a release that kept no record of its rows. If these are others, pass --card"
+        return "the model has no record of the rows that it was fitted on. If these are others, pass --card"
     return None
 
 

@@ -8,6 +8,7 @@ others that go with them are a random sample, which biases nothing.
 import math
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ CHANCE = 1e-4  # matches that are less likely than this are no accident
 
 def seen_by(calibration: Calibration, provenance: Mapping[str, Any]) -> SeenRows:
     """A model's record, or for one that has none, what it may have been fitted by."""
-    if calibration.seen:
-        return calibration.seen
     fitted = {"training": "training" in provenance, "calibration": calibration != Calibration()}
-    return SeenRows(unrecorded=[kind for kind, was in fitted.items() if was])
+    seen = calibration.seen or SeenRows(unrecorded=[kind for kind, was in fitted.items() if was])
+    if provenance.get("weights_changed") and "training" not in seen.unrecorded:  # by its user's own loop
+        return replace(seen, unrecorded=["training", *seen.unrecorded])
+    return seen
 
 
 def with_rows(filters: Sequence[str], keys: Collection[str]) -> list[str]:

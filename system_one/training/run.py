@@ -115,7 +115,8 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     if adapted:
         adapted.merge_and_unload()
     origin = derived_from(None if isinstance(job.model, SystemOneModel) else job.model, model)
-    model.eval().provenance = without_file_names(origin) | {"training": record}
+    model.eval().provenance = without_file_names(origin)
+    model._record_training(record)
     model.provenance.pop("calibration", None)
     report = _calibrate(model, parted, seen)
     is_typical = "training" not in seen.unrecorded and not mostly_picked(parted.held_out)

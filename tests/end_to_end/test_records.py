@@ -6,10 +6,11 @@ import shutil
 import pytest
 import torch
 from huggingface_hub import ModelCard
+from transformers import AutoModel
 
 import hf_sedd
 import system_one
-from hub_audit import describe, publish, verify
+from hub_audit import ArtifactError, describe, publish, seal, verify
 from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, SystemOneModel
 from tests.end_to_end.test_frozen import FROZEN
@@ -30,6 +31,8 @@ CLAIMS = {
     "promise": ["model-index", "calibration.json", "weights are unchanged"],
 }
 CHANGE = "next(model.parameters()).data.view(-1)[-1] += 0.5\n"
+ROWS = [{"text": f"{word} number {index}", "kind": word} for index in range(12) for word in ("card", "loan")]
+QUESTIONS = {"kind": {"type": "choice", "criteria": {"card": None, "loan": None}}}
 pytestmark = pytest.mark.filterwarnings("ignore:The weights have changed")
 
 
@@ -225,6 +228,25 @@ def test_a_card_that_was_copied_beside_other_weights_is_published_without_its_fi
     assert_has_notes(hub.files(REPO)["README.md"].decode())
 
 
+def test_weights_that_were_replaced_by_hand_and_sealed_lose_their_records(samples, tmp_path):
+    folder = with_notes(samples / "current/sedd_trained", tmp_path / "model")
+    changed(load(folder)).save_pretrained(tmp_path / "other")
+    shutil.copy(tmp_path / "other/model.safetensors", folder)
+
+    seal(folder, overwrite=True)
+
+    assert_records_left(read_folder(folder), "sedd_trained")
+    assert_has_notes((folder / "README.md").read_text())
+
+
+def test_a_calibration_is_not_sealed_beside_other_weights(samples, tmp_path):
+    folder = with_notes(samples / "current/promise", tmp_path / "model")
+    changed(load(folder)).save_pretrained(tmp_path / "other")
+    shutil.copy(tmp_path / "other/model.safetensors", folder)
+    with pytest.raises(ArtifactError, match="fitted to other weights"):
+        seal(folder, overwrite=True)
+
+
 FINE_TUNE = """
 import torch
 from transformers import Trainer, TrainingArguments
@@ -267,7 +289,7 @@ def test_an_artifacts_own_code_gives_a_new_repo_a_card_whose_example_runs(hub, s
 
 def test_dropping_a_calibration_is_said_and_a_new_one_is_kept(samples, tmp_path):
     source = samples / "current/promise"
-    with pytest.warns(UserWarning, match="saved without it and without its promises"):
+    with pytest.warns(UserWarning, match="without it and without its promises"):
         changed(load(source)).save_pretrained(tmp_path / "dropped")
     assert load(tmp_path / "dropped").calibration == Calibration()
 
@@ -276,6 +298,62 @@ def test_dropping_a_calibration_is_said_and_a_new_one_is_kept(samples, tmp_path)
     model.save_pretrained(tmp_path / "kept")
     assert load(tmp_path / "kept").calibration == Calibration({"noul": 3.0})
     assert "calibration" not in load(tmp_path / "kept").provenance
+
+
+def trained_in_memory(model):
+    model.train()
+    for weight in model.parameters():
+        weight.data += 0.01
+    return model.eval()
+
+
+def test_a_promise_is_withdrawn_from_a_model_that_was_trained_in_memory_but_not_from_a_cast_one(samples):
+    model = load(samples / "current/promise")
+    model.train().bfloat16().float().eval().system_one("A card.", QUESTIONS)
+    assert model.calibration.abstains
+
+    with pytest.warns(UserWarning, match="without its promises"):
+        answer = trained_in_memory(model).system_one("A card.", QUESTIONS)["answers"]["kind"]
+    assert ("abstained" in answer, model.calibration) == (False, Calibration())
+
+
+def test_a_calibration_that_was_never_saved_leaves_when_the_weights_are_trained(samples, tmp_path):
+    model = system_one.calibrate(load(samples / "released/causal"), ROWS, QUESTIONS, progress=False).model
+    trained_in_memory(model).save_pretrained(tmp_path)
+    assert not (tmp_path / "calibration.json").exists()
+    assert "calibration" not in load(tmp_path).provenance
+
+
+@pytest.mark.parametrize("code", ["installed", "remote"])
+def test_calibrating_trained_weights_keeps_nothing_of_their_parents_fit_or_recipe(samples, tmp_path, code):
+    load(samples / "released/causal_trained").save_pretrained(tmp_path / "parent")
+    if code == "remote":
+        parent = AutoModel.from_pretrained(tmp_path / "parent", trust_remote_code=True)
+    else:
+        parent = load(tmp_path / "parent")
+    inherited = parent.calibration.priors.keys() | parent.calibration.temperatures.values()
+    assert inherited
+
+    system_one.calibrate(trained_in_memory(parent), ROWS, QUESTIONS, out=tmp_path / "out", progress=False)
+
+    model = load(tmp_path / "out")
+    assert model.provenance.keys() & {"training", "calibration"} == {"calibration"}
+    assert model.calibration.priors
+    assert not inherited & {*model.calibration.priors, *model.calibration.temperatures.values()}
+
+
+def test_no_figure_enters_the_card_of_weights_that_may_have_been_trained_on_its_rows(samples, tmp_path):
+    trained_in_memory(load(samples / "released/causal")).save_pretrained(tmp_path / "trained")
+    for source, has_figures in ((samples / "released/causal", True), (tmp_path / "trained", False)):
+        system_one.calibrate(source, ROWS, QUESTIONS, out=tmp_path / str(has_figures), progress=False)
+        assert bool(ModelCard.load(tmp_path / str(has_figures) / "README.md").data.eval_results) == has_figures
+
+
+def test_training_again_by_the_same_recipe_keeps_that_recipe(samples, tmp_path):
+    first = system_one.train(samples / "released/causal", ROWS, QUESTIONS, tmp_path / "a", epochs=1, progress=False)
+    second = system_one.train(first.path, ROWS, QUESTIONS, tmp_path / "b", epochs=1, progress=False)
+    assert second.model.provenance["training"] == first.model.provenance["training"]
+    assert "weights_changed" not in second.model.provenance
 
 
 def test_figures_leave_with_the_calibration_that_they_were_measured_under(samples, tmp_path):
@@ -293,7 +371,7 @@ def test_a_save_that_fails_leaves_the_model_its_records(samples, tmp_path):
     model = load(samples / "current/promise")
     before = model.calibration, model.provenance
     next(model.parameters()).data[0] = torch.nan
-    with pytest.raises(Exception, match="NaN"):
+    with pytest.raises(ArtifactError, match="NaN"):
         model.save_pretrained(tmp_path)
     assert (model.calibration, model.provenance) == before
 
@@ -301,10 +379,8 @@ def test_a_save_that_fails_leaves_the_model_its_records(samples, tmp_path):
 def test_calibrating_in_place_keeps_the_notes_and_gives_new_figures(samples, age, tmp_path):
     folder = with_notes(samples / age / "promise", tmp_path / "model")
     before = ModelCard.load(folder / "README.md").data.eval_results
-    rows = [{"text": f"{word} number {index}", "kind": word} for index in range(12) for word in ("card", "loan")]
-    questions = {"kind": {"type": "choice", "criteria": {"card": None, "loan": None}}}
 
-    system_one.calibrate(folder, rows, questions, out=folder, overwrite=True, progress=False)
+    system_one.calibrate(folder, ROWS, QUESTIONS, out=folder, overwrite=True, progress=False)
 
     card = (folder / "README.md").read_text()
     assert_has_notes(card)
@@ -326,6 +402,21 @@ def test_publishing_keeps_what_was_written_on_the_hub_and_withdraws_what_the_fol
     assert [published.text.count(text) for text in ("Written on the Hub.", "day shift", "night shift")] == [1, 1, 0]
     assert (published.data.datasets, published.data.language) == (["a/b"], None)
     assert publish(current, REPO).commit == commit
+
+
+def test_a_card_that_was_written_in_a_new_repo_is_joined_by_the_folders(hub, current):
+    hub.put(REPO, {"README.md": b"---\ndatasets:\n- a/b\n---\n\nWritten beforehand.\n"})
+    publish(current, REPO)
+    card = hub.files(REPO)["README.md"].decode()
+    assert_has_notes(card)
+    assert ("Written beforehand." in card, ModelCard(card).data.datasets) == (True, ["a/b"])
+
+
+def test_the_figures_of_an_overwritten_model_leave_with_it(hub, current):
+    theirs = b"---\nlicense: mit\nmodel-index:\n- name: m\n  results: []\n---\nOurs.\n"
+    hub.put(REPO, {"README.md": theirs, "model.safetensors": b"theirs"})
+    load(current).push_to_hub(REPO, overwrite=True, private=False)
+    assert hub.files(REPO)["README.md"] == b"---\nlicense: mit\n---\nOurs.\n"
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,10 @@ import pytest
 import hf_sedd
 import system_one
 from hf_sedd.cli import app as hf_sedd_app
-from hub_audit import ArtifactError, publish, refresh, review_code, seal, verify
+from hub_audit import ArtifactError, describe, publish, refresh, review_code, seal, verify
 from hub_audit.cli import app
 from hub_audit.hub.card_lines import FILES_SECTION, card_lines, generated_lines
+from hub_audit.hub.card_text import model_digests
 from hub_audit.hub.families import declared_families
 from tests.commands import runner
 from tests.compare import assert_same
@@ -92,6 +93,14 @@ def test_no_line_of_a_released_card_is_taken_for_its_authors(frozen, name):
     assert [line for line in card_lines(card) if line.text and line.digest not in generated_lines(card)] == []
 
 
+@pytest.mark.parametrize("name", list(frozen_artifacts()))
+def test_every_frozen_artifact_is_the_same_model_when_it_is_saved_in_shards(frozen, tmp_path, name):
+    old = describe(frozen / name).manifest
+    (family,) = (each for each in declared_families() if each.name == old.family)
+    family.model_class().from_pretrained(frozen / name).save_pretrained(tmp_path, max_shard_size="40KB")
+    assert model_digests(old) <= model_digests(describe(tmp_path).manifest)
+
+
 def test_a_repo_is_refreshed_without_running_its_code_and_published_again(hub, frozen, tmp_path):
     folder = authored(frozen / "0.1.0/system_one", tmp_path / "model")
     (folder / "modeling_system_one.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
@@ -161,6 +170,8 @@ def test_what_cannot_be_refreshed_is_refused_and_left_alone(hub, frozen, tmp_pat
     tiny_toy().save_pretrained(tmp_path / "toy")
     damaged = authored(frozen / "0.1.0/sedd", tmp_path / "damaged")
     (damaged / "tokenizer.json").write_text("{}")
+    linked = shutil.copytree(frozen / "0.1.0/sedd", tmp_path / "linked")
+    (linked / "LICENSE").symlink_to(damaged / "LICENSE")
     hub.put(REPO, frozen / "0.1.0/sedd")
     before = read_folder(tmp_path)
 
@@ -169,6 +180,7 @@ def test_what_cannot_be_refreshed_is_refused_and_left_alone(hub, frozen, tmp_pat
         (ValueError, "carries none of our code", [frozen / "sealed-2-lock-1/sealed", tmp_path / "out"]),
         (ValueError, "Give a folder to write", [REPO]),
         (ArtifactError, "tokenizer.json", [damaged]),
+        (ArtifactError, "leads it out of the folder", [linked]),
         (FileExistsError, "not empty", [REPO, tmp_path / "toy"]),
     ]:
         with pytest.raises(error, match=message):
