@@ -12,7 +12,7 @@ import system_one
 from playground import markup
 from playground.events import Unfit, Updates, beside, download, message, on
 from playground.examples import ASKING, Example
-from playground.form import KINDS, Entry, Form
+from playground.form import KINDS, MAX_QUESTIONS, Entry, Form
 from playground.models import Hosted
 from playground.snippets import as_curl, as_python
 
@@ -30,7 +30,7 @@ def ask_view(hosted: Hosted) -> Form:
             sees = getattr(model.processor, "image_processor", None) is not None
             picture = gr.Image(label="Picture", type="filepath", sources=["upload"], height=180, visible=sees)
             about_text = message()
-            form = Form(examples[first].entries)
+            form = Form(examples[first].entries, model.questions)
             add = gr.Button("Add a question", size="md")
         with gr.Column(min_width=320):
             ask = gr.Button("Ask", variant="primary")
@@ -86,6 +86,11 @@ def _state(typed: str) -> Any:
 
 
 def _answerable(example: Example, model: system_one.SystemOneModel) -> Example:
+    """A calibrated model is asked its own questions, since it would refuse others under their names."""
+    own = list(filter(None, (Entry.of(name, question) for name, question in model.questions.items())))
+    if own:
+        return Example(example.state, own[:MAX_QUESTIONS])
+
     def fits(entry: Entry) -> bool:
         return model.engine.settings.backend != "embedding" or KINDS[entry.kind]["type"] in ("choice", "score")
 

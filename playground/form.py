@@ -1,5 +1,6 @@
 """Questions as a form."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,17 @@ class Entry:
     question: str = ""
     kind: str = "One option"
     options: str = ""
+
+    @classmethod
+    def of(cls, name: str, question: Mapping[str, Any]) -> "Entry | None":
+        """What the form can show of a question, or None if it has no such kind."""
+        wanted = {"type": question["type"]} | ({"multiple": True} if question.get("multiple") else {})
+        kind = next((kind for kind, fields in KINDS.items() if fields == wanted), None)
+        if kind is None:
+            return None
+        options = list(map(str, question["criteria"])) if kind in WITH_OPTIONS else []
+        between = "\n" if any("," in option for option in options) else ", "
+        return cls(name, str(question.get("instructions") or ""), kind, between.join(options))
 
 
 class _Row:
@@ -72,7 +84,9 @@ class _Row:
 
 
 class Form:
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[Entry], stored: Mapping[str, Any]) -> None:
+        """A row that shows one of the model's `stored` questions asks it whole, with what the form has no place for."""
+        self._stored = {Entry.of(name, question): question for name, question in stored.items()}
         self._rows = [_Row(index + 1, entry) for index, entry in enumerate(_padded(entries))]
         self.message = message()
         self.fields = [field for row in self._rows for field in row.fields]
@@ -96,6 +110,10 @@ class Form:
                 continue
             if (name := name.strip() or f"q{number}") in questions:
                 raise ValueError(f"Two questions have the short name {name!r}.")
+            entry = Entry(name, text, kind, options)
+            if entry in self._stored:
+                questions[name] = self._stored[entry]
+                continue
             questions[name] = {**KINDS[kind], "instructions": text.strip()}
             if kind in WITH_OPTIONS:
                 listed = options.split("\n" if "\n" in options.strip() else ",")

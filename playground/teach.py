@@ -61,7 +61,9 @@ def teach_view(hosted: Hosted, form: Form, tab: gr.Tab, folder: Path, shared: bo
         (asked,), text = queue.questions.values(), next(iter(queue.waiting), None)
         counts = markup.note(f"{len(queue.rows):,} labelled, {len(queue.waiting):,} to go.")
         updates = {
-            card: markup.tag("h3", asked["instructions"]) + markup.quotation(text or "Every row has a label.") + counts,
+            card: markup.tag("h3", str(asked.get("instructions") or ""))
+            + markup.quotation(text or "Every row has a label.")
+            + counts,
             current: text,
             options: gr.update(choices=queue.options, value=None, visible=text is not None),
             labelling: gr.update(visible=True),

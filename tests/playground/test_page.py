@@ -216,6 +216,23 @@ def test_teaching_outlives_a_restart_and_ends_in_an_audited_artifact(server, vis
     assert len(system_one.load(folder, manifest_sha256=digest).calibration.priors) == 1
 
 
+def test_a_calibrated_model_is_asked_its_own_questions(visit, model, tmp_path):
+    asked = {"team": TEAM | {"instructions": "Whose job is it?", "criteria": {"billing": "money", "shipping": None}}}
+    calibrated = system_one.calibrate(model, ["Late"], asked, tmp_path / "model", progress=False).model
+    server = Server(tmp_path, "-m", "system_one", "playground", tmp_path / "model")
+    try:
+        page = visit(server)
+        expect(field(page, "Question 1")).to_have_value("Whose job is it?")
+        press(page, "Ask")
+        expected = calibrated.system_one(COMPLAINT)["answers"]["team"]["probabilities"]["billing"]
+        expect(page.locator("section.answer")).to_contain_text(f"billing{expected:.0%}")
+        field(page, "Question 1").fill("Whose fault is it?")
+        press(page, "Ask")
+        expect(problem(page)).to_contain_text("were 'Whose job is it?'")
+    finally:
+        server.stop()
+
+
 def test_write_gives_the_seeds_text_and_steps_back_through_it(server, visit, artifacts):
     page, writer = visit(server, "Write"), hf_sedd.load(artifacts[1])
     choose(page, "Sampler", "Surest first")

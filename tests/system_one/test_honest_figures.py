@@ -270,3 +270,21 @@ def test_the_least_certain_rows_give_half_a_fit_and_no_promise_or_figure(cli, tm
     for text in queue.waiting:
         queue.label(text, "card")
     assert calibrated(model, queue.labels_file, None, coverage=0.8).model.calibration.promises
+
+
+def test_a_few_picked_rows_among_ordinary_ones_are_fitted_and_not_judged():
+    picked = [row | {"picked": "least certain first"} for row in random_rows(8, seed=1)]
+    result = calibrated(embedding_model(), random_rows(30) + picked, coverage=0.8)
+    assert (result.after.overall.count, result.fit.promises[0].labelled_rows) == (30, 30)
+    assert [prior.strength for prior in result.model.calibration.priors.values()] == [1]
+
+
+def test_changed_weights_lose_their_calibration_and_keep_the_record_of_their_training(artifact, tmp_path):
+    rows = random_rows(20)
+    model = system_one.train(artifact, rows, ASKED, tmp_path / "out", epochs=0.1, lora_rank=0, progress=False).model
+    with torch.no_grad():
+        next(model.parameters()).add_(0.01)
+    with pytest.warns(UserWarning, match="weights have changed"):
+        model.save_pretrained(tmp_path / "changed")
+    assert SystemOneModel.from_pretrained(tmp_path / "changed").questions == {}
+    assert system_one.evaluate(tmp_path / "changed", rows, ASKED, progress=False).unseen is None
