@@ -38,7 +38,7 @@ class Targets:
 
 @dataclass(frozen=True)
 class Finding:
-    """What became of one target for one question. With too few rows, nothing is promised and it has no figures."""
+    """What became of one target for one question. With too few rows it has no figures."""
 
     question: str
     target: str
@@ -78,8 +78,9 @@ def promise(
         promised = Promise()
         for target, needed in targets.rows_needed(question).items():
             finding = Finding(next(iter(group.values())).name, target, len(group), 2 * needed)
-            if len(answered) >= needed and target == "max_error" and targets.max_error:
-                finding = _bound_error(finding, answered, targets.max_error)
+            if target == "max_error" and targets.max_error:
+                if len(answered) >= needed:
+                    finding = _bound_error(finding, answered, targets.max_error)
                 promised = replace(promised, max_error=targets.max_error, answer_from=finding.threshold)
             elif len(answered) >= needed and targets.coverage:
                 finding = _cover(finding, answered, targets.coverage)
@@ -123,6 +124,8 @@ def promise_lines(findings: Sequence[Finding], targets: Targets) -> Iterator[str
         elif each.answered is None:
             outcome = f"too few rows to promise {goal}. It has {each.labelled_rows} labels and needs {each.rows_needed}"
             outcome += ", not counting copies of a row"
+            if each.target == "max_error":
+                outcome += ". It will always abstain"
         elif each.threshold is None:
             outcome = f"it will always abstain: even its surest answers do not prove {goal}. More rows may"
         else:

@@ -85,7 +85,8 @@ def test_copies_of_rows_with_random_labels_are_not_reported_as_learnt(copy):
 def test_copies_prove_no_promise():
     rows = [{"text": f"{name} {name}", "topic": name} for name in NAMES] * 100
     result = calibrated(embedding_model(), rows, max_error=0.05)
-    assert (result.model.calibration.promises, result.fit.promises[0].labelled_rows) == ({}, 5)
+    assert result.fit.promises[0].labelled_rows == 5
+    assert result.model.system_one("card card")["answers"]["topic"]["abstained"]
 
 
 def test_rows_are_copies_by_their_states_and_the_content_of_their_media(tmp_path):

@@ -92,8 +92,8 @@ def test_too_few_rows_and_too_many_mistakes_are_said(run, tmp_path):
         "too few rows to promise an error of at most 0.05. It has 60 labels and needs 118"
         in run(60, "--max-error", 0.05).stdout
     )
-    assert not SystemOneModel.from_pretrained(tmp_path / "out").calibration.promises
-    assert "will always abstain" in run(120, "--max-error", 0.05).stdout
+    assert SystemOneModel.from_pretrained(tmp_path / "out").system_one("card card", TEAM)["answers"]["q"]["abstained"]
+    assert "it will always abstain" in run(120, "--max-error", 0.05).stdout
     assert SystemOneModel.from_pretrained(tmp_path / "out").system_one("card card", TEAM)["answers"]["q"]["abstained"]
 
 
