@@ -90,6 +90,19 @@ def require_writer(sent):
         raise Refusal(403, message="Forbidden: pass `create_pr=1` as a query parameter to create a Pull Request")
 
 
+def card_faults(front_matter):
+    """A few of the Hub's rules."""
+    try:
+        stated = yaml.safe_load(front_matter) or {}
+    except yaml.YAMLError:
+        yield "Invalid YAML in README.md"
+        return
+    if not re.fullmatch(r"[a-z0-9.-]*", str(stated.get("license") or "")):
+        yield '"license" must be one of the known ids'
+    if str(stated.get("base_model")).startswith(("/", ".")):
+        yield '"base_model" is not a valid model id'
+
+
 def read_folder(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -174,9 +187,10 @@ class LoopbackHub:
         return reply
 
     def _validate_card(self, sent):
-        if front_matter := re.match(r"---\r?\n(.*?)\n---", json.loads(sent.body)["content"], re.DOTALL):
-            yaml.safe_load(front_matter[1])
-        return {"errors": [], "warnings": []}
+        front_matter = re.match(r"---\r?\n(.*?)\n---", json.loads(sent.body)["content"], re.DOTALL)
+        errors = [{"message": message} for message in card_faults(front_matter[1] if front_matter else "")]
+        content = json.dumps({"errors": errors, "warnings": []}).encode()
+        return Reply(content, {"Content-Type": "application/json"}, 400 if errors else 200)
 
     def _preupload(self, sent, repo_id, revision):
         require_writer(sent)

@@ -10,7 +10,7 @@ from rich.filesize import decimal
 import hub_audit
 from hub_audit.artifact.errors import ArtifactError
 from hub_audit.commands.printing import print_facts
-from hub_audit.terminal import AUDIT_FAILED, JsonFlag, failure_report, print_json, stderr
+from hub_audit.terminal import AUDIT_FAILED, JsonFlag, failure_report, print_json, printable, stderr
 
 if TYPE_CHECKING:
     from hub_audit.hub.publishing import Publication
@@ -68,7 +68,14 @@ def verify(
 def publish(
     folder: Folder,
     repo: Annotated[str, typer.Argument(help="The Hub repo, as owner/name. It is created if need be.")],
-    private: Annotated[bool, typer.Option("--private/--public", help="A new repo's visibility.")] = True,
+    private: Annotated[
+        bool | None,
+        typer.Option(
+            "--private/--public",
+            help="A new repo's visibility. --private refuses an existing public one.",
+            show_default="private",
+        ),
+    ] = None,
     tag: Annotated[str | None, typer.Option(help="A tag for the commit, given once it has been checked.")] = None,
     revision: Annotated[str | None, typer.Option(help="A branch or refs/pr/N to publish to, in place of main.")] = None,
     message: Annotated[str | None, typer.Option(help="The commit's message.")] = None,
@@ -79,12 +86,20 @@ def publish(
     space: Annotated[bool, typer.Option("--space", help="Also make a Space where people can try it.")] = False,
 ) -> None:
     """Audit an artifact, upload it as one commit, check what arrived, and tag it."""
-    from hub_audit.hub.spaces import check_space, publish_space
+    from hub_audit.hub.spaces import check_existing_space, check_space, publish_space
 
     if space:
         if create_pr or (revision or "").startswith("refs/pr/"):
             raise ValueError("A Space would show what is not reviewed yet. Merge, then publish again with --space.")
         check_space(folder)
+
+    def announce(planned: "Publication") -> None:
+        if space and (planned.parent_commit or not dry_run):  # a dry run may have no connection
+            check_existing_space(planned, overwrite=overwrite)
+        if not dry_run:
+            heading = f"Publishing to {planned.repo_id}, which {_visibility_told(planned)}:"
+            stderr.print("\n".join([heading, *_steps(planned)]), soft_wrap=True)
+
     result = hub_audit.publish(
         folder,
         repo,
@@ -95,9 +110,8 @@ def publish(
         create_pr=create_pr,
         overwrite=overwrite,
         dry_run=dry_run,
+        on_plan=announce,
     )
-    if result.private is not None and result.private != private:
-        stderr.print(f"{result.repo_id} already existed, and stays {_visibility(result.private)}.", soft_wrap=True)
     space_url = publish_space(result, overwrite=overwrite) if space and not dry_run else None
     if space_url and result.private:
         stderr.print("The model is private, so give the Space a secret HF_TOKEN that can read it.", soft_wrap=True)
@@ -105,12 +119,8 @@ def publish(
         print_json({"ok": True, **asdict(result), "dry_run": dry_run, "space": space_url})
     elif dry_run:
         unread = "" if result.parent_commit else " It does not exist yet or could not be read, so it counts as empty."
-        print(f"Dry run: {result.repo_id} was not changed.{unread}")
-        print(
-            *(f"  upload  {name}" for name in result.uploaded),
-            *(f"  delete  {name}" for name in result.deleted),
-            sep="\n",
-        )
+        print(f"Dry run: {result.repo_id}, which {_visibility_told(result)}, was not changed.{unread}")
+        print(*_steps(result), sep="\n")
         print_facts(manifest=result.manifest_sha256, tag=result.tag)
     else:
         print(_headline(result))
@@ -143,6 +153,15 @@ def sign(
         print_json({"ok": True, "signature": signature})
     else:
         print(f"Signed: {signature}")
+
+
+def _steps(plan: "Publication") -> list[str]:
+    uploads = [f"  upload  {printable(name)}" for name in plan.uploaded]
+    return uploads + [f"  delete  {printable(name)}" for name in plan.deleted]
+
+
+def _visibility_told(plan: "Publication") -> str:
+    return f"{'stays' if plan.parent_commit else 'will be'} {_visibility(plan.private)}"
 
 
 def _headline(result: "Publication") -> str:

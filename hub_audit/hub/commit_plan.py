@@ -9,12 +9,13 @@ from pathlib import Path
 
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.layout import CARD, GIT_ATTRIBUTES, MANIFEST, SIGNATURE, is_inside, with_git_rules
+from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import Manifest, read_manifest
-from hub_audit.artifact.sources import HubSource
+from hub_audit.artifact.roles import Role, role
+from hub_audit.artifact.sources import HubSource, Source
 from hub_audit.artifact.verification import files_to_list, open_manifest
 from hub_audit.hub.card_updates import card_of_replaced_model, card_to_publish
 
-LICENCE_FILES = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
 PICTURE_LINK = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^)"']+\.(?:png|jpe?g|gif|svg|webp))""", re.IGNORECASE)
 
 
@@ -27,7 +28,9 @@ class CommitPlan:
 def plan_commit(folder: Path, manifest: Manifest, repo_id: str, head: HubSource | None, overwrite: bool) -> CommitPlan:
     """Only the artifact and its card go up, never the rest of the folder. `head` is None for a new repo."""
     card = _card(folder, head, repo_id)
-    extras = [name for name in (SIGNATURE, *files_with_card(card)) if (folder / name).is_file()]
+    extras = [name for name in (SIGNATURE, *files_with_card(Source(folder), card)) if (folder / name).is_file()]
+    if faults := list(link_faults(folder, [CARD, *extras])):
+        raise ArtifactError(faults)
     uploads: dict[str, Path | bytes] = {name: folder / name for name in (*manifest.files, MANIFEST, *extras)}
     # The repo's own rules stay, because its other large files depend on them.
     uploads[GIT_ATTRIBUTES] = with_git_rules((_remote_file(head, GIT_ATTRIBUTES) or b"").decode()).encode()
@@ -35,9 +38,27 @@ def plan_commit(folder: Path, manifest: Manifest, repo_id: str, head: HubSource 
     return CommitPlan(uploads, _deletions(head, manifest, set(uploads), overwrite) if head else [])
 
 
-def files_with_card(card: bytes) -> list[str]:
-    """The names that a licence's text may have, and those of the pictures that the card shows."""
-    return [*LICENCE_FILES, *filter(is_inside, PICTURE_LINK.findall(card.decode(errors="replace")))]
+def files_with_card(source: Source, card: bytes) -> list[str]:
+    """The source's licence files, and the names of the pictures that the card shows."""
+    names = {*source.listed_names(), *(path.name for path in source.folder.iterdir() if path.is_file())}
+    licences = sorted(name for name in names if "/" not in name and role(name) is Role.LICENCE)
+    return [*licences, *filter(is_inside, PICTURE_LINK.findall(card.decode(errors="replace")))]
+
+
+def refuse_unrelated_files(folder: Path, manifest: Manifest) -> None:
+    """A seal may list what is not the model's: those of hf-sedd 0.2 took nearly all that lay in the folder."""
+    if not manifest.is_sealed:
+        return
+    from hub_audit.artifact.contents import unrelated_files  # a model's own code has no use for it
+
+    if unrelated := unrelated_files(Source(folder), manifest):
+        raise ValueError(
+            f"The seal of {folder} lists files that no loader reads, so nothing was published: "
+            f"{some_of(unrelated, 30)}. Run `hub-audit seal {folder} --overwrite`, with --include for any that "
+            "the model needs."
+        )
+    if faults := list(link_faults(folder, manifest.files)):
+        raise ArtifactError(faults)
 
 
 def refuse_stale_signature(folder: Path, manifest: Manifest) -> None:

@@ -14,7 +14,7 @@ from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import MANIFEST, files_under, is_inside
 from hub_audit.artifact.manifest import SHA256
-from hub_audit.artifact.references import outside_code, stray_references
+from hub_audit.artifact.references import is_settings, outside_code, stray_references
 from hub_audit.artifact.roles import Role, role
 from hub_audit.artifact.sources import COMMIT, HubSource, Source
 from hub_audit.artifact.verification import HASH_THREADS
@@ -103,8 +103,10 @@ def needed_files(source: Source, listed: Collection[str], include: Collection[st
     found = model_files(contents, also=include, skip=spare)
     names = found.names | found.unnamed_scripts
     has_own_code = any(name.endswith(".py") for name in found.names)
-    has_known_weights = any(is_native(name) or is_gguf(name) for name in found.names)
-    if has_own_code or not has_known_weights:  # then nothing tells what its loader reads
+    is_stock_layout = any(map(is_settings, found.names)) and any(map(is_native, found.names))
+    if has_own_code or not (
+        is_stock_layout or any(map(is_gguf, found.names))
+    ):  # then nothing tells what its loader reads
         names |= everything - spare
     return names
 

@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from json import JSONDecodeError
@@ -17,14 +17,21 @@ from huggingface_hub.errors import (
     RepositoryNotFoundError,
     RevisionResolutionError,
 )
-from huggingface_hub.utils import validate_repo_id
+from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status, validate_repo_id
 
 from hub_audit.artifact.errors import ArtifactError, Fault
 from hub_audit.artifact.hub_errors import plain_hub_errors
+from hub_audit.artifact.layout import CARD
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.sources import HubSource, Source, open_repo
 from hub_audit.artifact.verification import check_files, open_manifest, unchanged
-from hub_audit.hub.commit_plan import plan_commit, previous_manifest, refuse_stale_signature
+from hub_audit.hub.commit_plan import (
+    CommitPlan,
+    plan_commit,
+    previous_manifest,
+    refuse_stale_signature,
+    refuse_unrelated_files,
+)
 from hub_audit.hub.listing import check_listing
 
 
@@ -36,9 +43,9 @@ class Publication:
     manifest_sha256: str
     uploaded: list[str]
     deleted: list[str]
-    parent_commit: str | None  # None when a dry run could not read the repo
+    parent_commit: str | None  # None while the repo does not exist, or when a dry run could not read it
     tag: str | None
-    commit: str | None = None  # this and what follows are None after a dry run
+    commit: str | None = None  # this and `url` are None in a plan, as after a dry run
     url: str | None = None
     private: bool | None = None
     pull_request: str | None = None  # its URL
@@ -54,11 +61,18 @@ class Publication:
         return f"AutoModel.from_pretrained({pins}, trust_remote_code=True)"
 
 
+@dataclass(frozen=True)
+class Prepared:
+    publication: Publication
+    plan: CommitPlan
+    is_tagged: bool
+
+
 def publish(
     folder: str | os.PathLike[str],
     repo_id: str,
     *,
-    private: bool | None = True,
+    private: bool | None = None,
     tag: str | None = None,
     revision: str | None = None,
     commit_message: str | None = None,
@@ -66,6 +80,7 @@ def publish(
     create_pr: bool = False,
     overwrite: bool = False,
     dry_run: bool = False,
+    on_plan: Callable[[Publication], object] = lambda planned: None,
     token: str | bool | None = None,
 ) -> Publication:
     """Replace the artifact in a repo with the one in a folder. Until its one commit lands, the repo is as it was.
@@ -73,7 +88,8 @@ def publish(
     Args:
         folder: The artifact, which is audited first.
         repo_id: As `owner/name`. It is created if need be.
-        private: Whether a new repo is. An existing one keeps its visibility.
+        private: A new repo is private unless this is False. An existing one keeps its visibility: True refuses a
+            public one, and the default refuses to put the first model into it.
         tag: Given to the commit once it has been checked. A tag never moves.
         revision: An existing branch or pull request, in place of main.
         commit_message: By default it names the digest.
@@ -81,10 +97,12 @@ def publish(
         create_pr: Put the commit into a new pull request.
         overwrite: Allow replacing model files that no manifest in the repo lists.
         dry_run: Audit and plan, but change nothing.
+        on_plan: Is given the files and the repo's visibility before anything is sent. It may raise to stop.
         token: By default the one that is logged in.
 
     Raises:
         ArtifactError: The folder, or what arrived, failed its audit.
+        ValueError: The repo is not as private as asked, the Hub rejects the card, or a seal lists other files.
         OSError: The Hub failed or refused. The message says whether the commit landed.
     """
     path = Path(folder).expanduser()
@@ -102,20 +120,24 @@ def publish(
         with unchanged(path, manifest.files):
             check_files(Source(path), manifest)
             refuse_stale_signature(path, manifest)
-            if not dry_run:
-                repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+            refuse_unrelated_files(path, manifest)
+            create = partial(api.create_repo, private=private is not False, exist_ok=True)
+            if "/" not in repo_id and not dry_run:  # only the Hub knows whose it will be
+                repo_id = create(repo_id).repo_id
             open_at = partial(open_repo, repo_id, token=token, cache_dir=cache, live=True)
+            prepare = partial(_prepare, api, path, manifest, repo_id, private=private, tag=tag, overwrite=overwrite)
             head = None
-            with _unless_absent() if dry_run else nullcontext():
+            with _unless_absent(or_unreachable=dry_run):
                 head = open_at(revision=revision)
-            tagged = bool(tag and head and _is_tagged(api, head, tag, manifest))
-            plan = plan_commit(path, manifest, repo_id, head, overwrite)
-            parent, uploads = head.commit if head else None, sorted(plan.uploads)
-            planned = Publication(
-                repo_id, manifest.sha256, uploads, plan.deletions, parent, tag, sealed=manifest.is_sealed
-            )
+            prepared = prepare(head)
+            on_plan(prepared.publication)
             if dry_run:
-                return planned
+                return prepared.publication
+            _check_card(api, prepared.plan)
+            if head is None:
+                create(repo_id)
+                prepared = prepare(open_at(revision=revision))  # a new repo has git rules of its own
+            planned, plan = prepared.publication, prepared.plan
             additions = [CommitOperationAdd(name, content) for name, content in plan.uploads.items()]
             _upload_large_files(api, repo_id, additions, revision=revision, create_pr=create_pr)
 
@@ -127,29 +149,83 @@ def publish(
                 commit_description=commit_description,
                 revision=revision,
                 create_pr=create_pr,
-                parent_commit=parent,
+                parent_commit=planned.parent_commit,
             )
         except JSONDecodeError as error:  # the client parses the card check's reply before it looks at the status
             raise OSError(f"The Hub answered with an error page for {repo_id}. Try again later.") from error
         with _after_commit(repo_id, commit.oid, commit.pr_revision):
             arrived = open_at(revision=commit.oid)
             check_listing(arrived, open_manifest(arrived, manifest.sha256))
-            if tag and not tagged:
+            if tag and not prepared.is_tagged:
                 api.create_tag(repo_id, tag=tag, revision=commit.oid)
-            landed = replace(planned, commit=commit.oid, url=commit.commit_url, private=api.model_info(repo_id).private)
+            landed = replace(planned, commit=commit.oid, url=commit.commit_url)
             return replace(landed, pull_request=commit.pr_url, pull_request_ref=commit.pr_revision)
 
 
+def _prepare(
+    api: HfApi,
+    folder: Path,
+    manifest: Manifest,
+    repo_id: str,
+    head: HubSource | None,
+    *,
+    private: bool | None,
+    tag: str | None,
+    overwrite: bool,
+) -> Prepared:
+    """Everything that can be settled by reading the repo. `head` is None if there is none yet."""
+    is_private = bool(api.model_info(repo_id).private) if head else private is not False
+    if private and not is_private:
+        raise ValueError(
+            f"{repo_id} is public, so nothing was published. Make it private in its settings, or choose another repo."
+        )
+    if private is None and not is_private and head and not head.loadable_files():
+        raise ValueError(
+            f"{repo_id} is public, and holds no model yet, so nothing was published. "
+            "Pass --public to let everyone have this one, or make the repo private in its settings."
+        )
+    is_tagged = bool(tag and head and _is_tagged(api, head, tag, manifest))
+    plan = plan_commit(folder, manifest, repo_id, head, overwrite)
+    publication = Publication(
+        repo_id=repo_id,
+        manifest_sha256=manifest.sha256,
+        uploaded=sorted(plan.uploads),
+        deleted=plan.deletions,
+        parent_commit=head.commit if head else None,
+        tag=tag,
+        private=is_private,
+        sealed=manifest.is_sealed,
+    )
+    return Prepared(publication, plan, is_tagged)
+
+
+def _check_card(api: HfApi, plan: CommitPlan) -> None:
+    """The client asks this only with the commit, when the weights have gone up."""
+    card = plan.uploads.get(CARD)
+    if not isinstance(card, bytes):
+        return
+    response = get_session().post(
+        f"{api.endpoint}/api/validate-yaml",
+        json={"content": card.decode(), "repoType": "model"},
+        headers=build_hf_headers(token=api.token),
+    )
+    if response.status_code == 400:
+        reasons = " ".join(str(error.get("message")) for error in response.json().get("errors", ()))
+        raise ValueError(f"The Hub rejects the metadata in {CARD}, so nothing was published. {reasons}")
+    hf_raise_for_status(response)
+
+
 @contextmanager
-def _unless_absent() -> Iterator[None]:
-    """A dry run needs neither a repo nor a connection. But a Hub that fails may hold anything."""
+def _unless_absent(or_unreachable: bool) -> Iterator[None]:
+    """A repo need not exist yet, and a dry run needs no connection. But a Hub that fails may hold anything."""
     try:
         yield
     except OSError as error:
         cause = error.__cause__
         if isinstance(cause, RevisionResolutionError):
             cause = cause.__cause__
-        if isinstance(cause, HfHubHTTPError) and not isinstance(cause, RepositoryNotFoundError):
+        is_unreachable = not isinstance(cause, HfHubHTTPError)
+        if not (isinstance(cause, RepositoryNotFoundError) or (or_unreachable and is_unreachable)):
             raise
 
 

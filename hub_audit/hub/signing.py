@@ -1,6 +1,7 @@
 """OpenSSF model signatures, made and checked offline with an elliptic-curve key pair."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.sources import Source
 from hub_audit.artifact.verification import check_files, open_manifest
 from hub_audit.artifact.writers import sole_writer
+from hub_audit.hub.commit_plan import files_with_card
 
 try:
     import model_signing
@@ -21,6 +23,8 @@ except ImportError as error:
 PathName = str | os.PathLike[str]
 KEY_ERRORS = (ValueError, TypeError, AttributeError)  # the library lets each of these through for an unfit key
 KEY_KINDS = "in PEM form on the curve P-256, P-384 or P-521"
+# A licence may be added after signing, and `hf download --local-dir` keeps its records in `.cache`.
+ALWAYS_UNSIGNED = (CARD, SIGNATURE, "LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE", ".cache", ".DS_Store")
 
 
 class ManifestHashes(model_signing.hashing.Config):
@@ -30,14 +34,15 @@ class ManifestHashes(model_signing.hashing.Config):
     and a repo's signature can be checked without downloading them.
     """
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, unsigned: Sequence[str] = ()) -> None:
         super().__init__()
         self.manifest = manifest
+        self.unsigned = list(unsigned)
 
     def hash(self, model_path: Any, *, files_to_hash: Any = None) -> model_signing.manifest.Manifest:
         # Recorded in the signature for other OpenSSF verifiers, which do walk the folder. A Hub cache is all links.
         method = model_signing.manifest.SerializationType.from_args(
-            {"method": "files", "hash_type": "sha256", "allow_symlinks": True, "ignore_paths": [CARD, SIGNATURE]}
+            {"method": "files", "hash_type": "sha256", "allow_symlinks": True, "ignore_paths": self.unsigned}
         )
         hashes = {name: record.sha256 for name, record in self.manifest.files.items()} | {
             MANIFEST: self.manifest.sha256
@@ -73,7 +78,7 @@ def sign(folder: PathName, private_key: PathName, *, password: str | None = None
         manifest = open_manifest(Source(path))
         check_files(Source(path), manifest)
         draft = path / f".{SIGNATURE}.partial"
-        signer.set_hashing_config(ManifestHashes(manifest)).sign(path, draft)
+        signer.set_hashing_config(ManifestHashes(manifest, _unsigned(path, manifest))).sign(path, draft)
         return draft.replace(path / SIGNATURE)
 
 
@@ -91,6 +96,12 @@ def check_signature(source: Source, manifest: Manifest, public_key: PathName) ->
         verifier.verify(source.folder, path)
     except (InvalidSignature, LookupError, *KEY_ERRORS) as error:
         raise ArtifactError([Fault(SIGNATURE, _cause(error))]) from error
+
+
+def _unsigned(folder: Path, manifest: Manifest) -> list[str]:
+    """What other verifiers may find beside the model. The signature is published, so it names nothing that is not."""
+    card = (folder / CARD).read_bytes() if (folder / CARD).is_file() else b""
+    return sorted({*ALWAYS_UNSIGNED, *files_with_card(Source(folder), card)} - manifest.files.keys())
 
 
 def _cause(error: Exception) -> str:

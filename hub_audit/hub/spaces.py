@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, SpaceInfo
+from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from packaging.requirements import Requirement
 
@@ -28,6 +30,12 @@ def check_space(folder: str | os.PathLike[str]) -> None:
     _gradio_version()
 
 
+def check_existing_space(planned: Publication, *, overwrite: bool = False, token: str | bool | None = None) -> None:
+    """Refuses, before the model goes up, a Space that `publish_space` would refuse after it."""
+    with plain_hub_errors(planned.repo_id), suppress(RepositoryNotFoundError):
+        _require_fit(HfApi(token=token).space_info(planned.repo_id), planned, overwrite)
+
+
 def publish_space(published: Publication, *, overwrite: bool = False, token: str | bool | None = None) -> str:
     """Create or update the Space of the same name as a published artifact, pinned to its commit and digest.
 
@@ -43,17 +51,17 @@ def publish_space(published: Publication, *, overwrite: bool = False, token: str
 
     Raises:
         FileExistsError: If the Space holds another app.
-        ValueError: If the artifact was not published, or is a sealed folder.
+        ValueError: If the artifact was not published, is a sealed folder, or is private while the Space is public.
+        OSError: If the Hub refuses the Space, as it does without a paid plan.
     """
     if published.commit is None or published.sealed:
         raise ValueError("A Space needs a System One or diffusion artifact that has been published.")
     api, space, files = HfApi(token=token), published.repo_id, dict(_files(published))
-    with plain_hub_errors(space):
+    with _after_publishing(published):
         url = api.create_repo(space, repo_type="space", space_sdk="gradio", private=published.private, exist_ok=True)
         head = api.space_info(space)
         present = {each.rfilename for each in head.siblings or ()}
-        if OWN_MARK not in present and present - STOCK_FILES and not overwrite:
-            raise FileExistsError(f"The model is published, but the Space {space} holds another app. Pass --overwrite.")
+        _require_fit(head, published, overwrite)
         stale = sorted(name for name in present - files.keys() if name.partition("/")[0] in _packages())
         api.create_commit(
             space,
@@ -63,6 +71,34 @@ def publish_space(published: Publication, *, overwrite: bool = False, token: str
             parent_commit=head.sha,
         )
     return str(url)
+
+
+def _require_fit(space: SpaceInfo, model: Publication, overwrite: bool) -> None:
+    if model.private and not space.private:
+        raise ValueError(
+            f"The Space {model.repo_id} is public, and would let anyone use the private model. "
+            "Make the Space private in its settings, or leave --space out."
+        )
+    present = {each.rfilename for each in space.siblings or ()}
+    if OWN_MARK not in present and present - STOCK_FILES and not overwrite:
+        raise FileExistsError(f"The Space {model.repo_id} holds another app. Pass --overwrite to replace it.")
+
+
+@contextmanager
+def _after_publishing(published: Publication) -> Iterator[None]:
+    """A failure of the Space must not read as a failure of the model."""
+    try:
+        with plain_hub_errors(published.repo_id):
+            yield
+    except FileExistsError:
+        raise
+    except OSError as error:
+        cause, reason = error.__cause__, str(error)
+        if isinstance(cause, HfHubHTTPError) and cause.response.status_code == 402:
+            reason = "A Gradio Space needs a paid plan on the Hub. The `playground` command shows it locally."
+        raise OSError(
+            f"The model is published, at commit {published.commit}, but its Space is not. {reason}"
+        ) from error
 
 
 def _files(published: Publication) -> Iterator[tuple[str, bytes]]:

@@ -87,7 +87,7 @@ def save_with_current_code(model: AuditedModel, source: Source, out: Path, token
         if (source.fetch([CARD]) / CARD).is_file():
             card = WRITTEN_BY.sub(lambda _: written_by(new).encode(), (source.folder / CARD).read_bytes())
             (folder / CARD).write_bytes(card_to_save(folder, None, card, old))
-        extras = files_with_card(card)
+        extras = files_with_card(source, card)
         if new.sha256 == old.sha256:
             extras.append(SIGNATURE)
         if faults := list(link_faults(source.folder, [CARD, *extras])):  # as copies, they would be published

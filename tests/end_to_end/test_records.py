@@ -406,6 +406,7 @@ def test_publishing_keeps_what_was_written_on_the_hub_and_withdraws_what_the_fol
 
 def test_a_card_that_was_written_in_a_new_repo_is_joined_by_the_folders(hub, current):
     hub.put(REPO, {"README.md": b"---\ndatasets:\n- a/b\n---\n\nWritten beforehand.\n"})
+    hub.repos[REPO].private = True
     publish(current, REPO)
     card = hub.files(REPO)["README.md"].decode()
     assert_has_notes(card)

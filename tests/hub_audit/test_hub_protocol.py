@@ -61,7 +61,7 @@ def test_a_commit_that_changes_nothing_is_not_made_and_not_claimed(hub, cli, art
 
 def test_the_repos_ignore_rules_drop_no_file(hub, artifact):
     hub.put(REPO, {".gitignore": b"*.safetensors\ncalibration.json\n"})
-    publish(artifact, REPO)
+    publish(artifact, REPO, private=False)
     assert hub.files(REPO).keys() >= read_folder(artifact).keys()
 
 

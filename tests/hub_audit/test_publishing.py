@@ -101,8 +101,10 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(hub, cli, artifact, update,
 
 
 def test_an_existing_repo_keeps_its_visibility_and_the_user_is_told(hub, cli, artifact):
-    hub.put(REPO, {".gitattributes": b""})
+    publish(artifact, REPO, private=False)
     assert "stays public" in cli("publish", artifact, REPO).stderr
+    publish(artifact, "tester/other")
+    assert "stays private" in cli("publish", artifact, "tester/other", "--public").stderr
 
 
 def test_a_faulty_artifact_never_reaches_the_hub(hub, cli, artifact):

@@ -1,11 +1,16 @@
+import base64
 import json
 
 import model_signing
 import pytest
+from click.testing import CliRunner
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from huggingface_hub import snapshot_download
+from model_signing import _cli
 
 from hub_audit import ArtifactError, publish, sign, verify
+from tests.hub_audit.libraries import write_files
 from tests.hub_audit.tiny import tiny_model
 
 REPO = "tester/toy"
@@ -65,3 +70,25 @@ def test_a_repo_is_audited_from_its_listed_hashes_without_its_weights(hub, cli, 
     hub.put(REPO, hub.files(REPO) | {"model.safetensors": hub.files(REPO)["model.safetensors"][::-1]})
     with pytest.raises(ArtifactError, match=r"model\.safetensors: its SHA-256"):
         verify(REPO, download_weights=False)
+
+
+@pytest.mark.parametrize("name", ["LICENSE", "Licence.md", "NOTICE.txt", "curve.png"])
+def test_the_openssf_command_passes_what_is_published_beside_the_model(hub, artifact, keys, tmp_path, name):
+    private, public = keys("mine")
+    write_files(artifact, {name: b"content", "README.md": b"![](curve.png)"})
+    sign(artifact, private)
+    publish(artifact, REPO)
+
+    def openssf_verify(folder):
+        options = ["--signature", f"{folder}/model.sig", "--public_key", str(public)]
+        return CliRunner().invoke(_cli.main, ["verify", "key", str(folder), *options])
+
+    for folder in (artifact, snapshot_download(REPO, local_dir=tmp_path / "downloaded")):
+        assert openssf_verify(folder).exit_code == 0
+    assert "Extra files found" in openssf_verify(write_files(artifact, {"extra.py": b""})).output
+
+
+def test_a_signature_names_no_file_that_stays_at_home(artifact, keys):
+    signature = sign(write_files(artifact, {"layoffs.xlsx": b""}), keys("mine")[0])
+    payload = base64.b64decode(json.loads(signature.read_bytes())["dsseEnvelope"]["payload"])
+    assert (b"config.json" in payload, b"layoffs" in payload) == (True, False)

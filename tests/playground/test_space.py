@@ -60,9 +60,11 @@ def test_the_spaces_files_start_on_the_pinned_commit_and_keep_visitors_apart(hub
 
 def test_another_app_is_not_replaced_unasked(hub, tiny):
     hub.put(f"spaces/{REPO}", {"app.py": b"theirs"})
+    hub.repos[f"spaces/{REPO}"].private = True
     result = runner(app)("publish", tiny, REPO, "--space")
     assert (result.exit_code, "holds another app" in result.stderr) == (2, True)
     assert hub.files(f"spaces/{REPO}") == {"app.py": b"theirs"}
+    assert REPO not in hub.repos
 
     runner(app)("publish", tiny, REPO, "--space", "--overwrite")
     assert hub.head(REPO).encode() in hub.files(f"spaces/{REPO}")["app.py"]
