@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end/test_,main_job.py faults.py hub.py frozen.py)
-LOADING_TESTS += $(addprefix tests/hub_audit/test_,hub_protocol.py lock_file.py)
+LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end/test_,main_job.py faults.py hub.py frozen.py mirrors.py)
+LOADING_TESTS += $(addprefix tests/hub_audit/test_,hub_protocol.py lock_file.py lock_choices.py)
 LOADING_TESTS += tests/system_one/backends/test_contract.py tests/devices/test_kernels.py
 
 QUICK_TESTS := tests/hub_audit/checkpoints $(patsubst %,tests/hub_audit/test_%.py,bundle differences lock_file publishing weights)

@@ -24,6 +24,12 @@ def is_gguf(name: str) -> bool:
     return matches(name, ("*.gguf",))
 
 
+def is_export(name: str) -> bool:
+    """Whether the file is for another runtime than PyTorch, or lies among such files."""
+    others = ("*.h5", "*.msgpack", "*.ot", *(f"{folder}/*" for folder in EXPORT_FOLDERS))
+    return role(name) is Role.EXPORT or is_gguf(name) or matches(name, others)
+
+
 def is_native(name: str) -> bool:
     """Whether these are weights as PyTorch's libraries store them."""
     return is_weights(name) or is_pickle(name)
@@ -50,10 +56,7 @@ def spare_copies(names: Collection[str]) -> set[str]:
     """The files that a loader opens only on request, since it has the same weights in another file."""
     spare = twin_pickles(names) | _beside_stock_weights(names)
     if any(is_native(name) and role(name) is Role.MODEL for name in names):
-        other_runtimes = tuple(f"{folder}/*" for folder in (*EXPORT_FOLDERS, "original"))
-        return spare | {
-            name for name in names if role(name) is Role.EXPORT or is_gguf(name) or matches(name, other_runtimes)
-        }
+        return spare | {name for name in names if is_export(name) or name.startswith("original/")}
     ggufs = set(filter(is_gguf, names))
     if len(set(map(whole_name, ggufs))) > 1:
         spare |= ggufs

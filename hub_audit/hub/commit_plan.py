@@ -72,7 +72,7 @@ def refuse_stale_signature(folder: Path, manifest: Manifest) -> None:
     raise ArtifactError([Fault(SIGNATURE, "it is not a signature of this artifact; sign again, or remove it")])
 
 
-def previous_manifest(source: HubSource) -> Manifest | None:
+def previous_manifest(source: Source) -> Manifest | None:
     try:
         return open_manifest(source)
     except ArtifactError:

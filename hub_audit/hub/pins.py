@@ -9,7 +9,7 @@ from pathlib import Path
 from huggingface_hub.hf_api import RepoFile
 
 from hub_audit.artifact.contents import Contents, model_files
-from hub_audit.artifact.copies import is_gguf, is_native, spare_copies, whole_name
+from hub_audit.artifact.copies import is_export, is_gguf, is_native, spare_copies, whole_name
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import MANIFEST, files_under, is_inside
@@ -86,7 +86,7 @@ def check_pin(source: Source, expected: Pin, only: Collection[str] | None = None
             faults.append(Fault(name, f"its SHA-256 is not the pinned one{cure}", expected.files[name], hashes[name]))
     if only is None:
         for name in sorted(needed_files(source, expected.files) - expected.files.keys()):
-            if role(name) not in (Role.DOCUMENT, Role.EXPORT):  # older pins may hold neither
+            if role(name) is not Role.DOCUMENT and not is_export(name):  # older pins may hold neither
                 cure = f"; delete {source.folder / name}" if source.repo_id else ""
                 faults.append(Fault(name, f"a loader could pick this file up, but it is not pinned{cure}"))
     if faults:
@@ -100,13 +100,11 @@ def needed_files(source: Source, listed: Collection[str], include: Collection[st
         return model_files(contents, skip=spare_copies(model_files(contents).names)).names
     everything = {name for name in (*listed, *files_under(source.folder)) if role(name) in MAY_BE_READ}
     spare = spare_copies(everything)
-    found = model_files(contents, also=include, skip=spare)
-    names = found.names | found.unnamed_scripts
+    found = model_files(contents, skip=spare)
+    names = found.unnamed_scripts | model_files(contents, also=include, skip=spare).names
     has_own_code = any(name.endswith(".py") for name in found.names)
     is_stock_layout = any(map(is_settings, found.names)) and any(map(is_native, found.names))
-    if has_own_code or not (
-        is_stock_layout or any(map(is_gguf, found.names))
-    ):  # then nothing tells what its loader reads
+    if has_own_code or not (is_stock_layout or any(map(is_gguf, everything))):  # then nothing tells what is read
         names |= everything - spare
     return names
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import constants
+from huggingface_hub import constants, snapshot_download
 
 from hub_audit import ArtifactError, check_lock, lock, publish, seal, verified
 from tests.hub_audit.libraries import DIFFUSERS, TRANSFORMERS, flip_a_byte, write_files
@@ -96,6 +96,18 @@ def test_a_variant_is_added_to_a_lock_without_moving_it(hub, cli, plain):
 
     (entry,) = check_lock()
     assert (entry.pin.commit, entry.revision, "model.fp16.safetensors" in entry.pin.files) == (commit, "main", True)
+
+
+@pytest.mark.parametrize(
+    ("files", "include"),
+    [(["config.json", "model.safetensors", "convert.py", "rows.zip"], ()), ([*GGUFS, "imatrix.dat"], "*Q8_0*")],
+)
+def test_neither_a_fuller_cache_nor_an_update_changes_what_is_locked(hub, files, include):
+    hub.put(REPO, placeholders(*files))
+    (first,) = lock(REPO, include=include)
+    snapshot_download(REPO)
+    assert files[-1] not in first.locked.pin.files
+    assert check_lock() == [first.locked] == [change.locked for change in lock(update=True)]
 
 
 def test_a_sealed_repo_is_locked_with_all_that_its_author_included(hub, plain):
