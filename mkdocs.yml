@@ -41,6 +41,7 @@ nav:
   - System One:
       - Questions and answers: system-one.md
       - backbones.md
+      - settings.md
       - frames.md
       - batch.md
       - long-documents.md

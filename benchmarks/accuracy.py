@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from benchmarks.data import COMPARED, SETS, as_examples, show
-from system_one.fitting.calibrate import calibrate
-from system_one.fitting.evaluate import judged, observe
-from system_one.fitting.report import report_on
-from system_one.wrapping import wrapped
+from system_one.evaluation.calibrate import calibrate
+from system_one.evaluation.report import report_on
+from system_one.fitting.observations import judged, observe
+from system_one.wrapping.wrap import wrapped
 
 
 def main(

@@ -21,10 +21,10 @@ from tokenizers import ByteLevelBPETokenizer
 from benchmarks.data import Row, as_file
 from hub_audit.modeling.output import save_artifact
 from system_one import SystemOneModel
-from system_one.prompting.wording import Wording
 from system_one.questions.boxes import EDGES, edges_of, overlap
 from system_one.training.recipe import Recipe
-from system_one.training.run import Job, train
+from system_one.training.run import TrainingJob, train
+from system_one.wording import Wording
 
 SIDE, PATCH = 48, 8
 SHAPES = {"square": "red", "circle": "green"}
@@ -108,7 +108,9 @@ def main(pictures: int = 32_000, epochs: float = 2, learning_rate: float = 2e-3,
         rows = [drawn_row(Path(scratch, f"{seed}.png"), seed) for seed in range(unseen + pictures)]
         recipe = Recipe(epochs, batch_size=16, learning_rate=learning_rate, lora_rank=0, held_out=0.01)
         start = time.process_time()
-        job = Job(str(base), as_file(rows[unseen:], Path(scratch, "rows.jsonl")), out, recipe, save_every=10_000)
+        job = TrainingJob(
+            str(base), as_file(rows[unseen:], Path(scratch, "rows.jsonl")), out, recipe, save_every=10_000
+        )
         train(job, lambda step, steps, loss: loss and print(f"step {step} of {steps}: loss {loss:.2f}"))
         print(f"{pictures} pictures in {(time.process_time() - start) / 60:.1f} CPU minutes")
         judge(SystemOneModel.from_pretrained(out), rows[:unseen])

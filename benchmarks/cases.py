@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 
 
 def main(cases: Path, backbone: str = "google/flan-t5-large") -> None:

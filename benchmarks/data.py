@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from system_one.files import rows as files
-from system_one.files.labels import Example, to_example
-from system_one.fitting.metrics import Metrics
+from system_one.data import rows as files
+from system_one.data.labels import Example, to_example
+from system_one.evaluation.metrics import Metrics
 
 Row = dict[str, Any]
 

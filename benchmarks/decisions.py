@@ -9,7 +9,7 @@ import torch
 import typer
 
 from benchmarks.measuring import cost, in_turns, matmul_rate
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 
 SENTENCE = "Order {} left the warehouse late, and the customer wrote to ask where it was. "
 

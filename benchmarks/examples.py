@@ -8,8 +8,8 @@ from pathlib import Path
 import typer
 
 from benchmarks.data import SETS, as_examples, show, with_shots
-from system_one.fitting.evaluate import evaluate
-from system_one.wrapping import wrapped
+from system_one.evaluation.evaluate import evaluate
+from system_one.wrapping.wrap import wrapped
 
 
 def main(data: Path, backbone: str, sets: list[str], rows: int = 300, shots: int = 3) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 import typer
 
 from benchmarks.data import as_examples, banking, show
-from system_one.fitting.evaluate import evaluate
-from system_one.wrapping import wrapped
+from system_one.evaluation.evaluate import evaluate
+from system_one.wrapping.wrap import wrapped
 
 
 def main(data: Path, backbone: str = "HuggingFaceTB/SmolLM2-360M-Instruct", rows: int = 300) -> None:

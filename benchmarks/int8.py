@@ -12,10 +12,10 @@ import torch
 import typer
 
 from benchmarks.data import COMPARED, SETS, as_examples, show
-from system_one.fitting.evaluate import evaluate
-from system_one.int8 import is_int8
+from system_one.evaluation.evaluate import evaluate
 from system_one.modeling_system_one import SystemOneModel
-from system_one.wrapping import wrap
+from system_one.runtime.int8 import is_int8
+from system_one.wrapping.wrap import wrap
 
 MOST_MEMORY, MOST_LOSS = 0.35, 0.02
 

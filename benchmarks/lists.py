@@ -10,9 +10,9 @@ from statistics import mean
 import typer
 
 from benchmarks.data import Row, as_examples, nlupp_sentences
-from system_one.fitting.evaluate import judged, observe
-from system_one.fitting.metrics import measure
-from system_one.wrapping import wrapped
+from system_one.evaluation.metrics import measure
+from system_one.fitting.observations import judged, observe
+from system_one.wrapping.wrap import wrapped
 
 QUESTIONS = {
     "person_name": {"type": "text", "multiple": True, "instructions": "What are the names of the people mentioned?"},
@@ -44,7 +44,7 @@ def main(data: Path, backbone: str = "google/flan-t5-large", rows: int = 50, spl
     outcomes = {}
     for slot in QUESTIONS:
         observations = observe(engine, as_examples(listing_rows(data, split, slot, rows)))
-        outcomes[slot] = [outcome for _, outcome in judged(engine, observations, engine.reader.calibration)]
+        outcomes[slot] = [outcome for _, outcome in judged(engine, observations, engine.calibration)]
     for name, each in (outcomes | {"both": [one for some in outcomes.values() for one in some]}).items():
         metrics, rightly_empty = measure(each), mean(one.correct for one in each if one.found and not one.found[1])
         assert metrics.f1

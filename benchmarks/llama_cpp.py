@@ -20,7 +20,7 @@ import typer
 
 from benchmarks.decisions import Bench
 from benchmarks.llama_cpp_peer import Server, serving, write_gguf
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 
 Request = tuple[str, dict[str, Any]]
 

@@ -9,7 +9,7 @@ import typer
 
 from benchmarks.data import nlupp_multiple
 from system_one.engine import SystemOne
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 
 
 def main(data: Path, backbone: str, rows: int = 300, split: str = "test") -> None:

@@ -20,7 +20,7 @@ Reader = Callable[[list[Row]], list[bool]]
 
 
 def ours(backbone: str, dtype: str) -> Reader:
-    from system_one.wrapping import wrapped
+    from system_one.wrapping.wrap import wrapped
 
     model = wrapped(backbone, dtype=dtype)
 

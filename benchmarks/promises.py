@@ -9,9 +9,9 @@ import numpy as np
 import typer
 
 from benchmarks.data import as_examples, banking
+from system_one.evaluation.calibrate import calibrate
 from system_one.fitting.bounds import error_threshold, set_threshold
-from system_one.fitting.calibrate import calibrate
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 
 
 def main(

@@ -18,9 +18,8 @@ import torch
 from pyarrow import parquet
 
 from benchmarks.measuring import resident_mib
-from system_one.backends.batching import Row
-from system_one.backends.embedding import Embedding
-from system_one.backends.tree import Tree
+from system_one.backends.embedding.backend import EmbeddingBackend
+from system_one.backends.encoder import EncoderInput
 from system_one.cli import app
 from tests.system_one.tiny_encoders import embedding_model
 
@@ -29,10 +28,9 @@ QUESTIONS = {"team": {"type": "choice", "criteria": ["card", "refund"]}}
 VECTORS = torch.eye(2)
 
 
-def fill_by_length(_: Embedding, trees: Sequence[Tree]) -> None:
-    for row in [Row.claim(tree, tree.path(node)) for tree in trees for node in list(tree.wanted)]:
-        for want in row.wanted[len(row) - 1]:
-            want.slot.fill(want.places, VECTORS[None, len(row) % 2])
+def fill_by_length(_: EmbeddingBackend, rows: Sequence[EncoderInput]) -> None:
+    for row in rows:
+        row.tokens_read, row._output = len(row), VECTORS[len(row) % 2]
 
 
 def answer(folder: Path) -> None:
@@ -40,7 +38,7 @@ def answer(folder: Path) -> None:
     model, before = embedding_model(), resident_mib()
     paths = [str(folder / name) for name in ("rows.parquet", "out.parquet", "questions.json")]
     with (
-        patch.object(Embedding, "run", fill_by_length),
+        patch.object(EmbeddingBackend, "run", fill_by_length),
         patch("system_one.commands.batch.load_model", lambda *_, **__: model),
     ):
         app(

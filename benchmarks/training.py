@@ -13,8 +13,8 @@ import typer
 
 from benchmarks.data import as_examples, as_file, banking, nlupp_fours, nlupp_spans, show
 from system_one import SystemOne, SystemOneModel, wrap
-from system_one.fitting.evaluate import evaluate
-from system_one.training.run import Job, train
+from system_one.evaluation.evaluate import evaluate
+from system_one.training.run import TrainingJob, train
 
 # Each task's rows, how many of them to train on, and the settings to train for.
 TASKS: dict[str, tuple[Any, int, dict[str, Any]]] = {
@@ -37,7 +37,7 @@ def main(
             read, count, settings = TASKS[name]
             lessons, test, out = read(data, "train")[:count], read(data, "test")[:rows], Path(scratch, name)
             start = time.process_time()
-            train(Job(str(base), as_file(lessons, Path(scratch, "rows.jsonl")), out, settings=settings))
+            train(TrainingJob(str(base), as_file(lessons, Path(scratch, "rows.jsonl")), out, settings=settings))
             print(f"{name}: {len(lessons)} rows in {(time.process_time() - start) / 60:.1f} CPU minutes")
 
             model = SystemOneModel.from_pretrained(out)

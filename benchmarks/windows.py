@@ -12,8 +12,8 @@ import typer
 
 from benchmarks.data import INTENT, Row, as_examples, nlupp_sentences, nlupp_spans, show
 from system_one.engine import SystemOne
-from system_one.fitting.evaluate import evaluate
-from system_one.wrapping import wrapped
+from system_one.evaluation.evaluate import evaluate
+from system_one.wrapping.wrap import wrapped
 
 CONTEXTS = 10
 TOPICS = ("card", "loan", "mortgage", "overdraft", "restaurant", "parking", "wifi", "spa", "gym", "pets")

@@ -12,8 +12,8 @@ import typer
 from transformers import pipeline
 
 from benchmarks.data import COMPARED, SETS, Row, as_examples, show
-from system_one.fitting.evaluate import evaluate
-from system_one.wrapping import wrapped
+from system_one.evaluation.evaluate import evaluate
+from system_one.wrapping.wrap import wrapped
 
 HYPOTHESES = {"banking10": "The customer's intent is {}.", "vader": "The sentiment of this tweet is {}."}
 BATCH = 16

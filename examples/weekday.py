@@ -27,6 +27,9 @@ class Weekday(system_one.Question):
             raise ValueError(f"the label {given!r} is no day of the week")
         return day
 
+    def label_index(self, label: str) -> int:
+        return DAYS.index(label)
+
 
 if __name__ == "__main__":
     question = {"type": "weekday", "instructions": "On which day do they meet?"}

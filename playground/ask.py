@@ -12,7 +12,7 @@ import system_one
 from playground import markup
 from playground.events import Unfit, Updates, beside, download, message, on
 from playground.examples import ASKING, Example
-from playground.form import KINDS, MAX_QUESTIONS, Entry, Form
+from playground.form import KINDS, MAX_QUESTIONS, WITH_OPTIONS, Entry, Form
 from playground.models import Hosted
 from playground.snippets import as_curl, as_python
 
@@ -92,6 +92,11 @@ def _answerable(example: Example, model: system_one.SystemOneModel) -> Example:
         return Example(example.state, own[:MAX_QUESTIONS])
 
     def fits(entry: Entry) -> bool:
-        return model.engine.settings.backend != "embedding" or KINDS[entry.kind]["type"] in ("choice", "score")
+        options = {"criteria": entry.options.split(", ")} if entry.kind in WITH_OPTIONS else {}
+        try:
+            model.engine.check({"example": {"instructions": entry.question, **KINDS[entry.kind], **options}})
+        except ValueError:
+            return False
+        return True
 
     return Example(example.state, list(filter(fits, example.entries)))

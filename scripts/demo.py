@@ -8,7 +8,7 @@ import system_one
 from hub_audit.model_options import quieten_transformers
 from hub_audit.terminal import hush_torchao, stdout
 from system_one.commands.bars import answers_table
-from system_one.intake.files import read_questions
+from system_one.questions.forms.files import read_questions
 
 BACKBONE = "google/flan-t5-large"
 CHECKOUT = Path(__file__).resolve().parents[1]

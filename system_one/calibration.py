@@ -118,7 +118,7 @@ class FirstUse:
 class Promise:
     """What was shown for one question on held-out rows.
 
-    Of the answers whose sureness is at least `answer_from`, at most `max_error` are wrong; if no threshold achieved
+    Of the answers whose confidence is at least `answer_from`, at most `max_error` are wrong; if no threshold achieved
     that, it is None and no answer counts. The options with a probability of at least `set_from` hold the truth
     `coverage` of the time.
     """
@@ -135,8 +135,8 @@ class Promise:
         if not all(value is None or 0 <= value <= 1 for value in figures):
             raise ValueError("a promise's figures must be from 0 to 1")
 
-    def withholds(self, sureness: float) -> bool:
-        return self.max_error is not None and (self.answer_from is None or sureness < self.answer_from)
+    def withholds(self, confidence: float) -> bool:
+        return self.max_error is not None and (self.answer_from is None or confidence < self.answer_from)
 
 
 @dataclass(frozen=True)
@@ -227,6 +227,11 @@ class Calibration:
     def abstains(self) -> bool:
         """Whether it promises an error rate for any question."""
         return any(promise.max_error is not None for promise in self.promises.values())
+
+    def prior_for(self, fingerprint: str, readout: str) -> Prior | None:
+        """A question's own prior, if it was fitted on that readout."""
+        prior = self.priors.get(fingerprint)
+        return prior if prior and prior.readout == readout else None
 
     def through(self, table: str, raw: float) -> float:
         """Linear between the knots and flat beyond them."""

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
 
-from hub_audit.modeling.backbones import copied_config
+from system_one.backends.registry import stored_backend
 
 
 class SystemOneConfig(PreTrainedConfig):
@@ -20,7 +20,7 @@ class SystemOneConfig(PreTrainedConfig):
     """Whether the backbone has one although its config says that it is tied to the embeddings."""
 
     def __post_init__(self, **kwargs: Any) -> None:
-        self.backbone_config = copied_config(self.backbone_config, "llama")
+        self.backbone_config = stored_backend(self).backbone_config(self.backbone_config)
         super().__post_init__(**kwargs)
 
     def get_text_config(self, *args: Any, **kwargs: Any) -> PreTrainedConfig:

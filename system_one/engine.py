@@ -1,35 +1,30 @@
-"""`SystemOne`: typed decisions from any loaded language model."""
+"""`SystemOne`: typed decisions from any loaded backbone."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 from transformers import AutoProcessor
 
-from hub_audit.products import faster_products
-from system_one.backends.base import evaluating
-from system_one.backends.kinds import backend_class
-from system_one.backends.transfers import fetching
+from system_one.backends.answering import answers_to, warnings_about
+from system_one.backends.job import Job, suggesting_windows
+from system_one.backends.registry import backend_class, stored_backend
 from system_one.calibration import Calibration
-from system_one.priors import Priors
-from system_one.prompting.states import render_state
-from system_one.questions.base import SCORE_READOUTS, ContextExceeded, is_number, question_errors
-from system_one.questions.boxes import Box
-from system_one.questions.kinds import parse_questions
-from system_one.questions.options import OptionQuestion
-from system_one.remembering import weights_stamp
+from system_one.prompting.states import State, render_state
+from system_one.questions.base import SCORE_READOUTS, Answering, ContextExceeded, Question, is_number, question_errors
+from system_one.questions.options import option_questions
+from system_one.questions.registry import parse_questions
+from system_one.questions.stored import StoredQuestions, default_questions
+from system_one.readings import corrected
 from system_one.settings import FIRST_RELEASE, Settings, require_count
-from system_one.slot_reader import Job
-from system_one.stored_questions import StoredQuestions, default_questions
-from system_one.windows import suggesting_windows, whole_or_in_windows
+from system_one.windows import whole_or_in_windows
 
 if TYPE_CHECKING:
-    from system_one.replies import Reply as TypedReply
+    from system_one.questions.replies import Reply
 
-Reply = dict[str, Any]
-Request = TypeVar("Request")
+ReplyDict = dict[str, Any]
 
 NO_QUESTIONS = "There are no questions. Give some: this model has stored none, as a calibrated one does."
 _SOME_STATE = "Hello."  # a blank one would need no prior
@@ -79,7 +74,7 @@ class SystemOne:
         calibration = None if calibration is None else Calibration.load(calibration)
         if calibration and calibration.version == 1 and not getattr(loaded.config, "settings", None):
             settings = FIRST_RELEASE | settings  # it was fitted on those readings
-        self.settings = Settings.resolve(loaded.config, **settings)
+        self.settings = settings_for(loaded, **settings)
         if loaded.config.model_type == "system_one":
             tokenizer = tokenizer or loaded.processor or loaded.tokenizer
             calibration = loaded.calibration if calibration is None else calibration
@@ -91,37 +86,31 @@ class SystemOne:
             self.compile()
 
     def _assemble(self, token_budget: int, calibration: Calibration | None) -> None:
-        kind = backend_class(self.settings.backend)
-        self.backend = kind.over(self.model, self.tokenizer, self.settings, token_budget)
-        self._apply(calibration)
+        self.backend = backend_class(self.settings.backend)(self.model, self.tokenizer, self.settings, token_budget)
+        self._use(calibration or Calibration())
 
-    def _apply(self, calibration: Calibration | None) -> None:
-        self.reader = self.backend.reader(self.tokenizer, self.settings, calibration)
-        self.priors = Priors(self.reader, self._read)
-        self._stored = StoredQuestions(self.reader.calibration)
-        self._stamp = weights_stamp(self.model)
+    def _use(self, calibration: Calibration) -> None:
+        self.calibration, self._stored = calibration, StoredQuestions(calibration)
 
     @property
     def questions(self) -> dict[str, Any]:
         """Those that it was calibrated on, by name and without their examples. They are asked when none are given."""
-        return default_questions(self.reader.calibration)
-
-    @property
-    def uncalibrated(self) -> "SystemOne":
-        """An engine on the same backbone that has no calibration, and so takes any question and promises nothing."""
-        return self if self.reader.calibration == Calibration() else self._uncalibrated
+        return default_questions(self.calibration)
 
     @cached_property
-    def _uncalibrated(self) -> "SystemOne":
+    def uncalibrated(self) -> "SystemOne":
+        """An engine on the same backbone that has no calibration, and so takes any question and promises nothing."""
+        if self.calibration == Calibration():
+            return self
         other = object.__new__(type(self))  # a copy would probe the backbone again
         vars(other).update(vars(self))
-        other._apply(None)
+        other._use(Calibration())
         return other
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy measures its own backbone anew."""
         parts = {"model": self.model, "tokenizer": self.tokenizer, "settings": self.settings}
-        return {"parts": parts, "token_budget": self.backend.token_budget, "calibration": self.reader.calibration}
+        return {"parts": parts, "token_budget": self.backend.token_budget, "calibration": self.calibration}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["parts"])
@@ -137,11 +126,11 @@ class SystemOne:
         abstain_below: float | None = None,
         windows: bool | None = None,
         calibrated: bool = True,
-    ) -> "TypedReply":
+    ) -> "Reply":
         """As `SystemOneModel.system_one`."""
         engine = self._answering(calibrated)
         job = engine.prepare(state, self.given_or_stored(questions), media, set_size, windows=windows)
-        return cast("TypedReply", engine.decide([job], score_readout, abstain_below)[0])
+        return cast("Reply", engine.decide([job], score_readout, abstain_below)[0])
 
     def system_one_batch(
         self,
@@ -151,11 +140,11 @@ class SystemOne:
         abstain_below: float | None = None,
         windows: bool | None = None,
         calibrated: bool = True,
-    ) -> list["TypedReply"]:
+    ) -> list["Reply"]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, in their order."""
         engine = self._answering(calibrated)
         jobs = self._prepare_all(engine, requests, set_size, windows)
-        return cast("list[TypedReply]", engine.decide(jobs, score_readout, abstain_below))
+        return cast("list[Reply]", engine.decide(jobs, score_readout, abstain_below))
 
     def given_or_stored(self, questions: Any) -> Any:
         """`questions`, or for None the stored ones. Raises a ValueError if there are neither."""
@@ -168,7 +157,7 @@ class SystemOne:
     def run(self, requests: Iterable[Sequence[Any]], set_size: int | None = None) -> list[RawReading]:
         """Each request's probabilities before any prior or calibration."""
         jobs = self._prepare_all(self, requests, set_size, windows=False)
-        self.read(jobs)
+        self.backend.read(jobs)
         return [
             RawReading(
                 {name: [slot.exp().tolist() for slot in job.readings[name].log_probs] for name in job.questions},
@@ -179,7 +168,7 @@ class SystemOne:
 
     def render(self, state: Any, question: Any) -> str:
         """The prompt for one question."""
-        return self.prepare(state, {"question": question}, windows=False).builders[0].asked[0].text
+        return self.prepare(state, {"question": question}, windows=False).inputs[0].text
 
     def state_text(self, state: Any) -> str:
         """The state as the backbone reads it, which is what an answer's `span` indexes."""
@@ -196,10 +185,7 @@ class SystemOne:
 
     def forget(self) -> None:
         """Drops all that was measured on the backbone. A change of its weights does so unasked."""
-        self.priors.forget()
         self.backend.forget()
-        vars(self).pop("_uncalibrated", None)
-        self._stamp = weights_stamp(self.model)
 
     def prepare(
         self,
@@ -215,17 +201,13 @@ class SystemOne:
             raise ValueError(
                 f"'windows' must be true or false, not {windows!r}. Their size is the setting 'window_tokens'."
             )
-        parsed = parse_questions(self.given_or_stored(questions))
+        if set_size is not None:
+            require_count("set_size", set_size)
+        parsed = parse_questions(self.given_or_stored(questions), self.backend.require_kind)
         matches = {name: self._stored.match(name, question) for name, question in parsed.items()}
-        questions = {name: match.read for name, match in matches.items()}
-        if not media and (self.settings.windows if windows is None else windows):
-            job = whole_or_in_windows(self.reader, state, questions, set_size, token_limit)
-        else:
-            try:
-                job = self.reader.prepare(state, questions, media, set_size, token_limit)
-            except ContextExceeded as error:
-                self.reader.prepare("", questions, media, set_size)  # if this is too long, the state is not the cause
-                raise error if windows is False else suggesting_windows(error, media) from None
+        read = {name: match.read for name, match in matches.items()}
+        rendered = render_state(state, self.settings.state_style, self.settings.locale)
+        job = self._lay_out(rendered, read, media, set_size, token_limit, windows)
         job.as_given = {name: match.answered for name, match in matches.items()}
         job.refusals = {name: match.refusal for name, match in matches.items() if match.refusal}
         if token_limit:
@@ -234,105 +216,82 @@ class SystemOne:
 
     def check(self, questions: Any, abstain_below: float | None = None) -> None:
         """Refuses, by name, a question that this model could answer about no state at all."""
-        parsed = parse_questions(questions)
+        parsed = parse_questions(questions, self.backend.require_kind)
         for name, question in parsed.items():
             refusal = self._stored.match(name, question).refusal
             if refusal and abstain_below is None:
                 raise refusal
-        if written := {name: each for name, each in parsed.items() if not (each.spoken or isinstance(each, Box))}:
-            self.prepare("", written)
-        if self.settings.backend != "causal":  # it reads only text, so no row's media could help
+        if self.backend.takes_media:  # a row's own may be all that the others lack
+            parsed = {name: each for name, each in parsed.items() if not (each.spoken or each.needs_picture)}
+        if parsed:
             self.prepare("", parsed)
 
     def warm(self, questions: Any) -> None:
         """Does now what the questions' first use would: it measures their priors, and reads their examples."""
         self.check(questions)
-        for name, question in parse_questions(questions).items():
-            if isinstance(question, OptionQuestion) and not question.spoken:
+        for name, question in option_questions(parse_questions(questions)).items():
+            if not question.spoken:
                 self.system_one(_SOME_STATE, {name: question})
 
     def decide(
         self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None
-    ) -> list[Reply]:
+    ) -> list[ReplyDict]:
         """Reads jobs from `prepare` together, and gives a reply to each."""
         check_options(score_readout, abstain_below)
         if abstain_below is None:
             for job in jobs:
                 require_calibrated_wording(job)
-        self.read(jobs)
+        self.backend.read(jobs)
         for job in jobs:
             if not job.done:  # its next pass would have gone past its limit
-                job.require_within_limit(self._cost(job), next(iter(job.waiting)))
-        return [
-            {
-                "answers": self.reader.answers(job, readings, score_readout, abstain_below),
-                "usage": {"input_tokens": job.tokens_read, "output_tokens": 0},
-            }
-            | ({"warnings": warnings} if (warnings := self.reader.warnings(job, readings)) else {})
-            for job, readings in zip(jobs, map(self.priors.corrected, jobs), strict=True)
-        ]
+                job.require_within_limit(self.backend.total_cost(job), next(iter(job.waiting)))
+        return [self._reply(job, score_readout, abstain_below) for job in jobs]
 
-    def decide_each(
-        self, requests: Sequence[Request], prepare: Callable[[Request], Job], finish: Callable[[Request, Job], Reply]
-    ) -> list[Reply | Exception]:
-        """Reads the requests together, and gives each one that fails its error in place of a reply."""
+    def _reply(self, job: Job, score_readout: str, abstain_below: float | None) -> ReplyDict:
+        backend, calibration = self.backend, self.calibration
+        readings = {
+            name: corrected(question, job.readings[name], backend.corrections, calibration, job.is_blank, job.is_empty)
+            for name, question in job.questions.items()
+        }
+        answering = Answering(job.state, calibration, self.settings, score_readout, abstain_below)
+        reply: ReplyDict = {
+            "answers": answers_to(job, readings, answering),
+            "usage": {"input_tokens": job.tokens_read, "output_tokens": 0},
+        }
+        warnings = warnings_about(job, readings, backend.tokenizer if backend.has_unknown_characters else None)
+        if warnings:
+            reply["warnings"] = warnings
+        return reply
 
-        def attempt(step: Callable[..., Any], *arguments: Any) -> Any:
-            try:
-                return step(*arguments)
-            except Exception as error:
-                return error
-
-        jobs = [attempt(prepare, request) for request in requests]
-        if error := attempt(self.read, [job for job in jobs if isinstance(job, Job)]):
-            if len(requests) == 1:
-                return [error]
-            return [self.decide_each([request], prepare, finish)[0] for request in requests]  # to find whose it is
-        pairs = zip(requests, jobs, strict=True)
-        return [attempt(finish, request, job) if isinstance(job, Job) else job for request, job in pairs]
-
-    def read(self, jobs: Sequence[Job]) -> None:
-        """Fills in each job's raw `readings`, without dropout or gradients."""
-        if not all(job.done for job in jobs):
-            self._stamp.check(self.model, self.forget)
-        self._read(jobs)
-
-    def fill(self, jobs: Sequence[Job]) -> None:
-        """`read` in the model's present mode: training takes its loss from these very readings."""
-        while jobs := [job for job in jobs if not job.done and self._affords(job)]:
-            with fetching():
-                self.backend.run([tree for job in jobs for tree in job.trees])
-            try:
-                for job in jobs:
-                    job.advance()
-            except ContextExceeded as error:  # the state fitted, but not with a quotation from it
-                raise suggesting_windows(error, job.builders[0].items) from None
+    def _lay_out(
+        self,
+        state: State,
+        questions: dict[str, Question],
+        media: Any,
+        set_size: int | None,
+        token_limit: int | None,
+        windows: bool | None,
+    ) -> Job:
+        if not media and (self.settings.windows if windows is None else windows):
+            return whole_or_in_windows(self.backend, state, questions, set_size, token_limit)
+        try:
+            return self.backend.prepare(state, questions, media, set_size, token_limit)
+        except ContextExceeded as error:
+            self.backend.prepare(State(""), questions, media, set_size)  # if this is too long, the state is no cause
+            raise error if windows is False else suggesting_windows(error, bool(media)) from None
 
     def _answering(self, calibrated: bool) -> "SystemOne":
         if not isinstance(calibrated, bool):
             raise ValueError(f"'calibrated' must be true or false, not {calibrated!r}.")
         return self if calibrated else self.uncalibrated
 
-    def _read(self, jobs: Sequence[Job]) -> None:
-        with evaluating(self.model), faster_products(self.model):
-            self.fill(jobs)
-
-    def _cost(self, job: Job) -> int:
-        """The tokens that the job will have caused by the end of its next pass."""
-        with torch.no_grad():  # as it will be read
-            return job.first_use_tokens + job.tokens_read + sum(map(self.backend.cost, job.trees))
-
-    def _affords(self, job: Job) -> bool:
-        return not job.token_limit or self._cost(job) <= job.token_limit
-
     def _count_first_uses(self, job: Job) -> None:
-        own = self._cost(job)
+        own = self.backend.total_cost(job)
         job.require_within_limit(own, list(job.questions)[-1])
-        distinct = {question: name for name, question in job.questions.items() if isinstance(question, OptionQuestion)}
+        distinct = {question: name for name, question in option_questions(job.questions).items()}
         for question, name in distinct.items():
             with question_errors(name), torch.no_grad():
-                job.first_use_tokens += self.backend.first_use_cost(question)
-                job.first_use_tokens += self.priors.first_use_cost(question, job, self.backend.cost)
+                job.first_use_tokens += self.backend.corrections.first_use_cost(question, job, self.calibration)
             note = f" Priors and examples take {job.first_use_tokens:,}, at a question's first use only."
             job.require_within_limit(own + job.first_use_tokens, name, note)
 
@@ -349,6 +308,19 @@ class SystemOne:
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None
         return jobs
+
+
+def settings_for(model: Any, **given: Any) -> Settings:
+    """Those of a loaded backbone or `SystemOneModel`, with its backend's defaults and the `given` changes."""
+    if given.get("backend") is not None:
+        backend = backend_class(given["backend"])
+    elif model.config.model_type == "system_one":
+        backend = stored_backend(model.config)
+    else:
+        from system_one.backends.detection import backend_for_model
+
+        backend = backend_for_model(model)
+    return Settings.resolve(model.config, backend, **given)
 
 
 def require_calibrated_wording(job: Job) -> None:

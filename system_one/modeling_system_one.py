@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
-from transformers import PreTrainedConfig, PreTrainedModel
+from transformers import PreTrainedModel
 
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.modeling.model import AuditedModel
-from system_one.backends.kinds import MODULES, backend_class
+from system_one.backends.registry import backend_class, stored_backend
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig
-from system_one.engine import SystemOne
-from system_one.int8 import (
+from system_one.engine import SystemOne, settings_for
+from system_one.pipeline import SystemOnePipeline
+from system_one.questions.base import QuestionError
+from system_one.questions.stored import default_questions
+from system_one.runtime.int8 import (
     adopt_quantizer,
     finish_loading,
     reopen_buffers,
@@ -22,27 +25,17 @@ from system_one.int8 import (
     require_torchao,
     tied_copies,
 )
-from system_one.pipeline import SystemOnePipeline
-from system_one.questions.base import QuestionError
-from system_one.questions.kinds import INTAKE
-from system_one.readouts.routes import reads_as_stock
-from system_one.settings import Settings
-from system_one.stored_questions import default_questions
-from system_one.weight_samples import sample_weights, weights_differ
+from system_one.runtime.weight_samples import sample_weights, weights_differ
 
 if TYPE_CHECKING:
-    from system_one.replies import Reply
+    from system_one.questions.replies import Reply
 
-_PLAINEST_QUESTION = {"type": "score", "criteria": ["a", "b"]}
-
-
-def backbone_class(config: PreTrainedConfig, backend: str | None = None) -> Any:
-    """The Auto class that builds this architecture for its backend."""
-    return backend_class(backend or Settings.resolve(config).backend).auto_class(config)
+# What only the installed package needs: an artifact knows its backend, and takes questions as a mapping.
+INSTALLED_ONLY = frozenset({"system_one.backends.detection", "system_one.questions.forms.any_form"})
 
 
 class SystemOneModel(AuditedModel):
-    """A language model that answers typed questions. Get one from `system_one.load` or `AutoModel`.
+    """A model that answers typed questions. Get one from `system_one.load` or `AutoModel`.
 
     Attributes:
         backbone: The wrapped transformers model.
@@ -63,9 +56,12 @@ class SystemOneModel(AuditedModel):
         if backbone is None:
             # Unless one was asked for, the backbone chooses its attention: not every architecture has sdpa.
             options = {"attn_implementation": requested, "trust_remote_code": False}
-            auto_class = backbone_class(config.backbone_config, Settings.resolve(config).backend)
-            backbone = auto_class.from_config(config.backbone_config, **options)
-        elif backbone.config.is_encoder_decoder and backbone.config.tie_word_embeddings:
+            backbone = stored_backend(config).build(config.backbone_config, **options)
+        elif (
+            backbone.config.is_encoder_decoder
+            and backbone.get_output_embeddings()
+            and backbone.config.tie_word_embeddings
+        ):
             head, embeddings = backbone.get_output_embeddings().weight, backbone.get_input_embeddings().weight
             config.own_output_layer = head is not embeddings
         if config.own_output_layer:
@@ -78,12 +74,12 @@ class SystemOneModel(AuditedModel):
 
     @classmethod
     def from_backbone(cls, backbone: PreTrainedModel, tokenizer: Any, **settings: Any) -> "SystemOneModel":
-        """Wraps a loaded language model and its tokenizer or processor. `settings` are the fields of `Settings`.
+        """Wraps a loaded backbone and its tokenizer or processor. `settings` are the fields of `Settings`.
 
         What could never answer is refused here, with a ValueError.
         """
-        resolved = Settings.resolve(backbone.config, **settings)
-        backbone_class(backbone.config, resolved.backend)
+        resolved = settings_for(backbone, **settings)
+        backend_class(resolved.backend).auto_class(backbone.config)
         model = cls(SystemOneConfig(backbone_config=backbone.config, settings=resolved.to_dict()), backbone)
         adopt_quantizer(model, backbone)
         model.tokenizer = getattr(tokenizer, "tokenizer", tokenizer)
@@ -191,13 +187,11 @@ class SystemOneModel(AuditedModel):
         return super().__getstate__() | {"_engine": None}
 
     def _unused_modules(self) -> frozenset[str]:
-        settings = Settings.resolve(self.config)
-        unused = {INTAKE, *MODULES.values()} - {MODULES[settings.backend]}
-        if self.processor is None:
-            unused.add("system_one.media.items")
-        if reads_as_stock(settings):
-            unused.add("system_one.readouts.trained")
-        return frozenset(unused)
+        unused = stored_backend(self.config).unused_modules(settings_for(self), self.processor is not None)
+        return INSTALLED_ONLY | unused
+
+    def _plugin_modules(self) -> tuple[str, ...]:
+        return (stored_backend(self.config).__module__,)
 
     @classmethod
     def _load_weights(cls, folder: Path, *model_args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
@@ -248,7 +242,9 @@ class SystemOneModel(AuditedModel):
 
 def _require_answerable(engine: SystemOne) -> None:
     try:
-        engine.prepare(max(engine.settings.wording.blanks, key=len), {"plainest": _PLAINEST_QUESTION})
+        engine.prepare(
+            max(engine.settings.wording.blanks, key=len), engine.backend.sample_questions(engine.model.config)
+        )
     except QuestionError as error:
         raise ValueError(f"With these settings the model could answer nothing: {error.problem}") from None
 

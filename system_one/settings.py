@@ -1,15 +1,17 @@
-"""Everything that decides how a request is read, in one frozen value."""
+"""Everything that decides how a request is read, in one frozen value.
+
+`python -m scripts.generate_settings` writes the manual's table and `wrap`'s typed keywords from these declarations.
+"""
 
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
-from system_one.prompting.wording import SEQ2SEQ_WORDING, Wording
-from system_one.questions.locales import read_locale, stored_locale
+from system_one.wording import Wording
 
 D1_KEYS = {
     "d1_attention": "attention",
@@ -21,150 +23,181 @@ D1_KEYS = {
     "d1_vision_max_pixels": "max_pixels",
 }
 RECORDED_SET_SIZES = range(2, 129)
+TRAINED_READOUTS = {"readout": "codes", "spans": "pointer"}
 
 LISTED_OPTIONS = 26
+SMALLEST_WINDOW = 8
 POOLINGS = ("mean", "cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")
 
 # What settings that were stored before these existed mean by leaving them out.
 FIRST_RELEASE: dict[str, Any] = {"multiple": "yes_no", "criteria": "prompt", "empty_state": "read", "prior_names": 255}
-_BACKEND_DEFAULTS: dict[str, dict[str, Any]] = {
-    "seq2seq": {
-        "list_options": LISTED_OPTIONS,
-        "neutral": "names",
-        "multiple": "yes_no",
-        "state_style": "fields",
-        "quoting_bias": -1.5,
-        "listing_bias": -2.5,
-        "wording": SEQ2SEQ_WORDING,
-    },
-    "embedding": {"state_style": "fields", "margin": 2.0},
-}
-_CHOICES: dict[str, tuple[Any, ...]] = {
-    "backend": ("causal", "seq2seq", "embedding"),
-    "multiple": ("names", "yes_no"),
-    "criteria": ("replies", "prompt"),
-    "empty_state": ("prior", "read"),
-    "neutral": ("blanks", "names"),
-    "pool_prefix": (False, True),
-    "lower_case": (False, True),
-    "readout": ("names", "codes"),
-    "spans": ("quoted", "pointer"),
-    "attention": ("causal", "state", "prompt", "set"),
-    "state_style": ("json_only", "json", "sections", "fields"),
-    "option_style": ("desc", "name_desc"),
-    "box_edges": ("median", "interp"),
-    "codes": (1, 2),
-    "prompt": (1, 2),
-    "numbers": (False, True),
-    "content_free": (False, True),
-    "whole_words": (False, True),
-    "windows": (False, True),
-}
-SMALLEST_WINDOW = 8
-_SMALLEST = {"set_size": 1, "max_pixels": 1, "list_options": 0, "prior_tokens": 0, "prior_names": 0}
-_BIASES = ("quoting_bias", "listing_bias")
-_NUMBERS = ("sharpness", *_BIASES, "margin", "example_penalty", "example_weight", "likeness_scale")
-# These move no prior, and the digests that were stored before them must still match.
-_UNDIGESTED = ("listing_bias", "windows", "window_tokens")
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The values that a setting may have."""
+
+    in_words: str
+    holds: Callable[[Any], bool]
+
+    def or_none(self) -> "Bounds":
+        return Bounds(f"{self.in_words} or None", lambda value: value is None or self.holds(value))
+
+
+def one_of(*choices: Any) -> Bounds:
+    in_words = f"one of {', '.join(map(repr, choices))}"
+    return Bounds(in_words, lambda value: type(value) is type(choices[0]) and value in choices)
+
+
+def count_from(smallest: int) -> Bounds:
+    return Bounds(f"a whole number from {smallest}", lambda value: type(value) is int and value >= smallest)
+
+
+FLAG = one_of(False, True)
+TEXT = Bounds("text", lambda value: isinstance(value, str))
+TEXTS = Bounds("a list of texts", lambda value: isinstance(value, tuple | list) and all(map(TEXT.holds, value)))
+NUMBER = Bounds("a number", lambda value: type(value) in (int, float) and math.isfinite(value))
+POSITIVE = Bounds("a number above 0", lambda value: NUMBER.holds(value) and value > 0)
+NOT_NEGATIVE = Bounds("a number from 0", lambda value: NUMBER.holds(value) and value >= 0)
+POOLING = Bounds(f"among {', '.join(POOLINGS)}", lambda value: bool(value) and set(value) <= set(POOLINGS))
+WORDING = Bounds("a mapping from a phrase's name to its text", lambda value: isinstance(value, Wording))
+
+
+def setting(default: Any, bounds: Bounds, meaning: str, *, digested: bool = True) -> Any:
+    """Stored first uses hang on the digest, so a setting that is added must not be `digested`."""
+    return field(default=default, metadata={"bounds": bounds, "meaning": meaning, "digested": digested})
+
+
+class Configurable(Protocol):
+    """What a backend declares about settings."""
+
+    name: str
+    description: str
+    defaults: Mapping[str, Any]
+    settings_read: Collection[str]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All that decides how a request is read. An artifact stores it whole, and a bad value is a ValueError."""
+    """All that decides how a request is read. An artifact stores it whole, and a bad value is a ValueError.
 
-    readout: str = "names"
-    spans: str = "quoted"
-    list_options: int = 0
-    """`names` lists a question's options in the prompt if there are at most this many."""
-    content_free: bool = True
-    """Whether `names` divides out the scores that a question gets without a state."""
-    prior_tokens: int = 32_768
-    """How many tokens a question with many options may read, once, to measure those scores."""
-    attention: str = "causal"
-    set_size: int = 4
-    state_style: str = "json_only"
-    option_style: str = "name_desc"
-    system: str | None = None
-    lead: str | None = None
-    """Put at the start of every reply."""
-    locale: str | None = None
-    codes: int = 1
-    numbers: bool = False
-    box_edges: str = "median"
-    prompt: int = 1
-    max_pixels: int = 1_048_576
-    trained_for: tuple[str, ...] = ()
-    wording: Wording = field(default_factory=Wording)
-    whole_words: bool = False
-    """Whether a pointer's span is widened to whole words and numbers."""
+    The manual's page on settings has each one's meaning, and the backends that it applies to.
+    """
 
-    backend: str = "causal"
-    context: int | None = None
-    """The longest prompt, in place of the backbone's own limit."""
-    multiple: str = "names"
-    """Whether the options of a multiple choice are scored as replies, or each is asked about."""
-    criteria: str = "replies"
-    """Whether a noul's two criteria are scored as replies, or only stated in its prompt."""
-    empty_state: str = "prior"
-    neutral: str = "blanks"
-    """The states on which a question's bias toward its options is measured."""
-
-    # docs/defaults.md says how these were chosen.
-    sharpness: float = 1.5
-    """Log-odds for each standard deviation of the score of one among many options."""
-    quoting_bias: float = 1.5
-    """Taken from the log-odds of `found`: asked to quote, a model leans to quoting something."""
-    margin: float = 0.75
-    """Taken from the log-odds of each option of a multiple choice."""
-    example_penalty: float = 0.25
-    """On the square of the shift that a language model's scores take from a question's examples."""
-    prior_names: int = 28
-    """How many of many options' names are read as neutral states. Each costs about as much as an answer."""
-
-    # A sentence encoder's.
-    pooling: tuple[str, ...] = ("mean",)
-    text_prefix: str = ""
-    pool_prefix: bool = True
-    lower_case: bool = False
-    likeness_scale: float = 20.0
-    """Log-odds between an option that is the state itself and one that is unrelated to it."""
-    example_weight: float = 0.5
-    """How much an example counts beside its option's own words."""
-
-    listing_bias: float = 1.0
-    """As `quoting_bias`, for each value of a list."""
-    windows: bool = False
-    """Whether a state past the context is read in overlapping windows, rather than refused."""
-    window_tokens: int = 128
+    readout: str = setting(
+        "names", one_of("names", "codes"), "Whether an option is scored by its own words or by a letter."
+    )
+    spans: str = setting(
+        "quoted", one_of("quoted", "pointer"), "Whether a span is scored as a quotation or found by a trained pointer."
+    )
+    list_options: int = setting(
+        0,
+        count_from(0),
+        "The prompt lists a question's options if it has at most this many. `wrap` sets 26 for a causal model from 3 "
+        "billion parameters.",
+    )
+    content_free: bool = setting(
+        True, FLAG, "Whether the scores that a question gets on neutral states are divided out of its answers."
+    )
+    prior_tokens: int = setting(
+        32_768, count_from(0), "How many tokens a question with many options may read, once, to measure those scores."
+    )
+    attention: str = setting(
+        "causal",
+        one_of("causal", "state", "prompt", "set"),
+        "Which tokens may attend to later ones. See [training](system-one-training.md#attention).",
+    )
+    set_size: int = setting(4, count_from(1), "How many questions share a prompt under the attention `set`.")
+    state_style: str = setting(
+        "json_only",
+        one_of("json_only", "json", "sections", "fields"),
+        "How a JSON state is written out: as indented JSON; the same with short forms for `{text}` and "
+        "`{passage, question}`; under headings; or as `key: value; ...`.",
+    )
+    option_style: str = setting(
+        "name_desc", one_of("desc", "name_desc"), "Whether an option with a description is read with its name too."
+    )
+    system: str | None = setting(None, TEXT.or_none(), "A system message.")
+    lead: str | None = setting(None, TEXT.or_none(), "What every reply starts with.")
+    locale: str | None = setting(
+        None,
+        TEXT.or_none(),
+        "How [numbers and dates](system-one.md#text-numbers-and-dates) are written: `en-GB`, say.",
+    )
+    codes: int = setting(
+        1, one_of(1, 2), "Past the letter Z, scheme 1 numbers the options and scheme 2 goes on with AA. `wrap` sets 2."
+    )
+    numbers: bool = setting(False, FLAG, "Whether a [box's](media.md#boxes) edges are read as numbers or as letters.")
+    box_edges: str = setting(
+        "median", one_of("median", "interp"), "Whether a box's edge is the middle of its bin, or a point within it."
+    )
+    prompt: int = setting(1, one_of(1, 2), "With 2, a question may ask for more than 16 boxes.")
+    max_pixels: int = setting(1_048_576, count_from(1), "Larger pictures are shrunk to this many pixels.")
+    trained_for: tuple[str, ...] = setting((), TEXTS, "The question types that `train` has taught the backbone.")
+    wording: Wording = setting(Wording(), WORDING, "The words around a state and a question.")  # noqa: RUF009
+    whole_words: bool = setting(
+        False, FLAG, "Whether a pointer's span is widened to whole words and numbers. `train` sets it from the labels."
+    )
+    backend: str = setting("causal", TEXT, "The [kind of backbone](backbones.md). It is found from the backbone.")
+    context: int | None = setting(
+        None, count_from(1).or_none(), "The longest prompt in tokens, in place of the backbone's own limit."
+    )
+    multiple: str = setting(
+        "names",
+        one_of("names", "yes_no"),
+        "Whether the options of a multiple choice are scored as replies, or each is asked about.",
+    )
+    criteria: str = setting(
+        "replies",
+        one_of("replies", "prompt"),
+        "Whether a yes/no question's two criteria are scored as replies, or only stated in its prompt.",
+    )
+    empty_state: str = setting(
+        "prior", one_of("prior", "read"), "Whether a state with no content gets the prior, or is read like any other."
+    )
+    neutral: str = setting(
+        "blanks", one_of("blanks", "names"), "Whether the neutral states are blank ones, or the options' own names."
+    )
+    # docs/defaults.md says how the figures below were chosen.
+    sharpness: float = setting(
+        1.5, POSITIVE, "Log-odds for each standard deviation of the score of one among many options."
+    )
+    quoting_bias: float = setting(
+        1.5, NUMBER, "Taken from the log-odds of `found`: asked to quote, a model leans to quoting something."
+    )
+    margin: float = setting(0.75, NUMBER, "Taken from the log-odds of each option of a multiple choice.")
+    example_penalty: float = setting(
+        0.25, POSITIVE, "The larger it is, the less a question's examples shift its options' scores."
+    )
+    prior_names: int = setting(
+        28, count_from(0), "How many names of a long list are read as neutral states. Each costs about an answer."
+    )
+    pooling: tuple[str, ...] = setting(("mean",), POOLING, "How the tokens' vectors become the text's.")
+    text_prefix: str = setting("", TEXT, "What is read before each text, such as `query: `.")
+    pool_prefix: bool = setting(True, FLAG, "Whether that prefix's own tokens are pooled too.")
+    lower_case: bool = setting(False, FLAG, "Whether texts are read in lower case.")
+    likeness_scale: float = setting(
+        20.0, POSITIVE, "Log-odds between an option that is the state itself and one that is unrelated to it."
+    )
+    example_weight: float = setting(0.5, NOT_NEGATIVE, "How much an example counts beside its option's own words.")
+    listing_bias: float = setting(1.0, NUMBER, "As `quoting_bias`, for each value of a list.", digested=False)
+    windows: bool = setting(
+        False,
+        FLAG,
+        "Whether a state past the context is read in [windows](long-documents.md), rather than refused.",
+        digested=False,
+    )
+    window_tokens: int = setting(128, count_from(SMALLEST_WINDOW), "The length of a window.", digested=False)
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            value = getattr(self, name)
-            if value not in choices or type(value) is not type(choices[0]):
-                raise ValueError(f"Setting {name!r} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-        for name, smallest in _SMALLEST.items():
-            require_count(name, getattr(self, name), smallest)
-        require_count("window_tokens", self.window_tokens, SMALLEST_WINDOW)
-        if self.context is not None:
-            require_count("context", self.context)
-        for name in _NUMBERS:
-            if type(value := getattr(self, name)) not in (int, float) or not math.isfinite(value):
-                raise ValueError(f"Setting {name!r} must be a number, not {value!r}.")
-        for name in ("sharpness", "example_penalty", "likeness_scale"):
-            if getattr(self, name) <= 0:
-                raise ValueError(f"Setting {name!r} must be above 0, not {getattr(self, name)!r}.")
-        if self.example_weight < 0:
-            raise ValueError(f"Setting 'example_weight' must be at least 0, not {self.example_weight!r}.")
-        if not self.pooling or not set(self.pooling) <= set(POOLINGS):
-            raise ValueError(f"Setting 'pooling' must be among {', '.join(POOLINGS)}, not {self.pooling!r}.")
-        if not isinstance(self.text_prefix, str):
-            raise ValueError(f"Setting 'text_prefix' must be text, not {self.text_prefix!r}.")
-        if self.backend != "causal" and (self.attention, self.readout, self.spans) != ("causal", "names", "quoted"):
-            raise ValueError(f"The {self.backend} backend takes no other 'attention', 'readout' or 'spans'.")
-        for name in ("system", "lead", "locale"):
-            if not isinstance(getattr(self, name), str | None):
-                raise ValueError(f"Setting {name!r} must be text or None, not {getattr(self, name)!r}.")
-        read_locale(self.locale)  # refuses one that is not understood
+        for each in fields(self):
+            bounds, value = each.metadata["bounds"], getattr(self, each.name)
+            if not bounds.holds(value):
+                raise ValueError(f"Setting {each.name!r} must be {bounds.in_words}, not {value!r}.")
+        if self.locale is not None:
+            from system_one.values.locales import read_locale  # only a model that reads values carries it
+
+            read_locale(self.locale)
         if self.attention != "causal" and (self.readout == "names" or self.spans == "quoted"):
             raise ValueError(
                 f"Under attention {self.attention!r} a token can see what follows it, so text cannot be scored. "
@@ -172,33 +205,26 @@ class Settings:
             )
 
     @classmethod
-    def resolve(cls, config: Any = None, **arguments: Any) -> "Settings":
-        """Each setting from the arguments, else the config's `settings`, else its d1 key. None means not given."""
-        d1 = {name: value for key, name in D1_KEYS.items() if (value := getattr(config, key, None)) is not None}
-        stored = getattr(config, "settings", None)
-        recorded: dict[str, Any] = d1 | (FIRST_RELEASE | dict(stored) if stored else {})
-        if d1.get("set_size", cls.set_size) not in RECORDED_SET_SIZES:
-            raise ValueError(f"A config's d1_set_size must be from 2 to 128, not {d1['set_size']!r}.")
+    def resolve(cls, config: Any = None, reader: Configurable | None = None, **arguments: Any) -> "Settings":
+        """Each setting from the arguments, else the config's `settings`, else its d1 key. None means not given.
+
+        `reader` is the backend that they are for. It brings its defaults, and refuses what does not apply to it.
+        """
         given = {name: value for name, value in arguments.items() if value is not None}
-        trained = {"readout": "codes", "spans": "pointer"}
-        backend = (recorded | given).get("backend", "seq2seq" if getattr(config, "is_encoder_decoder", 0) else "causal")
-        defaults: dict[str, Any] = {"backend": backend, **_BACKEND_DEFAULTS.get(backend, {})}
-        values: dict[str, Any] = defaults | (trained if d1 else {}) | recorded
-        if given.get("attention", values.get("attention", "causal")) != "causal":
-            values |= trained
-        values |= given
-        values["locale"] = given["locale"] if "locale" in given else stored_locale(recorded.get("locale"))
-        _refuse_unknown(values, cls, "setting")
-        wording = {
-            **defaults.get("wording", {}),
-            **recorded.get("wording", {}),
-            **_as_mapping(given.get("wording", {})),
-        }
-        _refuse_unknown(wording, Wording, "wording")
-        values["wording"] = Wording(**wording)
-        for name in values.keys() & {"trained_for", "pooling"}:
-            values[name] = (values[name],) if isinstance(values[name], str) else tuple(values[name])
-        return cls(**values)
+        _refuse_unknown(given, cls, "setting")
+        defaults = {} if reader is None else {"backend": reader.name, **reader.defaults}
+        recorded = _recorded(config)
+        _refuse_unknown(recorded, cls, "setting")
+        if reader is not None:
+            recorded = {name: value for name, value in recorded.items() if name in reader.settings_read}
+        if recorded.get("locale") is not None and "locale" not in given:
+            from system_one.values.locales import stored_locale
+
+            recorded["locale"] = stored_locale(recorded["locale"])
+        trained = {} if (recorded | given).get("attention", "causal") == "causal" else TRAINED_READOUTS
+        if reader is not None:
+            _refuse_unread(given, _merged(asdict(cls()), defaults), reader)
+        return cls(**_merged(defaults, recorded, trained, given))
 
     def to_dict(self) -> dict[str, Any]:
         """In full, so that a stored artifact does not move when a default does."""
@@ -207,20 +233,54 @@ class Settings:
     @cached_property
     def digest(self) -> str:
         """Of the settings that can move a prior."""
-        digested = {name: value for name, value in asdict(self).items() if name not in _UNDIGESTED}
+        values = asdict(self)
+        digested = {each.name: values[each.name] for each in fields(self) if each.metadata["digested"]}
         return hashlib.sha256(json.dumps(digested, sort_keys=True).encode()).hexdigest()
 
 
-def require_count(name: str, value: Any, smallest: int = 1) -> None:
-    if type(value) is not int or value < smallest:
-        raise ValueError(f"{name!r} must be a whole number from {smallest}, not {value!r}.")
+def require_count(name: str, value: Any) -> None:
+    if not count_from(1).holds(value):
+        raise ValueError(f"{name!r} must be a whole number from 1, not {value!r}.")
 
 
-def _as_mapping(wording: Wording | Mapping[str, str]) -> Mapping[str, str]:
-    return asdict(wording) if isinstance(wording, Wording) else wording
+def _recorded(config: Any) -> dict[str, Any]:
+    d1 = {name: getattr(config, key) for key, name in D1_KEYS.items() if getattr(config, key, None) is not None}
+    if d1.get("set_size", Settings.set_size) not in RECORDED_SET_SIZES:
+        raise ValueError(f"A config's d1_set_size must be from 2 to 128, not {d1['set_size']!r}.")
+    recorded = TRAINED_READOUTS | d1 if d1 else {}
+    if stored := getattr(config, "settings", None):
+        recorded |= FIRST_RELEASE | dict(stored)
+    return recorded
+
+
+def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """The last layer's value of each setting and of each phrase of the wording, in the types that `Settings` holds."""
+    values: dict[str, Any] = {}
+    phrases: dict[str, Any] = {}
+    for layer in layers:
+        values |= layer
+        wording = layer.get("wording", {})
+        phrases |= asdict(wording) if isinstance(wording, Wording) else wording
+    _refuse_unknown(phrases, Wording, "wording")
+    for name, value in values.items():
+        if isinstance(getattr(Settings, name), tuple):
+            values[name] = (value,) if isinstance(value, str) else tuple(value)
+    return values | {"wording": Wording(**phrases)}
+
+
+def _refuse_unread(given: Mapping[str, Any], defaults: Mapping[str, Any], reader: Configurable) -> None:
+    """A default passes, so that the whole of one model's settings can be given to another of its kind."""
+    values = _merged(defaults, given)
+    for name in given:
+        if name not in reader.settings_read and values[name] != defaults[name]:
+            raise ValueError(
+                f"The setting {name!r} does not apply to {reader.description}, whose settings are "
+                f"{', '.join(sorted(reader.settings_read))}."
+            )
 
 
 def _refuse_unknown(values: Mapping[str, Any], kind: type, what: str) -> None:
     known = [each.name for each in fields(kind)]
-    if unknown := [name for name in values if name not in known]:
-        raise ValueError(f"There is no {what} {unknown[0]!r}. The known ones are {', '.join(known)}.")
+    for name in values:
+        if name not in known:
+            raise ValueError(f"There is no {what} {name!r}. The known ones are {', '.join(known)}.")

@@ -2,33 +2,46 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
-from system_one.combining import WindowedReading, finalists
-from system_one.prompting.states import State, render_state
-from system_one.questions.base import ContextExceeded, QuestionError, Reading
-from system_one.questions.lists import ValueList
-from system_one.questions.options import Choice, Score
-from system_one.questions.spans import Text
-from system_one.questions.words import Span
+import torch
+
+from system_one.backends.base import Backend
+from system_one.backends.job import Job
+from system_one.prompting.states import State
+from system_one.questions.base import ContextExceeded, Question, QuestionError, Reading
 from system_one.settings import SMALLEST_WINDOW
-from system_one.slot_reader import Job, SlotReader
+from system_one.values.ranges import Span
 
-QUOTATION_TOKENS = 128  # left free behind a state that is read whole
 TOKENS_AT_ONCE = 4096  # so that memory does not grow with the document
 FINALISTS, JOINT_TOKENS = 4, 4
 
-Prepare = Callable[[State, Any], Job]
+Prepare = Callable[[State, dict[str, Question]], Job]
 _STOP = re.compile(r"[.?!]\s+|[。？！]|\n\s*")
 
 
+@dataclass(frozen=True)
+class WindowedReading(Reading):
+    by_window: dict[Span, Reading]
+    together: Reading | None = None
+    """For a question that ranks its options, that of the best windows read as one text."""
+
+    def combined(self, question: Question, correct: Callable[[Reading], Reading]) -> Reading:
+        """One reading, from parts that have each been corrected by their priors."""
+        if self.together is None:
+            return question.combine({window: correct(part) for window, part in self.by_window.items()})
+        together = correct(self.together)
+        option = int(together.log_probs[0].argmax())
+        return together.placed(max(self.by_window, key=lambda at: float(self.by_window[at].log_probs[0][option])))
+
+
 class WindowedJob(Job):
-    """Its `builders` are those of the few windows that are being read."""
+    """Its `inputs` are those of the few windows that are being read."""
 
     def __init__(self, whole: Job, windows: list[Span], prepare: Prepare, at_once: int, together: int) -> None:
-        super().__init__(whole.state, whole.questions, token_limit=whole.token_limit)
+        super().__init__(whole.state, whole.questions, whole.token_limit, is_empty=whole.is_empty, in_windows=True)
         self._prepare, self._open, self._tokens_behind = prepare, list[Job](), 0
         self._rounds = self._read(windows, at_once, together)
         self._move_on()
@@ -40,15 +53,19 @@ class WindowedJob(Job):
     def advance(self) -> None:
         for job in self._open:
             job.advance()
+        self.inputs = self._open_inputs()
         self.waiting = {name: readout for job in self._open for name, readout in job.waiting.items()}
         if not self.waiting:
             self._move_on()
+
+    def _open_inputs(self) -> list[object]:
+        return [each for job in self._open for each in job.inputs]
 
     def _move_on(self) -> None:
         self._open = next(self._rounds, [])
         if self._open:
             self._tokens_behind = self.tokens_read
-            self.builders = [builder for job in self._open for builder in job.builders]
+            self.inputs = self._open_inputs()
             self.waiting = {name: readout for job in self._open for name, readout in job.waiting.items()}
 
     def _read(self, windows: list[Span], at_once: int, together: int) -> Iterator[list[Job]]:
@@ -61,8 +78,8 @@ class WindowedJob(Job):
                 readings.update({window: job.readings[name] for window, job in jobs.items()})
         finals = {}
         for name, question in self.questions.items():
-            if together > 1 and type(question) in (Choice, Score):
-                texts = (self.state.text[slice(*window)] for window in finalists(read[name], together))
+            if together > 1 and question.ranks_options:
+                texts = (self.state.text[slice(*window)] for window in _finalists(read[name], together))
                 finals[name] = self._prepare(State("\n\n".join(texts)), {name: question})
         if finals:
             yield list(finals.values())
@@ -73,45 +90,39 @@ class WindowedJob(Job):
         tokens = 0
         for window in windows:
             job = self._prepare(self.state.part(*window), self.questions)
-            tokens += sum(len(tree.tokens) for tree in job.trees)
+            tokens += job.tokens_laid_out
             self.require_within_limit(tokens, next(iter(self.questions)), " Further windows would add to that.")
             yield window, job
 
 
 def whole_or_in_windows(
-    reader: SlotReader, state: Any, questions: Any, set_size: int | None, token_limit: int | None
+    backend: Backend, state: State, questions: dict[str, Question], set_size: int | None, token_limit: int | None
 ) -> Job:
-    state, context = render_state(state, reader.settings.state_style, reader.settings.locale), reader.encoder.context
+    context = backend.tokenizer.context
     try:
-        whole = reader.prepare(state, questions, None, set_size, token_limit)
-        if not context or whole.longest_prompt + _room_for_quotations(whole, reader) <= context:
+        whole = backend.prepare(state, questions, None, set_size, token_limit)
+        if not context or whole.longest_prompt + backend.reply_tokens(whole) <= context:
             return whole
     except ContextExceeded:
         assert context
-    bare = reader.prepare("", questions, None, set_size)
-    room = context - bare.longest_prompt
-    size = min(reader.settings.window_tokens, room // 2)  # the other half is for a quotation from the window
+
+    def prepare(part: State, asked: dict[str, Question]) -> Job:
+        return backend.prepare(part, asked, None, set_size)
+
+    room = context - prepare(State(""), questions).longest_prompt
+    size = min(backend.settings.window_tokens, room // 2)  # the other half is for a quotation from the window
     if size < SMALLEST_WINDOW:
-        longest = max(bare.questions, key=lambda name: reader.prepare("", {name: bare.questions[name]}).longest_prompt)
+        longest = max(questions, key=lambda name: prepare(State(""), {name: questions[name]}).longest_prompt)
         raise QuestionError(longest, f"it leaves no room for a window in the model's context of {context} tokens.")
-    windows = list(cut(state, reader.encoder.unbounded(state.text).offsets, size))
-    if embeds := reader.settings.backend == "embedding":  # a vector is a mean, in which one sentence would drown
+    windows = list(cut(state, backend.tokenizer.unbounded(state.text).offsets, size))
+    together = min(FINALISTS, room // (size + JOINT_TOKENS))
+    if backend.reads_sentences_alone:
         windows = sorted({*windows, *(each for window in windows for each in _sentences(state.plain, window))})
+        together = 0
     windows = [window for window in windows if state.text[slice(*window)].strip()] or windows[:1]
-    return WindowedJob(
-        Job(state, bare.questions, token_limit=token_limit),
-        windows,
-        lambda part, asked: reader.prepare(part, asked, None, set_size),
-        at_once=len(windows)
-        if token_limit
-        else max(TOKENS_AT_ONCE // size, 1),  # a limit counts all before any is read
-        together=0 if embeds else min(FINALISTS, room // (size + JOINT_TOKENS)),
-    )
-
-
-def suggesting_windows(error: ContextExceeded, media: Any) -> ContextExceeded:
-    how = "To read a long state in windows, pass windows=True, --windows to a command or x_windows to the server."
-    return ContextExceeded(error.question, f"{error.problem} {'Windows cannot hold media.' if media else how}")
+    at_once = len(windows) if token_limit else max(TOKENS_AT_ONCE // size, 1)  # a limit counts all before any is read
+    is_empty = backend.settings.empty_state == "prior" and backend.says_nothing(state)
+    return WindowedJob(Job(state, questions, token_limit, is_empty=is_empty), windows, prepare, at_once, together)
 
 
 def cut(state: State, offsets: tuple[Span, ...], size: int) -> Iterator[Span]:
@@ -139,6 +150,10 @@ def _sentences(text: str, window: Span) -> list[Span]:
     return list(pairwise([*[0] * (window[0] == 0), *stops, *[len(text)] * (window[1] == len(text))]))
 
 
-def _room_for_quotations(job: Job, reader: SlotReader) -> int:
-    quotes = reader.settings.spans == "quoted" and any(isinstance(q, Text | ValueList) for q in job.questions.values())
-    return min(QUOTATION_TOKENS, reader.length(job.state)) if quotes else 0
+def _finalists(readings: Mapping[Span, Reading], most: int) -> list[Span]:
+    """The best window of each of the options that stand out most from their own mean, in the document's order."""
+    scores = torch.stack([reading.log_probs[0] for reading in readings.values()])
+    odds = scores - (1 - scores.exp()).clamp(min=1e-7).log()
+    best, places = odds.max(0)
+    ranked = dict.fromkeys(places[(best - odds.mean(0)).argsort(descending=True, stable=True)].tolist())
+    return [list(readings)[place] for place in sorted(list(ranked)[:most])]

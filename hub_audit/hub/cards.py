@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import jinja2
@@ -14,6 +15,7 @@ from hub_audit.artifact.layout import CARD, CONFIG, MANIFEST
 from hub_audit.artifact.manifest import read_manifest
 from hub_audit.hub.card_lines import as_generated
 from hub_audit.hub.card_text import REPO_PLACEHOLDER, files_section, inline_code, provenance_section
+from hub_audit.hub.families import declared_families
 
 PathName = str | os.PathLike[str]
 TEMPLATES = Path(__file__).parents[2] / "model_cards"  # beside hub_audit, in a checkout and in the wheel
@@ -38,11 +40,16 @@ def render_card(folder: Path, *, eval_results: Sequence[EvalResult] | None = Non
         lstrip_blocks=True,
     )
     environment.filters["code"] = inline_code
+    environment.filters["python"] = repr
     template = "sealed" if manifest.is_sealed else manifest.family
+    config = json.loads((folder / CONFIG).read_bytes()) if CONFIG in manifest.files else {}
+    for family in declared_families():
+        if family.name == template and family.card_facts:
+            context = resolve_name(family.card_facts)(config) | context
     text = environment.select_template([f"{template}.md.jinja", "base.md.jinja"]).render(
         {
             "manifest": json.loads((folder / MANIFEST).read_bytes()),
-            "config": json.loads((folder / CONFIG).read_bytes()) if CONFIG in manifest.files else {},
+            "config": config,
             "read_json": lambda name: json.loads((folder / name).read_bytes()) if name in manifest.files else {},
             "repo_id": REPO_PLACEHOLDER,
             "eval_results": eval_results,

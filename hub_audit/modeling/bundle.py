@@ -13,10 +13,11 @@ def entry_name(module: str) -> str:
     return module.rpartition(".")[2]
 
 
-def write_bundle(entry: str, folder: Path, unused: frozenset[str] = frozenset()) -> None:
+def write_bundle(entry: str, folder: Path, unused: frozenset[str] = frozenset(), plugins: tuple[str, ...] = ()) -> None:
     """Write the module named `entry` and all that it imports from its own package and from hub_audit.
 
     An import of an `unused` module, which must stand inside a function, is written as an error instead.
+    `plugins` are further modules to carry, which nothing imports by name.
     """
     name = f"{entry_name(entry)}.py"
     if IS_BUNDLED:
@@ -24,4 +25,4 @@ def write_bundle(entry: str, folder: Path, unused: frozenset[str] = frozenset())
     else:
         from hub_audit.modeling.amalgamation.joining import joined_code
 
-        (folder / name).write_bytes(joined_code(entry, unused).encode())
+        (folder / name).write_bytes(joined_code(entry, unused, plugins).encode())

@@ -13,7 +13,7 @@ from hub_audit.artifact.roles import Role, role
 from hub_audit.hub.differences import Change, code_changes
 from hub_audit.hub.families import declared_families
 from hub_audit.hub.names import open_named, scratch_cache
-from hub_audit.modeling.amalgamation.joining import joined_code, left_out_modules
+from hub_audit.modeling.amalgamation.joining import carried_plugins, joined_code, left_out_modules
 from hub_audit.modeling.bundle import entry_name
 
 RELEASES = Path(__file__).with_name("releases")  # VERSION.zip, with a folder for each bundle
@@ -99,8 +99,10 @@ def _installed(code: dict[str, bytes]) -> Iterator[Bundle]:
     for family in declared_families():
         name = f"{entry_name(family.module)}.py"
         if name in code:
-            unused = left_out_modules(family.module, code[name].decode(errors="replace"))
-            yield Bundle(INSTALLED, {name: joined_code(family.module, unused).encode()})
+            text = code[name].decode(errors="replace")
+            plugins = carried_plugins(family.module, text)
+            unused = left_out_modules(family.module, text, plugins)
+            yield Bundle(INSTALLED, {name: joined_code(family.module, unused, plugins).encode()})
 
 
 def _lines(files: dict[str, bytes]) -> set[bytes]:

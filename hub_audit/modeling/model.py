@@ -156,6 +156,10 @@ class AuditedModel(PreTrainedModel):
         """Modules that this model never imports, and that its artifact therefore leaves out."""
         return frozenset()
 
+    def _plugin_modules(self) -> tuple[str, ...]:
+        """Modules that this model finds through a registry, and that its artifact must therefore carry too."""
+        return ()
+
     def _save_companions(self, folder: Path) -> None:
         """Write the family's own files. All that is in `folder` afterwards goes into the manifest."""
 
@@ -201,7 +205,7 @@ class AuditedModel(PreTrainedModel):
             self.tokenizer = AutoTokenizer.from_pretrained(folder, **options)
 
     def _write_code(self, folder: Path) -> None:
-        write_bundle(self._entry_class().__module__, folder, self._unused_modules())
+        write_bundle(self._entry_class().__module__, folder, self._unused_modules(), self._plugin_modules())
 
     def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
         self._write_code(folder)

@@ -7,19 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from system_one.answers import Asked
-from system_one.api.models import Model, model_of, twin
-from system_one.files.cells import typed_label
-from system_one.files.frames import is_frame
-from system_one.files.held import HeldRows
-from system_one.files.labels import Example, check_examples, read_examples
-from system_one.files.opening import rows_of
-from system_one.files.results import option_probabilities
-from system_one.fitting.calibrate import calibrate
-from system_one.fitting.evaluate import observe
-from system_one.intake.forms import LONE_NAME, as_questions
+from system_one.api.models import Model, model_of, sharing_weights
+from system_one.data.frames import is_frame
+from system_one.data.held import HeldRows
+from system_one.data.labels import Example, check_examples, read_examples, typed_label
+from system_one.data.opening import rows_of
+from system_one.evaluation.calibrate import calibrate
+from system_one.fitting.observations import observe
 from system_one.prompting.states import as_text
-from system_one.questions.options import Choice, Noul, Score
+from system_one.questions.choice import Choice
+from system_one.questions.forms.any_form import LONE_NAME, as_questions
+from system_one.questions.written import WrittenQuestion
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -62,11 +60,11 @@ class SystemOneClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y := column_or_1d(y))
         classes, indices = np.unique(y, return_inverse=True)
         self.questions_ = self._questions(classes.tolist())
-        ((name, asked),) = Asked.each(self.questions_).items()
-        if type(asked.question) not in (Noul, Choice, Score):
+        ((name, asked),) = WrittenQuestion.each(self.questions_).items()
+        if not asked.question.picks_one:
             raise ValueError("A classifier takes a yes/no, a choice of one option, or a score.")
         labels = _labels(classes.tolist(), asked)
-        model = twin(model_of(self.model))
+        model = sharing_weights(model_of(self.model))
         check_consistent_length(examples := self._examples(X), y)
         check_examples(model.engine.uncalibrated if self.calibrate else model.engine, examples)
         if self.calibrate:
@@ -81,8 +79,9 @@ class SystemOneClassifier(ClassifierMixin, BaseEstimator):
         """[rows, classes]. An option that `fit` never saw is left out, and the others share its probability."""
         check_is_fitted(self, "model_")
         engine = self.model_.engine
-        answers = (seen.answer(engine, self.model_.calibration) for seen in observe(engine, self._examples(X)))
-        found = np.array([[each[key] for key in self._keys] for each in map(option_probabilities, answers)])
+        observations = observe(engine, self._examples(X))
+        odds = (seen.question.option_probabilities(seen.answer(engine, engine.calibration)) for seen in observations)
+        found = np.array([[each[key] for key in self._keys] for each in odds])
         found += np.finfo(float).tiny
         return found / found.sum(1, keepdims=True)
 
@@ -123,7 +122,7 @@ class SystemOneClassifier(ClassifierMixin, BaseEstimator):
         return read_examples(rows)
 
 
-def _labels(classes: list[Any], asked: Asked) -> list[Any]:
+def _labels(classes: list[Any], asked: WrittenQuestion) -> list[Any]:
     """Numbers that are no options count them in sorted order, as `LabelEncoder` and `cross_val_predict` do."""
     question = asked.question
     labels = [typed_label(each, question) for each in classes]
@@ -131,7 +130,7 @@ def _labels(classes: list[Any], asked: Asked) -> list[Any]:
     if isinstance(question, Choice) and are_codes:
         return sorted(asked.options, key=lambda key: (isinstance(asked.options[key], str), asked.options[key]))
     for given, label in zip(classes, labels, strict=True):
-        if _key(label) not in asked.options or isinstance(label, bool) != isinstance(question, Noul):
+        if _key(label) not in asked.options or isinstance(label, bool) == question.ranks_options:
             raise ValueError(
                 f"The label {given!r} is not one of the options: {', '.join(asked.option_names.values())}."
             )

@@ -8,13 +8,13 @@ from hub_audit.artifact.sources import open_source
 from hub_audit.records.source import column_name
 from system_one.api.models import Model, engine_of
 from system_one.calibration import CALIBRATION_FILE, Calibration
+from system_one.data.labels import Example
+from system_one.data.opening import Data, RowOptions, rereadable, rows_of
+from system_one.data.requests import Rows
 from system_one.engine import SystemOne
-from system_one.files.labels import Example
-from system_one.files.opening import Data, RowOptions, rereadable, rows_of
-from system_one.files.requests import Rows
-from system_one.intake.forms import Questions
-from system_one.questions.kinds import parse_question
-from system_one.stored_questions import default_questions
+from system_one.questions.forms.any_form import Questions
+from system_one.questions.registry import parse_question
+from system_one.questions.stored import default_questions
 
 
 def stored_questions(model: Model | SystemOne, revision: str | None = None) -> dict[str, Any]:

@@ -13,22 +13,22 @@ from hub_audit.modeling.output import reserved_output
 from hub_audit.terminal import printable
 from system_one.api.bars import Progress, counted
 from system_one.api.defaults import open_with_questions, require_examples
-from system_one.api.models import Model, engine_of, model_of, twin
+from system_one.api.models import Model, engine_of, model_of, sharing_weights
+from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
+from system_one.data.opening import Data, RowOptions
+from system_one.data.requests import Rows
 from system_one.engine import SystemOne
-from system_one.files.labels import Example, check_examples, mostly_picked, read_examples
-from system_one.files.opening import Data, RowOptions
-from system_one.files.requests import Rows
-from system_one.fitting import calibrate as fitting
-from system_one.fitting.display import Displayed
-from system_one.fitting.evaluate import evaluate as evaluate_examples
-from system_one.fitting.mistakes import Evaluation
+from system_one.evaluation import calibrate as fitting
+from system_one.evaluation.cards import data_record, dataset_name, save_with_results, without_file_names
+from system_one.evaluation.display import Displayed
+from system_one.evaluation.evaluate import evaluate as evaluate_examples
+from system_one.evaluation.mistakes import Evaluation
+from system_one.evaluation.report import Report, report_tables
 from system_one.fitting.promises import Targets, promise_lines
-from system_one.fitting.report import Report, report_tables
-from system_one.fitting.results import data_record, dataset_name, save_with_results, without_file_names
 from system_one.fitting.seen import seen_by
-from system_one.intake.forms import Questions
-from system_one.loading import load_model
 from system_one.modeling_system_one import SystemOneModel
+from system_one.questions.forms.any_form import Questions
+from system_one.wrapping.loading import load_model
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,7 +115,7 @@ def calibrate(
     with nullcontext() if out is None else reserved_output(out, overwrite):
         opened = open_with_questions(rows, questions, options, model, revision)
         given = model_of(model) if name is None else load_model(name, device, dtype, revision)
-        fitted, examples = twin(given), _examples(given.engine.uncalibrated, opened)
+        fitted, examples = sharing_weights(given), _examples(given.engine.uncalibrated, opened)
         require_examples(given.calibration, examples)
         if opened.sha256 == given.provenance.get("training", {}).get("data_sha256") and not given.calibration.seen:
             raise ValueError("The model was trained on these rows, so they cannot calibrate it. Give it others.")
@@ -172,7 +172,7 @@ def evaluate(
     answering = engine if calibrated else engine.uncalibrated
     examples = _examples(answering, opened, windows)
     with counted("Evaluating", progress) as count:
-        return evaluate_examples(answering, examples, count, windows, engine.reader.calibration.seen)
+        return evaluate_examples(answering, examples, count, windows, engine.calibration.seen)
 
 
 def _examples(engine: SystemOne, rows: Rows, windows: bool | None = False) -> list[Example]:

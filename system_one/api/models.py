@@ -10,9 +10,9 @@ from hub_audit.modeling.baseline import Baseline
 from system_one.calibration import Calibration
 from system_one.configuration_system_one import SystemOneConfig
 from system_one.engine import SystemOne
-from system_one.int8 import adopt_quantizer
-from system_one.loading import load_model
 from system_one.modeling_system_one import SystemOneModel
+from system_one.runtime.int8 import adopt_quantizer
+from system_one.wrapping.loading import load_model
 
 Model = SystemOneModel | str | os.PathLike[str]
 """A loaded model, whether by this package or by `AutoModel`, or an artifact's folder or Hub repo id."""
@@ -39,7 +39,7 @@ def engine_of(model: Model | SystemOne) -> SystemOne:
     return model if isinstance(model, SystemOne) else model_of(model).engine
 
 
-def twin(model: SystemOneModel) -> SystemOneModel:
+def sharing_weights(model: SystemOneModel) -> SystemOneModel:
     """It shares the weights, and has settings and a calibration of its own."""
     other = copy.copy(model)
     other.config = copy.copy(model.config)

@@ -10,8 +10,9 @@ from hub_audit.records.cells import bare_cell
 from hub_audit.records.formats import FORMATS, WORKBOOK, naming, stored_records
 from hub_audit.records.source import Source, column_name, format_suffix
 from hub_audit.records.workbook import opened_sheets
-from system_one.files.requests import USUAL_STATE_KEYS
-from system_one.files.writers import SEPARATORS, WHOLE_FORMATS, Table, flat, replace_file, require_writer, write_file
+from system_one.data.requests import USUAL_STATE_KEYS
+from system_one.data.table import Table, flat
+from system_one.data.writers import SEPARATORS, WHOLE_FORMATS, replace_file, require_writer, write_file
 
 
 def read_table(

@@ -1,1 +1,1 @@
-"""Kinds of backbone. Each fills the slots of a tree of tokens, and `base` says what else it owes the engine."""
+"""Kinds of backbone. Each takes a state and questions, and gives readings: `base` says how."""

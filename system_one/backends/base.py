@@ -1,67 +1,230 @@
-"""What the engine asks of a kind of backbone."""
+"""The seam between the engine and a kind of backbone: a state and questions go in, and readings come out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
-from typing import Any, ClassVar
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 
-from system_one.backends.tree import Layout, Tree
-from system_one.questions.options import OptionQuestion
+from hub_audit.modeling.backbones import copied_config
+from hub_audit.products import faster_products
+from system_one.backends.corrections import Corrections
+from system_one.backends.job import Job, suggesting_windows
+from system_one.prompting.states import State
+from system_one.prompting.tokenizer import Tokenizer
+from system_one.questions.base import ContextExceeded, Question, question_errors
+from system_one.questions.options import OptionQuestion, option_questions
+from system_one.questions.registry import BUILT_IN, in_words
+from system_one.runtime.caches import weights_stamp
+from system_one.runtime.modules import evaluating, input_device
+from system_one.runtime.transfers import fetching
 from system_one.settings import Settings
-from system_one.slot_reader import SlotReader
+
+if TYPE_CHECKING:
+    from system_one.backends.checkpoint import Checkpoint, Loaded
 
 # Past this a CPU gains nothing from a larger batch, and its activations fall out of the cache.
 CPU_TOKEN_BUDGET = 2048
+COMMON_SETTINGS = ("backend", "context", "state_style", "empty_state", "windows", "window_tokens")
+GENERALIST = "a language model such as google/flan-t5-large"
+
+DEFINED: dict[str, type["Backend"]] = {}
+"""The backends that have been imported, by name."""
 
 
 class Backend(ABC):
-    """Its `reader` lays requests out as trees with slots, and refuses what it cannot answer. `run` fills them."""
+    """A kind of backbone. Its class declares what it can do, finds its checkpoints and loads them.
 
-    trainable: ClassVar[tuple[str, ...] | None] = ()
-    """The question types that training can teach it. None means all."""
-    reads_logits: ClassVar[bool] = True
+    An instance reads requests:
 
-    def __init__(self, model: Any, token_budget: int) -> None:
-        if (model.get_output_embeddings() is not None) != self.reads_logits:
-            fault = "has no output layer to score replies" if self.reads_logits else "gives logits, not a text's vector"
-            raise ValueError(f"A {type(model).__name__} {fault}. Load it with another class, or name another backend.")
-        self.model, self.token_budget = model, token_budget
+        job = backend.prepare(State("Where is my parcel?"), questions)
+        backend.read([job])
+        job.readings["team"].log_probs
+
+    A new one is a subclass and a line in `registry`. Most subclass `EncoderBackend`: `nli` is a short example.
+    """
+
+    name: ClassVar[str]
+    """Artifacts store it."""
+    description: ClassVar[str]
+    """With its article, for messages and cards."""
+    method: ClassVar[str]
+    """How it answers, in a sentence or two for the card."""
+    transformers_from: ClassVar[str] = "5.17"
+    """The oldest release that runs it."""
+    answers: ClassVar[tuple[type[Question], ...]]
+    learns: ClassVar[tuple[type[Question], ...]] = ()
+    """What `train` can teach it."""
+    takes_new_types: ClassVar[bool] = False
+    """Whether it can run the `readout` of a type of question that a user has registered."""
+    takes_media: ClassVar[bool] = False
+    settings_read: ClassVar[Collection[str]] = COMMON_SETTINGS
+    """Any other setting is refused."""
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Where they differ from those of `Settings`."""
+    has_unknown_characters: ClassVar[bool] = True
+    """False if its vocabularies fall back to bytes."""
+    reads_given_order: ClassVar[bool] = False
+    """Whether it is shown a choice's options in the caller's order, so that the order can move an answer."""
+    reads_sentences_alone: ClassVar[bool] = False
+    """Whether one sentence would drown in a window, so that a long state's sentences are windows too."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            DEFINED[cls.name] = cls
+
+    def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
+        """`tokenizer` may be a processor."""
+        self.model, self.settings, self.token_budget = model, settings, token_budget
+        self.tokenizer = Tokenizer(getattr(tokenizer, "tokenizer", tokenizer))
+        self.tokenizer.context = settings.context or self.own_context()
+        self._require_examples_fit = lru_cache(1024)(self._lay_out_longest_example)
+        self._stamp = weights_stamp(model)
 
     @classmethod
-    def over(cls, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> "Backend":
-        return cls(model, token_budget)
-
-    @staticmethod
     @abstractmethod
-    def auto_class(config: Any) -> Any:
+    def recognises(cls, checkpoint: "Checkpoint") -> bool:
+        """Whether it is of this kind. The backends are asked in the registry's order."""
+
+    @classmethod
+    @abstractmethod
+    def auto_class(cls, config: Any) -> Any:
         """The Auto class that builds this architecture. A ValueError says why there is none."""
 
-    @abstractmethod
-    def reader(self, tokenizer: Any, settings: Settings, calibration: Any) -> SlotReader: ...
+    @classmethod
+    def checkpoint_settings(cls, checkpoint: "Checkpoint") -> dict[str, Any]:
+        """What the checkpoint's own files say about how it is read."""
+        return {}
+
+    @classmethod
+    def load(cls, checkpoint: "Checkpoint", settings: Settings, dtype: Any) -> "Loaded":
+        """For `wrap`. Whatever else the checkpoint holds must end up in the backbone's weights or config."""
+        return checkpoint.load(cls.auto_class(checkpoint.config), dtype)
+
+    @classmethod
+    def backbone_config(cls, config: Any) -> Any:
+        """A copy of the backbone's config, or one made from its stored fields."""
+        return copied_config(config, "llama")
+
+    @classmethod
+    def build(cls, config: Any, **options: Any) -> Any:
+        """The backbone that `load` gave, without its weights, for an artifact to fill."""
+        return cls.auto_class(config).from_config(config, **options)
+
+    @classmethod
+    def unused_modules(cls, settings: Settings, has_processor: bool) -> set[str]:
+        """Those that it imports inside functions and will not need, which its artifact then leaves out."""
+        return set() if "locale" in cls.settings_read else {"system_one.values.locales"}
+
+    @classmethod
+    def sample_questions(cls, config: Any) -> dict[str, Any]:
+        """Some that a backbone with this config can answer. `wrap` tries them, and the card shows them."""
+        teams = dict.fromkeys(["billing", "shipping", "technical support"])
+        return {"team": {"type": "choice", "instructions": "Which team should handle this?", "criteria": teams}}
+
+    @classmethod
+    def can_answer(cls, kind: str) -> bool:
+        return any(each.kind == kind for each in cls.answers) or (cls.takes_new_types and kind not in BUILT_IN)
+
+    @classmethod
+    def require_kind(cls, kind: str) -> None:
+        if cls.can_answer(kind):
+            return
+        other = "a vision-language model, and train it" if kind in ("box", "boxes") else GENERALIST
+        raise ValueError(
+            f"this backbone is {cls.description}, which answers {in_words(cls.answers)} questions, and cannot answer "
+            f"this {in_words([kind])} one. For that, wrap {other}"
+        )
+
+    def own_context(self) -> int | None:
+        """The most tokens that the backbone reads at once."""
+        return getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+
+    def prepare(
+        self,
+        state: State,
+        questions: dict[str, Question],
+        media: Any = None,
+        set_size: int | None = None,
+        token_limit: int | None = None,
+    ) -> Job:
+        """Checks a request and lays out its inputs. Whatever can be wrong with it is raised here."""
+        for name, question in questions.items():
+            with question_errors(name):
+                self.require_kind(question.kind)
+                if question.spoken:
+                    self._require_media("audio")
+        for name, question in option_questions(questions).items():
+            if question.examples:
+                with question_errors(name):
+                    self._require_examples_fit(question)
+        if media:
+            self._require_media("image, audio or video")
+        job = Job(state, questions, token_limit)
+        self.lay_out(job, media, set_size)
+        job.is_empty = self.settings.empty_state == "prior" and not job.has_media and self.says_nothing(state)
+        return job
 
     @abstractmethod
-    def run(self, trees: Sequence[Tree]) -> None:
-        """Fills every slot that the trees want."""
+    def lay_out(self, job: Job, media: Any, set_size: int | None) -> None:
+        """Starts a readout for each of the job's questions."""
 
     @abstractmethod
-    def compile(self, mode: str | None) -> None: ...
+    def run(self, inputs: Sequence[Any]) -> None:
+        """Runs the backbone on whatever the inputs are waiting for."""
 
-    def cost(self, tree: Tree) -> int:
-        """How many tokens `run` would read for the slots that the tree wants now."""
-        return len(Layout(tree))
+    @abstractmethod
+    def cost(self, job: Job) -> int:
+        """How many tokens `run` would read for the job now."""
 
-    def first_use_cost(self, question: OptionQuestion) -> int:
-        """How many it has yet to read, once, for the question itself."""
+    def read(self, jobs: Sequence[Job]) -> None:
+        """Fills in each job's `readings`, without dropout or gradients."""
+        if not all(job.done for job in jobs):
+            self._stamp.check(self.model, self.forget)
+        self.read_unchecked(jobs)
+
+    def read_unchecked(self, jobs: Sequence[Job]) -> None:
+        """For what is read on behalf of a request, which has just looked whether the weights changed."""
+        with evaluating(self.model), faster_products(self.model):
+            self.fill(jobs)
+
+    def fill(self, jobs: Sequence[Job]) -> None:
+        """`read` in the model's present mode: training takes its loss from these very readings."""
+        while jobs := [job for job in jobs if not job.done and self._affords(job)]:
+            with fetching():
+                self.run([each for job in jobs for each in job.inputs])
+            for job in jobs:
+                try:
+                    job.advance()
+                except ContextExceeded as error:  # the state fitted, but not with a quotation from it
+                    raise suggesting_windows(error, job.has_media) from None
+
+    def total_cost(self, job: Job) -> int:
+        """The tokens that the job will have caused by the end of its next pass."""
+        with torch.no_grad():  # as it will be read
+            return job.first_use_tokens + job.tokens_read + self.cost(job)
+
+    def says_nothing(self, state: State) -> bool:
+        return state.is_empty or not state.text.strip()
+
+    def reply_tokens(self, job: Job) -> int:
+        """How much of the context its later passes need behind its longest prompt."""
         return 0
+
+    @cached_property
+    def corrections(self) -> Corrections:
+        return Corrections(self)
+
+    def compile(self, mode: str | None) -> None:
+        self.model.compile(mode=mode, dynamic=True)
 
     def forget(self) -> None:
         """Drops what was measured on the backbone, which a backend keeps in cached properties."""
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
                 vars(self).pop(name, None)
+        self._stamp = weights_stamp(self.model)
 
     @property
     def device(self) -> torch.device:
@@ -71,32 +234,21 @@ class Backend(ABC):
     def batch_tokens(self) -> int:
         return min(self.token_budget, CPU_TOKEN_BUDGET) if self.device.type == "cpu" else self.token_budget
 
+    def _affords(self, job: Job) -> bool:
+        return not job.token_limit or self.total_cost(job) <= job.token_limit
 
-def input_device(model: Any) -> torch.device:
-    """Offloaded embeddings report `meta`, and accelerate then moves the inputs itself."""
-    device = model.get_input_embeddings().weight.device
-    return torch.device("cpu") if device.type == "meta" else device
+    def _require_media(self, kinds: str) -> None:
+        if not self.takes_media:
+            raise ValueError(
+                f"This backbone cannot take {kinds}: it is {self.description}, and reads only text. Wrap a model that "
+                "sees or hears, such as HuggingFaceTB/SmolVLM-256M-Instruct."
+            )
 
-
-def is_compiled(model: Any) -> bool:
-    """Only the modules know: any engine, or the user, may have compiled them."""
-    return any(module._compiled_call_impl for module in model.modules())
-
-
-def uncompiled(model: Any) -> AbstractContextManager[Any]:
-    """Runs it eagerly."""
-    return torch.compiler.set_stance("force_eager") if is_compiled(model) else nullcontext()
-
-
-@contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """No dropout and no gradients."""
-    was_training = model.training
-    if was_training:
-        model.eval()
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        if was_training:
-            model.train()
+    def _lay_out_longest_example(self, question: OptionQuestion) -> None:
+        """If that one fits, all do."""
+        try:
+            states = [example.rendered(self.settings) for example in question.examples]
+            longest = max(states, key=lambda state: self.tokenizer.length(state.text))
+            self.prepare(longest, {"example": question.without_examples()})
+        except ValueError as error:
+            raise ValueError(f"for one of its examples, {getattr(error, 'problem', error)}") from None

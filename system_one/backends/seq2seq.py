@@ -7,7 +7,7 @@ encoder's output and their first tokens: they go through the decoder as one row,
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch.nn.functional import pad
@@ -15,17 +15,25 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING, AutoModelForSeq2SeqLM
 from transformers.modeling_outputs import BaseModelOutput
 
-from system_one.backends.base import Backend, is_compiled
-from system_one.backends.batching import Row, batches
-from system_one.backends.probing import agrees
-from system_one.backends.shapes import Shape
-from system_one.backends.slots import SlotReads
-from system_one.backends.transfers import Uploads
-from system_one.backends.tree import ROOT, Layout, Tree
-from system_one.pausing import pause
-from system_one.prompting.tokens import enclosing_tokens
-from system_one.settings import Settings
-from system_one.slot_reader import SlotReader
+from system_one.backends.base import GENERALIST
+from system_one.backends.job import Job
+from system_one.backends.language_model.backend import LanguageModelBackend
+from system_one.prompting.template import ChatTemplate
+from system_one.questions.choice import Choice, MultipleChoice
+from system_one.questions.noul import Noul
+from system_one.questions.score import Score
+from system_one.runtime.modules import is_compiled
+from system_one.runtime.pauses import pause
+from system_one.runtime.probing import agrees
+from system_one.runtime.shapes import Shape
+from system_one.runtime.slots import SlotReads
+from system_one.runtime.transfers import Uploads
+from system_one.runtime.tree import ROOT, Tree, TreeLayout
+from system_one.runtime.tree_rows import TreeRow, batches
+from system_one.settings import LISTED_OPTIONS, Settings
+
+if TYPE_CHECKING:
+    from system_one.backends.checkpoint import Checkpoint
 
 # A larger tree of replies is read in several rows, so that no mask grows with the square of the number of options.
 PIECE = 256
@@ -37,12 +45,38 @@ TAKES_READY_MASKS = ("t5", "mt5", "umt5", "bart")
 Step = Callable[[], None]
 
 
-class Seq2Seq(Backend):
-    trainable = ("noul", "choice", "score")
+# The layout that the FLAN models were tuned on. A reply is the whole of the decoder's text, so it has no lead.
+WORDING = {
+    "state": "Message: {state}\n\n",
+    "yes": "yes",
+    "no": "no",
+    "yes_no": "\nOPTIONS:\n- yes\n- no",
+    "options": "\nOPTIONS:\n{options}",
+    "absent": ("unanswerable",),
+    "quote": ' If the question is unanswerable, say "unanswerable".',
+    **dict.fromkeys(("answer_lead", "label", "label_lead", "level_lead", "estimate_lead", "quote_lead"), ""),
+    "closing_quote": "",
+}
 
-    def __init__(self, model: Any, token_budget: int, opening: Sequence[int] = ()) -> None:
-        """`opening` are the special tokens that the tokenizer puts before any text, a reply included."""
-        super().__init__(model, token_budget)
+
+class Seq2SeqBackend(LanguageModelBackend):
+    name = "seq2seq"
+    description = "a text-to-text model"
+    method = "Its encoder reads the state with each question, and its decoder scores each possible answer."
+    learns = (Noul, Choice, MultipleChoice, Score)
+    defaults = {  # noqa: RUF012
+        "list_options": LISTED_OPTIONS,
+        "neutral": "names",
+        "multiple": "yes_no",
+        "state_style": "fields",
+        "quoting_bias": -1.5,
+        "listing_bias": -2.5,
+        "wording": WORDING,
+    }
+
+    def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
+        super().__init__(model, tokenizer, settings, token_budget)
+        opening = self.tokenizer.opening  # what the tokenizer puts before any text, a reply included
         _refuse_float16(model)
         start = getattr(model.config, "decoder_start_token_id", None)
         if start is None and hasattr(model.config, "decoder"):  # T5Gemma's replies start as its decoder's texts do
@@ -52,28 +86,35 @@ class Seq2Seq(Backend):
             raise ValueError("The backbone's config has no decoder_start_token_id, so no reply can be begun.")
 
     @classmethod
-    def over(cls, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> "Seq2Seq":
-        return cls(model, token_budget, enclosing_tokens(tokenizer)[0])
+    def recognises(cls, checkpoint: "Checkpoint") -> bool:
+        return super().recognises(checkpoint) and checkpoint.config.is_encoder_decoder
 
-    @staticmethod
-    def auto_class(config: Any) -> Any:
+    @classmethod
+    def auto_class(cls, config: Any) -> Any:
         if not config.is_encoder_decoder or type(config) not in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
-            raise ValueError(f"A {config.model_type} model is not a text-to-text model, so System One cannot read it.")
+            raise ValueError(f"A {config.model_type} model is not a text-to-text model. Wrap {GENERALIST}.")
         return AutoModelForSeq2SeqLM
 
-    def reader(self, tokenizer: Any, settings: Settings, calibration: Any) -> SlotReader:
-        return SlotReader(tokenizer, settings, calibration, context=self._context, shares_state=True)
+    @classmethod
+    def template(cls, tokenizer: Any, settings: Settings) -> ChatTemplate:
+        return ChatTemplate.of_encoder_decoder(tokenizer, settings)
+
+    def own_context(self) -> int:
+        return getattr(self.model.config, "max_position_embeddings", UNBOUNDED_CONTEXT)
 
     def compile(self, mode: str | None) -> None:
         for half in (self.model.get_encoder(), self.model.get_decoder()):
             half.compile(mode=mode, dynamic=True)
 
-    def run(self, trees: Sequence[Tree]) -> None:
+    def run(self, inputs: Sequence[Tree]) -> None:
         _refuse_float16(self.model)  # it may have been cast since
-        self._read(trees, PIECE if self.packs else 0)
+        self._read(inputs, PIECE if self.packs else 0)
 
-    def cost(self, tree: Tree) -> int:
-        layout, tokens = Layout(tree), 0
+    def cost(self, job: Job) -> int:
+        return sum(map(self._tree_cost, job.inputs))
+
+    def _tree_cost(self, tree: Tree) -> int:
+        layout, tokens = TreeLayout(tree), 0
         for column, node in enumerate(layout.nodes):
             if node in tree.prompt_ends:
                 tokens += 0 if node in tree.encoded else tree.length(node)
@@ -87,13 +128,13 @@ class Seq2Seq(Backend):
 
     def _read(self, trees: Sequence[Tree], piece: int) -> None:
         """A decoder's row holds up to `piece` nodes, or a single reply."""
-        replies: dict[tuple[Tree, int], list[Row]] = {}
-        for layout in [Layout(tree) for tree in trees if tree.wanted]:
+        replies: dict[tuple[Tree, int], list[TreeRow]] = {}
+        for layout in [TreeLayout(tree) for tree in trees if tree.wanted]:
             for column, node in enumerate(layout.nodes):
                 if node in layout.tree.prompt_ends:
                     groups = _reply_groups(layout, column, piece)
-                    replies[layout.tree, node] = [Row.claim(layout.tree, nodes) for nodes in groups]
-        prompts = [Row(tree, tree.path(node), {}) for tree, node in replies]
+                    replies[layout.tree, node] = [TreeRow.claim(layout.tree, nodes) for nodes in groups]
+        prompts = [TreeRow(tree, tree.path(node), {}) for tree, node in replies]
         uploads, bucketed = Uploads(self.device), is_compiled(self.model)
         steps: list[Step] = []
         for batch in batches(prompts, self.batch_tokens):
@@ -108,9 +149,9 @@ class Seq2Seq(Backend):
         for step in steps:
             step()
 
-    def _plan_encoding(self, prompts: Sequence[Row], uploads: Uploads, bucketed: bool) -> Step:
+    def _plan_encoding(self, prompts: Sequence[TreeRow], uploads: Uploads, bucketed: bool) -> Step:
         tokens = [row.tokens for row in prompts]
-        shape = Shape.around(tokens, bucketed, self._context)
+        shape = Shape.around(tokens, bucketed, self.own_context())
         ids, real = uploads.add(shape.pad(tokens, 0)), uploads.add(shape.mask(tokens))
 
         def encode() -> None:
@@ -124,11 +165,13 @@ class Seq2Seq(Backend):
 
         return encode
 
-    def _plan_decoding(self, rows: Sequence[Row], prompts: Sequence[Row], uploads: Uploads, bucketed: bool) -> Step:
+    def _plan_decoding(
+        self, rows: Sequence[TreeRow], prompts: Sequence[TreeRow], uploads: Uploads, bucketed: bool
+    ) -> Step:
         """Each row replies to its prompt. Its first node ends that prompt, and to the decoder it opens the reply."""
         tokens, lead = [self.opening + row.tokens[1:] for row in rows], len(self.opening) - 1
         asked = [prompt.nodes for prompt in prompts]
-        shape, encoded = (Shape.around(each, bucketed, self._context) for each in (tokens, asked))
+        shape, encoded = (Shape.around(each, bucketed, self.own_context()) for each in (tokens, asked))
         ids, real = uploads.add(shape.pad(tokens, 0)), uploads.add(encoded.mask(asked))
         branched = any(row.tree.parents[node] != before for row in rows for before, node in pairwise(row.nodes))
         ends = uploads.add(shape.pad([_ends(row, lead) for row in rows], 0)) if branched else None
@@ -178,10 +221,6 @@ class Seq2Seq(Backend):
         by_depth = by_column[0][:, depths[:, :, None], depths[:, None, :]].transpose(0, 1)
         return (by_depth - by_column).masked_fill(~seen[:, None], torch.finfo(by_column.dtype).min / 2).to(self.device)
 
-    @property
-    def _context(self) -> int:
-        return getattr(self.model.config, "max_position_embeddings", UNBOUNDED_CONTEXT)
-
     def _probe(self, piece: int) -> torch.Tensor:
         """The hidden states along three replies to one prompt."""
         tree = Tree()
@@ -198,7 +237,7 @@ def _refuse_float16(model: Any) -> None:
         raise ValueError("Encoder-decoder backbones overflow in float16. Load it in bfloat16 or float32.")
 
 
-def _ends(row: Row, lead: int) -> list[int]:
+def _ends(row: TreeRow, lead: int) -> list[int]:
     """For each column of a decoder's row, the first that does not descend from it. Its nodes are depth first."""
     ends = {node: column + 1 for column, node in enumerate(row.nodes, lead)}
     for node in reversed(row.nodes[1:]):
@@ -207,7 +246,7 @@ def _ends(row: Row, lead: int) -> list[int]:
     return [lead + len(row)] * lead + list(ends.values())
 
 
-def _reply_groups(layout: Layout, start: int, size: int) -> list[list[int]]:
+def _reply_groups(layout: TreeLayout, start: int, size: int) -> list[list[int]]:
     """The subtree at column `start` as rows of whole replies: as many as fit in `size` nodes, and at least one."""
     tree, groups = layout.tree, [dict[int, None]()]
     for leaf in layout.leaves(start, layout.ends[start]):

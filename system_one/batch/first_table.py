@@ -10,9 +10,9 @@ from typing import Any
 
 from system_one.batch.forms import AnswerLines, Form, TableRows
 from system_one.batch.progress import Progress
-from system_one.files.requests import Row
-from system_one.files.results import Result, ResultTable, option_probabilities, problem_of
-from system_one.files.rows import RowFile
+from system_one.data.requests import Row
+from system_one.data.results import Result, ResultTable, problem_of
+from system_one.data.rows import RowFile
 
 
 class FirstResultTable(ResultTable):
@@ -28,7 +28,9 @@ class FirstResultTable(ResultTable):
             answer = result.get("answers", {}).get(name, {})
             cells[f"{name}.answer"], cells[f"{name}.probability"] = _summary(answer)
             for key, heading in asked.option_names.items() if self.probabilities else ():
-                cells[f"{name}.probability.{heading}"] = option_probabilities(answer).get(key)
+                cells[f"{name}.probability.{heading}"] = (
+                    asked.question.option_probabilities(answer).get(key) if answer else None
+                )
             cells |= {f"{name}.{key}": _worded(answer.get(key)) for key in self.extras}
         return cells | {"error": problem_of(result)}
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from hub_audit.records.cells import plain_cell
 from hub_audit.records.source import column_name
-from system_one.files.requests import Row
-from system_one.files.results import Result, ResultTable, kept_names
-from system_one.files.writers import as_text, csv_header, csv_line, inert
+from system_one.data.requests import Row
+from system_one.data.results import Result, ResultTable, kept_names
+from system_one.data.table import as_text
+from system_one.data.writers import csv_header, csv_line, inert
 
 
 class JsonLines:

@@ -9,16 +9,14 @@ from typing import Any, Literal
 from hub_audit.records.formats import FORMATS, JSON, OTHER_FORMATS, PARQUET
 from hub_audit.records.source import COMPRESSIONS, format_suffix
 from system_one.batch.forms import AnswerLines, Form, TableRows
-from system_one.files.requests import Row
-from system_one.files.rows import RowFile
-from system_one.files.writers import (
+from system_one.data.requests import Row
+from system_one.data.rows import RowFile
+from system_one.data.table import CopiedColumns, Table, as_text
+from system_one.data.writers import (
     SEPARATORS,
     WHOLE_FORMATS,
     WORKBOOK_CHARACTERS,
     WORKBOOK_ROWS,
-    CopiedColumns,
-    Table,
-    as_text,
     require_writer,
     write_file,
 )

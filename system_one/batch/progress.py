@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from system_one.files.writers import replace_file
+from system_one.data.writers import replace_file
 
 SCHEMA = "system_one_batch_progress_v2"
 FIRST_SCHEMA = "system_one_batch_progress_v1"

@@ -11,16 +11,16 @@ from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.writers import sole_writer
 from hub_audit.records.header import is_unnamed
 from hub_audit.records.source import format_suffix
-from system_one.answers import Asked
 from system_one.batch.first_table import FirstResultTable, check_first_output
 from system_one.batch.forms import AnswerLines, Form, JsonLines, TableRows
 from system_one.batch.outputs import Contents, check_output, is_appendable, is_table, write_whole
 from system_one.batch.progress import Progress, Tally, file_stamp
-from system_one.files.requests import Row
-from system_one.files.results import ResultTable, answer_rows, extra_columns
-from system_one.files.rows import RowFile
-from system_one.files.writers import SEPARATORS
+from system_one.data.requests import Row
+from system_one.data.results import ResultTable, answer_rows, extra_columns
+from system_one.data.rows import RowFile
+from system_one.data.writers import SEPARATORS
 from system_one.modeling_system_one import SystemOneModel
+from system_one.questions.written import WrittenQuestion
 
 
 def run_batch(
@@ -55,7 +55,7 @@ def run_batch(
     with sole_writer(out) if processes.is_main_process else nullcontext():
         progress.check(overwrite)
         table = (FirstResultTable if progress.has_first_table else ResultTable)(
-            Asked.each(rows.questions) if rows.questions else {},
+            WrittenQuestion.each(rows.questions) if rows.questions else {},
             extra_columns(model.calibration, options.get("abstain_below")),
             contents.probabilities,
             mean_scores=options.get("score_readout") == "mean",

@@ -22,8 +22,8 @@ from system_one.commands.common import (
     load_model,
 )
 from system_one.commands.drawing import draw_boxes
-from system_one.files.rows import media_item
-from system_one.intake.files import read_questions
+from system_one.data.rows import media_item
+from system_one.questions.forms.files import read_questions
 
 _WITH_OPTIONS = re.compile(r"(?P<instructions>.*)\[(?P<options>[^\[\]]+)\]\s*", re.DOTALL)
 _EXAMPLE = '"Which team? [billing, shipping]"'
@@ -64,7 +64,7 @@ def ask(
 ) -> None:
     """Answer questions about one text or JSON value, the state. With neither, print the model's own questions."""
     from system_one.api.defaults import stored_questions
-    from system_one.questions.kinds import parse_questions
+    from system_one.questions.registry import parse_questions
 
     asked = dict(read_questions(questions)) if questions else {}
     typed = {"noul": noul, "choice": choice, "score": score, "text": text, "number": number, "date": date}
@@ -85,7 +85,7 @@ def ask(
         raise ValueError(f"There is no question. Give --questions FILE, or one such as --choice {_EXAMPLE}.")
     checked, given_state = parse_questions(asked), _read_state(state, state_file)
     items = [media_item(path) for path in media or []]
-    if draw and not any(question.type in ("box", "boxes") for question in checked.values()):
+    if draw and not any(question.needs_picture for question in checked.values()):
         raise ValueError("--draw needs a box question. Give one with --box or --boxes.")
     if draw and draw.resolve() in (Path(item["path"]).resolve() for item in items):
         raise ValueError(f"--draw would replace the picture {draw} itself. Name another file.")
@@ -107,7 +107,8 @@ def ask(
         for warning in reply.get("warnings", []):
             stderr.print(warning)
     if draw:
-        (picture,) = (picture for item in loaded.engine.reader.media_processor.load(items) for picture in item.pictures)
+        prompts = loaded.engine.backend.prompts  # type: ignore[attr-defined]  # only a language model finds boxes
+        (picture,) = (picture for item in prompts.media.load(items) for picture in item.pictures)
         draw_boxes(picture, reply["answers"]).save(draw)
 
 

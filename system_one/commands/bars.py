@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from hub_audit.terminal import printable
-from system_one.lines import SHOWN_OPTIONS as SHOWN_OPTIONS
-from system_one.lines import Line as Line
-from system_one.lines import answer_lines
+from system_one.questions.lines import SHOWN_OPTIONS as SHOWN_OPTIONS
+from system_one.questions.lines import Line as Line
+from system_one.questions.lines import answer_lines
 
 BAR_WIDTH = 24
 

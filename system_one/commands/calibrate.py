@@ -22,7 +22,7 @@ from system_one.commands.common import (
     StdinFormat,
     open_rows,
 )
-from system_one.fitting.display import show
+from system_one.evaluation.display import show
 
 
 def calibrate(

@@ -16,10 +16,10 @@ from hub_audit.model_options import DtypeName
 from hub_audit.records.formats import FORMATS
 from hub_audit.records.json_rows import without_repeats
 from hub_audit.records.source import format_suffix
-from system_one.files.rows import RowFile
-from system_one.intake.files import read_questions
-from system_one.loading import load_backbone as load_backbone
-from system_one.loading import load_model as load_model
+from system_one.data.rows import RowFile
+from system_one.questions.forms.files import read_questions
+from system_one.wrapping.loading import load_backbone as load_backbone
+from system_one.wrapping.loading import load_model as load_model
 
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
 Dtype = Annotated[

@@ -43,10 +43,10 @@ def compare(
     windows: Windows = False,
 ) -> None:
     """Measure several models on your labelled rows, in one table."""
+    from system_one.data.labels import read_examples
     from system_one.engine import SystemOne
-    from system_one.files.labels import read_examples
-    from system_one.fitting.compare import comparison_table, is_artifact, trial
-    from system_one.fitting.evaluate import labelled
+    from system_one.evaluation.compare import comparison_table, is_artifact, trial
+    from system_one.evaluation.evaluate import labelled
 
     file = open_rows(
         rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet, model=models[0]

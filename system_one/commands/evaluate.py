@@ -25,7 +25,7 @@ from system_one.commands.common import (
     load_model,
     open_rows,
 )
-from system_one.fitting.display import show
+from system_one.evaluation.display import show
 
 
 def evaluate(
@@ -58,7 +58,7 @@ def evaluate(
 ) -> None:
     """Measure accuracy, F1, NLL and calibration on labelled rows, and list the mistakes."""
     from system_one.api import labelled
-    from system_one.fitting import plots, results
+    from system_one.evaluation import cards, plots
 
     if diagram:
         plots.require_plotting()
@@ -84,15 +84,15 @@ def evaluate(
         show(stdout, report.parts(printable(file.name), mistakes))
     folder = Path(model).expanduser()
     if card is not False and not uncalibrated and folder.is_dir():
-        objection = results.objection_to_card(loaded, file, report, vouched=bool(card))
+        objection = cards.objection_to_card(loaded, file, report, vouched=bool(card))
         if objection or not report.unseen:
             stderr.print(f"The card stays as it is: {objection}.", soft_wrap=True)
         else:
-            results.record_in_card(folder, report.unseen, results.dataset_name(dataset, file.sha256))
+            cards.record_in_card(folder, report.unseen, cards.dataset_name(dataset, file.sha256))
             left_out = report.overall.count - report.unseen.overall.count
             but = (
                 f", without {left_out:,} whose rows it may have been fitted on, or are not typical" if left_out else ""
             )
             stderr.print(f"The results are in the card of {model}{but}.", soft_wrap=True)
     if diagram:
-        results.draw_diagram(report, diagram)
+        cards.draw_diagram(report, diagram)

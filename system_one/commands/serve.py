@@ -12,7 +12,7 @@ from hub_audit.artifact.layout import MANIFEST
 from hub_audit.model_options import Device, Revision
 from hub_audit.terminal import stderr
 from system_one.commands.common import Compile, Dtype, Model, load_model
-from system_one.intake.files import read_questions
+from system_one.questions.forms.files import read_questions
 from system_one.server.limits import Limits
 
 
@@ -49,7 +49,7 @@ def serve(
         raise ValueError("The API key is empty. Give one, or leave --api-key out.")
     import uvicorn
 
-    from system_one.questions.kinds import parse_questions
+    from system_one.questions.registry import parse_questions
     from system_one.server.app import create_app
 
     expected = parse_questions(read_questions(warm)) if warm else {}  # a bad one fails before the model is loaded

@@ -30,7 +30,7 @@ from system_one.commands.common import (
     StdinFormat,
     open_rows,
 )
-from system_one.fitting.display import show
+from system_one.evaluation.display import show
 from system_one.training.recipe import FULL_RATE, LORA_RATE, Recipe
 
 
@@ -78,15 +78,15 @@ def train(
     dataset: Dataset = None,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
-    from system_one.api import teaching
-    from system_one.fitting.report import report_tables
+    from system_one.api.train import train as train_model
+    from system_one.evaluation.report import report_tables
 
     file = open_rows(
         rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet, model=model
     )
     quieten_transformers()
     with training_progress() as progress:
-        result = teaching.train(
+        result = train_model(
             model,
             file,
             None,

@@ -11,7 +11,7 @@ from system_one.commands.common import Windows
 
 
 def wrap(
-    backbone: Annotated[str, typer.Argument(help="A language model's or sentence encoder's folder or Hub repo id.")],
+    backbone: Annotated[str, typer.Argument(help="The model's folder or Hub repo id.")],
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     revision: Revision = None,
     dtype: Annotated[
@@ -51,8 +51,8 @@ def wrap(
         str | None, typer.Option(help='What a sentence encoder reads before each text, such as "query: ".')
     ] = None,
 ) -> None:
-    """Turn a language model, vision-language model or sentence encoder into an audited artifact."""
-    from system_one import wrapping
+    """Turn a language model, a sentence encoder or a task-trained model into an audited artifact."""
+    from system_one.wrapping.wrap import wrap as wrap_backbone
 
     quieten_transformers()
     options = given(
@@ -72,4 +72,4 @@ def wrap(
         windows=windows or None,
         window_tokens=window_tokens,
     )
-    report_saved(out, wrapping.wrap(backbone, out, overwrite=overwrite, **options).sha256, as_json)
+    report_saved(out, wrap_backbone(backbone, out, overwrite=overwrite, **options).sha256, as_json)

@@ -1,1 +1,1 @@
-"""Measuring a model on labelled rows, and calibrating it."""
+"""From labelled rows to a calibration: linear maps, heads, tables and bounds on the risk."""

@@ -6,32 +6,32 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-DOUBT = 0.05  # the share of calibrations in which a promised error may be exceeded
+RISK = 0.05  # the share of calibrations in which a promised error may be exceeded
 FIRST_SHARE = 0.1
 
 
 def fewest_for_error(max_error: float) -> int:
     """With fewer answers, even a record without a mistake proves nothing."""
-    return math.ceil(math.log(DOUBT) / math.log1p(-max_error))
+    return math.ceil(math.log(RISK) / math.log1p(-max_error))
 
 
 def fewest_for_coverage(coverage: float) -> int:
     return math.ceil(coverage / (1 - coverage) - 1e-9)
 
 
-def error_threshold(sureness: Sequence[float], right: Sequence[bool], max_error: float) -> float | None:
-    """The lowest sureness from which at most `max_error` of the answers are wrong, with 95% confidence, if any.
+def error_threshold(confidence: Sequence[float], right: Sequence[bool], max_error: float) -> float | None:
+    """The lowest confidence from which at most `max_error` of the answers are wrong, with 95% confidence, if any.
 
     Thresholds are tested from strict to loose by the one-sided Clopper-Pearson bound. Stopping at the first that fails
-    is what lets each use the whole doubt. The walk starts a tenth of the way in, or one early mistake would end it.
+    is what lets each use the whole risk. The walk starts a tenth of the way in, or one early mistake would end it.
     """
-    order = np.argsort(-np.asarray(sureness), kind="stable")
-    levels, mistakes = np.asarray(sureness)[order], np.cumsum(~np.asarray(right, bool)[order])
+    order = np.argsort(-np.asarray(confidence), kind="stable")
+    levels, mistakes = np.asarray(confidence)[order], np.cumsum(~np.asarray(right, bool)[order])
     threshold = None
     for count in range(max(fewest_for_error(max_error), int(FIRST_SHARE * len(order))), len(order) + 1):
         if count < len(order) and levels[count] == levels[count - 1]:
             continue  # no threshold parts equals
-        if _at_most(int(mistakes[count - 1]), count, max_error) > DOUBT:
+        if _at_most(int(mistakes[count - 1]), count, max_error) > RISK:
             break
         threshold = float(levels[count - 1])
     return threshold

@@ -11,10 +11,10 @@ from typing import Any
 
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.records.source import column_name
-from system_one.files.labels import Example
+from system_one.data.labels import Example
 from system_one.prompting.states import as_text
-from system_one.questions.options import OptionQuestion
-from system_one.stored_questions import folded
+from system_one.questions.options import with_options
+from system_one.questions.stored import folded
 
 
 def row_key(example: Example) -> str:
@@ -29,7 +29,7 @@ def row_key(example: Example) -> str:
 def example_keys(examples: Iterable[Example]) -> set[str]:
     """The keys of the states that the rows' questions carry as `examples`."""
     questions = {question for example in examples for question in example.questions.values()}
-    shown = (each for question in questions if isinstance(question, OptionQuestion) for each in question.examples)
+    shown = (each for question in with_options(questions) for each in question.examples)
     return {_key(_plain(json.loads(each.state)), []) for each in shown}
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from system_one.minimising import minimise
+from system_one.runtime.optimizer import minimise
 
 KNOT_LOGITS = torch.linspace(-14, 14, 57, dtype=torch.float64)
 

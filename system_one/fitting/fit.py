@@ -9,20 +9,21 @@ import torch
 from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
+from system_one.backends.corrections import LabelBias
 from system_one.calibration import Calibration, Prior
+from system_one.data.labels import Example, at, mostly_picked
 from system_one.engine import SystemOne
-from system_one.files.labels import mostly_picked
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
-from system_one.fitting.evaluate import Observation
 from system_one.fitting.head import fit_head, fit_multiple_head
-from system_one.fitting.outcomes import matched
-from system_one.fitting.own_prior import fit_prior
-from system_one.priors import readout_name
-from system_one.questions.boxes import Box, edges_of, read_box
+from system_one.fitting.linear_map import fit_prior
+from system_one.fitting.observations import Observation
+from system_one.prompting.states import render_state
+from system_one.questions.base import Answering, Question, question_errors
 from system_one.questions.estimate import Estimate
-from system_one.questions.lists import ListReading, ValueList
-from system_one.questions.options import MultipleChoice, OptionQuestion, VectorReading
-from system_one.questions.spans import SpanReading
+from system_one.questions.options import OptionQuestion, VectorReading, with_options
+from system_one.questions.outcome import Claim
+from system_one.questions.registry import BUILT_IN
+from system_one.settings import Settings
 
 MIN_ROWS = 12
 FEW_OPTIONS = 3
@@ -32,15 +33,16 @@ PICKED_STRENGTH = 0.5  # a fit on the hardest rows alone misplaces the easy ones
 
 def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibration) -> Calibration:
     """What has fewer than `MIN_ROWS` observations keeps its `earlier` value. Promises lapse."""
-    alike: dict[OptionQuestion, list[Observation]] = defaultdict(list)
+    alike: dict[Question, list[Observation]] = defaultdict(list)
     for seen in observations:
-        if isinstance(seen.question, OptionQuestion):
+        if seen.question.has_prior:
             alike[seen.question].append(seen)
     priors = dict(earlier.priors)
     for question, group in alike.items():
         usable = [seen for seen in group if not (seen.blank or seen.empty or seen.question.spoken)]
         prior = _own_fit(engine, question, usable) if len(usable) >= MIN_ROWS else None
-        was_taught = engine.priors.is_fitted(question, earlier) and priors[question.fingerprint].shares
+        before = earlier.prior_for(question.fingerprint, engine.backend.corrections.readout_name(question))
+        was_taught = before and before.shares
         if prior and (prior.shares or not was_taught):  # rows without labels never undo what labels taught
             priors[question.fingerprint] = prior
     labelled = [seen for seen in observations if seen.labelled and not seen.picked]
@@ -49,23 +51,39 @@ def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibra
     return replace(earlier, temperatures=temperatures, tables=tables, priors=priors, promises={})
 
 
-def _own_fit(engine: SystemOne, question: OptionQuestion, group: list[Observation]) -> Prior | None:
-    multiple, count = isinstance(question, MultipleChoice), len(question.options)
+def require_fittable(examples: Sequence[Example], settings: Settings) -> None:
+    """Refuses, by name, the labels of a new type of question that does not say which score each names."""
+    for example in examples:
+        for name, label in example.labels.items():
+            question = example.questions[name]
+            if question.kind not in BUILT_IN:
+                with at(example.place), question_errors(name):
+                    state = render_state(example.state, settings.state_style, settings.locale)
+                    question.label_index(question.label(label, state))
+
+
+def _own_fit(engine: SystemOne, question: Question, group: list[Observation]) -> Prior | None:
+    multiple, slots = question.each_option_apart, group[0].reading.log_probs
+    count = len(slots) if multiple else len(slots[0])
     if count == 1 and not multiple:
         return None
     labelled = [seen for seen in group if seen.labelled]
     embedded = isinstance(group[0].reading, VectorReading)
     if len(labelled) < MIN_ROWS:
         # A sentence encoder has no bias to remove, and examples have already said more than unlabelled rows can.
-        if multiple or embedded or question.examples or not _evenly_answered(engine, group):
+        if embedded or not question.picks_one or any(each.examples for each in with_options([question])):
             return None
-        return _prior(engine, question, group)
-    labels = torch.tensor([seen.label for seen in labelled])
-    truth = (labels if multiple else one_hot(labels, count)).double()
+        return _prior(engine, question, group) if _evenly_answered(engine, group) else None
+    if multiple:
+        truth = torch.tensor([seen.label for seen in labelled]).double()
+    else:
+        truth = one_hot(torch.tensor([question.label_index(seen.label) for seen in labelled]), count).double()
     readings: list[Any] = [seen.reading for seen in labelled]
-    if embedded:
-        weight = engine.settings.example_weight
-        prior = fit_multiple_head(readings, truth) if multiple else fit_head(readings, truth, weight)
+    readout = engine.backend.corrections.readout_name(question)
+    if embedded and multiple:
+        prior = fit_multiple_head(readout, readings, truth)
+    elif embedded:
+        prior = fit_head(readout, readings, truth, engine.settings.example_weight)
     elif multiple:
         return None  # the table `multiple` calibrates it
     else:
@@ -89,29 +107,30 @@ def _evenly_answered(engine: SystemOne, group: list[Observation]) -> bool:
     return float(torch.special.gammaincc(torch.tensor((len(counts) - 1) / 2).double(), statistic / 2)) >= EVEN_FROM
 
 
-def _prior(engine: SystemOne, question: OptionQuestion, group: list[Observation]) -> Prior:
-    readout = readout_name(engine.settings, question)
+def _prior(engine: SystemOne, question: Question, group: list[Observation]) -> Prior:
+    corrections = engine.backend.corrections
+    readout = corrections.readout_name(question)
     scores = torch.stack([seen.reading.log_probs[0] for seen in group]).double()
-    labels = [seen.label for seen in group if seen.labelled]
-    bias = engine.priors.label_bias(question, in_full=True)
+    labels = [question.label_index(seen.label) for seen in group if seen.labelled]
+    bias = corrections.label_bias(question, in_full=True) if isinstance(question, OptionQuestion) else LabelBias()
     if len(labels) >= MIN_ROWS:
         labelled = torch.tensor([seen.labelled for seen in group])
         return fit_prior(readout, scores, labelled, torch.tensor(labels), bias.anchors)
     # The rows' mean is the backbone's bias only if the options are about equally common, and few seldom are.
     offsets = scores.mean(0)
-    if len(question.options) <= FEW_OPTIONS:
+    if len(offsets) <= FEW_OPTIONS:
         offsets = (offsets + bias.offsets[0]) / 2
     if bias.scales is None:
         return Prior(readout, offsets.tolist())
     return Prior(readout, ((offsets - offsets.mean()) * bias.scales).tolist(), bias.scales.diag().tolist())
 
 
-def _temperatures(engine: SystemOne, alike: dict[OptionQuestion, list[Observation]]) -> Iterator[tuple[str, float]]:
+def _temperatures(engine: SystemOne, alike: dict[Question, list[Observation]]) -> Iterator[tuple[str, float]]:
     """They serve the questions that have no fit of their own, so they are fitted without any."""
     buckets: dict[str, list[Observation]] = defaultdict(list)
-    for question, group in alike.items():
-        if not isinstance(question, MultipleChoice):
-            buckets[question.bucket] += [seen for seen in group if seen.labelled and not seen.picked]
+    for question in with_options(alike):
+        if question.picks_one:
+            buckets[question.bucket] += [seen for seen in alike[question] if seen.labelled and not seen.picked]
     for bucket, group in buckets.items():
         if len(group) >= MIN_ROWS:
             readings = (seen.corrected(engine, Calibration()) for seen in group)
@@ -120,41 +139,18 @@ def _temperatures(engine: SystemOne, alike: dict[OptionQuestion, list[Observatio
 
 
 def _tables(engine: SystemOne, labelled: list[Observation]) -> Iterator[tuple[str, list[list[float]]]]:
-    claims: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+    claims: dict[str, list[Claim]] = defaultdict(list)
     for seen in labelled:
-        for table, raw, truth in _claims(engine, seen):
-            claims[table].append((raw, truth))
-    for table, pairs in claims.items():
-        if len(pairs) >= MIN_ROWS:
-            yield table, fit_table(*zip(*pairs, strict=True))
+        # Only a multiple choice has both corrections and a table, which comes after them.
+        reading = seen.corrected(engine, Calibration()) if seen.question.each_option_apart else seen.reading
+        for claim in seen.question.claims(reading, seen.label, Answering(seen.state, Calibration(), engine.settings)):
+            claims[claim.table].append(claim)
+    for table, made in claims.items():
+        if len(made) >= MIN_ROWS:
+            yield table, fit_table([claim.probability for claim in made], [claim.held for claim in made])
     estimates = [seen for seen in labelled if isinstance(seen.question, Estimate)]
     if len(estimates) >= MIN_ROWS:
         yield (
             "estimate",
             fit_coverage([seen.reading.log_probs[0] for seen in estimates], [seen.label for seen in estimates]),
         )
-
-
-def _claims(engine: SystemOne, seen: Observation) -> Iterator[tuple[str, float, bool]]:
-    """Each raw probability that goes through a table, with whether it came true."""
-    question, reading, label = seen.question, seen.reading, seen.label
-    if isinstance(reading, SpanReading):
-        yield f"found:{question.type}", reading.found, label is not None
-    elif isinstance(question, ValueList) and isinstance(reading, ListReading):
-        for item in reading.items:
-            yield (
-                f"listed:{question.type}",
-                item.found,
-                bool(item.span and question.means(item.span, label, seen.state)),
-            )
-    elif isinstance(question, MultipleChoice):
-        slots = seen.corrected(engine, Calibration()).log_probs
-        yield from (("multiple", float(slot[1].exp()), bool(truth)) for slot, truth in zip(slots, label, strict=True))
-    elif isinstance(question, Box):
-        presence = question.presence(reading)
-        yield from ((f"found:{question.type}", raw, block < len(label)) for block, raw in enumerate(presence))
-        boxes = [
-            read_box(reading, block, engine.settings.box_edges) for block, raw in enumerate(presence) if raw >= 0.5
-        ]
-        hits = matched([edges_of(box) for box, _ in boxes], label)
-        yield from ((question.type, confidence, hit) for (_, confidence), hit in zip(boxes, hits, strict=True))

@@ -8,17 +8,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from system_one.calibration import Prior
 from system_one.fitting.curves import fit_temperature
-from system_one.fitting.own_prior import FOLDS
-from system_one.minimising import minimise
+from system_one.fitting.linear_map import FOLDS
 from system_one.questions.options import VectorReading
+from system_one.runtime.optimizer import minimise
 
-READOUT = "embedding"
 PENALTY = 10.0  # on the square of each option's move. See docs/accuracy.md.
 MULTIPLE_PENALTY = 1.0
 ENOUGH_HELD_OUT = 500  # for one temperature
 
 
-def fit_head(readings: Sequence[VectorReading], truth: Tensor, example_weight: float) -> Prior:
+def fit_head(readout: str, readings: Sequence[VectorReading], truth: Tensor, example_weight: float) -> Prior:
     """For a choice or a score. `truth` is [rows, options], with one 1 a row."""
     vectors = torch.stack([reading.vector for reading in readings]).double()
     options, scale, labels = readings[0].options.double(), readings[0].scale, truth.argmax(1)
@@ -38,10 +37,10 @@ def fit_head(readings: Sequence[VectorReading], truth: Tensor, example_weight: f
     unseen = torch.cat([vectors[folds == fold] @ learned(folds != fold).T for fold in tried])
     temperature = fit_temperature(unseen, torch.cat([labels[folds == fold] for fold in tried]))
     head = learned(folds >= 0) - scale * options  # a reading holds the rest already
-    return Prior(READOUT, [0.0] * len(head), None, temperature, head.round(decimals=5).tolist())
+    return Prior(readout, [0.0] * len(head), None, temperature, head.round(decimals=5).tolist())
 
 
-def fit_multiple_head(readings: Sequence[VectorReading], truth: Tensor) -> Prior:
+def fit_multiple_head(readout: str, readings: Sequence[VectorReading], truth: Tensor) -> Prior:
     """A logistic regression for each option, added to the odds that it has without one."""
     vectors = readings[0].scale * torch.stack([reading.vector for reading in readings]).double()
     centre = vectors.mean(0)  # some encoders' vectors are nearly parallel, which would stall the fit
@@ -53,5 +52,5 @@ def fit_multiple_head(readings: Sequence[VectorReading], truth: Tensor) -> Prior
 
     move, bias = minimise(loss, readings[0].options.shape, truth.shape[1:])
     return Prior(
-        READOUT, (move @ centre - bias).tolist(), None, 1.0, (readings[0].scale * move).round(decimals=5).tolist()
+        readout, (move @ centre - bias).tolist(), None, 1.0, (readings[0].scale * move).round(decimals=5).tolist()
     )

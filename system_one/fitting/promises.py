@@ -7,13 +7,11 @@ from statistics import mean
 
 from hub_audit.terminal import printable
 from system_one.calibration import Calibration, Promise
+from system_one.data.labels import Example
 from system_one.engine import SystemOne
-from system_one.files.labels import Example
 from system_one.fitting.bounds import error_threshold, fewest_for_coverage, fewest_for_error, set_threshold
-from system_one.fitting.evaluate import Observation
-from system_one.fitting.outcomes import judge
-from system_one.questions.base import Answer, Question, is_number
-from system_one.questions.options import Choice, Score
+from system_one.fitting.observations import Observation
+from system_one.questions.base import AnswerDict, Question, is_number
 
 ROUNDING = 1e-4  # a probability moves this little with its batch, and one that ties with the threshold must stay in
 
@@ -31,7 +29,7 @@ class Targets:
     def rows_needed(self, question: Question) -> dict[str, int]:
         """The held-out rows that each target which applies to `question` needs."""
         needed = {"max_error": fewest_for_error(self.max_error)} if self.max_error else {}
-        if self.coverage and type(question) in (Choice, Score):
+        if self.coverage and question.ranks_options:
             needed["coverage"] = fewest_for_coverage(self.coverage)
         return needed
 
@@ -91,21 +89,15 @@ def promise(
     return replace(calibration, promises=promises), findings
 
 
-def is_right(seen: Observation, answer: Answer) -> bool:
-    """As it is reported: a score by its median, and a multiple choice with every option right."""
-    if isinstance(seen.question, Score):
-        return answer["score"] == seen.label
-    return all(outcome.correct for outcome in judge(seen.question, answer, seen.given, seen.state))
-
-
-def _bound_error(finding: Finding, answered: list[tuple[Observation, Answer]], max_error: float) -> Finding:
-    sureness = [seen.question.sureness(answer) for seen, answer in answered]
-    threshold = error_threshold(sureness, [is_right(*pair) for pair in answered], max_error)
-    share = 0.0 if threshold is None else sum(each >= threshold for each in sureness) / len(sureness)
+def _bound_error(finding: Finding, answered: list[tuple[Observation, AnswerDict]], max_error: float) -> Finding:
+    confidences = [seen.question.sureness(answer) for seen, answer in answered]
+    right = [seen.question.is_right(answer, seen.given, seen.state) for seen, answer in answered]
+    threshold = error_threshold(confidences, right, max_error)
+    share = 0.0 if threshold is None else sum(each >= threshold for each in confidences) / len(confidences)
     return replace(finding, threshold=threshold, answered=share)
 
 
-def _cover(finding: Finding, answered: list[tuple[Observation, Answer]], coverage: float) -> Finding:
+def _cover(finding: Finding, answered: list[tuple[Observation, AnswerDict]], coverage: float) -> Finding:
     truths = [answer["probabilities"][seen.question.options[seen.label].name] for seen, answer in answered]  # type: ignore[attr-defined]
     threshold = set_threshold(truths, coverage) * (1 - ROUNDING)
     sizes = [sum(p >= threshold for p in answer["probabilities"].values()) for _, answer in answered]

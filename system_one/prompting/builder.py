@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from system_one.backends.tree import Slot, Tree
-from system_one.media.processing import ProcessedMedia
+from system_one.prompting.media import ProcessedMedia
+from system_one.prompting.prompt import Prompt
 from system_one.prompting.states import State
-from system_one.prompting.tokens import Encoder, Prompt
+from system_one.prompting.tokenizer import Tokenizer
+from system_one.runtime.tree import Slot, Tree
 from system_one.settings import Settings
 
 
@@ -19,27 +20,28 @@ class StateTokens:
 
 
 class PromptBuilder:
-    def __init__(self, state: State, processed: ProcessedMedia, encoder: Encoder, settings: Settings) -> None:
+    def __init__(
+        self, state: State, processed: ProcessedMedia, tokenizer: Tokenizer, settings: Settings, trees: list[Tree]
+    ) -> None:
+        """`trees` are those of the request, which this builder's joins."""
         self.state, self.items = state, processed.items
         self.settings, self.wording = settings, settings.wording
-        self.encoder = encoder
-        self.tree = Tree(processed.tensors, processed.token_types)
-        self.asked: list[Prompt] = []
-        self.sequels: list[PromptBuilder] = []
+        self.tokenizer = tokenizer
+        self.tree, self._trees = Tree(processed.tensors, processed.token_types), trees
+        trees.append(self.tree)
         self._processed = processed
         self._template = template = processed.template
         self.reply_end = template.reply_end
 
         before, _, after = self.wording.state.partition("{state}") if state.text else ("", "", "")
-        through_state = Prompt(self.tree, encoder).then(*template.opening, before, self.state.text)
+        through_state = Prompt(self.tree, tokenizer).then(*template.opening, before, self.state.text)
         self._state_start = len(through_state.text) - len(self.state.text)
         self._prefix = through_state.then(after, self.wording.heading)
         self.tree.state_length = min(len(through_state), len(self._prefix) - 1)
 
     def about(self, state: State) -> "PromptBuilder":
         """A further reading for the same request, of another text."""
-        self.sequels.append(PromptBuilder(state, self._processed, self.encoder, self.settings))
-        return self.sequels[-1]
+        return PromptBuilder(state, self._processed, self.tokenizer, self.settings, self._trees)
 
     def ask(self, instructions: str, request: str, lead: str) -> Prompt:
         """The prompt for one question, up to where the reply's `lead` ends."""
@@ -52,7 +54,7 @@ class PromptBuilder:
         if self.reply_end:
             self.tree.prompt_ends.add(prompt.node)
             prompt = prompt.then(opening)
-        self.asked.append(prompt)
+        self.tree.text = self.tree.text or prompt.text
         return prompt
 
     def reply(self, prompt: Prompt, text: str) -> Prompt:
@@ -64,7 +66,6 @@ class PromptBuilder:
         places = []
         for marker in markers:
             places.append(prompt := prompt.then(marker))
-        self.asked.append(prompt)
         return places
 
     @cached_property
@@ -73,7 +74,7 @@ class PromptBuilder:
         start, end = self._state_start, self._state_start + len(self.state.text)
         inside = [
             (node, (max(low, start) - start, min(high, end) - start))
-            for node, (low, high) in zip(path, self.encoder(*self._prefix.pieces).offsets, strict=True)
+            for node, (low, high) in zip(path, self.tokenizer(*self._prefix.pieces).offsets, strict=True)
             if max(low, start) < min(high, end)
         ]
         return StateTokens([offset for _, offset in inside], self.tree.want([path[0], *(node for node, _ in inside)]))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +41,8 @@ class State:
     """Whether `text` is written as JSON, with quotes and escapes."""
     locale: str | None = None
     """How its numbers and dates are written, and its labels."""
+    given: Any = field(default=None, compare=False)
+    """The JSON value that it was written from, unless that was a text."""
 
     @cached_property
     def values(self) -> list[JsonString]:
@@ -61,7 +63,8 @@ class State:
             held = values[first : bisect_right(values, end - 1, key=lambda each: each.start)]
             return tuple(JsonString(each.start - start, each.end - start, each.pointer) for each in held)
 
-        return replace(self, text=self.text[start:end], strings=inside(self.strings), literals=inside(self.literals))
+        text, strings, literals = self.text[start:end], inside(self.strings), inside(self.literals)
+        return replace(self, text=text, strings=strings, literals=literals, given=None)
 
     def value_at(self, start: int, end: int) -> JsonString | None:
         """The JSON value that holds the whole span."""
@@ -123,7 +126,7 @@ def render_state(state: Any, style: str, locale: str | None = None) -> State:
         position += len(part)
     text = "".join(part for part, _ in parts)
     is_json = text == json.dumps(value, ensure_ascii=False, indent=2)
-    return State(text, tuple(strings), _holds_nothing(value), tuple(literals), is_json, locale)
+    return State(text, tuple(strings), _holds_nothing(value), tuple(literals), is_json, locale, value)
 
 
 def _holds_nothing(value: Any) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from system_one.prompting.tokens import Piece, enclosing_tokens
+from system_one.prompting.tokenizer import Piece, Tokenizer
 from system_one.settings import Settings
 
 _USER, _SYSTEM = "\ue000user\ue001", "\ue000system\ue001"
@@ -27,8 +27,6 @@ class ChatTemplate:
     @classmethod
     def of(cls, tokenizer: Any, settings: Settings, media: Sequence[str] = (), spoken: bool = False) -> "ChatTemplate":
         """`tokenizer` is whatever holds the chat template. `media` are the kinds that head the user's turn."""
-        if settings.backend != "causal":
-            return cls._of_encoder(tokenizer, settings)
         parts = [*media, _USER, *(["audio", _USER] if spoken else [])]
         text = _chat(tokenizer, settings, parts) if tokenizer.chat_template else _plain(tokenizer, settings)
         if text.count(_USER) != parts.count(_USER):
@@ -40,11 +38,12 @@ class ChatTemplate:
         return cls((Piece(before, control=True), *system), Piece(closing, control=True), question)
 
     @classmethod
-    def _of_encoder(cls, tokenizer: Any, settings: Settings) -> "ChatTemplate":
-        if settings.backend == "seq2seq" and not tokenizer.eos_token:
+    def of_encoder_decoder(cls, tokenizer: Any, settings: Settings) -> "ChatTemplate":
+        tokenizer = getattr(tokenizer, "tokenizer", tokenizer)
+        if not tokenizer.eos_token:
             raise ValueError("The backbone's tokenizer has no end token, so no reply could end.")
-        first = "".join(tokenizer.convert_ids_to_tokens(enclosing_tokens(tokenizer)[0]))
-        end = Piece(tokenizer.eos_token or "", control=True)
+        first = "".join(tokenizer.convert_ids_to_tokens(Tokenizer(tokenizer).opening))
+        end = Piece(tokenizer.eos_token, control=True)
         system = Piece(f"{settings.system}\n\n" if settings.system else "")
         return cls((Piece(first, control=True), system), end, reply_end=end)
 

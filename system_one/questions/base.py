@@ -3,20 +3,22 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 
 from system_one.calibration import Calibration
 from system_one.prompting.states import State, as_text
-from system_one.prompting.tokens import PromptTooLong
+from system_one.prompting.tokenizer import PromptTooLong
+from system_one.questions.outcome import Claim, Outcome
 from system_one.settings import Settings
+from system_one.values.ranges import Span
 
-Answer = dict[str, Any]
+AnswerDict = dict[str, Any]
 
 SCORE_READOUTS = ("median", "mean", "argmax")
 
@@ -56,8 +58,17 @@ class Reading:
     """The part of a long state that it comes from, as an answer reports it."""
 
     @property
-    def source(self) -> Answer:
-        return {"window": self.window} if self.window else {}
+    def evidence(self) -> float:
+        """How strongly it speaks for any one answer, to compare it with those of other windows."""
+        return float(self.log_probs[0].double().log_softmax(0).max())
+
+    def placed(self, window: Span) -> Self:
+        """As a reading of the whole state, of which it read that `window`."""
+        return replace(self, window=list(window))
+
+    def warnings(self, name: str) -> list[str]:
+        """What a reply should say about the question of that name."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -75,18 +86,46 @@ class Answering:
 class Question(ABC):
     """A type of question. Subclass it as a frozen dataclass, and name it to `register_question`.
 
+    A new type needs `readout`, `answer` and `label`, and `label_index` to be calibrated or trained. All else has a
+    default that suits one answer among several. `examples/weekday.py` is a whole type.
+
     Attributes:
         type: The name that questions give as their `type`.
         instructions: What is asked.
     """
 
     type: ClassVar[str]
+    kind: ClassVar[str]
+    """What backends know it by. It is the `type`, unless that has several forms, as a choice has."""
     fields: ClassVar[tuple[str, ...]] = ()
     """What it accepts besides `type` and `instructions`."""
+
+    has_prior: ClassVar[bool] = True
+    """Whether a calibration fits it a map of its own, rather than a table that its whole type shares."""
+    picks_one: ClassVar[bool] = False
+    """Whether its answer is exactly one of its options."""
+    ranks_options: ClassVar[bool] = False
+    """Whether those are the caller's own, so that a set of the likeliest makes sense."""
+    each_option_apart: ClassVar[bool] = False
+    """Whether its reading has a slot of no and yes for each option."""
+    quotes_state: ClassVar[bool] = False
+    has_parsed_value: ClassVar[bool] = False
+    """Whether its value is read from the quotation, so that a table shows both."""
+    needs_picture: ClassVar[bool] = False
+    blank_means_absent: ClassVar[bool] = False
+    """Whether a blank label says that there is nothing to find. Otherwise such a row is unlabelled."""
 
     instructions: str
     spoken: Any = field(default=None, kw_only=True, compare=False)
     """The audio item that is heard in place of the instructions."""
+
+    def __init_subclass__(cls) -> None:
+        if isinstance(vars(cls).get("type"), str) and "kind" not in vars(cls):
+            cls.kind = cls.type
+
+    @classmethod
+    def accepted_fields(cls, fields: Mapping[str, Any]) -> tuple[str, ...]:
+        return cls.fields
 
     @classmethod
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Question":
@@ -106,14 +145,14 @@ class Question(ABC):
         return None
 
     @abstractmethod
-    def answer(self, reading: Any, answering: Answering) -> Answer:
+    def answer(self, reading: Any, answering: Answering) -> AnswerDict:
         """`type`, the value under the type's name, and its probability as `confidence` or `found`."""
 
-    def sureness(self, answer: Answer) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         """From 0 to 1. Thresholds for abstaining are set on this."""
         return max(answer["found"], 1 - answer["found"]) if "found" in answer else answer["confidence"]
 
-    def abstains(self, answer: Answer, below: float) -> bool:
+    def abstains(self, answer: AnswerDict, below: float) -> bool:
         """Whether the answer is less sure than `below`."""
         return self.sureness(answer) < below
 
@@ -121,10 +160,83 @@ class Question(ABC):
     def label(self, given: Any, state: State) -> Any:
         """A labelled row's label, checked and in the form that scoring and training use."""
 
+    def label_in_cell(self, cell: Any, locale: str | None) -> Any:
+        """A label as a file holds it, in the form that `label` takes. What cannot be read is left for it to refuse."""
+        return cell
+
+    def label_index(self, label: Any) -> int:
+        """Which of the reading's scores `label` names."""
+        if type(label) is not int:
+            raise ValueError(
+                f"a {self.type} question can be neither calibrated nor trained, since its class has no label_index to "
+                "say which score a label names. Add that, or leave out its labels"
+            )
+        return label
+
     def loss(self, reading: Any, label: Any) -> torch.Tensor:
-        """The mean negative log-probability of the label, which is one index or one for each slot."""
-        indices = label if isinstance(label, list) else [label]
+        """The mean negative log-probability of the label, which is one label or an index for each slot."""
+        indices = label if isinstance(label, list) else [self.label_index(label)]
         return -torch.stack([slot[index] for slot, index in zip(reading.log_probs, indices, strict=True)]).mean()
+
+    def shuffled(self) -> Self:
+        """The same question in a random order, so that training can memorise neither a code nor a place."""
+        return self
+
+    def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
+        """How `answer` fares against the label that was `given`."""
+        right = answer[self.type] == self.label(given, state)
+        return [Outcome(right, self.sureness(answer), right)]
+
+    def is_right(self, answer: AnswerDict, given: Any, state: State) -> bool:
+        """Whether the answer, as it is reported, is wholly right. A promised error rate counts the others."""
+        return all(outcome.correct for outcome in self.judge(answer, given, state))
+
+    def claims(self, reading: Any, label: Any, answering: Answering) -> list[Claim]:
+        """What a labelled row tells a calibration's tables."""
+        return []
+
+    def without_evidence(self, reading: Any, shares: Sequence[float] | None) -> Reading:
+        """The reading of a state that says nothing. `shares` are those of its labels, if they were counted."""
+        return reading
+
+    def combine(self, readings: Mapping[Span, Any]) -> Reading:
+        """One reading from those of a long state's windows: by default the surest, and of equals the earlier."""
+        window = max(readings, key=lambda window: readings[window].evidence)
+        return readings[window].placed(window)
+
+    def source(self, reading: Reading) -> AnswerDict:
+        """The fields that say which window decided."""
+        return {"window": reading.window} if reading.window else {}
+
+    def given_options(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """Each option as the caller wrote it, such as the number 1, by its key in `option_probabilities`."""
+        return {}
+
+    def option_probabilities(self, answer: AnswerDict) -> Mapping[str, float]:
+        return answer.get("probabilities", {})
+
+    def option_names(self, options: Mapping[str, Any]) -> dict[str, str]:
+        """The `given_options` as distinct words, for the heads of columns."""
+        return {key: key for key in options}
+
+    def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> Any:
+        """The answer as a plain value, written as its label would be. `options` are the `given_options`."""
+        return answer[self.type]
+
+    def cell_type(self, options: Mapping[str, Any]) -> Any:
+        """The type of a table's column of its values. A value of any other type is written as text."""
+        return str
+
+    def quotation(self, answer: AnswerDict) -> Any:
+        """The state's own words that the value was read from."""
+        return answer.get("text")
+
+    def cell_probability(self, answer: AnswerDict) -> float | None:
+        return self.sureness(answer)
+
+    def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict | None:
+        """The answer as the System One API words it, or None if the API has no such type."""
+        return None
 
 
 def required(instructions: str) -> str:

@@ -9,7 +9,11 @@ from typing import Any
 import torch
 
 from system_one.prompting.states import State
-from system_one.questions.base import Answer, Answering, Question, Reading, is_number, quantile, required
+from system_one.questions.base import AnswerDict, Answering, Question, Reading, is_number, quantile, required
+from system_one.questions.cells import literal
+from system_one.questions.outcome import Claim, Outcome
+from system_one.questions.registry import register_question
+from system_one.settings import Settings
 
 EDGES = ("top", "bottom", "left", "right")
 SLOTS_PER_BOX = 1 + len(EDGES)
@@ -32,15 +36,18 @@ def edges_of(box: Mapping[str, float]) -> list[float]:
     return [box[edge] for edge in EDGES]
 
 
+@register_question
 @dataclass(frozen=True)
 class Box(Question):
     type = "box"
+    has_prior = False
+    needs_picture = blank_means_absent = True
 
     @property
     def blocks(self) -> int:
         return 1
 
-    def answer(self, reading: Reading, answering: Answering) -> Answer:
+    def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
         found = answering.calibration.through("found:box", self.presence(reading)[0])
         box, confidence = read_box(reading, 0, answering.settings.box_edges)
         return {
@@ -68,7 +75,27 @@ class Box(Question):
                 terms.append(-((-((gaps / LABEL_BLUR) ** 2) / 2).softmax(-1) * torch.stack(edges)).sum(-1).mean())
         return torch.stack(terms).sum()
 
+    def label_in_cell(self, cell: Any, locale: str | None) -> Any:
+        return literal(cell) if isinstance(cell, str) else cell
 
+    def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
+        return [_outcome(answer["found"], [answer["box"]] if answer["box"] else [], self.label(given, state))]
+
+    def claims(self, reading: Reading, label: list[Edges], answering: Answering) -> list[Claim]:
+        presence = self.presence(reading)
+        claims = [Claim(f"found:{self.type}", raw, block < len(label)) for block, raw in enumerate(presence)]
+        method = answering.settings.box_edges
+        boxes = [read_box(reading, block, method) for block, raw in enumerate(presence) if raw >= 0.5]
+        hits = _matched([box for box, _ in boxes], label)
+        return claims + [Claim(self.type, confidence, hit) for (_, confidence), hit in zip(boxes, hits, strict=True)]
+
+    def in_protocol(self, answer: AnswerDict, reading: Reading, settings: Settings) -> AnswerDict | None:
+        """There, a box is never null."""
+        box, _ = read_box(reading, 0, settings.box_edges)
+        return {"type": self.type, "box": box, "confidence": answer["confidence"], "x_found": answer["found"]}
+
+
+@register_question
 @dataclass(frozen=True)
 class Boxes(Box):
     type = "boxes"
@@ -87,7 +114,7 @@ class Boxes(Box):
     def blocks(self) -> int:
         return self.most
 
-    def answer(self, reading: Reading, answering: Answering) -> Answer:
+    def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
         through = answering.calibration.through
         presence = [through("found:boxes", raw) for raw in self.presence(reading)]
         read = [read_box(reading, block, answering.settings.box_edges) for block, p in enumerate(presence) if p >= 0.5]
@@ -100,13 +127,35 @@ class Boxes(Box):
             "presence": presence,
         }
 
-    def sureness(self, answer: Answer) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         return min(max(p, 1 - p) for p in answer["presence"])
 
     def label(self, given: Any, state: State) -> list[Edges]:
         if not isinstance(given, list | None):
             raise ValueError(f"the label must be a list of boxes, not {given!r}")
         return sorted(map(_checked, given or []), key=lambda edges: (edges[2], edges[0]))
+
+    def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
+        return [_outcome(answer["presence"][0], answer["boxes"], self.label(given, state))]
+
+    def in_protocol(self, answer: AnswerDict, reading: Reading, settings: Settings) -> None:
+        """The API has only the single box."""
+
+
+def _outcome(found: float, boxes: Sequence[Mapping[str, float]], truths: list[Edges]) -> Outcome:
+    f1 = 2 * sum(_matched(boxes, truths)) / (len(boxes) + len(truths)) if truths else None
+    return Outcome.of_search(found, f1)
+
+
+def _matched(boxes: Sequence[Mapping[str, float]], truths: list[Edges]) -> list[bool]:
+    """Whether each box overlaps by at least half a true one that no earlier box has claimed."""
+    free, hits = list(truths), []
+    for box in boxes:
+        overlaps = overlap(torch.tensor(free).view(-1, 4).double(), edges_of(box))
+        hits.append(bool((overlaps >= 0.5).any()))
+        if hits[-1]:
+            del free[int(overlaps.argmax())]
+    return hits
 
 
 def read_box(reading: Reading, block: int, method: str) -> tuple[dict[str, float], float]:

@@ -12,7 +12,7 @@ MAX_EXAMPLES = 256
 
 
 @dataclass(frozen=True, order=True)
-class Shown:
+class Demonstration:
     state: str
     """As JSON, so that a question can be hashed."""
     options: tuple[str, ...]

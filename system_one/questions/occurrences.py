@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from system_one.prompting.states import State
-from system_one.questions.words import Span
+from system_one.values.ranges import Span
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _FILLERS = frozenset(("a", "an", "the", "of", "is", "in", "for", "what", "which"))

@@ -1,27 +1,35 @@
-"""Questions that pick among given options: yes or no, one of several, any of several, or a level."""
+"""What the questions share that pick among given options: yes or no, one of several, any of several, or a level."""
 
-import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import torch
 
 from system_one.prompting.states import State, as_text
-from system_one.questions.base import Answer, Answering, Question, Reading, is_multiple, optional_text, quantile
-from system_one.questions.examples import Shown, labelled_states
+from system_one.questions.base import AnswerDict, Answering, Question, Reading, optional_text
+from system_one.questions.examples import Demonstration, labelled_states
+from system_one.questions.outcome import Outcome
+from system_one.settings import Settings
 
-MAX_OPTIONS = 255
-MAX_LEVELS = 10
-ABSTENTION = "i don't know"
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
 class Option:
     name: str
     description: str | None = None
+
+    def on_one_line(self, style: str) -> str:
+        """So that no description can pass for another option. `style` is the setting `option_style`."""
+        if self.description is None:
+            text = self.name
+        else:
+            text = self.description if style == "desc" else f"{self.name}: {self.description}"
+        return " ".join(text.split())
 
 
 @dataclass(frozen=True)
@@ -32,15 +40,12 @@ class VectorReading(Reading):
     options: torch.Tensor
     scale: float
 
-
-def plain_number(label: Any) -> float | None:
-    """The value of 3, 3.0, "3" or "3,0": the forms that one number takes in files."""
-    return (
-        float(text.replace(",", ".")) if re.fullmatch(r"[-+]?\d+(\.\d+|,\d\d?)?", text := str(label).strip()) else None
-    )
+    @property
+    def evidence(self) -> float:
+        return float((self.options @ self.vector).max())
 
 
-def _by_name(criteria: Mapping[Any, Any] | list[Any]) -> dict[str, Any]:
+def by_name(criteria: Mapping[Any, Any] | list[Any]) -> dict[str, Any]:
     """A number or a boolean is named as JSON writes it."""
     named = {}
     for name in criteria:
@@ -52,17 +57,23 @@ def _by_name(criteria: Mapping[Any, Any] | list[Any]) -> dict[str, Any]:
     return named
 
 
+def no_and_yes(odds: torch.Tensor) -> torch.Tensor:
+    """[options, 2] scores, from each option's log-odds."""
+    return torch.stack([torch.zeros_like(odds), odds], 1)
+
+
 def chosen_odds(evidence: torch.Tensor, margin: float) -> torch.Tensor:
     """[options, 2] scores for no and yes. Related options rise together, so each needs half of the best evidence."""
-    odds = evidence - evidence.logsumexp(0) / 2 - margin
-    return torch.stack([torch.zeros_like(odds), odds], 1)
+    return no_and_yes(evidence - evidence.logsumexp(0) / 2 - margin)
 
 
 @dataclass(frozen=True)
 class OptionQuestion(Question):
+    picks_one = True
+
     options: tuple[Option, ...]
     """In the order in which they are read."""
-    examples: tuple[Shown, ...] = field(default=(), kw_only=True)
+    examples: tuple[Demonstration, ...] = field(default=(), kw_only=True)
     fitted_as: str | None = field(default=None, kw_only=True)
     """The fingerprint of the calibrated question that it stands for, which may have had examples."""
 
@@ -78,7 +89,7 @@ class OptionQuestion(Question):
         examples = []
         for number, (state, label) in enumerate(labelled_states(given), 1):
             try:
-                examples.append(Shown(state, self._holding(label)))
+                examples.append(Demonstration(state, self._holding(label)))
             except ValueError as error:
                 raise ValueError(f"example {number}: {error}") from None
         return replace(self, examples=tuple(sorted(examples)))
@@ -88,13 +99,13 @@ class OptionQuestion(Question):
 
     def example_labels(self) -> torch.Tensor:
         """[examples, options], with 1 where the option holds."""
-        held = [[option.name in shown.options for option in self.options] for shown in self.examples]
+        held = [[option.name in example.options for option in self.options] for example in self.examples]
         return torch.tensor(held).view(-1, len(self.options)).float()
 
     def _holding(self, label: Any) -> tuple[str, ...]:
         return (self.options[self.label(label, State(""))].name,)
 
-    def sureness(self, answer: Answer) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         return answer["confidence"]
 
     @property
@@ -107,205 +118,41 @@ class OptionQuestion(Question):
         temperature = reading.temperature or calibration.temperatures.get(self.bucket, calibration.default)
         return (reading.log_probs[0].double() / temperature).softmax(0)
 
-
-@dataclass(frozen=True)
-class Noul(OptionQuestion):
-    """Its options are "false", then "true"."""
-
-    type = "noul"
-    fields = ("criteria", "examples")
-
-    @classmethod
-    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Noul":
-        criteria = {} if fields.get("criteria") is None else fields["criteria"]
-        if not isinstance(criteria, Mapping) or not set(criteria := _by_name(criteria)) <= {"true", "false"}:
-            raise ValueError('\'criteria\' of a noul may describe only "true" and "false"')
-        options = tuple(
-            Option(side, optional_text(criteria.get(side), f"criterion {side!r}")) for side in ("false", "true")
-        )
-        if not instructions and not any(option.description for option in options):
-            raise ValueError("a noul needs 'instructions' or 'criteria'")
-        return cls(instructions, options)
-
     @property
-    def bucket(self) -> str:
-        return "noul"
-
-    def answer(self, reading: Reading, answering: Answering) -> Answer:
-        return {"type": self.type, "noul": float(self.probabilities(reading, answering)[1])}
-
-    def sureness(self, answer: Answer) -> float:
-        return max(answer["noul"], 1 - answer["noul"])
-
-    def label(self, given: Any, state: State) -> int:
-        if not isinstance(given, bool):
-            raise ValueError(f"the label must be true or false, not {given!r}")
-        return int(given)
-
-
-@dataclass(frozen=True)
-class Choice(OptionQuestion):
-    """Read in sorted order, so that the caller's order cannot matter."""
-
-    type = "choice"
-    fields = ("criteria", "multiple", "examples")
-
-    given_order: tuple[str, ...] = field(compare=False)
-
-    @classmethod
-    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Choice":
-        criteria, multiple = fields.get("criteria"), is_multiple(fields)
-        if not isinstance(criteria, Mapping | list):
-            raise ValueError("'criteria' must list the options' names, or map each to a description or null")
-        criteria = _by_name(criteria)
-        if not 1 <= len(criteria) <= MAX_OPTIONS:
-            raise ValueError(f"a choice takes 1 to {MAX_OPTIONS} options, not {len(criteria)}")
-        options = [Option(name, optional_text(criteria[name], f"option {name!r}")) for name in sorted(criteria)]
-        return (MultipleChoice if multiple else Choice)(instructions, tuple(options), tuple(criteria))
-
-    @property
-    def bucket(self) -> str:
-        sizes = {"small": 3, "mid": 8, "large": 26}
-        return "choice:" + next((size for size, most in sizes.items() if len(self.options) <= most), "inventory")
-
-    def answer(self, reading: Reading, answering: Answering) -> Answer:
-        by_name = dict(zip(self._names, self.probabilities(reading, answering).tolist(), strict=True))
-        return {
-            "type": self.type,
-            "choice": _choose(by_name, answering.abstain_below),
-            "confidence": max(by_name.values()),
-            "probabilities": {name: by_name[name] for name in self.given_order},
-        }
-
-    def abstains(self, answer: Answer, below: float) -> bool:
-        if "choice" in answer and any(_plain(name) == ABSTENTION for name in self._names):
-            return _plain(answer["choice"]) == ABSTENTION
-        return super().abstains(answer, below)
-
-    def label(self, given: Any, state: State) -> Any:
-        if (name := as_text(given) if isinstance(given, int | float) else given) not in self._names:
-            raise ValueError(f"the label {given!r} is not one of its options")
-        return self._names.index(name)
-
-    @property
-    def _names(self) -> list[str]:
+    def option_labels(self) -> list[str]:
+        """What a label calls each option."""
         return [option.name for option in self.options]
 
+    @abstractmethod
+    def option_texts(self, settings: Settings) -> list[str]:
+        """What each option says to a backbone, on one line."""
 
-def _choose(probabilities: dict[str, float], abstain_below: float | None) -> str:
-    abstention = next((name for name in probabilities if _plain(name) == ABSTENTION), None)
-    others = {name: p for name, p in probabilities.items() if name != abstention}
-    if abstain_below is None or abstention is None or not others:
-        return max(probabilities, key=probabilities.__getitem__)
-    best = max(others, key=others.__getitem__)
-    return abstention if others[best] < abstain_below * sum(others.values()) else best
+    def asks_yes_or_no(self, settings: Settings) -> bool:
+        """Whether a language model is asked to reply yes or no, rather than with an option's own words."""
+        return False
 
+    def by_slot(self, held: torch.Tensor) -> torch.Tensor:
+        """[rows, options] marks of the options that hold, in the shape of the rows' readings."""
+        return held[:, None]
 
-def _plain(name: str) -> str:
-    return name.strip().rstrip(".").lower().replace("’", "'").replace("_", " ").replace("dont", "don't")
+    def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
+        return [Outcome.of_pick(answer["probabilities"], self.options[self.label(given, state)].name)]
 
+    def without_evidence(self, reading: Reading, shares: Sequence[float] | None) -> Reading:
+        if self.spoken:  # it may be about nothing but itself
+            return reading
+        probabilities = torch.tensor(shares or [1 / len(self.options)] * len(self.options))
+        return Reading((probabilities.log(),), temperature=1.0)
 
-@dataclass(frozen=True)
-class MultipleChoice(Choice):
-    """One no/yes slot an option."""
-
-    @property
-    def bucket(self) -> str:
-        return "multiple"
-
-    def answer(self, reading: Reading, answering: Answering) -> Answer:
-        raw = dict(zip(self._names, reading.log_probs, strict=True))
-        if reading.temperature:
-            by_name = {name: float((raw[name] / reading.temperature).softmax(0)[1]) for name in self.given_order}
-        else:
-            through = answering.calibration.through
-            by_name = {name: through("multiple", float(raw[name][1].exp())) for name in self.given_order}
-        return {
-            "type": self.type,
-            "choices": [name for name, p in by_name.items() if p >= 0.5],
-            "probabilities": by_name,
-        }
-
-    def sureness(self, answer: Answer) -> float:
-        return min(max(p, 1 - p) for p in answer["probabilities"].values())
-
-    def _holding(self, label: Any) -> tuple[str, ...]:
-        held = self.label([label] if isinstance(label, str | int) else label, State(""))
-        return tuple(name for name, holds in zip(self._names, held, strict=True) if holds)
-
-    def label(self, given: Any, state: State) -> list[int]:
-        if not isinstance(given, list | None):
-            raise ValueError(f"the label must be a list of option names, not {given!r}")
-        chosen = {Choice.label(self, name, state) for name in given or []}
-        return [int(index in chosen) for index in range(len(self.options))]
+    def cell_type(self, options: Mapping[str, Any]) -> Any:
+        types = set(map(type, options.values()))
+        return types.pop() if len(types) == 1 and types <= {bool, int, float, date} else str
 
 
-@dataclass(frozen=True)
-class Score(OptionQuestion):
-    """Its options are named "0", "1", ..., lowest first."""
+def with_options(questions: Iterable[Question]) -> list[OptionQuestion]:
+    """Those that have options, and so may have examples and a first use."""
+    return list(option_questions(dict(enumerate(questions))).values())
 
-    type = "score"
-    fields = ("criteria", "examples")
 
-    legend: tuple[Any, ...] = field(compare=False)
-
-    @classmethod
-    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Score":
-        levels = fields.get("criteria")
-        if not isinstance(levels, list | tuple) or not 2 <= len(levels) <= MAX_LEVELS:
-            raise ValueError(f"'criteria' of a score must be a list of 2 to {MAX_LEVELS} levels, lowest first")
-        options = tuple(
-            Option(str(index), optional_text(level, f"level {index}")) for index, level in enumerate(levels)
-        )
-        if empty := [option.name for option in options if not option.description]:
-            raise ValueError(f"level {empty[0]} is empty")
-        return cls(instructions, options, tuple(levels))
-
-    @property
-    def bucket(self) -> str:
-        return f"score:{len(self.options)}"
-
-    def answer(self, reading: Reading, answering: Answering) -> Answer:
-        probabilities = self.probabilities(reading, answering)
-        scores: dict[str, Any] = {
-            "median": quantile(probabilities, 0.5),
-            "mean": (probabilities * torch.arange(len(probabilities))).sum(),
-            "argmax": probabilities.argmax(),
-        }
-        return {
-            "type": self.type,
-            "score": float(scores[answering.score_readout]),
-            "confidence": float(probabilities.max()),
-            "probabilities": {str(level): p for level, p in enumerate(probabilities.tolist())},
-            "legend": {str(level): text for level, text in enumerate(self.legend)},
-        }
-
-    def sureness(self, answer: Answer) -> float:
-        """The median level's probability, whichever level is reported."""
-        probabilities = torch.tensor(list(answer["probabilities"].values()), dtype=torch.float64)
-        return float(probabilities[quantile(probabilities, 0.5)])
-
-    def _holding(self, label: Any) -> tuple[str, ...]:
-        return super()._holding(self.level(label))
-
-    def level(self, label: Any) -> int:
-        """The index of the level that `label` spells or equals. Any other number is an index, if it can only be one."""
-        texts, number = [str(option.description) for option in self.options], plain_number(label)
-        spelt, folded = (optional_text(label, "the label") or "").strip(), [text.casefold() for text in texts]
-        values = list(map(plain_number, texts))
-        for wanted, levels in ((spelt, texts), (spelt.casefold(), folded), (number, values)):
-            if wanted is not None and wanted in levels:
-                return levels.index(wanted)  # type: ignore[arg-type]
-        counted = sorted(re.findall(r"\d+", text) for text in texts) == sorted([str(n + 1)] for n in range(len(texts)))
-        if counted or any(value != index and value in range(len(texts)) for index, value in enumerate(values)):
-            hint = "They hold numbers, so a label must be one of them, never an index"
-        elif number is not None and number in range(len(texts)):
-            return int(number)
-        else:
-            hint = f"Give one of them, or a level's index from 0 to {len(texts) - 1}"
-        raise ValueError(f"the label {label!r} is none of its levels: {', '.join(map(repr, texts))}. {hint}")
-
-    def label(self, given: Any, state: State) -> int:
-        if isinstance(given, bool) or given not in range(len(self.options)):
-            raise ValueError(f"the label must be a level's index from 0 to {len(self.options) - 1}, not {given!r}")
-        return int(given)
+def option_questions(questions: Mapping[Key, Question]) -> dict[Key, OptionQuestion]:
+    return {key: question for key, question in questions.items() if isinstance(question, OptionQuestion)}

@@ -1,20 +1,25 @@
 """Questions answered by a stretch of the state itself: text, a number or a date."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from datetime import date
+from typing import Any, ClassVar, Self
 
 import torch
 
 from system_one.prompting.states import State
-from system_one.questions.amounts import find_amounts, parse_number
-from system_one.questions.base import Answer, Answering, Question, Reading, is_number, optional_text, required
-from system_one.questions.dates import find_dates, possible_dates
+from system_one.questions.base import AnswerDict, Answering, Question, Reading, is_number, optional_text, required
 from system_one.questions.occurrences import best_named
-from system_one.questions.signs import Sign
+from system_one.questions.outcome import Claim, Outcome
+from system_one.questions.registry import register_question
 from system_one.questions.values import amounts_in, date_at, date_of, in_name, number_at
-from system_one.questions.words import Span, find_whole, overlaps
+from system_one.values.amounts import find_amounts, parse_number
+from system_one.values.dates import find_dates, possible_dates
+from system_one.values.ranges import Span, overlaps
+from system_one.values.signs import Sign
+from system_one.values.words import find_whole
 
 
 @dataclass(frozen=True)
@@ -25,18 +30,31 @@ class SpanReading(Reading):
     has_rivals: bool = field(default=False, kw_only=True)
     """Whether other fields of a JSON state say the same, and fit the question as well."""
 
+    @property
+    def evidence(self) -> float:
+        return self.found if self.span else -1
 
+    def placed(self, window: Span) -> Self:
+        span = self.span and (window[0] + self.span[0], window[0] + self.span[1])
+        return replace(self, span=span, window=list(window))
+
+
+@register_question
 @dataclass(frozen=True)
 class Text(Question):
     type = "text"
     fields: ClassVar[tuple[str, ...]] = ("multiple",)
     max_tokens: ClassVar[int] = 512
+    max_words: ClassVar[int] = 24
+    """Of a quotation that a language model is scored on."""
+    has_prior = False
+    quotes_state = blank_means_absent = True
 
-    def answer(self, reading: SpanReading, answering: Answering) -> Answer:
+    def answer(self, reading: SpanReading, answering: Answering) -> AnswerDict:
         found = answering.calibration.through(f"found:{self.type}", reading.found) if reading.span else 0.0
         return self.quoted(reading, found, answering)
 
-    def quoted(self, reading: SpanReading, found: float, answering: Answering) -> Answer:
+    def quoted(self, reading: SpanReading, found: float, answering: Answering) -> AnswerDict:
         """The answer, once `found` is calibrated."""
         state = replace(answering.state, locale=answering.settings.locale)
         span = state.with_whole_escapes(*reading.span) if reading.span and found >= 0.5 else None
@@ -50,18 +68,17 @@ class Text(Question):
             "path": state.pointer(*span) if span and not reading.has_rivals else None,
         }
 
-    def read(self, span: Span | None, state: State) -> tuple[Span | None, Answer]:
+    def read(self, span: Span | None, state: State) -> tuple[Span | None, AnswerDict]:
         """The span to report, and the fields that its value gives."""
         return span, {}
-
-    def value(self, text: str | None, answering: Answering) -> Answer:
-        """The fields that `text` gives, read on its own."""
-        state = State(f"{text}\n\n{answering.state.plain}", locale=answering.settings.locale)
-        return self.read((0, len(text)) if text else None, state)[1]
 
     def candidates(self, text: str) -> list[Span]:
         """The spans that have this type's form."""
         return []
+
+    def may_start_item(self, word: Span, candidates: list[Span]) -> bool:
+        """Whether a list's next value may start with that word."""
+        return True
 
     def occurrences(self, span: Span, state: State) -> list[Span]:
         """The places that the question may mean by a quotation of `span`."""
@@ -90,12 +107,33 @@ class Text(Question):
     def loss(self, reading: Any, label: Span | None) -> torch.Tensor:
         return super().loss(reading, reading.candidates_of(label))
 
+    def label_in_cell(self, cell: Any, locale: str | None) -> Any:
+        if is_number(cell):
+            return str(int(cell) if cell == int(cell) else cell)
+        return cell
 
+    def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
+        label, text = self.label(given, state), answer["text"] or ""
+        if not label:
+            return [Outcome.of_search(answer["found"], None)]
+        overlap = 1.0 if self.means(text, given, state) else _word_f1(text, state.quote(*label))
+        return [Outcome.of_search(answer["found"], overlap)]
+
+    def claims(self, reading: SpanReading, label: Span | None, answering: Answering) -> list[Claim]:
+        return [Claim(f"found:{self.type}", reading.found, label is not None)]
+
+    def without_evidence(self, reading: SpanReading, shares: Sequence[float] | None) -> SpanReading:
+        """A JSON state's keys are no answer."""
+        return replace(reading, found=0.0, span=None)
+
+
+@register_question
 @dataclass(frozen=True)
 class Number(Text):
     type = "number"
     fields = ("unit", "multiple")
-    max_tokens = 32
+    max_tokens, max_words = 32, 6
+    has_parsed_value = True
 
     unit: str | None = None
 
@@ -103,7 +141,7 @@ class Number(Text):
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Number":
         return cls(required(instructions), optional_text(fields.get("unit"), "'unit'"))
 
-    def read(self, span: Span | None, state: State) -> tuple[Span | None, Answer]:
+    def read(self, span: Span | None, state: State) -> tuple[Span | None, AnswerDict]:
         span, number = number_at(span, state) if span else (None, None)
         return span, {"number": number, "unit": self.unit}
 
@@ -132,13 +170,25 @@ class Number(Text):
     def means(self, text: str, value: Any, state: State) -> bool:
         return parse_number(text, state.locale) in _numbers_meant(value, state)[:1]
 
+    def label_in_cell(self, cell: Any, locale: str | None) -> Any:
+        return cell
 
+    def cell_type(self, options: Mapping[str, Any]) -> Any:
+        return float
+
+    def may_start_item(self, word: Span, candidates: list[Span]) -> bool:
+        """With its numbers blanked, a state still has words that fit the question."""
+        return overlaps(word, candidates)
+
+
+@register_question
 @dataclass(frozen=True)
 class Date(Text):
     type = "date"
-    max_tokens = 32
+    max_tokens, max_words = 32, 8
+    has_parsed_value = True
 
-    def read(self, span: Span | None, state: State) -> tuple[Span | None, Answer]:
+    def read(self, span: Span | None, state: State) -> tuple[Span | None, AnswerDict]:
         span, day = date_at(span, state) if span else (None, None)
         return span, {"date": day}
 
@@ -163,6 +213,17 @@ class Date(Text):
         if len(days) > 1:  # the state says which
             days &= {date_of(state.quote(*span), state) for span in self.places(value, state)}
         return date_of(text, state) in days
+
+    def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> date | None:
+        return date.fromisoformat(answer["date"]) if answer["date"] else None
+
+    def cell_type(self, options: Mapping[str, Any]) -> Any:
+        return date
+
+
+def _word_f1(text: str, truth: str) -> float:
+    ours, theirs = (Counter(re.findall(r"\w+", each.casefold()) or each.split()) for each in (text, truth))
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
 def _anywhere(part: str, text: str) -> list[Span]:

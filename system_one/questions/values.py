@@ -3,10 +3,10 @@
 import re
 
 from system_one.prompting.states import State
-from system_one.questions.amounts import Amount, find_amounts, is_unit
-from system_one.questions.dates import find_dates, parse_date
-from system_one.questions.signs import Sign
-from system_one.questions.words import Span, overlaps
+from system_one.values.amounts import Amount, find_amounts, is_unit
+from system_one.values.dates import find_dates, parse_date
+from system_one.values.ranges import Span, overlaps
+from system_one.values.signs import Sign
 
 
 def amounts_in(state: State) -> list[Amount]:

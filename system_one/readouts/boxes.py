@@ -1,7 +1,7 @@
 """Boxes, for trained checkpoints: a line of markers, read as no or yes at each presence and as a bin at each edge."""
 
 from system_one.prompting.builder import PromptBuilder
-from system_one.questions.boxes import DEFAULT_MAX, EDGES, Box, Boxes
+from system_one.questions.boxes import DEFAULT_MAX, EDGES, Box
 from system_one.readouts.base import Readout
 from system_one.readouts.codes import no_yes_codes, option_codes, rank, spelled
 
@@ -20,7 +20,7 @@ def boxes_by_code(question: Box, builder: PromptBuilder) -> Readout:
         [spelled(str(n), builder) for n in range(NUMBER_BINS)] if settings.numbers else option_codes(CODE_BINS, builder)
     )
     markers = [wording.presence_marker, *(wording.edge_marker.format(edge=edge) for edge in EDGES)]
-    request = wording.boxes if isinstance(question, Boxes) else wording.box
+    request = getattr(wording, question.type)
     places = builder.markers(
         builder.ask(question.instructions, request, wording.answer_lead), markers * question.blocks
     )

@@ -8,10 +8,12 @@ from string import ascii_uppercase
 import torch
 
 from system_one.prompting.builder import PromptBuilder
-from system_one.prompting.tokens import Prompt
+from system_one.prompting.prompt import Prompt
+from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.estimate import Estimate
-from system_one.questions.options import Choice, MultipleChoice, Noul, Score
-from system_one.readouts.base import Readout, described, normalised, unit_note, yes_no_request
+from system_one.questions.noul import Noul
+from system_one.questions.score import Score
+from system_one.readouts.base import Readout, normalised, unit_note, yes_no_request
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Code:
 
 def spelled(text: str, builder: PromptBuilder, *others: str) -> Code:
     spellings = (gap + form for form in (text, *others) for gap in ("", " "))
-    tokens = (builder.encoder.single_token(spelling) for spelling in spellings)
+    tokens = (builder.tokenizer.single_token(spelling) for spelling in spellings)
     return Code(text, tuple(dict.fromkeys(token for token in tokens if token is not None)))
 
 
@@ -86,14 +88,13 @@ def noul_by_code(question: Noul, builder: PromptBuilder) -> Readout:
 
 
 def choice_by_code(question: Choice, builder: PromptBuilder) -> Readout:
-    texts = [described(option, builder) for option in question.options]
+    texts = [option.on_one_line(builder.settings.option_style) for option in question.options]
     return _pick(question.instructions, option_codes(len(texts), builder), texts, builder)
 
 
 def score_by_code(question: Score, builder: PromptBuilder) -> Readout:
     codes = [spelled(option.name, builder) for option in question.options]
-    texts = [" ".join(str(option.description).split()) for option in question.options]
-    return _pick(question.instructions, codes, texts, builder)
+    return _pick(question.instructions, codes, question.option_texts(builder.settings), builder)
 
 
 def estimate_by_code(question: Estimate, builder: PromptBuilder) -> Readout:
@@ -106,7 +107,7 @@ def estimate_by_code(question: Estimate, builder: PromptBuilder) -> Readout:
 def multiple_by_code(question: MultipleChoice, builder: PromptBuilder) -> Readout:
     codes = option_codes(len(question.options), builder)
     request = (
-        _listing(codes, [described(option, builder) for option in question.options], builder)
+        _listing(codes, [option.on_one_line(builder.settings.option_style) for option in question.options], builder)
         + builder.wording.code_each
     )
     prompt = builder.ask(question.instructions, request, builder.wording.answer_lead)

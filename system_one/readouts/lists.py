@@ -7,8 +7,8 @@ from typing import Any
 from system_one.prompting.builder import PromptBuilder
 from system_one.questions.lists import MAX_VALUES, ListReading, ValueList
 from system_one.questions.spans import SpanReading
-from system_one.questions.words import find_whole
 from system_one.readouts.base import Readout
+from system_one.values.words import find_whole
 
 BLANK = "..."
 

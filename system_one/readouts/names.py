@@ -6,11 +6,12 @@ from itertools import pairwise
 import torch
 
 from system_one.prompting.builder import PromptBuilder
-from system_one.prompting.tokens import Prompt
+from system_one.prompting.prompt import Prompt
+from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.estimate import Estimate
-from system_one.questions.options import Choice, MultipleChoice, Noul, OptionQuestion, Score
-from system_one.readouts.base import Readout, in_words, normalised, one_line, unit_note, yes_no_request
-from system_one.settings import Settings
+from system_one.questions.noul import Noul
+from system_one.questions.score import Score
+from system_one.readouts.base import Readout, normalised, unit_note, yes_no_request
 
 
 def rank(slots: Sequence[tuple[Prompt, Sequence[str]]], builder: PromptBuilder | None = None) -> Readout:
@@ -38,21 +39,6 @@ def rank_replies(builder: PromptBuilder, instructions: str, replies: Sequence[st
     return _pick(instructions, _listing(replies, builder), replies, builder)
 
 
-def asks_yes_or_no(question: Noul | MultipleChoice, settings: Settings) -> bool:
-    """Small backbones say yes about as often whatever a criterion or an option means, so its own words tell more."""
-    if isinstance(question, MultipleChoice):
-        return settings.multiple == "yes_no" or not settings.content_free  # a name's score means nothing on its own
-    return settings.criteria == "prompt" or not any(option.description for option in question.options)
-
-
-def option_texts(question: OptionQuestion, settings: Settings) -> list[str]:
-    """What each option says, on one line."""
-    if isinstance(question, Choice):
-        return [one_line(option, settings.option_style) for option in in_words(question.options)]
-    bare = {"false": settings.wording.no, "true": settings.wording.yes}
-    return [" ".join((option.description or bare[option.name]).split()) for option in question.options]
-
-
 def yes_or_no(instructions: str, request: str, builder: PromptBuilder) -> tuple[Prompt, list[str]]:
     wording = builder.wording
     return builder.ask(instructions, request, wording.answer_lead), [f" {wording.no}", f" {wording.yes}"]
@@ -71,16 +57,16 @@ def _listing(lines: Sequence[str], builder: PromptBuilder) -> str:
 
 
 def noul_by_name(question: Noul, builder: PromptBuilder) -> Readout:
-    if asks_yes_or_no(question, builder.settings):
+    if question.asks_yes_or_no(builder.settings):
         return rank([yes_or_no(question.instructions, yes_no_request(question, builder), builder)], builder)
-    sides = option_texts(question, builder.settings)
+    sides = question.option_texts(builder.settings)
     return _pick(question.instructions, _listing(sorted(sides), builder), sides, builder)
 
 
 def multiple_by_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
-    wording, texts = builder.wording, option_texts(question, builder.settings)
-    builder.encoder.require_distinct(texts)
-    if not asks_yes_or_no(question, builder.settings):
+    wording, texts = builder.wording, question.option_texts(builder.settings)
+    builder.tokenizer.require_distinct(texts)
+    if not question.asks_yes_or_no(builder.settings):
         return _each_name(question, builder)
     requests = [wording.applies.format(option=text) + wording.yes_no for text in texts]
     return rank([yes_or_no(question.instructions, request, builder) for request in requests], builder)
@@ -93,7 +79,7 @@ def _each_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
     """
     prompt = builder.ask(question.instructions, builder.wording.label, builder.wording.label_lead)
     wanted = []
-    for option in in_words(question.options):
+    for option in question.options_in_words:
         named = prompt.then(option.name)
         meant = named.then(": " + " ".join(option.description.split())) if option.description else None
         wanted.append((named.tokens_from(named.kept), meant and meant.tokens_from(meant.kept)))
@@ -103,22 +89,22 @@ def _each_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
 
 
 def choice_by_name(question: Choice, builder: PromptBuilder) -> Readout:
-    replies = option_texts(question, builder.settings)
+    replies = question.option_texts(builder.settings)
     listing = _listing(replies, builder)
     if listing and builder.settings.option_style == "name_desc":
-        replies = [option.name for option in in_words(question.options)]  # the list has already said what each means
+        replies = [option.name for option in question.options_in_words]  # the list has already said what each means
     return _pick(question.instructions, listing, replies, builder)
 
 
 def _pick(instructions: str, listing: str, replies: Sequence[str], builder: PromptBuilder) -> Readout:
-    builder.encoder.require_distinct(replies)
+    builder.tokenizer.require_distinct(replies)
     prompt = builder.ask(instructions, listing + builder.wording.label, builder.wording.label_lead)
     return rank([(prompt, _quoted(replies, builder))], builder)
 
 
 def score_by_name(question: Score, builder: PromptBuilder) -> Readout:
-    levels = option_texts(question, builder.settings)
-    builder.encoder.require_distinct(levels)
+    levels = question.option_texts(builder.settings)
+    builder.tokenizer.require_distinct(levels)
     prompt = builder.ask(
         question.instructions, _listing(levels, builder) + builder.wording.level, builder.wording.level_lead
     )

@@ -11,8 +11,9 @@ from torch.nn.functional import pad
 from system_one.prompting.builder import PromptBuilder
 from system_one.prompting.states import State
 from system_one.questions.spans import SpanReading, Text
-from system_one.questions.words import Span, to_whole_words
 from system_one.readouts.base import Readout, unit_note
+from system_one.values.ranges import Span
+from system_one.values.words import to_whole_words
 
 
 @dataclass(frozen=True)

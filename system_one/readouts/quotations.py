@@ -4,7 +4,8 @@ import re
 from bisect import bisect_right
 
 from system_one.prompting.states import State
-from system_one.questions.words import GRADED, MARKS, UNSPACED, Span
+from system_one.values.ranges import Span
+from system_one.values.words import GRADED, MARKS, UNSPACED
 
 _LETTER = rf"(?:[^\W{UNSPACED}]|{MARKS})"
 _WORD = re.compile(rf"{GRADED}|[{UNSPACED}]|[$€£¥₹#@+]?{_LETTER}{{1,40}}(?:[.,:/]\d{_LETTER}{{0,40}}){{0,8}}%?")

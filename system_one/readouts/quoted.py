@@ -9,18 +9,16 @@ from collections.abc import Sequence
 
 import torch
 
-from system_one.backends.tree import Slot
 from system_one.prompting.builder import PromptBuilder
-from system_one.prompting.tokens import Prompt
+from system_one.prompting.prompt import Prompt
 from system_one.questions.occurrences import are_rival_fields
 from system_one.questions.spans import SpanReading, Text
-from system_one.questions.words import overlaps
 from system_one.readouts.base import Readout, unit_note
 from system_one.readouts.quotations import Quotations
+from system_one.runtime.tree import Slot
 
 STARTS, DIFFERENT_STARTS = 12, 4
 CANDIDATES = 32
-MAX_WORDS = {"text": 24, "number": 6, "date": 8}
 _BETWEEN_ITEMS = re.compile(r"[,;]\s|[\n，、；]|\s(?:and|or)(?!\S)|^(?:and|or)(?!\S)")
 
 
@@ -31,8 +29,8 @@ def span_by_quoting(question: Text, builder: PromptBuilder, listed: bool = False
     prompt = builder.ask(question.instructions, request, wording.quote_lead)
     quotations = Quotations(builder.state)
     words, candidates = quotations.openings(), question.candidates(builder.state.plain)
-    if listed and question.type == "number":  # with its numbers blanked, a state still has words that fit the question
-        words = [word for word in words if overlaps(word, candidates)]
+    if listed:
+        words = [word for word in words if question.may_start_item(word, candidates)]
     depth = len(prompt) - (not builder.reply_end)  # from the opening quote on, since a word may merge with it
     firsts = {
         word: _first_token(prompt, word, depth) for word in dict.fromkeys(text[start:end] for start, end in words)
@@ -40,7 +38,7 @@ def span_by_quoting(question: Text, builder: PromptBuilder, listed: bool = False
     absent = [prompt.then(reply).tokens_from(depth) for reply in wording.absent]
     yield
     starts = {start: float(firsts[text[start:end]].values.sum()) for start, end in words}
-    spans = [span for start in _best_starts(starts) for span in quotations.starting_at(start, MAX_WORDS[question.type])]
+    spans = [span for start in _best_starts(starts) for span in quotations.starting_at(start, question.max_words)]
     closings = _closing_tokens(prompt, builder)
     if listed:
         spans = [span for span in spans if not _BETWEEN_ITEMS.search(builder.state.plain[slice(*span)])]
@@ -64,7 +62,7 @@ def span_by_quoting(question: Text, builder: PromptBuilder, listed: bool = False
 def _first_token(prompt: Prompt, word: str, depth: int) -> Slot:
     quoted = prompt.then(word)
     # A reply of its own may start with SentencePiece's bare space, which says nothing of the word.
-    return quoted.tokens_from(depth, quoted.kept + 1 + (depth == len(prompt) and prompt.encode.starts_bare(word)))
+    return quoted.tokens_from(depth, quoted.kept + 1 + (depth == len(prompt) and prompt.tokenizer.starts_bare(word)))
 
 
 def _best_starts(starts: dict[int, float]) -> list[int]:
@@ -86,7 +84,7 @@ def _merged_closings(quoted: Prompt, builder: PromptBuilder, depth: int) -> list
 
 def _closing_tokens(prompt: Prompt, builder: PromptBuilder) -> list[int]:
     if builder.reply_end:
-        return list(builder.encoder(builder.reply_end).ids[-1:])
+        return list(builder.tokenizer(builder.reply_end).ids[-1:])
     quote, word = builder.wording.closing_quote, prompt.then("a")
     endings = (word.then(ending) for ending in (quote, quote + ".", quote + ",", "." + quote, "," + quote))
     return list({prompt.tree.tokens[ending.node] for ending in endings if len(ending) == len(word) + 1})

@@ -1,32 +1,31 @@
-"""Which readout reads which question."""
+"""Which readout reads which kind of question."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from system_one.prompting.builder import PromptBuilder
 from system_one.questions.base import Question
-from system_one.questions.boxes import Box
-from system_one.questions.estimate import Estimate
 from system_one.questions.lists import ValueList
-from system_one.questions.options import Choice, MultipleChoice, Noul, Score
-from system_one.questions.spans import Text
 from system_one.readouts.base import Readout
 from system_one.readouts.lists import one_by_one
 from system_one.readouts.names import choice_by_name, estimate_by_name, multiple_by_name, noul_by_name, score_by_name
 from system_one.readouts.quoted import span_by_quoting
 from system_one.settings import Settings
 
-Reader = Callable[[Any, PromptBuilder], Readout]
 
-# The most particular type first.
-_STOCK: dict[type[Question], Reader] = {
-    Noul: noul_by_name,
-    MultipleChoice: multiple_by_name,
-    Choice: choice_by_name,
-    Score: score_by_name,
-    Estimate: estimate_by_name,
-    Text: span_by_quoting,
+def _list_by_items(question: ValueList, builder: PromptBuilder) -> Readout:
+    read_one = _route(question.item, builder.settings)
+    return one_by_one(question, builder, partial(read_one, listed=True) if read_one is span_by_quoting else read_one)
+
+
+STOCK: dict[str, Callable[..., Readout]] = {
+    "noul": noul_by_name,
+    "choice": choice_by_name,
+    "multiple choice": multiple_by_name,
+    "score": score_by_name,
+    "estimate": estimate_by_name,
+    **dict.fromkeys(("text", "number", "date"), span_by_quoting),
+    "list": _list_by_items,
 }
 
 
@@ -36,22 +35,15 @@ def reads_as_stock(settings: Settings) -> bool:
 
 
 def readout_for(question: Question, builder: PromptBuilder) -> Readout:
-    if own := question.readout(builder):
-        return own
-    if isinstance(question, ValueList):
-        reader = _reader(question.item, builder.settings)
-        return one_by_one(question, builder, partial(reader, listed=True) if reader is span_by_quoting else reader)
-    return _reader(question, builder.settings)(question, builder)
+    return question.readout(builder) or _route(question, builder.settings)(question, builder)
 
 
-def _reader(question: Question, settings: Settings) -> Callable[..., Readout]:
-    if isinstance(question, Box) and question.type not in settings.trained_for:
+def _route(question: Question, settings: Settings) -> Callable[..., Readout]:
+    is_stock = settings.spans == "quoted" if question.quotes_state else settings.readout == "names"
+    if question.kind not in STOCK and question.type not in settings.trained_for:
         raise ValueError(f"this model was not trained for {question.type} questions; `system-one train` can teach it")
-    is_stock = settings.spans == "quoted" if isinstance(question, Text) else settings.readout == "names"
-    if is_stock and not isinstance(question, Box):
-        readers = _STOCK
-    else:
-        from system_one.readouts.trained import TRAINED
+    if question.kind in STOCK and is_stock:
+        return STOCK[question.kind]
+    from system_one.readouts.trained import TRAINED
 
-        readers = TRAINED
-    return next(reader for kind, reader in readers.items() if isinstance(question, kind))
+    return (STOCK | TRAINED)[question.kind]

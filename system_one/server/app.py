@@ -16,7 +16,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from system_one.engine import Reply
+from system_one.engine import ReplyDict
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.base import QuestionError
 from system_one.server.body import read_body
@@ -59,7 +59,7 @@ class Service:
         self.metrics.requests.labels(response.status_code).inc()
         return response
 
-    async def _admit(self, request: Request) -> Reply:
+    async def _admit(self, request: Request) -> ReplyDict:
         """A place is taken before the body is read, so that the queue's limit bounds memory too."""
         if self.admitted >= self.limits.queue:
             raise Refusal.of(429, "rate_limit_error", "The queue is full. Try again shortly.", {"Retry-After": "1"})

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from system_one.media.kinds import MAX_ITEMS
+from system_one.prompting.media_kinds import MAX_ITEMS
 from system_one.server.limits import Limits, Refusal
 
 if sys.version_info >= (3, 14):

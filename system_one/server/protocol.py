@@ -9,17 +9,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from system_one.media.kinds import MAX_ITEMS
+from system_one.prompting.media_kinds import MAX_ITEMS
 from system_one.prompting.states import as_text
-from system_one.questions.base import Answer, Question, Reading
-from system_one.questions.boxes import read_box
-from system_one.questions.kinds import SPOKEN, parse_questions
-from system_one.questions.options import Score
+from system_one.questions.base import AnswerDict, Question, Reading
+from system_one.questions.registry import SPOKEN, parse_questions
+from system_one.questions.score import Score
 from system_one.server.limits import Limits, Refusal
 from system_one.server.schema import Asset, SystemOneRequest
+from system_one.settings import Settings
 
 CHARACTERS_PER_TOKEN = 16  # far above any real text's, so that a huge request is refused without tokenising it
-PROTOCOL_TYPES = ("noul", "choice", "score", "box")
 EXTENSIONS = ("abstained", "prediction_set", "window")
 NOUNS = {"image": "picture", "audio": "sound", "video": "video"}
 
@@ -113,38 +112,9 @@ def _question(name: str, fields: dict[str, Any], reword: Callable[[Any], Any]) -
     return replace(question, legend=tuple(fields["criteria"])) if isinstance(question, Score) else question
 
 
-def wire_answer(answer: Answer, reading: Reading, box_edges: str) -> Answer:
+def wire_answer(question: Question, answer: AnswerDict, reading: Reading, settings: Settings) -> AnswerDict:
     """The types that the protocol knows get its fields and its confidence. The others go as they are."""
-    if answer["type"] not in PROTOCOL_TYPES:
+    worded = question.in_protocol({key: answer[key] for key in answer if key not in EXTENSIONS}, reading, settings)
+    if worded is None:
         return answer
-    extensions = {f"x_{key}": answer[key] for key in EXTENSIONS if key in answer}
-    return _in_protocol({key: answer[key] for key in answer if key not in EXTENSIONS}, reading, box_edges) | extensions
-
-
-def _in_protocol(answer: Answer, reading: Reading, box_edges: str) -> Answer:
-    match answer:
-        case {"type": "choice", "choices": chosen, "probabilities": each}:
-            best = max(each, key=each.get)
-            return {
-                "type": "choice",
-                "choice": best,
-                "confidence": each[best],
-                "probabilities": each,
-                "x_choices": chosen,
-            }
-        case {"type": "choice", "confidence": top, "probabilities": each} if len(each) > 1:
-            return answer | {"confidence": max(0.0, (top - 1 / len(each)) / (1 - 1 / len(each)))}
-        case {"type": "score", "probabilities": each}:
-            levels = list(each.values())
-            mode, middle = levels.index(max(levels)), (len(levels) - 1) / 2
-            spread = sum(p * abs(level - mode) for level, p in enumerate(levels))
-            even_spread = sum(abs(level - middle) for level in range(len(levels))) / len(levels)
-            return answer | {"confidence": max(0.0, 1 - spread / even_spread)}
-        case {"type": "box", "found": found, "confidence": confidence}:  # the protocol's box is never null
-            return {
-                "type": "box",
-                "box": read_box(reading, 0, box_edges)[0],
-                "confidence": confidence,
-                "x_found": found,
-            }
-    return answer
+    return worded | {f"x_{key}": answer[key] for key in EXTENSIONS if key in answer}

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from system_one.questions.kinds import KINDS
+from system_one.questions.registry import known_types
 
 Content = str | dict[str, Any] | list[Any] | None
 
@@ -23,7 +23,7 @@ class Question(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    type: str = Field(json_schema_extra={"enum": list(KINDS)})
+    type: str = Field(json_schema_extra={"enum": list(known_types())})
     instructions: Content = None
     criteria: Content = None
 

@@ -12,11 +12,12 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
 from itertools import islice
 
-from system_one.engine import Reply, SystemOne, require_calibrated_wording
-from system_one.pausing import at_pauses
+from system_one.backends.job import Job, TokenLimitError
+from system_one.data.each import decide_each
+from system_one.engine import ReplyDict, SystemOne, require_calibrated_wording
+from system_one.runtime.pauses import at_pauses
 from system_one.server.limits import Limits
 from system_one.server.protocol import Call, wire_answer
-from system_one.slot_reader import Job, TokenLimitError
 
 # Clients that were answered together come back within moments of each other, and are worth one batch.
 LINGER_SECONDS = 0.005
@@ -27,7 +28,7 @@ LANE_TOKENS = (2048, 8192)  # the last lane takes all that the limits allow
 class Lane:
     tokens: int
     batch: int
-    waiting: dict[Future[Reply], Call] = field(default_factory=dict)
+    waiting: dict[Future[ReplyDict], Call] = field(default_factory=dict)
 
 
 class Worker:
@@ -50,16 +51,16 @@ class Worker:
             self._changed.notify()
         self._thread.join()
 
-    def submit(self, call: Call) -> Future[Reply]:
+    def submit(self, call: Call) -> Future[ReplyDict]:
         """Cancelling the future drops the call: at once if it is waiting, and at its next pause if it is long."""
-        future: Future[Reply] = Future()
+        future: Future[ReplyDict] = Future()
         future.add_done_callback(self._forget)
         with self._changed:
             self.waiting[future] = call
             self._changed.notify()
         return future
 
-    def _forget(self, future: Future[Reply]) -> None:
+    def _forget(self, future: Future[ReplyDict]) -> None:
         with self._changed:
             for lane in self.lanes:
                 lane.waiting.pop(future, None)
@@ -86,7 +87,7 @@ class Worker:
                 self.on_batch(len(batch))
                 self._answer(batch, rank)
 
-    def _answer(self, batch: dict[Future[Reply], Call], rank: int) -> None:
+    def _answer(self, batch: dict[Future[ReplyDict], Call], rank: int) -> None:
         def prepare(call: Call) -> Job:
             # One question a row, so that under `set` attention no sibling can move an answer.
             tokens = self.lanes[rank].tokens
@@ -101,7 +102,7 @@ class Worker:
             self._take_turns(rank)
 
         with at_pauses(give_way):
-            results = self.engine.decide_each(list(batch.values()), prepare, self._reply)
+            results = decide_each(self.engine, list(batch.values()), prepare, self._reply)
         for (future, call), result in zip(batch.items(), results, strict=True):
             if isinstance(result, TokenLimitError) and rank + 1 < len(self.lanes):
                 with self._changed:
@@ -116,9 +117,11 @@ class Worker:
     def _engine_for(self, call: Call) -> SystemOne:
         return self.engine if call.calibrated else self.engine.uncalibrated
 
-    def _reply(self, call: Call, job: Job) -> Reply:
+    def _reply(self, call: Call, job: Job) -> ReplyDict:
         (reply,) = self._engine_for(call).decide([job], "mean", call.abstain_below)
-        edges = self.engine.settings.box_edges
-        answers = {name: wire_answer(answer, job.readings[name], edges) for name, answer in reply["answers"].items()}
+        answers = {
+            name: wire_answer(job.as_given[name], answer, job.readings[name], self.engine.settings)
+            for name, answer in reply["answers"].items()
+        }
         warnings = {"x_warnings": reply.pop("warnings")} if "warnings" in reply else {}
         return reply | {"answers": answers} | warnings

@@ -2,17 +2,16 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
+from system_one.data.labels import Example
 from system_one.engine import SystemOne
-from system_one.files.labels import Example
 from system_one.questions.base import Question
-from system_one.questions.options import Choice
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Learner(nn.Module):
             self.engine.prepare(example.state, _shuffled(example), example.media, windows=False)
             for example in batch.examples
         ]
-        self.engine.fill(jobs)
+        self.engine.backend.fill(jobs)
         losses = [
             question.loss(job.readings[name], question.label(example.labels[name], job.state))
             for example, job in zip(batch.examples, jobs, strict=True)
@@ -50,11 +49,8 @@ class Learner(nn.Module):
 
 def _shuffled(example: Example) -> dict[str, Question]:
     """Its labelled questions and their options in a new order, so that neither a code nor a place can be memorised."""
-    questions = {name: example.questions[name] for name in random.sample(list(example.labels), len(example.labels))}
-    for name, question in questions.items():
-        if isinstance(question, Choice):
-            questions[name] = replace(question, options=tuple(random.sample(question.options, len(question.options))))
-    return questions
+    names = random.sample(list(example.labels), len(example.labels))
+    return {name: example.questions[name].shuffled() for name in names}
 
 
 def lora_targets(backbone: Any) -> list[str]:

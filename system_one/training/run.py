@@ -21,31 +21,32 @@ from hub_audit.training.trainer import (
     with_lora,
 )
 from system_one.calibration import Calibration, SeenRows
-from system_one.files.labels import Example, check_examples, mostly_picked, read_examples
-from system_one.files.requests import Rows
-from system_one.fitting.calibrate import TrainedOnEveryRow, calibrate
+from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
+from system_one.data.requests import Rows
+from system_one.engine import settings_for
+from system_one.evaluation.calibrate import TrainedOnEveryRow, calibrate
+from system_one.evaluation.cards import data_record, save_with_results, without_file_names
+from system_one.evaluation.report import Report
 from system_one.fitting.copies import copies
-from system_one.fitting.remembered import with_first_uses, with_questions
-from system_one.fitting.report import Report
-from system_one.fitting.results import data_record, save_with_results, without_file_names
+from system_one.fitting.fit import require_fittable
 from system_one.fitting.seen import seen_by, with_rows
+from system_one.fitting.stored_questions import with_first_uses, with_questions
 from system_one.modeling_system_one import SystemOneModel
 from system_one.prompting.states import render_state
 from system_one.questions.base import QuestionError
-from system_one.questions.lists import ValueList
-from system_one.questions.spans import Text
-from system_one.questions.words import to_whole_words
+from system_one.questions.registry import BUILT_IN, in_words
 from system_one.settings import Settings
 from system_one.training.learner import Batch, Learner, lora_targets
 from system_one.training.recipe import Recipe
 from system_one.training.splitting import Split, split
+from system_one.values.words import to_whole_words
 
 WARMUP = 0.1
 STRAY_LABELS = 0.02  # this share of span labels may cut a word by accident
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     """`settings` are fields of `Settings` that the trained model is to have, such as `attention`."""
 
     model: str | SystemOneModel
@@ -61,12 +62,12 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingResult:
     manifest_sha256: str
     report: Report | None  # on the held-out rows, if there were any
 
 
-def train(job: Job, progress: Progress | None = None) -> Outcome | None:
+def train(job: TrainingJob, progress: Progress | None = None) -> TrainingResult | None:
     """Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None."""
     recipe = job.recipe
     arguments = training_arguments(
@@ -83,7 +84,7 @@ def train(job: Job, progress: Progress | None = None) -> Outcome | None:
         return _train(job, arguments, progress)
 
 
-def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | None:
+def _train(job: TrainingJob, arguments: Any, progress: Progress | None) -> TrainingResult | None:
     recipe = job.recipe
     model = _in_float32(job.model).to(arguments.device)
     settings = model.engine.settings
@@ -102,7 +103,7 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     start = {"base": model.manifest_sha256, "settings": job.settings, "questions": job.rows.digest}
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
     if finish_if_saved(checkpoints, arguments):
-        return Outcome(model.manifest_sha256, None) if arguments.should_save else None
+        return TrainingResult(model.manifest_sha256, None) if arguments.should_save else None
     set_seed(arguments.seed)
     if job.gradient_checkpointing:
         checkpoint_activations(model.backbone)
@@ -123,7 +124,7 @@ def _train(job: Job, arguments: Any, progress: Progress | None) -> Outcome | Non
     title = f"{job.dataset}, held out from training" if job.dataset else "Held-out rows"
     manifest = save_with_results(model, job.out, report if is_typical else None, title)
     checkpoints.remove()
-    return Outcome(manifest.sha256, report)
+    return TrainingResult(manifest.sha256, report)
 
 
 def _calibrate(model: SystemOneModel, parted: Split, earlier: SeenRows) -> Report | None:
@@ -150,28 +151,29 @@ def _in_float32(given: str | SystemOneModel) -> SystemOneModel:
 
 
 def _require_trainable(model: SystemOneModel, examples: list[Example]) -> None:
-    trainable, backend = model.engine.backend.trainable, model.engine.settings.backend
-    if trainable == ():
-        raise ValueError(f"The {backend} backend is not trained. `system-one calibrate` learns its head from labels.")
+    backend = model.engine.backend
+    if not backend.learns:
+        raise ValueError(
+            f"`train` does not teach {backend.description}. `system-one calibrate` fits it to your labels."
+        )
+    learnt = {each.kind for each in backend.learns}
     for example in examples:
         for name in example.labels:
-            if isinstance(example.questions[name], ValueList):
-                raise QuestionError(
-                    name, "a list cannot be trained. Leave out its labels: it is still answered afterwards."
-                )
-            if trainable and (kind := example.questions[name].type) not in trainable:
-                problem = f"the {backend} backend learns only {', '.join(trainable)} questions, not {kind} ones."
+            kind = example.questions[name].kind
+            if kind in BUILT_IN and kind not in learnt:
+                problem = f"{backend.description} learns only {in_words(backend.learns)} questions, not {kind} ones."
                 raise QuestionError(name, f"{problem} Leave out its labels: it is still answered afterwards.")
+    require_fittable(examples, model.engine.settings)
 
 
 def _retune(model: SystemOneModel, examples: list[Example], changes: dict[str, Any]) -> None:
     """Training reads spans by pointer, and itself corrects the biases that a prior would divide out."""
     kinds = {example.questions[name].type for example in examples for name in example.labels}
     changes = {"content_free": False, "trained_for": sorted({*kinds, *model.engine.settings.trained_for}), **changes}
-    if any(isinstance(example.questions[name], Text) for example in examples for name in example.labels):
+    if any(example.questions[name].quotes_state for example in examples for name in example.labels):
         whole_words = _labels_are_whole_words(examples, model.engine.settings)
         changes = {"whole_words": whole_words, **changes, "spans": "pointer"}
-    model.config.settings = Settings.resolve(model.config, **changes).to_dict()
+    model.config.settings = settings_for(model, **changes).to_dict()
     model.calibration = Calibration()
 
 
@@ -180,6 +182,7 @@ def _labels_are_whole_words(examples: list[Example], settings: Settings) -> bool
     for example in examples:
         state = render_state(example.state, settings.state_style, settings.locale)
         for name, label in example.labels.items():
-            if isinstance(question := example.questions[name], Text) and (span := question.label(label, state)):
+            question = example.questions[name]
+            if question.quotes_state and (span := question.label(label, state)):
                 cut.append(to_whole_words(state.text, span) != span)
     return sum(cut) <= STRAY_LABELS * len(cut)

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from system_one.files.labels import Example
+from system_one.data.labels import Example
 from system_one.fitting.copies import row_key
 from system_one.training.recipe import Recipe
 

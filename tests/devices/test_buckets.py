@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from system_one import SystemOne
-from system_one.backends.shapes import Shape, bucket
+from system_one.runtime.shapes import Shape, bucket
 from tests.compare import assert_same
 from tests.devices.test_system_one import EVERY_CALL, MODELS, OPTIONS, build, caller, on_the_cpu
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_backbone, tiny_tokenizer

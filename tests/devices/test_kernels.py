@@ -10,7 +10,7 @@ from transformers.utils import is_kernels_available
 
 from hf_sedd import wrapping as sedd_wrapping
 from hf_sedd.judging import Judge
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 from tests.end_to_end.families import FAMILIES, MASKED_LM
 from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.system_one.tiny import tiny_backbone, tiny_model, tiny_tokenizer

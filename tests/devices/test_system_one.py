@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from system_one import SystemOne, SystemOneModel
-from system_one.backends import transfers
-from system_one.files.labels import to_example
-from system_one.files.rows import Row
+from system_one.data.labels import to_example
+from system_one.data.rows import Row
+from system_one.runtime import transfers
 from system_one.training.learner import Batch, Learner
 from tests.compare import assert_same
 from tests.devices import simdev

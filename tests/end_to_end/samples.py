@@ -9,6 +9,7 @@ import system_one
 from hf_sedd.cli import app as sedd_app
 from hub_audit.modeling.output import save_artifact
 from hub_audit.training.trainer import Reporter
+from system_one.backends.registry import backend_class
 from system_one.cli import app as system_one_app
 from system_one.engine import SystemOne
 from tests.commands import runner
@@ -17,11 +18,11 @@ from tests.end_to_end.interface import public_interface
 from tests.end_to_end.test_unfinished_runs import interrupted_at
 from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.hf_sedd.tiny import tiny_model as tiny_sedd
+from tests.system_one.builders import BUILDERS
 from tests.system_one.multimodal import seeing_model
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
 from tests.system_one.tiny_encoders import embedding_model, seq2seq_model
 
-BACKENDS = {"causal": tiny_model, "seq2seq": seq2seq_model, "embedding": embedding_model}
 APPS = {"hf-sedd": sedd_app, "system-one": system_one_app}
 
 CHOICES = {name: EVERY_TYPE[name] for name in ("team", "mood", "topics")}
@@ -40,8 +41,10 @@ result = model.system_one({STATE!r}, {QUESTIONS!r}, [Image.new("RGB", (40, 30), 
 def write_bundles(folder):
     """A folder for each distinct file of code that saving can write."""
     models = {"sedd": tiny_sedd(), "masked_lm": tiny_masked_lm()}
-    for backend, media, trained in product(BACKENDS, ("", "-media"), ("", "-trained")):
-        model = BACKENDS[backend](**({"trained_for": ["choice"]} if trained else {}))
+    for backend, media, trained in product(BUILDERS, ("", "-media"), ("", "-trained")):
+        if trained and not backend_class(backend).learns:
+            continue
+        model = BUILDERS[backend](**({"trained_for": ["choice"]} if trained else {}))
         if media:
             model.processor = model.tokenizer
         models[backend + media + trained] = model
@@ -105,7 +108,7 @@ def write_artifacts(folder):
 
     for backend in ("causal", "seq2seq"):
         rows = [{"state": "Hi", "questions": EVERY_TYPE | FIRST_USES}]
-        system_one.calibrate(BACKENDS[backend](), rows, out=folder / f"{backend}_first_uses", progress=False)
+        system_one.calibrate(BUILDERS[backend](), rows, out=folder / f"{backend}_first_uses", progress=False)
     teams = list(QUESTIONS["team"]["criteria"])
     rows = [{"text": f"{teams[number % 3]} {number}", "team": teams[number % 3]} for number in range(300)]
     promises = {"max_error": 0.3, "coverage": 0.9, "progress": False}

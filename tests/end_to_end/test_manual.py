@@ -15,7 +15,7 @@ import torch
 import hf_sedd
 import system_one
 from hf_sedd.vocabulary import character_tokenizer
-from system_one.questions.kinds import KINDS
+from system_one.questions.registry import KINDS
 from tests.commands import runner
 from tests.compare import assert_same
 from tests.hf_sedd.masked_lms import masked_lm

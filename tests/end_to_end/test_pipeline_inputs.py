@@ -13,7 +13,7 @@ from hf_sedd.generation.pipeline import SEDDPipeline
 from system_one.pipeline import SystemOnePipeline
 from tests.compare import assert_same
 from tests.hf_sedd.reference import FIXTURES, TOKENIZER
-from tests.system_one.backends.test_contract import BUILDERS
+from tests.system_one.builders import OPTION_BUILDERS
 from tests.system_one.tiny import QUESTIONS
 
 TEXTS = ["A card", "Be", "It never came"]
@@ -28,11 +28,11 @@ def sedd_folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=["sedd", *BUILDERS])
+@pytest.fixture(scope="module", params=["sedd", *OPTION_BUILDERS])
 def pipe(request, sedd_folder):
     if request.param == "sedd":
         return SEDDPipeline(SEDDModel.from_pretrained(sedd_folder), **ONE_SURE_TOKEN)
-    return SystemOnePipeline(BUILDERS[request.param](), questions={"team": QUESTIONS["team"]})
+    return SystemOnePipeline(OPTION_BUILDERS[request.param](), questions={"team": QUESTIONS["team"]})
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def test_a_copy_of_a_compiled_sedd_model_writes_alike_and_is_independent(sedd_fo
     model = SEDDModel.from_pretrained(sedd_folder)
     expected = write(model)
     model.compile(backend="eager")
-    twin = duplicate(model)
+    sharing_weights = duplicate(model)
     for weight in model.parameters():
         torch.nn.init.zeros_(weight)
-    assert write(twin) == expected
+    assert write(sharing_weights) == expected

@@ -15,6 +15,7 @@ import typer
 import hf_sedd
 import system_one
 from hf_sedd.generation.settings import SamplingSettings
+from scripts.generate_settings import generated
 from tests.end_to_end.interface import PACKAGES
 from tests.stranger import CHECKOUT
 
@@ -72,6 +73,7 @@ def test_mypy_sees_the_wheels_types_in_the_examples_and_notices_misspellings(tmp
 
 def test_the_typed_keywords_are_the_settings():
     assert {each.name for each in fields(system_one.Settings)} <= system_one.WrapOptions.__annotations__.keys()
+    assert {path: path.read_text(encoding="utf-8") for path in generated()} == generated()
     assert {each.name for each in fields(SamplingSettings)} <= hf_sedd.GenerationOptions.__annotations__.keys()
 
 

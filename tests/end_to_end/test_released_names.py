@@ -7,9 +7,11 @@ import pytest
 from tests.end_to_end.interface import flags, parameters, routes
 from tests.end_to_end.test_frozen import FROZEN
 from tests.end_to_end.test_releases import RELEASES, read
+from tests.stranger import CHECKOUT
 
 INTERFACES = {release: read(release, "interface.txt") for release in RELEASES}
 INTERFACES["0.1.0"] = (FROZEN / "interface-0.1.0.txt").read_text()
+WITHDRAWN = {"SystemOne.read", "SystemOne.fill", "SystemOne.decide_each", "SlotReader"}
 
 
 def broken(released):
@@ -37,7 +39,13 @@ def _still_callable(line):
 
 @pytest.mark.parametrize("release", INTERFACES)
 def test_every_released_function_argument_flag_and_route_is_still_there(release):
-    assert broken(INTERFACES[release].splitlines()) == []
+    withdrawn = [line.split()[0].partition(":")[2] or line for line in broken(INTERFACES[release].splitlines())]
+    assert set(withdrawn) <= WITHDRAWN
+
+
+def test_the_changelog_says_what_takes_the_place_of_each_withdrawn_name():
+    changelog = (CHECKOUT / "CHANGELOG.md").read_text()
+    assert [name for name in WITHDRAWN if f"`{name}`" not in changelog] == []
 
 
 def test_one_that_is_gone_is_noticed():

@@ -5,7 +5,7 @@ from torch.testing import assert_close
 from transformers import MODEL_FOR_MULTIMODAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM, AutoModelForMultimodalLM
 
 from system_one import SystemOneModel
-from system_one.wrapping import wrap
+from system_one.wrapping.wrap import wrap
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_tokenizer
 
 MAX_PARAMETERS = 30_000_000

@@ -5,9 +5,8 @@ from functools import cache
 
 import torch
 
-from system_one.backends.base import Backend
-from system_one.backends.tree import Layout
-from system_one.slot_reader import SlotReader
+from system_one.backends.causal.backend import CausalBackend
+from system_one.runtime.tree import TreeLayout
 from tests.system_one.tiny import tiny_tokenizer
 
 TOKENIZER = tiny_tokenizer()
@@ -31,15 +30,12 @@ def know(monkeypatch, phrases):
         lead = _LEAD.search(text)
         return 0.0 if not lead or wish(text[: lead.end()]).startswith(text[lead.end() :]) else UNWANTED
 
-    class Knowing(Backend):
-        auto_class = compile = None
-
-        def reader(self, tokenizer, settings, calibration):
-            return SlotReader(tokenizer, settings, calibration)
+    class Knowing(CausalBackend):
+        shares_state = True
 
         def run(self, trees):
             for tree in trees:
-                tree.tokens_read += len(Layout(tree))
+                tree.tokens_read += len(TreeLayout(tree))
                 for node, wants in tree.wanted.items():
                     text = TOKENIZER.decode([tree.tokens[each] for each in tree.path(node)])
                     for want in wants:

@@ -3,7 +3,7 @@
 import torch
 
 from system_one import Settings
-from system_one.slot_reader import SlotReader
+from system_one.backends.language_model.reader import SlotReader
 from tests.system_one.tiny import tiny_tokenizer
 
 TOKENIZER = tiny_tokenizer()
@@ -20,7 +20,7 @@ def quoted(state, kind, reply, instructions="What is it?", **settings):
 
     job = reader.prepare(state, {"q": {"type": kind, "instructions": instructions}})
     while not job.done:
-        (tree,) = job.trees
+        (tree,) = job.inputs
         for node, wants in tree.wanted.items():
             for want in wants:
                 values = [log_probability(tree, node, want.slot.tokens[place]) for place in want.places]

@@ -9,7 +9,7 @@ from hub_audit import verify
 from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, SystemOne, SystemOneModel
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
-from system_one.fitting.own_prior import fit_prior
+from system_one.fitting.linear_map import fit_prior
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_model
 
 TEAMS = sorted(QUESTIONS["team"]["criteria"])

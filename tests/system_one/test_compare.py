@@ -17,7 +17,7 @@ def test_artifacts_and_plain_backbones_are_measured_as_evaluate_does(artifact, c
 
 
 def test_a_misspelt_model_is_found_before_any_is_read(artifact, cli, jsonl, questions_file, monkeypatch):
-    monkeypatch.setattr("system_one.fitting.compare.trial", None)
+    monkeypatch.setattr("system_one.evaluation.compare.trial", None)
     rows = jsonl([{"state": STATE, "labels": {"team": "card"}}])
     result = cli("compare", rows, "-q", questions_file, artifact, "./no/such/folder")
     assert (result.exit_code, "no/such/folder" in result.stderr) == (2, True)

@@ -72,8 +72,8 @@ def test_lines_hold_only_the_answers(batch, answers, tmp_path, on_third_chunk): 
 
 
 def test_parquet_keeps_the_types_of_its_columns(batch, tmp_path, monkeypatch):
-    monkeypatch.setattr("system_one.files.parquet.ROW_GROUP", 2)
-    monkeypatch.setattr("system_one.files.parquet.ROWS_AT_ONCE", 3)
+    monkeypatch.setattr("system_one.data.parquet.ROW_GROUP", 2)
+    monkeypatch.setattr("system_one.data.parquet.ROWS_AT_ONCE", 3)
     row = {"at": datetime(2026, 4, 13, tzinfo=UTC), "sum": Decimal("1.50"), "blob": b"\xff", "tags": [1], "f": 2.0}
     table = pyarrow.Table.from_pylist([{"text": str(n), "id": n} | row if n != 2 else {} for n in range(7)])
     table = table.append_column("kind", pyarrow.array(["a", "b", None, *"abab"]).dictionary_encode())

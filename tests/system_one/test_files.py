@@ -1,8 +1,8 @@
 import pytest
 
-from system_one.files.labels import read_examples
-from system_one.files.rows import RowFile
-from system_one.intake.files import read_questions
+from system_one.data.labels import read_examples
+from system_one.data.rows import RowFile
+from system_one.questions.forms.files import read_questions
 from tests.system_one.tiny import EVERY_TYPE
 
 CLEAN = 'id,text,refund\n1,"Hello, Zoë",yes\n2,"two\nlines",no\n'

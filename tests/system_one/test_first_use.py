@@ -8,9 +8,9 @@ import uvicorn
 from fastapi.testclient import TestClient
 
 from system_one import Calibration, Settings, SystemOne, SystemOneModel
-from system_one.representatives import covering
+from system_one.backends.language_model.representatives import covering
 from tests.compare import assert_same
-from tests.system_one.backends.test_contract import BUILDERS
+from tests.system_one.builders import OPTION_BUILDERS
 from tests.system_one.server.test_work import WORK, choice, tokens_read
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_model
 
@@ -36,7 +36,7 @@ def test_a_name_counts_less_toward_the_bias_toward_names_that_share_its_words():
     names = sorted(f"{word} {word}{n}" for word in ("card", "loan") for n in range(15))
     asked = {"q": {"type": "choice", "instructions": "?", "criteria": dict.fromkeys(names)}}
     engine = tiny_model(prior_names=10).engine
-    bias = engine.priors.label_bias(engine.prepare(STATE, asked).questions["q"])
+    bias = engine.backend.corrections.label_bias(engine.prepare(STATE, asked).questions["q"])
 
     read = [names[index] for index in bias.anchors]
     scores = torch.tensor([each.probabilities["q"][0] for each in engine.run([(name, asked) for name in read])]).log()
@@ -50,7 +50,7 @@ def test_an_artifact_that_predates_the_bound_reads_every_name():
     earlier = tiny_model()
     del earlier.config.settings["prior_names"]
     question = earlier.engine.prepare(STATE, {"q": choice(30)}).questions["q"]
-    assert list(earlier.engine.priors.label_bias(question).anchors) == list(range(30))
+    assert list(earlier.engine.backend.corrections.label_bias(question).anchors) == list(range(30))
 
 
 def test_a_fit_reads_every_name(cli, jsonl, tmp_path):
@@ -71,7 +71,7 @@ def test_a_fit_reads_every_name(cli, jsonl, tmp_path):
 @pytest.mark.parametrize("kind", ["causal", "seq2seq"])
 def test_a_calibration_stores_the_first_use(cli, jsonl, tmp_path, monkeypatch, kind):
     asked = WORK | QUESTIONS
-    (plain := BUILDERS[kind]()).save_pretrained(tmp_path / "plain")
+    (plain := OPTION_BUILDERS[kind]()).save_pretrained(tmp_path / "plain")
     cli("calibrate", tmp_path / "plain", jsonl([{"state": "Hi", "questions": asked}]), tmp_path / "out")
 
     stored = SystemOneModel.from_pretrained(tmp_path / "out")
@@ -96,9 +96,9 @@ def test_a_damaged_first_use_is_refused():
         Calibration.load({"first_uses": {"q": {"settings": Settings().digest, "offsets": [float("nan")]}}})
 
 
-@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize("kind", OPTION_BUILDERS)
 def test_warming_leaves_nothing_to_the_first_use(kind):
-    engine = BUILDERS[kind]().engine
+    engine = OPTION_BUILDERS[kind]().engine
     assert engine.prepare(STATE, WORK, token_limit=10**6).first_use_tokens > 0
     engine.warm(WORK)
     assert engine.prepare(STATE, WORK, token_limit=10**6).first_use_tokens == 0

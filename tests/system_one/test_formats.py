@@ -9,10 +9,10 @@ from decimal import Decimal
 import pandas
 import pytest
 
-from system_one.files.labels import read_examples
-from system_one.files.rows import RowFile
+from system_one.data.labels import read_examples
+from system_one.data.rows import RowFile
 from system_one.prompting.states import render_state
-from system_one.questions.kinds import parse_questions
+from system_one.questions.registry import parse_questions
 from tests.system_one.tiny import EVERY_TYPE
 
 TEXTS = ["I was billed twice", "Where’s my parcel? It cost €20", "Refund the café bill"]
@@ -173,9 +173,9 @@ def test_another_encoding_is_refused_before_any_work_and_read_once_named(
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.jsonl", gzip.compress(b'{"text": "a"}'), "If it is compressed"),
+        ("a.jsonl", gzip.compress(b'{"text": "a"}', mtime=0), "If it is compressed"),
         ("a.jsonl.gz", b'{"text": "a"}', "not what its name says"),
-        ("a.jsonl.gz", gzip.compress(b'{"text": "a"}\n' * 9)[:-9], "damaged"),
+        ("a.jsonl.gz", gzip.compress(b'{"text": "a"}\n' * 9, mtime=0)[:-9], "damaged"),
         ("a.parquet", b"text\na", "not a whole Parquet file"),
         ("a.xlsx", b"text\na", "not a whole workbook"),
         ("a.zip", b"PK", "not a format of rows"),

@@ -18,7 +18,7 @@ from transformers import AutoModel
 
 from hub_audit.records.values import json_value
 from system_one import Calibration, predict
-from system_one.api.models import twin
+from system_one.api.models import sharing_weights
 from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
 
@@ -131,7 +131,7 @@ def test_the_types_of_the_columns_do_not_depend_on_the_rows(model, library):
 def test_lists_of_values_are_lists_in_a_cell(model, library):
     asked = {name: EVERY_TYPE[name] | {"multiple": True} for name in ("paid", "when")}
     for name in asked:  # so that a backbone with random weights finds something
-        (calibrated := twin(model)).calibration = Calibration(
+        (calibrated := sharing_weights(model)).calibration = Calibration(
             tables={f"listed:{asked[name]['type']}": [[0, 0.9], [1, 1]]}
         )
         (row,) = pyarrow.table(predict(calibrated, library({"text": [STATE]}), {name: asked[name]})).to_pylist()

@@ -11,7 +11,7 @@ import pytest
 from pyarrow import parquet
 
 from system_one import read_table, sheet_names
-from system_one.files.rows import RowFile
+from system_one.data.rows import RowFile
 
 CHANNELS = [
     ["id", "channel", "message"],

@@ -12,9 +12,9 @@ from huggingface_hub import ModelCard
 import system_one
 from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, LabelQueue, SystemOneModel
-from system_one.files.labels import read_examples, to_example
-from system_one.files.opening import rows_of
-from system_one.files.requests import Row
+from system_one.data.labels import read_examples, to_example
+from system_one.data.opening import rows_of
+from system_one.data.requests import Row
 from system_one.fitting.copies import row_key
 from system_one.fitting.seen import RowFilter, with_rows
 from system_one.training.recipe import Recipe

@@ -8,7 +8,7 @@ from transformers import AutoModelForCausalLM, TorchAoConfig
 
 from hub_audit import ArtifactError
 from system_one import SystemOneModel, wrap
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
 from tests.system_one.tiny_encoders import sentence_encoder_folder, sentencepiece_tokenizer, seq2seq_backbone
@@ -179,6 +179,6 @@ def test_another_width_is_refused(backbone):
 
 
 def test_the_missing_extra_is_named(backbone, int8, cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("system_one.int8.is_torchao_available", lambda: False)
+    monkeypatch.setattr("system_one.runtime.int8.is_torchao_available", lambda: False)
     for command in (["wrap", backbone, tmp_path, "--quantize", "int8"], ["ask", int8, "Hello", "--noul", "Is it?"]):
         assert "pip install 'hf-sedd[quantize]'" in cli(*command).stderr

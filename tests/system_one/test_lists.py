@@ -7,9 +7,9 @@ import re
 import pytest
 
 from system_one import QuestionError
-from system_one.files.cells import typed_label
-from system_one.questions.kinds import parse_question
+from system_one.data.labels import typed_label
 from system_one.questions.lists import MAX_VALUES
+from system_one.questions.registry import parse_question
 from tests.compare import assert_same
 from tests.system_one.knowing import know
 from tests.system_one.server.conftest import serve  # noqa: F401

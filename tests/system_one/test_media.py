@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from hub_audit.modeling.output import save_artifact
-from system_one.media.items import Loader
+from system_one.prompting.media_files import Loader
 from tests.compare import assert_same
 from tests.system_one.multimodal import RATE, gemma_model, hearing_model, noise_picture, seeing_model, tone
 from tests.system_one.tiny import QUESTIONS, STATE

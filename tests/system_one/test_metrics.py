@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from system_one.fitting.metrics import measure
-from system_one.fitting.outcomes import Outcome, judge
+from system_one.evaluation.metrics import measure
 from system_one.prompting.states import State
-from system_one.questions.kinds import parse_question
+from system_one.questions.outcome import Outcome
+from system_one.questions.registry import parse_question
 
 
 def test_the_figures_are_those_worked_by_hand():
@@ -44,12 +44,12 @@ def test_auroc_is_mann_whitneys_and_the_bootstrap_covers_the_standard_error():
 )
 def test_a_span_is_judged_by_its_words(text, label, correct, overlap):
     question = parse_question({"type": "text", "instructions": "Who?"})
-    (outcome,) = judge(question, {"text": text, "found": 0.9 if text else 0.1}, label, State("Ana Li paid"))
+    (outcome,) = question.judge({"text": text, "found": 0.9 if text else 0.1}, label, State("Ana Li paid"))
     assert (outcome.correct, outcome.overlap) == (correct, overlap)
 
 
 def test_each_true_box_is_matched_once():
     box, far = ({"top": 0, "bottom": 0.5, "left": left, "right": left + 0.2} for left in (0, 0.7))
     question = parse_question({"type": "boxes", "instructions": "Where?"})
-    (outcome,) = judge(question, {"boxes": [box, box], "presence": [0.9, 0.8]}, [box, far], State(""))
+    (outcome,) = question.judge({"boxes": [box, box], "presence": [0.9, 0.8]}, [box, far], State(""))
     assert (outcome.correct, outcome.overlap) == (False, 0.5)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import system_one
-from system_one.questions.kinds import KINDS
+from system_one.questions.registry import KINDS
 from tests.stranger import CHECKOUT
 from tests.system_one.knowing import know
 

@@ -1,7 +1,7 @@
 import pytest
 
-from system_one.questions.amounts import find_amounts, parse_number
-from system_one.questions.dates import find_dates, parse_date
+from system_one.values.amounts import find_amounts, parse_number
+from system_one.values.dates import find_dates, parse_date
 
 NUMBERS = {
     "1 234,50 EUR": 1234.5,

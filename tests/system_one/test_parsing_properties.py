@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from system_one.prompting.states import State
-from system_one.questions.amounts import parse_number
-from system_one.questions.dates import parse_date, possible_dates
 from system_one.questions.spans import Date, Number
 from system_one.questions.values import date_at, number_at
+from system_one.values.amounts import parse_number
+from system_one.values.dates import parse_date, possible_dates
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

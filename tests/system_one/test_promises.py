@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 
 from hub_audit.modeling.output import save_artifact
 from system_one import SystemOneModel
-from system_one.fitting import calibrate
+from system_one.evaluation import calibrate
 from system_one.fitting.bounds import error_threshold, fewest_for_error, set_threshold
 from tests.system_one.tiny import EVERY_TYPE
 from tests.system_one.tiny_encoders import embedding_model

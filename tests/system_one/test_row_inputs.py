@@ -10,7 +10,7 @@ import pyarrow
 import pytest
 
 from system_one import SystemOneClassifier, predict
-from system_one.files.rows import RowFile
+from system_one.data.rows import RowFile
 from system_one.pipeline import SystemOnePipeline
 from tests.compare import assert_same
 from tests.system_one.test_frames import TEAM, TEXTS, confidences

@@ -13,7 +13,7 @@ import system_one
 from system_one import Calibration, QuestionError, SystemOne, SystemOneModel
 from system_one.server.app import create_app
 from tests.compare import assert_same
-from tests.system_one.backends.test_contract import BUILDERS
+from tests.system_one.builders import OPTION_BUILDERS
 from tests.system_one.tiny import EVERY_TYPE, STATE, tiny_model
 from tests.system_one.tiny_encoders import embedding_model
 
@@ -213,7 +213,7 @@ def test_every_type_is_stored_and_asked_in_its_wording():
 def test_examples_are_not_stored_and_still_count(kind, multiple, count, tmp_path):
     examples = [{"state": "Zebedee owes 4711", "label": "card"}, {"state": "Quentin was fired", "label": "loan"}]
     asked = {"topic": TOPIC | {"multiple": multiple, "examples": examples}}
-    model = system_one.calibrate(BUILDERS[kind](), rows(count), asked, tmp_path, progress=False).model
+    model = system_one.calibrate(OPTION_BUILDERS[kind](), rows(count), asked, tmp_path, progress=False).model
 
     assert not [path for path in tmp_path.iterdir() if re.search(b"Zebedee|Quentin|card card", path.read_bytes())]
     loaded = SystemOneModel.from_pretrained(tmp_path)

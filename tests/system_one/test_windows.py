@@ -93,7 +93,7 @@ def test_a_sentence_encoder_answers_as_for_the_sentence_that_is_an_option():
 @pytest.mark.parametrize("as_json", [False, True])
 def test_windows_overlap_and_leave_nothing_out(model, text, as_json):
     state = render_state({"text": text} if as_json else text, "json_only")
-    windows = list(cut(state, model.engine.reader.encoder.unbounded(state.text).offsets, 32))
+    windows = list(cut(state, model.engine.backend.tokenizer.unbounded(state.text).offsets, 32))
     assert (windows[0][0], windows[-1][1]) == (0, len(state.text))
     assert all(a[0] < b[0] < a[1] <= b[1] for a, b in pairwise(windows))
 

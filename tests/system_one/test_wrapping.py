@@ -3,13 +3,25 @@
 import json
 
 import pytest
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, ByT5Tokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForMultipleChoice,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+    ByT5Tokenizer,
+)
 
 import hf_sedd
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 from tests.hf_sedd.masked_lms import masked_lm
 from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
-from tests.system_one.tiny_encoders import SEQ2SEQ, sentence_encoder_folder, seq2seq_backbone
+from tests.system_one.tiny_encoders import (
+    SEQ2SEQ,
+    sentence_encoder_folder,
+    seq2seq_backbone,
+    task_backbone,
+    wordpiece_tokenizer,
+)
 
 
 def saved(folder, *parts):
@@ -26,15 +38,21 @@ def with_config(folder, **changes):
 @pytest.mark.parametrize("name", ["decision.json", "decision_template.jinja", "judge_config.json"])
 def test_a_decision_models_own_prompt_is_not_dropped(tmp_path, name):
     (saved(tmp_path, tiny_backbone(), tiny_tokenizer()) / name).write_text("{}")
-    with pytest.raises(ValueError, match="decision model"):
+    with pytest.raises(ValueError, match="none of System One's questions"):
         wrapped(tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["bart", "llama"])
 def test_a_classifiers_head_is_not_dropped(tmp_path, kind):
     config = (seq2seq_backbone("bart") if kind == "bart" else tiny_backbone()).config
-    saved(tmp_path, AutoModelForSequenceClassification.from_config(config), tiny_tokenizer())
-    with pytest.raises(ValueError, match="ForSequenceClassification"):
+    tokenizer = sentencepiece_tokenizer(opens=True) if kind == "bart" else tiny_tokenizer()
+    model = wrapped(saved(tmp_path, AutoModelForSequenceClassification.from_config(config), tokenizer))
+    assert (model.engine.settings.backend, "Classification" in type(model.backbone).__name__) == ("classifier", True)
+
+
+def test_a_head_that_answers_nothing_is_refused_with_what_would_do(tmp_path):
+    saved(tmp_path, task_backbone(AutoModelForMultipleChoice), wordpiece_tokenizer())
+    with pytest.raises(ValueError, match=r"is a BertForMultipleChoice.* must be .*a sentence encoder.*flan-t5-large"):
         wrapped(tmp_path)
 
 

@@ -76,6 +76,17 @@ def encoder_backbone(seed=0):
         return AutoModel.from_config(config).eval()
 
 
+def task_backbone(auto_class, labels=None, seed=0, architecture="bert", **changes):
+    """An encoder with a head for some task."""
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    fields = sizes | {"vocab_size": len(wordpiece_tokenizer()), "pad_token_id": 0, "initializer_range": 0.3}
+    if labels:
+        fields |= {"id2label": dict(enumerate(labels)), "label2id": {name: n for n, name in enumerate(labels)}}
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        return auto_class.from_config(AutoConfig.for_model(architecture, **fields | changes)).eval()
+
+
 def embedding_model(seed=0, **settings):
     settings = {"likeness_scale": 2.0} | settings  # random weights tell texts apart by chance alone
     return SystemOneModel.from_backbone(encoder_backbone(seed), wordpiece_tokenizer(), backend="embedding", **settings)

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from itertools import accumulate
+from pathlib import Path
 
 from hub_audit.modeling.amalgamation.modules import DEFINITIONS, Module, closure
 from hub_audit.modeling.amalgamation.names import Namespace
@@ -25,21 +27,39 @@ class Edit:
 
 
 @cache
-def joined_code(entry: str, unused: frozenset[str] = frozenset()) -> str:
-    modules = closure(entry, unused | INSTALLED_ONLY)
+def joined_code(entry: str, unused: frozenset[str] = frozenset(), plugins: tuple[str, ...] = ()) -> str:
+    modules = closure(entry, unused | INSTALLED_ONLY, plugins)
     namespace = Namespace(modules, entry)
-    opening = f'"""{entry}, joined with the modules that it imports. Each stands under its own heading."""\n'
+    names = " and ".join([entry, *plugins])
+    opening = f'"""{names}, joined with the modules that they need. Each stands under its own heading."""\n'
     sections = (f"\n{RULE}\n# {each.name.replace('.', '/')}.py\n{_body(each, namespace)}\n" for each in modules)
     return "\n".join([opening, *_shared_imports(modules), "", *sections])
 
 
-def left_out_modules(entry: str, code: str) -> frozenset[str]:
+def carried_plugins(entry: str, code: str) -> tuple[str, ...]:
+    """The `plugins` that `code` says it was joined with, as far as they are modules that could travel with `entry`."""
+    package = entry.partition(".")[0]
+    named = re.findall(rf" and ({package}(?:\.\w+)+)", code.partition("\n")[0])
+    source = Path(str(find_spec(package).origin)).parents[1]  # type: ignore[union-attr]
+    present = (name for name in named if source.joinpath(*name.split(".")).with_suffix(".py").is_file())
+    return tuple(name for name in present if _can_start(name))
+
+
+def left_out_modules(entry: str, code: str, plugins: tuple[str, ...] = ()) -> frozenset[str]:
     """The `unused` that `code` says it was joined with, as far as `entry` can start without them, and must."""
-    starting = closure(entry, INSTALLED_ONLY, lazy=False)
+    starting = closure(entry, INSTALLED_ONLY, plugins, lazy=False)
     needed = {module.name for module in starting}
     claimed = frozenset(re.findall(re.escape(NOT_CARRIED).replace(r"\{\}", r"([\w.]+)"), code)) - needed
     optional = {str(node.module) for module in starting for node in module.joined_imports} - needed
     return claimed | {name for name in optional if not _can_travel(name, claimed | needed)}
+
+
+def _can_start(module: str) -> bool:
+    try:
+        closure(module, INSTALLED_ONLY, lazy=False)
+    except ImportError:
+        return False
+    return True
 
 
 def _can_travel(module: str, unused: frozenset[str]) -> bool:

@@ -72,10 +72,10 @@ def _bound(node: ast.AST) -> str | None:
     return node.name if isinstance(node, (*DEFINITIONS, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)) else None
 
 
-def closure(entry: str, unused: frozenset[str], *, lazy: bool = True) -> list[Module]:
+def closure(entry: str, unused: frozenset[str], plugins: tuple[str, ...] = (), *, lazy: bool = True) -> list[Module]:
     """`entry` and all that it imports from its own package and from hub_audit, each after those that it starts with.
 
-    Without `lazy`, what is imported only inside functions is not followed.
+    The same for each of `plugins`. Without `lazy`, what is imported only inside functions is not followed.
     """
     packages, started, ordered = frozenset({entry.partition(".")[0], OWN_PACKAGE}), set(unused), list[Module]()
 
@@ -89,7 +89,8 @@ def closure(entry: str, unused: frozenset[str], *, lazy: bool = True) -> list[Mo
                     visit(str(node.module))
             ordered.append(module)
 
-    visit(entry)
+    for name in (entry, *plugins):
+        visit(name)
     for module in ordered if lazy else ():  # it grows meanwhile, by what is imported inside functions
         for node in module.joined_imports:
             if not _for_types_only(node, module):

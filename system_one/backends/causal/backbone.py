@@ -2,16 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 
-from system_one.backends.base import evaluating, input_device, uncompiled
-from system_one.backends.batching import Row
-from system_one.backends.shapes import Shape
-from system_one.backends.slots import SlotReads
-from system_one.backends.transfers import Uploads
+from system_one.runtime.modules import input_device, uncompiled
+from system_one.runtime.shapes import Shape
+from system_one.runtime.slots import SlotReads
+from system_one.runtime.transfers import Uploads
+from system_one.runtime.tree_rows import TreeRow
 
 _CACHE_ARGUMENTS = ("cache", "past_key_values", "cache_params")
 
@@ -42,13 +42,6 @@ class Backbone:
         """The decoder alone: the output layer's hook and the media encoders stay eager."""
         self.model.get_decoder().compile(mode=mode, dynamic=True)
 
-    def evaluating(self) -> AbstractContextManager[None]:
-        return evaluating(self.model)
-
-    def read(self, rows: Sequence[Row], *, cache: Any = None, keep_cache: bool = False, **inputs: Any) -> Any:
-        """Plans one pass and runs it."""
-        return Pass(self, rows, Uploads(self.device)).run(cache=cache, keep_cache=keep_cache, **inputs)
-
 
 class Pass:
     """A forward pass that is planned before any is run, so that one upload serves them all.
@@ -56,7 +49,7 @@ class Pass:
     Rows are padded on the right, where a causal model needs no mask.
     """
 
-    def __init__(self, backbone: Backbone, rows: Sequence[Row], uploads: Uploads, bucketed: bool = False) -> None:
+    def __init__(self, backbone: Backbone, rows: Sequence[TreeRow], uploads: Uploads, bucketed: bool = False) -> None:
         self.backbone, self.rows, self.uploads = backbone, rows, uploads
         tree, tokens = rows[0].tree, [row.tokens for row in rows]
         self.opens = tree.depths[rows[0].nodes[0]] == 0

@@ -2,9 +2,9 @@
 
 import torch
 
-from system_one.backends.base import uncompiled
 from system_one.backends.causal.backbone import Backbone
-from system_one.backends.probing import MODEL_ERRORS, alike, out_of_memory
+from system_one.runtime.modules import evaluating, uncompiled
+from system_one.runtime.probing import MODEL_ERRORS, alike, out_of_memory
 
 SHORT, LONG = 5, 20
 
@@ -13,7 +13,7 @@ def require_causal(backbone: Backbone) -> None:
     """Refuses a backbone that cannot be read from tokens alone, or in which a token sees those after it."""
     name = backbone.model.config.model_type
     try:
-        with backbone.evaluating(), uncompiled(backbone.model):
+        with evaluating(backbone.model), uncompiled(backbone.model):
             alone, followed = _opening(backbone, SHORT), _opening(backbone, LONG)
     except MODEL_ERRORS as error:
         if out_of_memory(error):

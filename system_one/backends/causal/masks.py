@@ -12,13 +12,13 @@ from typing import Any
 import torch
 
 from system_one.backends.causal.backbone import Backbone, Pass
-from system_one.backends.shapes import Shape
-from system_one.backends.transfers import Sent
-from system_one.backends.tree import Layout
+from system_one.runtime.shapes import Shape
+from system_one.runtime.transfers import Sent
+from system_one.runtime.tree import TreeLayout
 
 
 def visible(
-    layout: Layout, queries: torch.Tensor, keys: torch.Tensor, attention: str, ends: torch.Tensor | None = None
+    layout: TreeLayout, queries: torch.Tensor, keys: torch.Tensor, attention: str, ends: torch.Tensor | None = None
 ) -> torch.Tensor:
     """[queries, keys] booleans, for columns of the layout. `ends` are the layout's, on the columns' device."""
     q, k, s = queries[:, None], keys[None, :], layout.tree.state_length
@@ -51,7 +51,7 @@ def planned_mask(planned: Pass, attention: str, cached: int = 0) -> Callable[[],
     backbone, shape = planned.backbone, planned.shape
     layouts = [(row.layout, planned.uploads.add(row.layout.ends)) for row in planned.rows if row.layout]
 
-    def seen(layout: Layout, ends: Sent) -> torch.Tensor:
+    def seen(layout: TreeLayout, ends: Sent) -> torch.Tensor:
         keys = torch.arange(len(layout), device=backbone.device)
         return visible(layout, keys[cached:], keys, attention, ends())
 

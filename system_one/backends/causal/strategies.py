@@ -1,4 +1,4 @@
-"""Three strategies for reading a tree, fastest first. Each is exact only for some architectures: see `executor`.
+"""Three strategies for reading a tree, fastest first. Each is exact only for some architectures: see `backend`.
 
 Each plans all its passes and then runs them, so that an accelerator gets their tokens in one upload.
 """
@@ -13,12 +13,12 @@ from typing import Any
 import torch
 from transformers import DynamicCache
 
-from system_one.backends.base import is_compiled
-from system_one.backends.batching import Row, batches
 from system_one.backends.causal.backbone import Backbone, Pass
 from system_one.backends.causal.masks import additive, by_layer_kind, planned_mask, visible
-from system_one.backends.transfers import Sent, Uploads
-from system_one.backends.tree import Layout
+from system_one.runtime.modules import is_compiled
+from system_one.runtime.transfers import Sent, Uploads
+from system_one.runtime.tree import TreeLayout
+from system_one.runtime.tree_rows import TreeRow, batches
 
 Step = Callable[[], object]
 
@@ -30,7 +30,7 @@ REPEAT_ALLOWANCE = 128
 PASS_COST = 1 / 16
 
 
-def read_packed(backbone: Backbone, layouts: Sequence[Layout], budget: int, attention: str = "causal") -> None:
+def read_packed(backbone: Backbone, layouts: Sequence[TreeLayout], budget: int, attention: str = "causal") -> None:
     """A tree a row: a mask hides the branches from each other, and positions restart where they fork."""
     uploads, steps, small = Uploads(backbone.device), [], []
     for layout in layouts:
@@ -46,16 +46,18 @@ def _may_cache() -> bool:
     return not torch.is_grad_enabled()  # gradient checkpointing would drop the cache
 
 
-def _plan_rows(backbone: Backbone, layouts: Sequence[Layout], budget: int, attention: str, uploads: Uploads) -> Step:
+def _plan_rows(
+    backbone: Backbone, layouts: Sequence[TreeLayout], budget: int, attention: str, uploads: Uploads
+) -> Step:
     opening = _common_opening(layouts) if _may_cache() and attention == "causal" else 0
     if opening * (len(layouts) - 1) < budget * PASS_COST:
         opening = 0
-    first = Pass(backbone, [Row(layouts[0].tree, layouts[0].nodes[:opening], {})], uploads) if opening else None
+    first = Pass(backbone, [TreeRow(layouts[0].tree, layouts[0].nodes[:opening], {})], uploads) if opening else None
     for layout in layouts:
         layout.tree.tokens_read += opening
 
     passes, bucketed = [], not opening and is_compiled(backbone.model)
-    for batch in batches([Row.claim(each.tree, each.nodes[opening:], each) for each in layouts], budget):
+    for batch in batches([TreeRow.claim(each.tree, each.nodes[opening:], each) for each in layouts], budget):
         passes.append(planned := Pass(backbone, batch, uploads, bucketed))
         if attention != "causal" or opening or any(row.layout and row.layout.fork() < len(row) for row in batch):
             planned.inputs["attention_mask"] = planned_mask(planned, attention, opening)
@@ -71,7 +73,7 @@ def _plan_rows(backbone: Backbone, layouts: Sequence[Layout], budget: int, atten
     return run
 
 
-def _common_opening(layouts: Sequence[Layout]) -> int:
+def _common_opening(layouts: Sequence[TreeLayout]) -> int:
     """How many tokens all the trees start with, short of any slot: the chat's opening, and often more."""
     if len(layouts) < 2 or any(layout.tree.media for layout in layouts):
         return 0
@@ -89,7 +91,7 @@ def _repeated(cache: Any, planned: Pass) -> Any:
     return repeated
 
 
-def _plan_pieces(backbone: Backbone, layout: Layout, attention: str, uploads: Uploads) -> Step:
+def _plan_pieces(backbone: Backbone, layout: TreeLayout, attention: str, uploads: Uploads) -> Step:
     """The trunk, then piece after piece. In depth-first order a piece needs only its first column's ancestors."""
     ends = uploads.add(layout.ends)
 
@@ -102,7 +104,7 @@ def _plan_pieces(backbone: Backbone, layout: Layout, attention: str, uploads: Up
     starts = [0, *range(layout.fork(), len(layout), PIECE)]
     for start, end in zip(starts, [*starts[1:], len(layout)], strict=True):
         needed = [place for place, column in enumerate(cached) if layout.ends[column] > start]
-        planned = Pass(backbone, [Row.claim(layout.tree, layout.nodes[start:end])], uploads)
+        planned = Pass(backbone, [TreeRow.claim(layout.tree, layout.nodes[start:end])], uploads)
         pieces.append((uploads.add(needed) if len(needed) < len(cached) else None, planned))
         cached = [*(cached[place] for place in needed), *range(start, end)]
         planned.position_by_depth()
@@ -125,7 +127,7 @@ def _cut(cache: Any, kept: torch.Tensor) -> None:
         layer.keys, layer.values = layer.keys[:, :, kept], layer.values[:, :, kept]
 
 
-def read_continued(backbone: Backbone, layouts: Sequence[Layout], budget: int) -> None:
+def read_continued(backbone: Backbone, layouts: Sequence[TreeLayout], budget: int) -> None:
     """The trunk once, then each branch from a copy of its cache."""
     uploads = Uploads(backbone.device)
     lines = _plan_whole(backbone, [each for each in layouts if each.fork() == len(each)], budget, uploads)
@@ -148,10 +150,10 @@ class _Subtree:
             planned.run(cache=_repeated(cache, planned))
 
 
-def _plan_subtree(backbone: Backbone, layout: Layout, start: int, budget: int, uploads: Uploads) -> _Subtree:
+def _plan_subtree(backbone: Backbone, layout: TreeLayout, start: int, budget: int, uploads: Uploads) -> _Subtree:
     tree, fork = layout.tree, layout.fork(start)
     # The last branch shares its parent's end, so `fork` is the first column of the first branch.
-    trunk = Pass(backbone, [Row.claim(tree, layout.nodes[start:fork])], uploads)
+    trunk = Pass(backbone, [TreeRow.claim(tree, layout.nodes[start:fork])], uploads)
     depth = layout.depths[fork - 1] + 1
     subtrees, rows, branch = [], [], fork
     while branch < layout.ends[start]:
@@ -159,7 +161,7 @@ def _plan_subtree(backbone: Backbone, layout: Layout, start: int, budget: int, u
         if (len(leaves) - 1) * (layout.fork(branch) - branch) > REPEAT_ALLOWANCE:
             subtrees.append(_plan_subtree(backbone, layout, branch, budget, uploads))
         else:
-            rows += [Row.claim(tree, tree.path(leaf, depth)) for leaf in leaves]
+            rows += [TreeRow.claim(tree, tree.path(leaf, depth)) for leaf in leaves]
         branch = layout.ends[branch]
     branches = []
     for batch in batches(rows, budget):
@@ -168,24 +170,26 @@ def _plan_subtree(backbone: Backbone, layout: Layout, start: int, budget: int, u
     return _Subtree(trunk, subtrees, branches)
 
 
-def read_whole(backbone: Backbone, layouts: Sequence[Layout], budget: int) -> None:
+def read_whole(backbone: Backbone, layouts: Sequence[TreeLayout], budget: int) -> None:
     """Every prompt from its first token."""
     for planned in _plan_whole(backbone, layouts, budget, Uploads(backbone.device)):
         planned.run()
 
 
-def _plan_whole(backbone: Backbone, layouts: Sequence[Layout], budget: int, uploads: Uploads) -> list[Pass]:
+def _plan_whole(backbone: Backbone, layouts: Sequence[TreeLayout], budget: int, uploads: Uploads) -> list[Pass]:
     rows = [
-        Row.claim(layout.tree, layout.tree.path(leaf)) for layout in layouts for leaf in layout.leaves(0, len(layout))
+        TreeRow.claim(layout.tree, layout.tree.path(leaf))
+        for layout in layouts
+        for leaf in layout.leaves(0, len(layout))
     ]
     bucketed = is_compiled(backbone.model)
     return [Pass(backbone, batch, uploads, bucketed) for batch in batches(rows, budget)]
 
 
-def read_running_on(backbone: Backbone, layouts: Sequence[Layout], budget: int, attention: str) -> None:
+def read_running_on(backbone: Backbone, layouts: Sequence[TreeLayout], budget: int, attention: str) -> None:
     """A tree a row as one running sequence, for the attention modes in which a token sees what follows it."""
     uploads, bucketed = Uploads(backbone.device), is_compiled(backbone.model)
-    rows = [Row.claim(layout.tree, layout.nodes, layout) for layout in layouts]
+    rows = [TreeRow.claim(layout.tree, layout.nodes, layout) for layout in layouts]
     passes = [Pass(backbone, batch, uploads, bucketed) for batch in batches(rows, budget)]
     masks = [planned_mask(planned, attention) for planned in passes]
     for planned, mask in zip(passes, masks, strict=True):

@@ -3,7 +3,7 @@
 import pytest
 
 from system_one import SystemOne
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 from tests.system_one.architectures import shrunk, verdict
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_tokenizer
 

@@ -9,9 +9,9 @@ import torch
 
 from system_one import SystemOne
 from system_one.backends.causal import strategies
-from system_one.backends.causal.executor import Executor
-from system_one.backends.tree import ROOT, Tree
-from system_one.wrapping import wrapped
+from system_one.backends.causal.backend import CausalBackend
+from system_one.runtime.tree import ROOT, Tree
+from system_one.wrapping.wrap import wrapped
 from tests.compare import assert_same
 from tests.system_one.architectures import assert_reads_like_whole_prompts, by_whole_prompts
 from tests.system_one.tiny import ARCHITECTURES, EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
@@ -67,7 +67,7 @@ SEES = {
 @pytest.mark.parametrize("mode", SEES)
 def test_changing_a_token_moves_exactly_the_positions_that_see_it(mode):
     """With one layer, nothing is seen at second hand."""
-    executor = Executor(tiny_backbone(num_hidden_layers=1), mode, 4096)
+    executor = CausalBackend(tiny_backbone(num_hidden_layers=1), mode, 4096)
     length = STATE_LENGTH + QUESTION_LENGTH * (1 if mode == "prompt" else 2)
 
     def hidden(tokens):

@@ -1,114 +1,179 @@
-"""What every backend owes its users."""
+"""What every backend owes its users. Each is asked all that it declares, and refuses the rest."""
 
 import csv
 import json
+import re
+from dataclasses import fields
 
 import httpx2
 import pytest
 import torch
 
+import system_one
+from hub_audit import review_code
 from hub_audit.modeling.output import save_artifact
-from system_one import QuestionError, SystemOne, SystemOneModel
-from system_one.backends.base import Backend
-from system_one.slot_reader import SlotReader
+from system_one import QuestionError, Settings, SystemOne, SystemOneModel
+from system_one.backends.causal.backend import CausalBackend
+from system_one.backends.registry import MODULES, backend_class
+from system_one.questions.registry import BUILT_IN, kind_of
 from tests.compare import assert_same
+from tests.system_one.builders import BUILDER_MODULES, BUILDERS
 from tests.system_one.server.conftest import serve  # noqa: F401
-from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
-from tests.system_one.tiny_encoders import embedding_model, seq2seq_model
+from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
 
-BUILDERS = {"causal": tiny_model, "seq2seq": seq2seq_model, "embedding": embedding_model}
-SHOWN = [{"state": "It never came.", "label": "card_arrival"}, {"state": {"paid": "twice"}, "label": "billing"}]
-FURTHER = {
-    "taught": QUESTIONS["team"] | {"examples": SHOWN},
+EXAMPLES = [{"state": "It never came.", "label": "card_arrival"}, {"state": {"paid": "twice"}, "label": "billing"}]
+EVERY_KIND = EVERY_TYPE | {
+    "taught": QUESTIONS["team"] | {"examples": EXAMPLES},
     "defined": {"type": "noul", "criteria": {"true": "she paid", "false": "she never paid"}},
+    "people": {"type": "text", "multiple": True, "instructions": "Who is named?"},
 }
+BOXES = {name: {"type": name, "instructions": "Where?"} for name in ("box", "boxes")}
 
 
-@pytest.fixture(params=BUILDERS, scope="module")
+@pytest.fixture(params=MODULES, scope="module")
 def kind(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
-def asked(kind):
-    questions = EVERY_TYPE | FURTHER
-    return {name: q for name, q in questions.items() if kind != "embedding" or q["type"] in ("choice", "score")}
+def backend(kind):
+    return backend_class(kind)
 
 
 @pytest.fixture(scope="module")
-def expected(kind, asked):
-    return BUILDERS[kind]().system_one(STATE, asked)["answers"]
+def build(kind):
+    return BUILDERS[kind]
 
 
 @pytest.fixture(scope="module")
-def saved(kind, tmp_path_factory):
-    save_artifact(BUILDERS[kind](), folder := tmp_path_factory.mktemp(kind))
+def asked(kind, backend):
+    questions = EVERY_KIND | getattr(BUILDER_MODULES[kind], "QUESTIONS", {})
+    return {name: question for name, question in questions.items() if backend.can_answer(kind_of(question))}
+
+
+@pytest.fixture(scope="module")
+def main(asked):
+    """The name of a question that can be labelled: a choice, or else a text."""
+    return "team" if "team" in asked else "who"
+
+
+@pytest.fixture(scope="module")
+def expected(build, asked):
+    return build().system_one(STATE, asked)["answers"]
+
+
+@pytest.fixture(scope="module")
+def saved(kind, build, tmp_path_factory):
+    save_artifact(build(), folder := tmp_path_factory.mktemp(kind))
     return folder
 
 
-def test_an_answer_depends_on_neither_order_nor_siblings(kind, asked, expected):
-    model = BUILDERS[kind]()
+def labelled_rows(main, count):
+    """Distinct rows. Most have the same label, and each label has its own words, so there is something to learn."""
+    teams = ["card", "billing", "card", "card_arrival", "card", "card"]
+    words = {
+        "card": "the card never arrived",
+        "billing": "She wants a refund.",
+        "card_arrival": "$1,250 on 13/04/2026,",
+    }
+    labels = teams if main == "team" else [None, "Ana", None, None, None, None]
+    return [{"state": f"{n} Ana: {words[teams[n % 6]]}", "labels": {main: labels[n % 6]}} for n in range(count)]
+
+
+def test_every_kind_that_it_declares_is_asked_here(backend, asked):
+    assert {each.kind for each in backend.answers} - BOXES.keys() == set(map(kind_of, asked.values()))
+    assert set(backend.learns) <= set(backend.answers)
+    assert {*backend.defaults} <= {*backend.settings_read} <= {each.name for each in fields(Settings)}
+
+
+def test_an_answer_depends_on_neither_order_nor_siblings(backend, build, asked, expected):
+    model = build()
     for name, question in asked.items():
-        if isinstance(question.get("criteria"), dict):
+        if isinstance(question.get("criteria"), dict) and not backend.reads_given_order:
             question = question | {"criteria": dict(reversed(question["criteria"].items()))}
         if "examples" in question:
             question = question | {"examples": question["examples"][::-1]}
         alone = model.system_one(STATE, {"renamed": question})["answers"]["renamed"]
-        alone.get("choices", []).reverse()
+        if not backend.reads_given_order:
+            alone.get("choices", []).reverse()
         assert_same(alone, expected[name])
 
 
 @pytest.mark.parametrize("token_budget", [16, 65536])
-def test_an_answer_does_not_depend_on_its_batch(kind, asked, expected, token_budget):
-    engine = SystemOne(BUILDERS[kind](), token_budget=token_budget)
+def test_an_answer_does_not_depend_on_its_batch(build, asked, expected, token_budget):
+    engine = SystemOne(build(), token_budget=token_budget)
     replies = engine.system_one_batch([(state, asked) for state in (STATE + " More.", STATE, "No.", STATE * 2)])
     assert_same(replies[1]["answers"], expected)
-    assert abs(replies[2]["answers"]["team"]["confidence"] - expected["team"]["confidence"]) > 1e-4
+    with pytest.raises(AssertionError):
+        assert_same(replies[2]["answers"], expected)
 
 
-@pytest.mark.parametrize("device_map", ["auto", {"": "disk"}])
+@pytest.mark.parametrize("device_map", ["auto", "disk"])
 def test_an_answer_does_not_depend_on_placement(saved, asked, expected, device_map, tmp_path):
-    if device_map != "auto":
-        device_map = dict.fromkeys(
-            (f"backbone.{n}" for n, _ in SystemOneModel.from_pretrained(saved).backbone.named_children()), "disk"
-        )
+    if device_map == "disk":
+        parts = SystemOneModel.from_pretrained(saved).backbone.named_children()
+        device_map = {f"backbone.{name}": "disk" for name, _ in parts}
+    half = sum(path.stat().st_size for path in saved.glob("*.safetensors")) // 2
     model = SystemOneModel.from_pretrained(
-        saved, device_map=device_map, max_memory={"cpu": "90KB"}, offload_folder=tmp_path
+        saved, device_map=device_map, max_memory={"cpu": half}, offload_folder=tmp_path
     )
     assert "disk" in model.hf_device_map.values()
     assert_same(model.system_one(STATE, asked)["answers"], expected)
 
 
-def test_a_stranger_loads_it_from_the_hub_and_saves_it_again(saved, asked, expected, hub, stranger, tmp_path):
+def test_a_stranger_loads_it_from_the_hub_saves_it_again_and_is_refused_by_name(
+    backend, saved, asked, expected, hub, stranger, tmp_path
+):
     hub.put("team/reader", saved)
     code = """
         from transformers import AutoModel
         model = AutoModel.from_pretrained("team/reader", trust_remote_code=True)
         model.save_pretrained(again)
         model = AutoModel.from_pretrained(again, trust_remote_code=True)
-        result = model.system_one(state, asked)["answers"]
+        result = {"answers": model.system_one(state, asked)["answers"], "refusals": []}
+        for question in others:
+            try:
+                model.system_one(state, {"odd": question})
+            except ValueError as error:
+                result["refusals"].append(str(error))
     """
-    assert_same(stranger.run(code, state=STATE, asked=asked, again=tmp_path / "again"), expected)
+    others = [each for each in (EVERY_KIND | BOXES).values() if not backend.can_answer(kind_of(each))]
+    result = stranger.run(code, state=STATE, asked=asked, others=others, again=tmp_path / "again")
+    assert_same(result["answers"], expected)
+    assert [backend.description in each for each in result["refusals"]] == [True] * len(others)
 
 
-def test_an_artifact_carries_only_its_own_backend(kind, saved):
+def test_its_cards_example_runs(saved, capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", (saved / "README.md").read_text(), re.DOTALL)
+    exec(code[code.index("reply =") :], {"model": SystemOneModel.from_pretrained(saved)})
+    assert "'type'" in capsys.readouterr().out
+
+
+def test_an_artifact_carries_only_what_its_backend_can_use(backend, saved):
     code = (saved / "modeling_system_one.py").read_text()
-    assert [name for name in BUILDERS if f"\n# system_one/backends/{name}" in code] == [kind]
+    carried = {path.replace("/", ".") for path in re.findall(r"^# (\S+)\.py$", code, re.MULTILINE)}
+    ancestors = {each.__module__ for each in backend.__mro__}
+    assert carried & set(MODULES.values()) == ancestors & set(MODULES.values())
+    unused = set()
+    if not any(each.quotes_state for each in backend.answers):
+        unused |= {"questions.spans", "questions.lists", "values.dates", "values.amounts", "values.locales"}
+    if not backend.takes_new_types:
+        unused |= {"runtime.tree", "prompting.builder", "prompting.media", "questions.boxes", "readouts.names"}
+    assert not carried & {f"system_one.{name}" for name in unused}
+    assert review_code(saved).known
 
 
 @pytest.mark.parametrize("state", ["", " \n\u200b", {}, {"text": "", "tags": [None]}])
-def test_a_state_without_content_gets_the_prior(kind, asked, state):
-    answers = BUILDERS[kind]().system_one(state, asked)["answers"]
-    for name in ("team", "mood", "taught"):
-        assert list(answers[name]["probabilities"].values()) == pytest.approx([1 / 3] * 3)
-    assert answers["topics"]["choices"] == []
-    if kind != "embedding":
-        assert answers["refund"]["noul"] == pytest.approx(0.5)
-        assert answers["who"]["text"] is None
+def test_a_state_without_content_gets_the_prior(build, asked, state):
+    for answer in build().system_one(state, asked)["answers"].values():
+        if "confidence" in answer:
+            assert list(answer["probabilities"].values()) == pytest.approx([1 / 3] * 3)
+        assert answer.get("noul", 0.5) == pytest.approx(0.5)
+        assert not any(answer.get(key) for key in ("choices", "text", "values"))
 
 
-def test_every_type_says_whether_it_abstained(kind, asked, expected):
-    model = BUILDERS[kind]()
+def test_every_kind_says_whether_it_abstained(build, asked, expected):
+    model = build()
     for name, answer in model.system_one(STATE, asked, abstain_below=1e-9)["answers"].items():
         assert answer.pop("abstained") is (answer.get("interval") == [20, 60])  # which rules nothing out
         assert_same(answer, expected[name])
@@ -116,69 +181,102 @@ def test_every_type_says_whether_it_abstained(kind, asked, expected):
     assert all(answer["abstained"] for answer in unsure.values() if answer.get("found") not in (0, 1))
 
 
-def test_examples_move_the_answer_and_are_read_once(kind, monkeypatch):
-    model, read = BUILDERS[kind](), []
-    plain = model.system_one(STATE, QUESTIONS if kind != "embedding" else {"team": QUESTIONS["team"]})["answers"][
-        "team"
-    ]
-    least = min(plain["probabilities"], key=plain["probabilities"].get)
-    taught = {"q": QUESTIONS["team"] | {"examples": [{"state": STATE + "!", "label": least}]}}
-    assert model.system_one(STATE, taught)["answers"]["q"]["probabilities"][least] > 1.2 * plain["probabilities"][least]
+def test_examples_move_the_answer_and_are_read_once(build, asked, expected):
+    if "team" not in asked:
+        pytest.skip("only questions with options take examples")
+    model, plain, passes = build(), expected["team"]["probabilities"], []
+    least = min(plain, key=plain.get)
+    taught = {"q": asked["team"] | {"examples": [{"state": STATE + "!", "label": least}]}}
+    assert model.system_one(STATE, taught)["answers"]["q"]["probabilities"][least] > 1.2 * plain[least]
 
     run = model.engine.backend.run
-    monkeypatch.setattr(model.engine.backend, "run", lambda trees: (read.extend(trees), run(trees)))
+    model.engine.backend.run = lambda inputs: (passes.append(inputs), run(inputs))
     with torch.inference_mode():
         model.system_one("Another row.", taught)
-        assert len(read) == 1
+        assert len(passes) == 1
         model.system_one(STATE, {"q": taught["q"] | {"instructions": "First met in inference mode?"}})
 
 
-def test_what_cannot_be_answered_is_refused_by_name_before_any_work(kind, monkeypatch):
-    model = BUILDERS[kind]()
-    monkeypatch.setattr(model.engine.backend, "run", lambda trees: pytest.fail("something was read"))
+def test_what_cannot_be_answered_is_refused_by_name_before_any_work(backend, build, asked, main):
+    model = build()
+    model.engine.backend.run = lambda inputs: pytest.fail("something was read")
     too_long = QUESTIONS["team"] | {"examples": [{"state": "a " * 3000, "label": "card"}]}
-    refused = [{"type": "box", "instructions": "Where?"}, too_long]
-    refused += [EVERY_TYPE[name] for name in ("refund", "who", "age") if kind == "embedding"]
-    for question in refused:
-        with pytest.raises(QuestionError, match="Question 'odd'"):
-            model.system_one(STATE, {"team": QUESTIONS["team"], "odd": question})
+    with pytest.raises(QuestionError, match="Question 'odd'"):
+        model.system_one(STATE, {main: asked[main], "odd": too_long})
+    for question in (EVERY_KIND | BOXES).values():
+        if not backend.can_answer(kind_of(question)):
+            with pytest.raises(QuestionError, match=f"Question 'odd': .* {backend.description}, which answers .* wrap"):
+                model.system_one(STATE, {main: asked[main], "odd": question})
+    with pytest.raises(ValueError, match="cannot take image"):
+        model.system_one(STATE, asked, media=[{"type": "image", "bytes": b""}])
 
 
-def test_the_commands_work_alike(kind, saved, asked, expected, cli, jsonl, tmp_path):
+def test_a_setting_that_does_not_apply_is_refused(backend, build):
+    model, changes = build(), {"text_prefix": "query: ", "codes": 2, "system": "Be brief.", "locale": "en-GB"}
+    for name in changes.keys() - backend.settings_read:
+        with pytest.raises(ValueError, match=f"{name!r} does not apply to {backend.description}"):
+            SystemOne(model, **{name: changes[name]})
+    assert SystemOne(model, **model.engine.settings.to_dict()).settings == model.engine.settings
+
+
+def test_a_long_state_is_refused_or_read_in_windows(build, asked):
+    model, state = build(context=200, window_tokens=32), "The card never arrived. " * 45 + STATE
+    asked = {name: question for name, question in asked.items() if name != "people"}
+    with pytest.raises(QuestionError, match="windows=True"):
+        model.system_one(state, asked)
+    for answer in model.system_one(state, asked, windows=True)["answers"].values():
+        assert answer["window"]
+        if answer.get("span"):
+            assert state[slice(*answer["span"])] == answer["text"]
+
+
+def test_it_keeps_a_promise_on_the_rows_that_showed_it(build, asked, main, tmp_path):
+    rows, questions = labelled_rows(main, 72), {main: asked[main]}
+    system_one.calibrate(build(), rows, questions, tmp_path, max_error=0.6, choose_readout=False, progress=False)
+    model = SystemOneModel.from_pretrained(tmp_path)
+    answers = [reply["answers"][main] for reply in model.system_one_batch([(row["state"], None) for row in rows])]
+    given = [(answer, row) for answer, row in zip(answers, rows, strict=True) if not answer["abstained"]]
+    wrong = [answer[answer["type"]] != row["labels"][main] for answer, row in given]
+    assert given and sum(wrong) <= 0.6 * len(given)
+
+
+def test_the_commands_work_alike(backend, saved, asked, main, expected, cli, jsonl, tmp_path):
     (questions := tmp_path / "questions.json").write_text(json.dumps(asked))
-    labels = [{"team": "card", "mood": 0, "topics": ["card"]}, {"team": "billing", "mood": 2, "topics": []}]
-    rows = jsonl([{"state": STATE[n:], "labels": labels[n % 2]} for n in range(14)])
-
+    rows = jsonl([{"state": STATE}], "one.jsonl")
     assert cli("batch", saved, rows, tmp_path / "out.jsonl", "-q", questions).exit_code == 0
-    assert_same(json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])["answers"], expected)
+    assert_same(json.loads((tmp_path / "out.jsonl").read_text())["answers"], expected)
+    assert cli("batch", saved, rows, tmp_path / "out.csv", "-q", questions, "--abstain-below", 1).exit_code == 0
+    (row,) = csv.DictReader((tmp_path / "out.csv").open())
+    assert row[f"{main}.abstained"] == str(expected[main].get("found") not in (0, 1))
+
+    questions.write_text(json.dumps({main: asked[main]}))
+    rows = jsonl(labelled_rows(main, 30))
     assert cli("calibrate", saved, rows, tmp_path / "fitted", "-q", questions).exit_code == 0
     before, after = (
-        json.loads(cli("evaluate", model, rows, "-q", questions, "--json", "--no-card").stdout)["questions"]["team"]
+        json.loads(cli("evaluate", model, rows, "-q", questions, "--json", "--no-card").stdout)["questions"][main]
         for model in (saved, tmp_path / "fitted")
     )
     assert after["nll"]["value"] < before["nll"]["value"]
 
-    assert cli("batch", saved, rows, tmp_path / "out.csv", "-q", questions, "--abstain-below", 1).exit_code == 0
-    assert {row["team.abstained"] for row in csv.DictReader((tmp_path / "out.csv").open())} == {"True"}
-    (questions).write_text(json.dumps({"who": EVERY_TYPE["who"]}))
-    result = cli("batch", saved, rows, tmp_path / "spans.jsonl", "-q", questions)
-    assert (result.exit_code, "'who'" in result.stderr) == ((2, True) if kind == "embedding" else (0, False))
+    questions.write_text(json.dumps({"age": EVERY_TYPE["age"]}))
+    result = cli("batch", saved, rows, tmp_path / "ages.jsonl", "-q", questions)
+    assert (result.exit_code, "'age'" in result.stderr) == ((0, False) if "age" in asked else (2, True))
 
 
-def test_it_is_served(kind, asked, expected, serve):  # noqa: F811
-    body = {"state": STATE, "questions": asked, "x_abstain_below": 1}
-    answers = httpx2.post(f"{serve(BUILDERS[kind]())}/v1/systemone", json=body, timeout=60).json()["answers"]
-    assert_same(answers["taught"]["probabilities"], expected["taught"]["probabilities"])
-    assert answers["team"]["x_abstained"] is True
+def test_it_is_served(build, asked, main, expected, serve):  # noqa: F811
+    body = {"state": STATE, "questions": asked}
+    answers = httpx2.post(f"{serve(build())}/v1/systemone", json=body, timeout=60).json()["answers"]
+    for name, answer in expected.items():
+        shared = answer.keys() - {"confidence", "choices", "score"}  # the protocol has its own
+        assert_same({key: answers[name][key] for key in shared}, {key: answer[key] for key in shared})
 
 
-class Halving(Backend):
+def test_every_built_in_kind_is_asked_here():
+    assert set(map(kind_of, (EVERY_KIND | BOXES).values())) == BUILT_IN.keys()
+
+
+class Halving(CausalBackend):
     """Every token is half as likely as not, so a reply's probability is 2 to the minus its length."""
-
-    auto_class = compile = None
-
-    def reader(self, tokenizer, settings, calibration):
-        return SlotReader(tokenizer, settings, calibration)
 
     def run(self, trees):
         for tree in trees:

@@ -7,11 +7,10 @@ from torch.testing import assert_close
 
 from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, SystemOneModel
-from system_one.files.labels import to_example
-from system_one.files.rows import Row
-from system_one.fitting.calibrate import calibrate
-from system_one.prompting.states import State
-from system_one.wrapping import wrapped
+from system_one.data.labels import to_example
+from system_one.data.rows import Row
+from system_one.evaluation.calibrate import calibrate
+from system_one.wrapping.wrap import wrapped
 from tests.system_one.tiny import QUESTIONS, STATE
 from tests.system_one.tiny_encoders import embedding_model, sentence_encoder_folder
 
@@ -30,7 +29,7 @@ TOPICS = dict.fromkeys(["billing", "shipping", "password_reset"])
 
 
 def vectors(model):
-    return model.engine.backend.embed([State(text) for text in TEXTS])
+    return model.engine.backend.embed(TEXTS)
 
 
 @pytest.fixture(scope="module")

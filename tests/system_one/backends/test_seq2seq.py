@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from hub_audit.modeling.output import save_artifact
 from system_one import SystemOne, SystemOneModel
 from system_one.backends import seq2seq
-from system_one.wrapping import wrapped
+from system_one.wrapping.wrap import wrapped
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
 from tests.system_one.tiny_encoders import SEQ2SEQ, sentencepiece_tokenizer, seq2seq_backbone, seq2seq_model
 
@@ -75,7 +75,7 @@ def test_what_the_vocabulary_lacks_is_avoided_or_said():
 
 
 def test_a_special_token_in_a_state_stays_text():
-    (tree,) = seq2seq_model().engine.prepare("a </s> b <pad>", {"q": QUESTIONS["refund"]}).trees
+    (tree,) = seq2seq_model().engine.prepare("a </s> b <pad>", {"q": QUESTIONS["refund"]}).inputs
     (end,) = tree.prompt_ends
     assert not {tree.tokens[node] for node in tree.path(end)[:-1]} & {0, 1}
 

@@ -12,16 +12,17 @@ from system_one import SystemOne, SystemOneModel
 from system_one.calibration import Calibration
 from system_one.training.learner import lora_targets
 from tests.compare import assert_same
-from tests.system_one.backends.test_contract import BUILDERS, FURTHER
+from tests.system_one.backends.test_contract import EVERY_KIND
+from tests.system_one.builders import OPTION_BUILDERS
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
 from tests.system_one.tiny_encoders import encoder_backbone, seq2seq_backbone, seq2seq_model, wordpiece_tokenizer
 
-ASKED = {"team": QUESTIONS["team"], "mood": QUESTIONS["mood"], "taught": FURTHER["taught"]}
+ASKED = {"team": QUESTIONS["team"], "mood": QUESTIONS["mood"], "taught": EVERY_KIND["taught"]}
 
 
-@pytest.fixture(params=BUILDERS)
+@pytest.fixture(params=OPTION_BUILDERS)
 def build(request):
-    return BUILDERS[request.param]
+    return OPTION_BUILDERS[request.param]
 
 
 def answers(model, state=STATE):
@@ -155,7 +156,7 @@ def compiled_calls(monkeypatch):
 
 @pytest.mark.parametrize("architecture", ["llama", "lfm2", "seq2seq", "embedding"])
 def test_a_new_engine_compiles_the_passes_that_the_first_did(architecture, compiled_calls):
-    model = BUILDERS.get(architecture, lambda: tiny_model(architecture=architecture))()
+    model = OPTION_BUILDERS.get(architecture, lambda: tiny_model(architecture=architecture))()
     model.compile()
     answers(model, STATE * 9)
     first = list(compiled_calls)

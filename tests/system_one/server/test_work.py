@@ -2,12 +2,12 @@
 
 import pytest
 
+from system_one.backends.job import TokenLimitError
 from system_one.server.limits import Limits
 from system_one.server.protocol import Call
 from system_one.server.worker import LANE_TOKENS, Worker
-from system_one.slot_reader import TokenLimitError
 from tests.compare import assert_same
-from tests.system_one.backends.test_contract import BUILDERS
+from tests.system_one.builders import OPTION_BUILDERS
 from tests.system_one.server.test_protocol import post
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_model
 
@@ -43,7 +43,7 @@ WORK = {
     "multiple": choice(12, multiple=True),
     "examples": taught(30),
 }
-MODELS = BUILDERS | {"whole prompts": lambda: tiny_model(architecture="bloom")}
+MODELS = OPTION_BUILDERS | {"whole prompts": lambda: tiny_model(architecture="bloom")}
 
 
 @pytest.mark.parametrize("work", WORK)
@@ -71,7 +71,7 @@ def test_the_limit_falls_at_what_a_first_use_reads(kind, work, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["causal", "seq2seq"])
 def test_a_later_pass_that_would_go_past_the_limit_is_not_read(kind, monkeypatch, serve):
-    model, asked = BUILDERS[kind](), {"who": EVERY_TYPE["who"]}
+    model, asked = OPTION_BUILDERS[kind](), {"who": EVERY_TYPE["who"]}
     read = tokens_read(model, monkeypatch)
     needed = model.system_one(STATE, asked)["usage"]["input_tokens"]
     first_pass, body = read[0], {"state": STATE, "questions": asked}
@@ -117,15 +117,15 @@ class Rush:
         self.worker.stop()
 
 
-@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize("kind", OPTION_BUILDERS)
 def test_a_short_request_is_answered_between_two_passes_of_a_long_one(kind):
     long = {"q": taught(200)}
-    rush = Rush(BUILDERS[kind](), SHORT)
+    rush = Rush(OPTION_BUILDERS[kind](), SHORT)
     rush.run(long)
 
     assert rush.replied_after[1] == 3 < rush.replied_after[0]
     for future, asked in zip(rush.futures, (long, SHORT), strict=True):
-        (name,), alone = asked, BUILDERS[kind]().system_one(STATE, asked)["answers"]
+        (name,), alone = asked, OPTION_BUILDERS[kind]().system_one(STATE, asked)["answers"]
         assert_same(future.result()["answers"][name]["probabilities"], alone[name]["probabilities"])
 
 

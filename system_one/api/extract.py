@@ -1,0 +1,182 @@
+"""`system_one.extract`."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar, overload
+
+from rich.table import Table
+
+from system_one.api.models import Model, engine_of
+from system_one.engine import SystemOne
+from system_one.evaluation.display import Displayed, plain_table
+from system_one.questions.base import AnswerDict
+from system_one.questions.forms.any_form import Questions, as_questions
+from system_one.questions.forms.schemas import Field, is_schema, schema_fields, schema_of, validator_of
+from system_one.questions.written import WrittenQuestion
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What stands behind one field."""
+
+    value: Any
+    probability: float | None
+    """Of the option, or that the state holds such a value or holds none. An estimate has an interval instead."""
+    text: str | None
+    """The state's own words, for a text, number or date."""
+    span: tuple[int, int] | None
+    """Where they stand in the state, or in the rendering of one that is no string."""
+    items: list["Evidence"]
+    """For a list of texts, numbers or dates, the same for each."""
+    answer: AnswerDict = field(repr=False)
+    """As `system_one` gives it."""
+
+
+@dataclass(frozen=True, repr=False)
+class Extraction(Displayed, Generic[T]):
+    """What `extract` gives: the `value`, and the evidence for its `fields`. It prints as a table."""
+
+    value: T
+    fields: dict[str, Evidence]
+    """By name. A nested field's has dots, as in "address.city"."""
+
+    def parts(self) -> list[Table | str]:
+        table = plain_table("", "Field", "Value", "Probability", "Quoted", "Span")
+        for name, whole in self.fields.items():
+            for each in whole.items or [whole]:
+                probability = "" if each.probability is None else f"{each.probability:.3f}"
+                table.add_texts(name, each.value, probability, each.text or "", each.span or "")
+        return [table]
+
+
+class ExtractionError(ValueError):
+    """The answers make no valid instance. `fields` holds them all the same."""
+
+    def __init__(self, message: str, fields: Mapping[str, Evidence] | None = None) -> None:
+        super().__init__(message)
+        self.fields = dict(fields or {})
+
+
+@overload
+def extract(
+    model: Model | SystemOne,
+    state: Any,
+    schema: type[T],
+    *,
+    media: Any = None,
+    abstain_below: float | None = None,
+    windows: bool | None = None,
+    calibrated: bool = True,
+) -> Extraction[T]: ...
+@overload
+def extract(
+    model: Model | SystemOne,
+    state: Any,
+    schema: Questions | None = None,
+    *,
+    media: Any = None,
+    abstain_below: float | None = None,
+    windows: bool | None = None,
+    calibrated: bool = True,
+) -> Extraction[Any]: ...
+def extract(
+    model: Model | SystemOne,
+    state: Any,
+    schema: Questions | None = None,
+    *,
+    media: Any = None,
+    abstain_below: float | None = None,
+    windows: bool | None = None,
+    calibrated: bool = True,
+) -> Extraction[Any]:
+    """Fills in a class from a state. Texts, numbers and dates are quoted from it, so none can be invented.
+
+    Args:
+        model: A loaded model or engine, or an artifact's folder or Hub repo id.
+        state: A text, or any value that `system_one` takes.
+        schema: A Pydantic class, a dataclass or a `TypedDict`. Questions in any other form give a dict, unvalidated.
+            By default, the questions that the model was calibrated on.
+        media: Pictures, sounds or videos that go with the state.
+        abstain_below: The confidence below which a field counts as not found.
+        windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
+        calibrated: False answers as if the model had no calibration.
+
+    Returns:
+        The validated instance as `value`, and each field's probability and span in `fields`. A field that is not
+        found is None if it may be, and otherwise takes its default.
+
+    Raises:
+        ExtractionError: If a required field is not found, or the class refuses a value.
+        ValueError: If a field cannot be asked for, or the state cannot be read.
+    """
+    model = engine_of(model)
+    schema = model.given_or_stored(schema)
+    questions = as_questions(schema)
+    asked = WrittenQuestion.each(questions)
+    reply = model.system_one(
+        state, questions, media, abstain_below=abstain_below, windows=windows, calibrated=calibrated
+    )
+    for warning in reply.get("warnings", []):
+        warnings.warn(warning, stacklevel=2)
+    answers: Any = reply["answers"]
+    evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}
+    values = {name: _sure_value(each) for name, each in evidence.items()}
+    if not (isinstance(schema, type) or is_schema(schema)):
+        return Extraction(values, evidence)
+    nested = _nested(schema_fields(schema_of(schema)), values)
+    return Extraction(_validated(schema, nested, evidence) if isinstance(schema, type) else nested, evidence)
+
+
+def _evidence(asked: WrittenQuestion, answer: AnswerDict) -> Evidence:
+    def quoting(each: AnswerDict, value: Any, probability: float | None, items: list[Evidence]) -> Evidence:
+        span = (each["span"][0], each["span"][1]) if each.get("span") else None
+        return Evidence(value, probability, each.get("text"), span, items, each)
+
+    value, listed = asked.value(answer), answer.get("values", [])
+    items = [quoting(each, value[place], each["found"], []) for place, each in enumerate(listed)]
+    return quoting(answer, value, asked.question.cell_probability(answer), items)
+
+
+def _sure_value(evidence: Evidence) -> Any:
+    if evidence.answer.get("abstained"):
+        return None
+    return [each.value for each in evidence.items if each.value is not None] if evidence.items else evidence.value
+
+
+def _nested(fields: list[Field], values: Mapping[str, Any]) -> dict[str, Any]:
+    """An object that may be null is so when nothing in it was found."""
+    found = [each.path for each in fields if values[each.name] not in (None, [])]
+    document: dict[str, Any] = {}
+    for each in fields:
+        empty = [parent for parent in each.optional_parents if all(path[: len(parent)] != parent for path in found)]
+        *parents, key = empty[0] if empty else each.path
+        holder = document
+        for parent in parents:
+            holder = holder.setdefault(parent, {})
+        if empty or each.nullable or values[each.name] is not None:
+            holder[key] = None if empty else values[each.name]
+    return document
+
+
+def _validated(kind: type, document: dict[str, Any], evidence: Mapping[str, Evidence]) -> Any:
+    """As JSON, in which even a strict class takes a date's text and an enum's value."""
+    from pydantic import ValidationError
+
+    try:
+        return validator_of(kind).validate_json(json.dumps(document, default=str), by_alias=False, by_name=True)
+    except ValidationError as error:
+        faults = [_fault(each, evidence) for each in error.errors()]
+        raise ExtractionError(f"The answers make no {kind.__name__}: {'; '.join(faults)}.", evidence) from error
+
+
+def _fault(fault: Mapping[str, Any], evidence: Mapping[str, Evidence]) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] != "missing":
+        return f"{name!r} is {fault['input']!r} ({fault['msg']})" if name else fault["msg"]
+    if name not in evidence or not (each := evidence[name]).text or each.answer.get("abstained"):
+        return f"{name!r} was not found with confidence. If it may be absent, make it optional"
+    return f"{name!r} is written {each.text!r}, which has no sure value. A locale may settle it"

@@ -1,0 +1,147 @@
+"""`system_one.predict`."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import replace
+from itertools import islice
+from typing import Any, Protocol, TypeVar, Unpack, overload
+
+from tqdm.auto import tqdm
+
+from hub_audit.records.cells import bare_cell
+from system_one.api.defaults import stored_questions
+from system_one.api.models import Model, engine_of
+from system_one.data.frames import Column, Frame
+from system_one.data.opening import Data, RowOptions, rows_of
+from system_one.data.requests import Row, Rows
+from system_one.data.results import Result, ResultTable, answer_rows, extra_columns, kept_names
+from system_one.data.rows import RowFile
+from system_one.engine import NO_QUESTIONS, SystemOne, check_options
+from system_one.questions.forms.any_form import Questions
+from system_one.questions.written import WrittenQuestion
+
+
+class _Table(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+class _Options(RowOptions, total=False):
+    keep_columns: bool
+    probabilities: bool
+    abstain_below: float | None
+    calibrated: bool
+    windows: bool | None
+    batch_size: int
+    progress: bool
+
+
+Table = TypeVar("Table", bound=_Table)
+Cells = dict[str, Any]
+
+
+@overload
+def predict(
+    model: Model | SystemOne, rows: Table, questions: Questions | None = None, **options: Unpack[_Options]
+) -> Table: ...
+@overload
+def predict(
+    model: Model | SystemOne, rows: Iterator[Any], questions: Questions | None = None, **options: Unpack[_Options]
+) -> Iterator[Cells]: ...
+@overload
+def predict(
+    model: Model | SystemOne,
+    rows: Sequence[Any] | os.PathLike[str],
+    questions: Questions | None = None,
+    **options: Unpack[_Options],
+) -> list[Cells]: ...
+@overload
+def predict(
+    model: Model | SystemOne, rows: Data, questions: Questions | None = None, **options: Unpack[_Options]
+) -> Any: ...
+def predict(
+    model: Model | SystemOne,
+    rows: Any,
+    questions: Questions | None = None,
+    *,
+    keep_columns: bool = False,
+    probabilities: bool = False,
+    abstain_below: float | None = None,
+    calibrated: bool = True,
+    windows: bool | None = None,
+    batch_size: int = 64,
+    progress: bool = True,
+    **options: Unpack[RowOptions],
+) -> Any:
+    """Answers the questions about every row.
+
+    Args:
+        model: A loaded model or engine, or an artifact's folder or Hub repo id.
+        rows: A pandas, polars or Arrow table or column, any iterable of texts or records, or a file's path.
+        questions: In any form that `as_questions` takes. By default, those that the model was calibrated on.
+        keep_columns: Whether the rows' own columns come first in the result.
+        probabilities: Whether each option gets a column, `NAME.probability.OPTION`.
+        abstain_below: The confidence below which `NAME.abstained` is true.
+        calibrated: False answers as if the model had no calibration.
+        windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
+        batch_size: How many rows are read at once.
+        progress: Whether to show a progress bar.
+        **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.
+
+    Returns:
+        For a table or column, a table of the same library with the same index. Otherwise a dict for each row: in a
+        list or, if `rows` is an iterator, on demand. Each question has `NAME.answer` and `NAME.probability`, and a
+        number or date also the `NAME.text` that it was read from. A row that cannot be answered has an `error` instead.
+
+    Raises:
+        ValueError: If a question is unfit, or the columns are not there or are ambiguous.
+        TypeError: If `rows` holds something else than rows, such as paths or tables.
+    """
+    check_options("median", abstain_below)
+    if batch_size < 1:
+        raise ValueError(f"'batch_size' must be at least 1, not {batch_size!r}.")
+    if questions is None:
+        questions = stored_questions(model)
+        if not questions:
+            raise ValueError(NO_QUESTIONS)
+    opened = rows_of(rows, questions, options)
+    engine = engine_of(model) if calibrated else engine_of(model).uncalibrated
+    engine.check(opened.questions, abstain_below)
+    extras = extra_columns(engine.calibration, abstain_below)
+    table = ResultTable(WrittenQuestion.each(opened.questions), extras, probabilities)
+    if isinstance(opened, RowFile):
+        opened = replace(opened, keep_blank=True)  # only its position ties a result to its row
+    frame: Frame | None = getattr(opened, "frame", None)
+    sized = rows if frame is None else frame.table
+    total = len(sized) if isinstance(sized, Sized) and not isinstance(sized, str) else None
+    with_bar = {"total": total, "desc": "Answering", "unit": "row", "disable": not progress}
+    answered = _answered(engine, opened, table, batch_size, with_bar, abstain_below=abstain_below, windows=windows)
+    if frame:
+        columns = {name: Column(kind, []) for name, kind in table.kinds.items()}
+        for _, result in answered:
+            for name, cell in table.cells(result).items():
+                columns[name].cells.append(cell)
+        return frame.like(columns, kept_names(frame.names, columns) if keep_columns else {})
+    results = ((_kept(row, table) if keep_columns else {}) | table.cells(result) for row, result in answered)
+    return results if isinstance(rows, Iterator) else list(results)
+
+
+def _kept(row: Row, table: ResultTable) -> Cells:
+    return {new: bare_cell(row.record[name]) for name, new in kept_names(row.record, table.kinds).items()}
+
+
+def _answered(
+    engine: SystemOne, rows: Rows, table: ResultTable, batch_size: int, with_bar: dict[str, Any], **options: Any
+) -> Iterator[tuple[Row, Result]]:
+    stream, failed, first = map(table.checked, rows), 0, ""
+    with tqdm(**with_bar) as bar:
+        while chunk := list(islice(stream, batch_size)):
+            results = answer_rows(engine, chunk, **options)
+            bar.update(len(chunk))
+            for row, result in zip(chunk, results, strict=True):
+                if "error" in result:
+                    failed, first = failed + 1, first or f"{rows.place(row.line)}: {result['error']}"
+                yield row, result
+    if failed:
+        warnings.warn(f"{failed:,} of the rows could not be answered, and have an 'error'. {first}", stacklevel=3)

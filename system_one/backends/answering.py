@@ -1,0 +1,51 @@
+"""From a job's corrected readings to its answers and warnings."""
+
+from collections.abc import Mapping
+
+from system_one.backends.job import Job
+from system_one.prompting.tokenizer import Tokenizer
+from system_one.questions.base import AnswerDict, Answering, Question, Reading
+
+NOTABLY_UNKNOWN = 0.25  # of a state's characters
+
+
+def answers_to(job: Job, readings: Mapping[str, Reading], answering: Answering) -> dict[str, AnswerDict]:
+    answers = {}
+    for name, read in job.questions.items():
+        question, reading = job.as_given.get(name, read), readings[name]
+        answer = with_abstention(question, question.answer(reading, answering), answering, job.in_windows)
+        answers[name] = answer | question.source(reading)
+    return answers
+
+
+def warnings_about(job: Job, readings: Mapping[str, Reading], tokenizer: Tokenizer | None) -> list[str]:
+    """What was cut short or, given a `tokenizer` whose vocabulary has gaps, could not be read."""
+    warnings = [warning for name, reading in readings.items() for warning in reading.warnings(name)]
+    share = tokenizer.unknown_share(job.state.text) if tokenizer else 0
+    if share >= NOTABLY_UNKNOWN:
+        warnings.append(f"{share:.0%} of the state is characters that this backbone cannot read.")
+    return warnings
+
+
+def with_abstention(question: Question, answer: AnswerDict, answering: Answering, in_windows: bool) -> AnswerDict:
+    """Adds `abstained` if the caller or the calibration sets any threshold, and a promised `prediction_set`.
+
+    On a model that promises an error rate, an answer that no promise covers abstains, unless the caller has a
+    threshold of their own. The answer itself stays, as the best guess.
+    """
+    calibration, below = answering.calibration, answering.abstain_below
+    promise = calibration.promises.get(question.fingerprint) if calibration.promises else None
+    if promise and (in_windows or promise.settings not in (None, answering.settings.digest)):
+        promise = None  # it was shown on rows that were read in another way
+    if promise and promise.max_error is not None:
+        unsure = below is not None and question.abstains(answer, below)
+        answer["abstained"] = unsure or promise.withholds(question.sureness(answer))
+    elif below is not None:
+        answer["abstained"] = question.abstains(answer, below)
+    elif calibration.abstains:
+        answer["abstained"] = True
+    if promise and promise.set_from is not None:
+        each = answer["probabilities"]
+        ranked = sorted(sorted(each), key=each.get, reverse=True)
+        answer["prediction_set"] = [name for name in ranked if each[name] >= promise.set_from]
+    return answer

@@ -1,0 +1,36 @@
+"""Which backend reads a checkpoint, and what its card says. An artifact stores both, so it does not carry this."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from system_one.backends.base import GENERALIST, Backend
+from system_one.backends.checkpoint import Checkpoint, LoadedCheckpoint
+from system_one.backends.registry import MODULES, backend_class, stored_backend
+from system_one.questions.registry import in_words
+
+
+def all_backends() -> list[type[Backend]]:
+    return list(map(backend_class, MODULES))
+
+
+def backend_for(checkpoint: Checkpoint) -> type[Backend]:
+    for name in MODULES:
+        backend = backend_class(name)
+        if backend.recognises(checkpoint):
+            return backend
+    *others, last = (backend.description for backend in all_backends())
+    raise ValueError(
+        f"{checkpoint.name} is a {checkpoint.architecture}, and its head answers none of System One's questions. "
+        f"A backbone must be {', '.join(others)} or {last}. Try {GENERALIST}."
+    )
+
+
+def backend_for_model(model: Any) -> type[Backend]:
+    return backend_for(LoadedCheckpoint(model))
+
+
+def card_facts(config: dict[str, Any]) -> dict[str, Any]:
+    """What the card of an artifact with that config says about its backend."""
+    backend = stored_backend(SimpleNamespace(settings=config.get("settings")))
+    questions = backend.sample_questions(backend.backbone_config(config["backbone_config"]))
+    return {"backend": backend, "answerable": in_words(backend.answers), "sample_questions": questions}

@@ -1,0 +1,169 @@
+"""An option is as likely as its vector is like the state's, so the instructions are not read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+from transformers import MODEL_MAPPING, AutoModel
+
+from system_one.backends.base import COMMON_SETTINGS
+from system_one.backends.corrections import Corrections
+from system_one.backends.embedding.pooling import pool
+from system_one.backends.encoder import EncoderBackend, EncoderInput, Inputs
+from system_one.backends.job import Job, Readout
+from system_one.calibration import Calibration, FirstUse
+from system_one.questions.base import Reading
+from system_one.questions.choice import Choice, MultipleChoice
+from system_one.questions.options import OptionQuestion, VectorReading, chosen_odds
+from system_one.questions.score import Score
+from system_one.runtime.caches import Memo
+from system_one.settings import Settings
+
+if TYPE_CHECKING:
+    from system_one.backends.checkpoint import Checkpoint, Loaded
+
+
+class EmbeddingBackend(EncoderBackend):
+    name = "embedding"
+    description = "a sentence encoder"
+    method = "It answers by how like each option the state is. It knows topics, not polarity or logic."
+    answers = (Choice, MultipleChoice, Score)
+    settings_read = (
+        *COMMON_SETTINGS,
+        *("pooling", "text_prefix", "pool_prefix", "lower_case"),
+        *("option_style", "likeness_scale", "example_weight", "margin", "wording"),
+    )
+    defaults = {"state_style": "fields", "margin": 2.0}  # noqa: RUF012
+    reads_sentences_alone = True
+
+    def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
+        if model.get_output_embeddings() is not None:
+            raise ValueError(
+                f"A {type(model).__name__} gives logits, not a text's vector. Load it with another class, or name "
+                "another backend."
+            )
+        super().__init__(model, tokenizer, settings, token_budget)
+        self._unpooled = 0
+        if settings.text_prefix and not settings.pool_prefix:
+            self._unpooled = self.tokenizer.frame([]).last_start + self.tokenizer.length(settings.text_prefix)
+        self.texts_of = Memo(self._describe)
+
+    @classmethod
+    def recognises(cls, checkpoint: "Checkpoint") -> bool:
+        from system_one.backends.embedding.checkpoint import is_sentence_encoder
+
+        return is_sentence_encoder(checkpoint)
+
+    @classmethod
+    def auto_class(cls, config: Any) -> Any:
+        if config.is_encoder_decoder or type(config) not in MODEL_MAPPING:
+            raise ValueError(f"System One does not read a {config.model_type} model as a sentence encoder.")
+        return AutoModel
+
+    @classmethod
+    def checkpoint_settings(cls, checkpoint: "Checkpoint") -> dict[str, Any]:
+        from system_one.backends.embedding.checkpoint import encoder_settings
+
+        return encoder_settings(checkpoint)
+
+    @classmethod
+    def load(cls, checkpoint: "Checkpoint", settings: Settings, dtype: Any) -> "Loaded":
+        """A sentence encoder is often saved without BERT's pooler, which it never uses."""
+        return checkpoint.load(cls.auto_class(checkpoint.config), dtype, may_lack=["pooler."])
+
+    @classmethod
+    def unused_modules(cls, settings: Settings, has_processor: bool) -> set[str]:
+        return {*super().unused_modules(settings, has_processor), "system_one.backends.embedding.checkpoint"}
+
+    def outputs(self, arguments: dict[str, Any], real: Tensor) -> Tensor:
+        states = self.model(**arguments).last_hidden_state.float()
+        pooled = real.to(states.device)
+        pooled[:, : self._unpooled].zero_()
+        return normalize(torch.cat([pool(states, pooled, mode) for mode in self.settings.pooling], 1))
+
+    def readout(self, question: OptionQuestion, inputs: Inputs) -> Readout:
+        self.texts_of(question)
+        row = self.row(inputs.state.text, inputs)
+        yield
+        vector, options = row.output, self.option_vectors(question)
+        scale = self.settings.likeness_scale / (1 - self._unrelated)
+        scores = scale * (options @ vector - self._unrelated)
+        slots = chosen_odds(scores, self.settings.margin) if question.each_option_apart else scores[None]
+        return VectorReading(tuple(slots.log_softmax(-1)), vector, options, scale)
+
+    def row(self, text: str, inputs: Inputs | None = None) -> EncoderInput:
+        text = self.settings.text_prefix + text.strip()
+        return (inputs or self.inputs_apart()).add(text.lower() if self.settings.lower_case else text)
+
+    def embed(self, texts: Sequence[str]) -> Tensor:
+        """[texts, width] unit vectors."""
+        return torch.stack(self.read_apart([self.row(text) for text in texts]))
+
+    @cached_property
+    def option_vectors(self) -> Memo[OptionQuestion, Tensor]:
+        return Memo(self._embed_options)
+
+    @cached_property
+    def corrections(self) -> Corrections:
+        return MovedVectors(self)
+
+    def _describe(self, question: OptionQuestion) -> list[str]:
+        """The options, then the examples. An option that is too long is refused here, before any work."""
+        texts = question.option_texts(self.settings)
+        self.tokenizer.require_distinct(texts)
+        for text in texts:
+            self.row(text)
+        return [*texts, *(example.rendered(self.settings).text for example in question.examples)]
+
+    def _embed_options(self, question: OptionQuestion) -> Tensor:
+        vectors = self.embed(self.texts_of(question))
+        options, examples = vectors[: len(question.options)], vectors[len(question.options) :]
+        return normalize(options + self.settings.example_weight * question.example_labels().T @ examples)
+
+    @cached_property
+    def _unrelated(self) -> float:
+        """The cosine of texts that have nothing in common: about 0 for some encoders, and 0.7 for others."""
+        vectors = self.embed(self.settings.wording.unrelated)
+        return min(float((vectors @ vectors.T)[~torch.eye(len(vectors), dtype=torch.bool)].mean().nan_to_num()), 0.95)
+
+
+class MovedVectors(Corrections):
+    """There is no bias to remove, and examples have moved their options' vectors before any score is made."""
+
+    backend: EmbeddingBackend
+
+    def apply(self, question: OptionQuestion, reading: Reading, calibration: Calibration) -> Reading:
+        return reading
+
+    def restore(self, question: OptionQuestion, reading: Any, calibration: Calibration) -> Reading:
+        stored = calibration.first_uses.get(question.fingerprint)
+        if question.examples or not stored or not stored.shift:
+            return reading
+        added = reading.scale * torch.tensor(stored.shift) @ reading.vector
+        scores = torch.stack(reading.log_probs)
+        if question.each_option_apart:
+            odds, margin = scores.diff()[:, 0], self.settings.margin
+            evidence = odds + odds.logsumexp(0) + 2 * margin  # undoes `chosen_odds`
+            scores = chosen_odds(evidence + added, margin)
+        else:
+            scores = scores + added
+        return replace(reading, log_probs=tuple(scores.log_softmax(-1)))
+
+    def needs_first_use(self, question: OptionQuestion, calibration: Calibration) -> bool:
+        """A fitted head is added to what the examples teach."""
+        return True
+
+    def first_use(self, question: OptionQuestion) -> FirstUse | None:
+        if not question.examples:
+            return None
+        moved = self.backend.option_vectors(question) - self.backend.option_vectors(question.without_examples())
+        return FirstUse(self.settings.digest, [], shift=moved.tolist())
+
+    def first_use_cost(self, question: OptionQuestion, job: Job, calibration: Calibration) -> int:
+        if question in self.backend.option_vectors:
+            return 0
+        return sum(len(self.backend.row(text)) for text in self.backend.texts_of(question))

@@ -1,0 +1,168 @@
+"""What the backends share that read whole texts, or pairs of texts, and have one output for each."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+from system_one.backends.base import Backend
+from system_one.backends.job import Job, Readout
+from system_one.prompting.states import State
+from system_one.prompting.tokenizer import Encoded, Piece, Tokenizer
+from system_one.runtime.batching import batches_by_length
+from system_one.runtime.modules import evaluating, is_compiled
+from system_one.runtime.pauses import pause
+from system_one.runtime.probing import agrees
+from system_one.runtime.shapes import Shape
+from system_one.runtime.transfers import Uploads, fetch_all, fetch_later
+
+NO_LIMIT = 10**6  # a tokenizer without one records 1e30
+
+
+@dataclass(eq=False)
+class EncoderInput:
+    """One row for the backbone, with its special tokens."""
+
+    text: str
+    tokens: list[int]
+    token_types: list[int]
+    last_start: int
+    """The column at which its last text starts."""
+    tokens_read: int = 0
+    _output: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @property
+    def longest(self) -> int:
+        return len(self)
+
+    @property
+    def output(self) -> Tensor:
+        """This row of the backend's `outputs`, in float32 on the host. Columns past its own tokens are padding."""
+        fetch_all()
+        assert self._output is not None, "a readout must yield before it asks for an output"
+        return self._output
+
+
+class Inputs:
+    """Adds rows to a job. Questions that need the same row share it."""
+
+    def __init__(self, job: Job, tokenizer: Tokenizer) -> None:
+        self.state, self._rows, self._tokenizer = job.state, job.inputs, tokenizer
+        self._added: dict[tuple[str, ...], EncoderInput] = {}
+        self._encoded: dict[str, Encoded] = {}
+
+    def encoded(self, text: str) -> Encoded:
+        if text not in self._encoded:
+            self._encoded[text] = self._tokenizer(Piece(text))
+        return self._encoded[text]
+
+    def add(self, *texts: str) -> EncoderInput:
+        """One text, or a pair."""
+        if texts not in self._added:
+            framed = self._tokenizer.frame(*(self.encoded(text).ids for text in texts))
+            self._tokenizer.require_room(len(framed.ids))
+            self._added[texts] = EncoderInput("\n".join(texts), framed.ids, framed.token_types, framed.last_start)
+            self._rows.append(self._added[texts])
+        return self._added[texts]
+
+
+class EncoderBackend(Backend):
+    """A subclass says which rows answer a question, in `readout`, and what the network makes of rows, in `outputs`."""
+
+    @abstractmethod
+    def readout(self, question: Any, inputs: Inputs) -> Readout:
+        """Adds the rows that `question` needs, yields, and returns a reading made from their `output`."""
+
+    def outputs(self, arguments: dict[str, Any], real: Tensor) -> Tensor:
+        """[rows, ...]. `arguments` are the model's, and `real` has 1 at each token that is no padding."""
+        return self.model(**arguments).logits
+
+    def own_context(self) -> int | None:
+        positions = super().own_context()
+        table = getattr(getattr(self.model.base_model, "embeddings", None), "position_embeddings", None)
+        if positions and getattr(table, "padding_idx", None) is not None:  # RoBERTa counts on from its padding token
+            positions -= table.padding_idx + 1  # type: ignore[union-attr]
+        limits = (positions, self.tokenizer.stock.model_max_length)
+        return min((limit for limit in limits if limit and 0 < limit < NO_LIMIT), default=None)
+
+    def lay_out(self, job: Job, media: Any, set_size: int | None) -> None:
+        inputs = Inputs(job, self.tokenizer)
+        for name, question in job.questions.items():
+            job.start(name, self.readout(question, inputs))
+
+    def cost(self, job: Job) -> int:
+        return sum(len(row) for row in job.inputs if not row.tokens_read)
+
+    def run(self, inputs: Sequence[EncoderInput]) -> None:
+        unread = [row for row in inputs if not row.tokens_read]
+        self._run(unread, self.pads)
+
+    def read_apart(self, rows: Sequence[EncoderInput]) -> list[Tensor]:
+        """The outputs of rows that belong to no request."""
+        with evaluating(self.model):
+            self.run(rows)
+        return [row.output for row in rows]
+
+    def inputs_apart(self) -> Inputs:
+        return Inputs(Job(State(""), {}), self.tokenizer)
+
+    @cached_property
+    def pads(self) -> bool:
+        """Whether a row's output is the same beside a longer row. Some networks read their padding."""
+
+        def first_output(padded: bool) -> Tensor:
+            short = self.tokenizer.frame(self.tokenizer(Piece("a")).ids)
+            row = EncoderInput("a", short.ids, short.token_types, short.last_start)
+            longer = self.tokenizer.frame(self.tokenizer(Piece("a")).ids * 3)
+            others = [EncoderInput("a a a", longer.ids, longer.token_types, longer.last_start)] if padded else []
+            self._plan([row, *others], Uploads(self.device), bucketed=False)()
+            return row.output[: len(row)]
+
+        return agrees(self.model, "in padded batches", lambda: first_output(True), lambda: first_output(False))
+
+    def _run(self, rows: Sequence[EncoderInput], padded: bool) -> None:
+        uploads, bucketed = Uploads(self.device), padded and is_compiled(self.model)
+        batches = batches_by_length(rows, self.batch_tokens, most_rows=None if padded else 1)
+        for step in [self._plan(batch, uploads, bucketed) for batch in batches]:
+            step()
+            pause()
+
+    def _plan(self, rows: Sequence[EncoderInput], uploads: Uploads, bucketed: bool) -> Callable[[], None]:
+        """All passes are planned before any is run, so that one upload serves them all."""
+        tokens, types = [row.tokens for row in rows], [row.token_types for row in rows]
+        shape = Shape.around(tokens, bucketed, self.tokenizer.context)
+        real = uploads.add(shape.mask(tokens))
+        sent = {"input_ids": uploads.add(shape.pad(tokens, self._pad_token))}
+        # Given a mask, transformers waits for the device to say whether it hides anything.
+        if bucketed or min(map(len, tokens)) < shape.width:
+            sent["attention_mask"] = real
+        if self._takes_token_types and any(map(any, types)):
+            sent["token_type_ids"] = uploads.add(shape.pad(types, 0))
+
+        def share_out(outputs: Tensor) -> None:
+            for row, output in zip(rows, outputs, strict=True):
+                row._output = output
+
+        def run() -> None:
+            for row in rows:
+                row.tokens_read = len(row)
+            outputs = self.outputs({name: arrived() for name, arrived in sent.items()}, real())
+            fetch_later(outputs[: len(rows)], share_out)
+
+        return run
+
+    @cached_property
+    def _pad_token(self) -> int:
+        own = getattr(self.model.config, "pad_token_id", None)  # a decoder's classifier looks for this very one
+        return own if own is not None else self.tokenizer.stock.pad_token_id or 0
+
+    @cached_property
+    def _takes_token_types(self) -> bool:
+        return "token_type_ids" in inspect.signature(self.model.base_model.forward).parameters

@@ -1,0 +1,83 @@
+"""NLI cross-encoders, such as facebook/bart-large-mnli. The state is the premise, and each option a hypothesis."""
+
+from typing import TYPE_CHECKING, Any
+
+import torch
+from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification
+
+from system_one.backends.base import COMMON_SETTINGS
+from system_one.backends.encoder import EncoderBackend, Inputs
+from system_one.backends.job import Readout
+from system_one.questions.base import Reading
+from system_one.questions.choice import Choice, MultipleChoice
+from system_one.questions.noul import Noul
+from system_one.questions.options import OptionQuestion
+from system_one.questions.score import Score
+
+if TYPE_CHECKING:
+    from system_one.backends.checkpoint import Checkpoint
+
+PLACE = "{}"
+HYPOTHESIS = "This example is {}."  # transformers' zero-shot pipeline asks the same
+
+
+class NliBackend(EncoderBackend):
+    name = "nli"
+    description = "an NLI cross-encoder"
+    method = (
+        "Each option is a hypothesis, and is as likely as the state entails it. Instructions that hold `{}` are the "
+        "hypothesis, with the option in that place. A yes/no question is best written as a statement."
+    )
+    answers = (Noul, Choice, MultipleChoice, Score)
+    settings_read = (*COMMON_SETTINGS, "option_style", "example_penalty")
+    defaults = {"state_style": "fields"}  # noqa: RUF012
+
+    @classmethod
+    def recognises(cls, checkpoint: "Checkpoint") -> bool:
+        is_classifier = checkpoint.architecture.endswith("ForSequenceClassification")
+        return is_classifier and _label(checkpoint.config, "entail") is not None
+
+    @classmethod
+    def auto_class(cls, config: Any) -> Any:
+        if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
+            raise ValueError(f"transformers has no sequence classifier for a {config.model_type} model.")
+        if None in _against_and_for(config):
+            raise ValueError(
+                "An NLI model's labels must include entailment, and contradiction or not_entailment. This one's are "
+                f"{', '.join(config.id2label.values())}. Name them in its config, or wrap facebook/bart-large-mnli."
+            )
+        return AutoModelForSequenceClassification
+
+    def readout(self, question: OptionQuestion, inputs: Inputs) -> Readout:
+        hypotheses = self._hypotheses(question)
+        stated = [each for each in hypotheses if each]
+        self.tokenizer.require_distinct(stated)
+        rows = [inputs.add(inputs.state.text, hypothesis) for hypothesis in stated]
+        yield
+        logits = torch.stack([row.output for row in rows])[:, _against_and_for(self.model.config)]
+        if question.each_option_apart:
+            slots = logits
+        elif len(stated) == len(hypotheses):
+            slots = logits[None, :, 1]
+        else:  # one side of a yes/no question is stated, and the other is its contradiction
+            slots = logits if hypotheses[1] else logits.flip(1)
+        return Reading(tuple(slots.log_softmax(-1)))
+
+    def _hypotheses(self, question: OptionQuestion) -> list[str | None]:
+        """One for each option."""
+        if isinstance(question, Noul):
+            no, yes = (option.description for option in question.options)
+            return [no, yes or question.instructions or None]
+        template = question.instructions if PLACE in question.instructions else HYPOTHESIS
+        return [template.replace(PLACE, text) for text in question.option_texts(self.settings)]
+
+
+def _against_and_for(config: Any) -> list[int | None]:
+    return [_label(config, "contradict", "not_entail", "non_entail"), _label(config, "entail")]
+
+
+def _label(config: Any, *openings: str) -> int | None:
+    for index, label in config.id2label.items():
+        if str(label).lower().replace("-", "_").replace(" ", "_").startswith(openings):
+            return index
+    return None

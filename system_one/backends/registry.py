@@ -1,0 +1,28 @@
+"""The backends by name. Each is imported when it is asked for, and an artifact carries only its own."""
+
+from typing import Any
+
+from hub_audit.artifact.running import import_if_installed
+from system_one.backends.base import DEFINED, Backend
+
+# In the order in which they are asked whether a checkpoint is theirs: the most particular first.
+MODULES = {
+    "embedding": "system_one.backends.embedding.backend",
+    "nli": "system_one.backends.nli",
+    "classifier": "system_one.backends.classifier",
+    "seq2seq": "system_one.backends.seq2seq",
+    "causal": "system_one.backends.causal.backend",
+}
+
+
+def stored_backend(config: Any) -> type[Backend]:
+    """That of an artifact's config. The first release had only one, and did not name it."""
+    return backend_class((config.settings or {}).get("backend", "causal"))
+
+
+def backend_class(name: str) -> type[Backend]:
+    if isinstance(name, str) and name in MODULES:
+        import_if_installed(MODULES[name])
+    if not isinstance(name, str) or name not in DEFINED:
+        raise ValueError(f"Setting 'backend' must be one of {', '.join(map(repr, MODULES))}, not {name!r}.")
+    return DEFINED[name]

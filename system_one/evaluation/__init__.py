@@ -1,0 +1,1 @@
+"""Judging a model or a fit on labelled rows: figures, reports and comparisons."""

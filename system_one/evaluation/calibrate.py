@@ -1,0 +1,195 @@
+"""Calibrating a model: choosing its readout, fitting, and judging the fit on rows that took no part in it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from statistics import mean
+from typing import Any
+
+from system_one.calibration import Calibration
+from system_one.data.labels import Example, check_examples, mostly_picked
+from system_one.engine import SystemOne
+from system_one.evaluation.report import Report, report_on
+from system_one.fitting.copies import distinct, example_keys
+from system_one.fitting.fit import MIN_ROWS, fit, require_fittable
+from system_one.fitting.linear_map import FOLDS
+from system_one.fitting.observations import Observation, Progress, judged, observe
+from system_one.fitting.promises import Finding, Targets, promise, rows_to_hold_out
+from system_one.fitting.seen import RowFilter, seen_by, with_rows
+from system_one.fitting.stored_questions import with_first_uses, with_questions
+from system_one.modeling_system_one import SystemOneModel
+from system_one.questions.options import with_options
+from system_one.questions.outcome import Outcome
+
+TRIAL_ROWS = range(20, 61)  # a third of the labelled rows, within these bounds
+SWITCH_BELOW = 0.9  # of the present readout's NLL: a smaller gain on so few rows is likely chance
+
+Group = Sequence[Example]
+"""The copies of one row."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Both reports are on the same labelled rows, and are None without any."""
+
+    readout: str
+    before: Report | None
+    after: Report | None
+    promises: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was left out or left alone, and why."""
+
+
+def calibrate(
+    model: SystemOneModel,
+    examples: Sequence[Example],
+    *,
+    choose_readout: bool = True,
+    progress: Progress | None = None,
+    max_error: float | None = None,
+    coverage: float | None = None,
+) -> Fit:
+    """Gives `model` a calibration fitted on `examples`, and perhaps another readout.
+
+    Copies of a row count as one. To promise `max_error` or `coverage`, half of the labelled rows are held out of the
+    fit. Rows that the weights were trained on are left out, since the model is surer of them than of any to come.
+    """
+    targets, earlier = Targets(max_error, coverage), model.calibration
+    require_fittable(examples, model.engine.settings)
+    if mostly_picked(examples):
+        _check_picked(examples, earlier, targets)
+    record, given = seen_by(earlier, model.provenance), distinct(examples)
+    trained = RowFilter(record.trained)
+    by_key = {key: group for key, group in given.items() if key not in trained}
+    if not by_key:
+        raise TrainedOnEveryRow("The model was trained on these rows, so they cannot calibrate it. Give it others.")
+    groups, shown = list(by_key.values()), example_keys(examples)
+    unjudged = {row for row, key in enumerate(by_key) if key in shown}  # their questions have been told the answer
+    if not mostly_picked(examples):
+        unjudged.update(row for row, group in enumerate(groups) if any(example.picked for example in group))
+    held = rows_to_hold_out(groups, targets, unjudged)
+
+    first = engine = model.engine.uncalibrated  # it asks each question as it is written
+    observations = as_it_was = _observe(first, dict(enumerate(groups)), progress)
+    trial = _trial_rows(engine, [seen for seen in as_it_was if seen.row not in held]) if choose_readout else []
+    if trial:
+        engine = _best_reader(model, groups, as_it_was, trial, progress)
+    if engine is not first:
+        observations = _observe(engine, dict(enumerate(groups)), progress)
+        found = {name: knots for name, knots in earlier.tables.items() if "found" in name}
+        earlier = Calibration(tables=found, questions=earlier.questions)
+
+    # What an earlier calibration learnt from these very rows must not judge them.
+    calibrated, unspoilt = RowFilter(record.calibrated), earlier
+    if "calibration" in record.unrecorded or any(key in calibrated for key in by_key):
+        unspoilt = Calibration()
+        refitted = {seen.question.fingerprint for seen in observations if seen.labelled and seen.row in held}
+        earlier = replace(earlier, priors={key: each for key, each in earlier.priors.items() if key not in refitted})
+
+    fitting = [seen for seen in observations if seen.row not in held]
+    fitted = fit(engine, fitting, earlier)
+    evidence = [seen for seen in observations if seen.row not in unjudged]
+    fitted, findings = promise(engine, evidence, held, fitted, targets)
+    unjudged.update(trial)
+    before = judged(first, [seen for seen in as_it_was if seen.row not in unjudged], model.calibration)
+    after = judged(engine, [seen for seen in observations if seen.row in held], fitted)
+    after += _held_out(engine, fitting, unspoilt, skipped=unjudged)
+
+    notes = list(_fit_notes(observations, fitted))
+    if len(given) < len(examples):
+        notes.append(f"{len(examples) - len(given):,} of the rows are copies of others, and count once.")
+    if len(by_key) < len(given):
+        notes.append(f"{len(given) - len(by_key):,} rows are left out, since the model may have been trained on them.")
+    if before and calibrated.overlaps(by_key):
+        notes.append("The earlier calibration was fitted on some of these rows, which flatters the figures before.")
+    fitted = with_first_uses(engine, with_questions(fitted, examples), examples)
+    fitted = replace(fitted, seen=replace(record, calibrated=with_rows(record.calibrated, {*by_key, *shown})))
+    model.config.settings, model.calibration = engine.settings.to_dict(), fitted
+    reports = [report_on(outcomes) if outcomes else None for outcomes in (before, after)]
+    return Fit(engine.backend.corrections.readout_name(), reports[0], reports[1], findings, notes)
+
+
+class TrainedOnEveryRow(ValueError):
+    """No row is left to calibrate on."""
+
+
+def _check_picked(examples: Sequence[Example], earlier: Calibration, targets: Targets) -> None:
+    picked = "These rows were picked for being the least certain"
+    if targets != Targets():
+        remedy = "For a promise, label a random sample, or every row of the queue."
+        raise ValueError(f"{picked}, so they prove nothing about the others. {remedy}")
+    for name, question in {(name, example.questions[name]) for example in examples for name in example.labels}:
+        prior = earlier.priors.get(question.fingerprint)
+        if prior and prior.shares and prior.strength == 1:
+            remedy = "Calibrate on one file that has both."
+            raise ValueError(f"{picked}, and would replace what ordinary rows taught {name!r}. {remedy}")
+
+
+def _observe(engine: SystemOne, groups: Mapping[int, Group], progress: Progress | None) -> list[Observation]:
+    """An observation's `row` is its group's number, so that no split by rows parts copies."""
+    numbers = [number for number, group in groups.items() for _ in group]
+    examples = [example for group in groups.values() for example in group]
+    return [replace(seen, row=numbers[seen.row]) for seen in observe(engine, examples, progress)]
+
+
+def _fit_notes(observations: Sequence[Observation], fitted: Calibration) -> Iterator[str]:
+    rows = Counter(seen.question for seen in observations)
+    labels = Counter(seen.question for seen in observations if seen.labelled)
+    names = {seen.question: seen.name for seen in observations}
+    for question in with_options(each for each in names if rows[each] >= MIN_ROWS):
+        name = names[question]
+        prior = fitted.priors.get(question.fingerprint)
+        if prior and prior.unlabelled:
+            missing = ", ".join(question.option_labels[index] for index in prior.unlabelled)
+            yield f"{name}: no row is labelled {missing}, so those options are left as they were."
+        elif not prior and labels[question] < MIN_ROWS:
+            yield f"{name}: it has no fit of its own. That takes {MIN_ROWS} labels, and it has {labels[question]}."
+
+
+def _held_out(
+    engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Collection[int] = ()
+) -> Iterator[tuple[str, Outcome]]:
+    """Each row is judged under a calibration that was fitted on the other folds."""
+    folds = {row: index % FOLDS for index, row in enumerate(sorted({seen.row for seen in observations}))}
+    for fold in range(FOLDS):
+        if held := [
+            seen for seen in observations if folds[seen.row] == fold and seen.labelled and seen.row not in skipped
+        ]:
+            yield from judged(
+                engine, held, fit(engine, [seen for seen in observations if folds[seen.row] != fold], earlier)
+            )
+
+
+def _other_readouts(engine: SystemOne, observations: Sequence[Observation]) -> dict[str, Mapping[str, Any]]:
+    """The settings of each other way in which the backend could read a labelled question."""
+    labelled = with_options({seen.question for seen in observations if seen.labelled})
+    offers = map(engine.backend.corrections.other_readouts, labelled)
+    return {name: settings for offer in offers for name, settings in offer.items()}
+
+
+def _trial_rows(engine: SystemOne, observations: Sequence[Observation]) -> list[int]:
+    """Some of those with a question that could be read in another way."""
+    rows = sorted({seen.row for seen in observations if _other_readouts(engine, [seen])})
+    count = min(len(rows) // 3, TRIAL_ROWS[-1])
+    return rows[:count] if count in TRIAL_ROWS else []
+
+
+def _best_reader(
+    model: SystemOneModel,
+    groups: Sequence[Group],
+    observations: Sequence[Observation],
+    trial: list[int],
+    progress: Progress | None,
+) -> SystemOne:
+    def nll(engine: SystemOne, seen: Sequence[Observation]) -> float:
+        return mean(outcome.nll for _, outcome in _held_out(engine, seen, Calibration()) if outcome.nll is not None)
+
+    present = model.engine.uncalibrated
+    scores = {present: SWITCH_BELOW * nll(present, [seen for seen in observations if seen.row in trial])}
+    for settings in _other_readouts(present, observations).values():
+        with suppress(ValueError):  # the backend lacks this readout, it has too few codes, or prompts are too long
+            engine = SystemOne(model, calibration=Calibration(), **settings)
+            check_examples(engine, [example for group in groups for example in group])
+            scores[engine] = nll(engine, _observe(engine, {row: groups[row] for row in trial}, progress))
+    return min(scores, key=scores.__getitem__)

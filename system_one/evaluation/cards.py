@@ -1,0 +1,89 @@
+"""A report's ways out: the card's `model-index`, and a reliability diagram."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCard
+
+from hub_audit.artifact.layout import CARD
+from hub_audit.artifact.manifest import Manifest
+from hub_audit.artifact.writers import sole_writer
+from hub_audit.hub.card_text import REPO_PLACEHOLDER
+from hub_audit.modeling.output import save_artifact
+from system_one.data.requests import Rows
+from system_one.evaluation.mistakes import Evaluation
+from system_one.evaluation.report import Report
+from system_one.fitting.seen import seen_by
+from system_one.modeling_system_one import SystemOneModel
+
+FIGURES = ("accuracy", "f1", "nll", "ece", "found_auroc")
+
+
+def dataset_name(given: str | None, sha256: str) -> str:
+    """The rows' name in a card. A file's own name can give away what it is about, so it is never used."""
+    return given or f"Private rows {sha256[:8]}"
+
+
+def data_record(given: str | None, sha256: str) -> dict[str, Any]:
+    """What a manifest says of the rows."""
+    return {"data_sha256": sha256} | ({"dataset": given} if given else {})
+
+
+def without_file_names(provenance: Mapping[str, Any]) -> dict[str, Any]:
+    """Releases up to 0.2.0 recorded the rows' file under `data`, and what is made from them must not."""
+    kept = dict(provenance)
+    for run in kept.keys() & {"calibration", "training"}:
+        kept[run] = {key: value for key, value in kept[run].items() if key != "data"}
+    return kept
+
+
+def eval_results(report: Report, dataset: str) -> list[EvalResult]:
+    return [
+        EvalResult(
+            task_type="zero-shot-classification",
+            dataset_type="custom",
+            dataset_name=dataset,
+            dataset_config=f"{dataset}: {question}",
+            metric_type=name,
+            metric_value=round(figure.value, 4),
+        )
+        for question, metrics in report.questions.items()
+        for name in FIGURES
+        if (figure := getattr(metrics, name))
+    ]
+
+
+def save_with_results(model: SystemOneModel, out: Path, report: Report | None, dataset: str) -> Manifest:
+    return save_artifact(model, out, overwrite=True, eval_results=eval_results(report, dataset) if report else None)
+
+
+def objection_to_card(model: SystemOneModel, rows: Rows, evaluation: Evaluation, vouched: bool) -> str | None:
+    """Why no figure on these rows may go into the card. `vouched` is the user's word that they are new to the model."""
+    if not evaluation.unseen:
+        return "the model may have been fitted on these rows, or they were picked for being the least certain"
+    if not seen_by(model.calibration, model.provenance).unrecorded:
+        return None
+    if any(model.provenance.get(run, {}).get("data_sha256") == rows.sha256 for run in ("calibration", "training")):
+        return "the model was fitted on these rows"
+    if not vouched:
+        return "the model has no record of the rows that it was fitted on. If these are others, pass --card"
+    return None
+
+
+def record_in_card(folder: Path, report: Report, dataset: str) -> None:
+    """Replaces that dataset's earlier results, and leaves the others and the card's text as they are."""
+    with sole_writer(folder):
+        card: Any = ModelCard(
+            (folder / CARD).read_text(encoding="utf-8-sig") if (folder / CARD).exists() else "---\n{}\n---\n"
+        )
+        others = [result for result in card.data.eval_results or [] if result.dataset_name != dataset]
+        card.data.eval_results = others + eval_results(report, dataset)
+        card.data.model_name = card.data.model_name or REPO_PLACEHOLDER
+        draft = folder / f".{CARD}.partial"
+        draft.write_bytes(str(card).encode())
+        draft.replace(folder / CARD)
+
+
+def draw_diagram(report: Report, path: Path) -> None:
+    report.plot().savefig(path)

@@ -1,1 +1,0 @@
-"""The files that users write: questions, rows and labels."""

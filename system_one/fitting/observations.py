@@ -1,0 +1,94 @@
+"""Reading examples once, and answering from those readings under any calibration."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from system_one.calibration import Calibration
+from system_one.data.labels import Example, at
+from system_one.engine import SystemOne, require_calibrated_wording
+from system_one.prompting.states import State
+from system_one.questions.base import AnswerDict, Answering, Question, Reading
+from system_one.questions.outcome import Outcome
+from system_one.readings import corrected
+
+CHUNK_ROWS = 32
+
+Progress = Callable[[int, int], object]  # rows done, rows in all
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One question of one row, as the backbone read it."""
+
+    row: int
+    """Copies of a row may share one number."""
+    name: str
+    question: Question
+    state: State
+    blank: bool
+    reading: Reading
+    labelled: bool
+    given: Any
+    empty: bool = False
+    read_as: Question | None = None
+    """The question in a calibration's wording, with its options in the same order."""
+    picked: bool = False
+
+    @property
+    def label(self) -> Any:
+        return self.question.label(self.given, self.state)
+
+    def corrected(self, engine: SystemOne, calibration: Calibration) -> Reading:
+        return corrected(
+            self.read_as or self.question, self.reading, engine.backend.corrections, calibration, self.blank, self.empty
+        )
+
+    def answer(self, engine: SystemOne, calibration: Calibration) -> AnswerDict:
+        answering = Answering(self.state, calibration, engine.settings)
+        return self.question.answer(self.corrected(engine, calibration), answering)
+
+
+def observe(
+    engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None, windows: bool | None = False
+) -> list[Observation]:
+    """Readings in `windows` can be judged, but nothing can be fitted to them."""
+    observations = []
+    for start in range(0, len(examples), CHUNK_ROWS):
+        chunk, jobs = examples[start : start + CHUNK_ROWS], []
+        for example in chunk:
+            with at(example.place):
+                jobs.append(engine.prepare(example.state, example.questions, example.media, windows=windows))
+                require_calibrated_wording(jobs[-1])
+        engine.backend.read(jobs)
+        for row, (example, job) in enumerate(zip(chunk, jobs, strict=True), start):
+            for name, question in job.as_given.items():
+                seen = Observation(
+                    row,
+                    name,
+                    question,
+                    job.state,
+                    job.is_blank,
+                    job.readings[name],
+                    labelled=name in example.labels,
+                    given=example.labels.get(name),
+                    empty=job.is_empty,
+                    read_as=job.questions[name],
+                    picked=example.picked,
+                )
+                observations.append(seen)
+        if progress:
+            progress(start + len(chunk), len(examples))
+    return observations
+
+
+def judged(
+    engine: SystemOne, observations: Iterable[Observation], calibration: Calibration
+) -> list[tuple[str, Outcome]]:
+    """The outcomes of the labelled ones, each with its question's name."""
+    outcomes = []
+    for seen in observations:
+        if seen.labelled:
+            answer = seen.answer(engine, calibration)
+            outcomes += [(seen.name, outcome) for outcome in seen.question.judge(answer, seen.given, seen.state)]
+    return outcomes

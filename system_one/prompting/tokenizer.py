@@ -1,0 +1,166 @@
+"""From text to tokens, such that nothing which a user writes can pass for one of the backbone's special tokens."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+_CACHED_CHARACTERS = 1024
+TOKENISING = threading.Lock()  # a tokenizer keeps each call's options on itself
+
+
+class PromptTooLong(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Part of a prompt. Special tokens are recognised in `control` pieces alone; elsewhere they are text."""
+
+    text: str
+    control: bool = False
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: tuple[int, ...]
+    offsets: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Framed:
+    ids: list[int]
+    token_types: list[int]
+    last_start: int
+    """The column at which the last text starts."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A special `token` of a frame, or the place of the `text` with that index."""
+
+    token: int
+    token_type: int
+    text: int | None
+
+
+class Tokenizer:
+    """A transformers tokenizer, which is `stock`, with the longest prompt that its backbone reads."""
+
+    def __init__(self, tokenizer: Any, context: int | None = None) -> None:
+        if not tokenizer.is_fast:
+            raise ValueError(
+                f"The backbone's {type(tokenizer).__name__} does not say which characters each token covers, so "
+                "System One cannot read with it. Wrap a model that has a tokenizer.json, such as google/flan-t5-large."
+            )
+        self.stock, self.context = tokenizer, context
+        added = tokenizer.added_tokens_decoder
+        self._special = {token_id: token.content for token_id, token in added.items() if token.special}
+        self._unknown = tokenizer.unk_token_id
+        self._remembered = lru_cache(maxsize=2048)(self._encode)
+        self._frames = lru_cache(maxsize=2)(self._find_frame)
+        self.single_token = lru_cache(maxsize=4096)(self._single_token)  # a box asks after every bin's spellings
+
+    def __call__(self, *pieces: Piece) -> Encoded:
+        characters = sum(len(piece.text) for piece in pieces)
+        if characters <= _CACHED_CHARACTERS:
+            return self._remembered(pieces)
+        self.require_room(characters // self._longest_token, "at least ")  # refuses a huge text without tokenising it
+        return self._encode(pieces)
+
+    def unbounded(self, text: str) -> Encoded:
+        """Whatever the context."""
+        return self(Piece(text)) if len(text) <= _CACHED_CHARACTERS else self._encode((Piece(text),))
+
+    def length(self, text: str) -> int:
+        return len(self(Piece(text)).ids)
+
+    def require_room(self, tokens: int, qualifier: str = "") -> None:
+        if self.context and tokens > self.context:
+            raise PromptTooLong(
+                f"the prompt needs {qualifier}{tokens} tokens, and the model's context is {self.context}"
+            )
+
+    def require_distinct(self, options: Sequence[str]) -> None:
+        """Refuses options that differ only in characters which the vocabulary lacks."""
+        seen: dict[tuple[int, ...], str] = {}
+        for text in options:
+            ids = self(Piece(text)).ids
+            if self._unknown in ids and (other := seen.setdefault(ids, text)) != text:
+                raise ValueError(f"this backbone's vocabulary cannot tell {other!r} from {text!r}")
+
+    def starts_bare(self, word: str) -> bool:
+        return self.stock.convert_ids_to_tokens(list(self(Piece(word)).ids[:1])) == ["▁"]
+
+    def unknown_share(self, text: str) -> float:
+        """The share of the characters, spaces aside, that the vocabulary lacks."""
+        encoded = self.unbounded(text)
+        spans = (span for token, span in zip(encoded.ids, encoded.offsets, strict=True) if token == self._unknown)
+        return sum(end - start for start, end in spans) / max(len("".join(text.split())), 1)
+
+    @property
+    def opening(self) -> list[int]:
+        """The special tokens that stand before a text."""
+        empty = self.frame([])
+        return empty.ids[: empty.last_start]
+
+    def frame(self, *texts: Sequence[int]) -> Framed:
+        """One text's tokens or a pair's, among the special ones that the tokenizer would add."""
+        ids: list[int] = []
+        token_types: list[int] = []
+        last_start = 0
+        for place in self._frames(len(texts)):
+            if place.text is None:
+                added: Sequence[int] = [place.token]
+            else:
+                added, last_start = texts[place.text], len(ids)
+            ids += added
+            token_types += [place.token_type] * len(added)
+        return Framed(ids, token_types, last_start)
+
+    def _find_frame(self, texts: int) -> list[_Place]:
+        with TOKENISING:
+            encoding = self.stock(*["a"] * texts)
+        token_types = encoding.get("token_type_ids") or [0] * len(encoding["input_ids"])
+        places = list(map(_Place, encoding["input_ids"], token_types, encoding.sequence_ids()))
+        return [
+            place
+            for column, place in enumerate(places)
+            if place.text is None or column == 0 or places[column - 1].text != place.text
+        ]
+
+    def _single_token(self, text: str) -> int | None:
+        ids = self(Piece(text)).ids
+        return ids[0] if len(ids) == 1 and ids[0] != self.stock.unk_token_id else None
+
+    @cached_property
+    def _longest_token(self) -> int:
+        return max(map(len, self.stock.get_vocab()))
+
+    def _encode(self, pieces: tuple[Piece, ...]) -> Encoded:
+        text = "".join(piece.text for piece in pieces)
+        trusted = b"".join(bytes([piece.control]) * len(piece.text) for piece in pieces)
+        ids, offsets = [], []
+        for token, (start, end) in self._tokenise(text, split_special_tokens=False):
+            at = text.find(self._special[token], start, end) if token in self._special else -1
+            if at >= 0 and not trusted[at]:
+                for part, (low, high) in self._tokenise(text[start:end], split_special_tokens=True):
+                    # A SentencePiece vocabulary spells it with the special token even so.
+                    ids.append(self._unknown if part == token and self._unknown is not None else part)
+                    offsets.append((start + low, start + high))
+            else:
+                ids.append(token)
+                offsets.append((start, end))
+        return Encoded(tuple(ids), tuple(offsets))
+
+    def _tokenise(self, text: str, split_special_tokens: bool) -> list[tuple[int, tuple[int, int]]]:
+        with TOKENISING:
+            encoding = self.stock(
+                text,
+                add_special_tokens=False,
+                return_offsets_mapping=True,
+                split_special_tokens=split_special_tokens,
+                verbose=False,
+            )
+        return list(zip(encoding["input_ids"], encoding["offset_mapping"], strict=True))

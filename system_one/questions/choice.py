@@ -1,0 +1,221 @@
+"""One of several options, or any of them."""
+
+import random
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import torch
+
+from system_one.prompting.states import State, as_text
+from system_one.questions.base import AnswerDict, Answering, Reading, optional_text
+from system_one.questions.cells import TRUTH, literal, plain_number
+from system_one.questions.noul import yes_no_outcome
+from system_one.questions.options import Option, OptionQuestion, by_name
+from system_one.questions.outcome import Claim, Outcome
+from system_one.questions.registry import register_question
+from system_one.settings import Settings
+from system_one.values.ranges import Span
+
+MAX_OPTIONS = 255
+ABSTENTION = "i don't know"
+
+
+@register_question
+@dataclass(frozen=True)
+class Choice(OptionQuestion):
+    """Read in sorted order, so that the caller's order cannot matter."""
+
+    type = "choice"
+    fields = ("criteria", "multiple", "examples")
+    ranks_options = True
+
+    given_order: tuple[str, ...] = field(compare=False)
+
+    @classmethod
+    def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Choice":
+        criteria = fields.get("criteria")
+        if not isinstance(criteria, Mapping | list):
+            raise ValueError("'criteria' must list the options' names, or map each to a description or null")
+        criteria = by_name(criteria)
+        if not 1 <= len(criteria) <= MAX_OPTIONS:
+            raise ValueError(f"a choice takes 1 to {MAX_OPTIONS} options, not {len(criteria)}")
+        options = [Option(name, optional_text(criteria[name], f"option {name!r}")) for name in sorted(criteria)]
+        return cls(instructions, tuple(options), tuple(criteria))
+
+    @property
+    def bucket(self) -> str:
+        sizes = {"small": 3, "mid": 8, "large": 26}
+        return "choice:" + next((size for size, most in sizes.items() if len(self.options) <= most), "inventory")
+
+    def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
+        each = dict(zip(self.option_labels, self.probabilities(reading, answering).tolist(), strict=True))
+        return {
+            "type": self.type,
+            "choice": _choose(each, answering.abstain_below),
+            "confidence": max(each.values()),
+            "probabilities": {name: each[name] for name in self.given_order},
+        }
+
+    def abstains(self, answer: AnswerDict, below: float) -> bool:
+        if "choice" in answer and any(_plain(name) == ABSTENTION for name in self.option_labels):
+            return _plain(answer["choice"]) == ABSTENTION
+        return super().abstains(answer, below)
+
+    def label(self, given: Any, state: State) -> Any:
+        if (name := as_text(given) if isinstance(given, int | float) else given) not in self.option_labels:
+            raise ValueError(f"the label {given!r} is not one of its options")
+        return self.option_labels.index(name)
+
+    def label_in_cell(self, cell: Any, locale: str | None) -> Any:
+        """The one option that it spells, else the one that it equals as a number or as true or false."""
+        names, text, number = self.option_labels, str(cell).strip(), plain_number(cell)
+        for alike in (
+            [name for name in names if name == text],
+            [name for name in names if _folded(name) == _folded(text)],
+            [name for name in names if number is not None and plain_number(name) == number],
+            [name for name in names if TRUTH.get(name.lower(), ...) is TRUTH.get(text.lower())],
+        ):
+            if len(alike) == 1:
+                return alike[0]
+        return cell
+
+    @property
+    def options_in_words(self) -> list[Option]:
+        """card_arrival reads as "card arrival", unless that would make two options one."""
+        worded = [Option(" ".join(each.name.replace("_", " ").split()), each.description) for each in self.options]
+        return worded if len({option.name for option in worded}) == len(worded) else list(self.options)
+
+    def option_texts(self, settings: Settings) -> list[str]:
+        return [option.on_one_line(settings.option_style) for option in self.options_in_words]
+
+    def shuffled(self) -> Self:
+        return replace(self, options=tuple(random.sample(self.options, len(self.options))))
+
+    def given_options(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(zip(self.given_order, fields.get("criteria", self.given_order), strict=True))
+
+    def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> Any:
+        return options[answer["choice"]]
+
+    def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict:
+        """There, `confidence` is 0 at even odds."""
+        even = 1 / len(self.options)
+        if even == 1:
+            return answer
+        return answer | {"confidence": max(0.0, (answer["confidence"] - even) / (1 - even))}
+
+
+@register_question
+@dataclass(frozen=True)
+class MultipleChoice(Choice):
+    """One no/yes slot an option."""
+
+    kind = "multiple choice"
+    each_option_apart = True
+    picks_one = ranks_options = False
+
+    @property
+    def bucket(self) -> str:
+        return "multiple"
+
+    def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
+        raw = dict(zip(self.option_labels, reading.log_probs, strict=True))
+        if reading.temperature:
+            each = {name: float((raw[name] / reading.temperature).softmax(0)[1]) for name in self.given_order}
+        else:
+            through = answering.calibration.through
+            each = {name: through("multiple", float(raw[name][1].exp())) for name in self.given_order}
+        return {
+            "type": self.type,
+            "choices": [name for name, p in each.items() if p >= 0.5],
+            "probabilities": each,
+        }
+
+    def sureness(self, answer: AnswerDict) -> float:
+        return min(max(p, 1 - p) for p in answer["probabilities"].values())
+
+    def _holding(self, label: Any) -> tuple[str, ...]:
+        held = self.label([label] if isinstance(label, str | int) else label, State(""))
+        return tuple(name for name, holds in zip(self.option_labels, held, strict=True) if holds)
+
+    def label(self, given: Any, state: State) -> list[int]:
+        if not isinstance(given, list | None):
+            raise ValueError(f"the label must be a list of option names, not {given!r}")
+        chosen = {Choice.label(self, name, state) for name in given or []}
+        return [int(index in chosen) for index in range(len(self.options))]
+
+    def label_in_cell(self, cell: Any, locale: str | None) -> list[Any]:
+        return [Choice.label_in_cell(self, name, locale) for name in self._names_in_cell(cell)]
+
+    def _names_in_cell(self, cell: Any) -> list[Any]:
+        if isinstance(cell, list):
+            return cell
+        if not isinstance(cell, str) or Choice.label_in_cell(self, cell, None) in self.option_labels:
+            return [cell]
+        listed = literal(cell)
+        return listed if isinstance(listed, list) else [name for name in re.split("[;,|]", cell) if name.strip()]
+
+    def asks_yes_or_no(self, settings: Settings) -> bool:
+        return settings.multiple == "yes_no" or not settings.content_free  # a name's score means nothing on its own
+
+    def by_slot(self, held: torch.Tensor) -> torch.Tensor:
+        return torch.stack([1 - held, held], -1)
+
+    def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
+        """One outcome for each option."""
+        truths = zip(self.option_labels, self.label(given, state), strict=True)
+        return [yes_no_outcome(answer["probabilities"][name], truth) for name, truth in truths]
+
+    def claims(self, reading: Reading, label: list[int], answering: Answering) -> list[Claim]:
+        slots = zip(reading.log_probs, label, strict=True)
+        return [Claim("multiple", float(slot[1].exp()), bool(truth)) for slot, truth in slots]
+
+    def without_evidence(self, reading: Reading, shares: Sequence[float] | None) -> Reading:
+        """Uncounted, all are alike and none is chosen."""
+        if self.spoken:
+            return reading
+        chosen = torch.tensor(shares or [1 / (len(self.options) + 2)] * len(self.options))
+        return Reading(tuple(self.by_slot(chosen).log()), temperature=1.0)
+
+    def combine(self, readings: Mapping[Span, Reading]) -> Reading:
+        """For each option, the window that is surest of yes."""
+        odds = torch.stack([torch.stack(reading.log_probs).diff()[:, 0] for reading in readings.values()])
+        best = [list(readings)[place] for place in odds.argmax(0).tolist()]
+        slots = tuple(readings[window].log_probs[slot] for slot, window in enumerate(best))
+        return Reading(slots, temperature=readings[best[0]].temperature, window=list(map(list, best)))
+
+    def source(self, reading: Reading) -> AnswerDict:
+        return {"window": dict(zip(self.option_labels, reading.window, strict=True))} if reading.window else {}
+
+    def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> list[Any]:
+        return [options[name] for name in answer["choices"]]
+
+    def cell_type(self, options: Mapping[str, Any]) -> Any:
+        return list[super().cell_type(options)]  # type: ignore[misc]
+
+    def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict:
+        """The API has one `choice`, so that is the likeliest, and all of them go beside it."""
+        each = answer["probabilities"]
+        best = max(each, key=each.get)
+        fields = {"choice": best, "confidence": each[best], "probabilities": each, "x_choices": answer["choices"]}
+        return {"type": self.type, **fields}
+
+
+def _choose(probabilities: dict[str, float], abstain_below: float | None) -> str:
+    abstention = next((name for name in probabilities if _plain(name) == ABSTENTION), None)
+    others = {name: p for name, p in probabilities.items() if name != abstention}
+    if abstain_below is None or abstention is None or not others:
+        return max(probabilities, key=probabilities.__getitem__)
+    best = max(others, key=others.__getitem__)
+    return abstention if others[best] < abstain_below * sum(others.values()) else best
+
+
+def _plain(name: str) -> str:
+    return name.strip().rstrip(".").lower().replace("’", "'").replace("_", " ").replace("dont", "don't")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()

@@ -1,0 +1,1 @@
+"""Questions as files, classes and schemas. No artifact carries this."""

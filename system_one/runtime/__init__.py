@@ -1,0 +1,1 @@
+"""Running a network: prefix trees, batches, transfers to and from a device, and caches."""

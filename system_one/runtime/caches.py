@@ -1,0 +1,94 @@
+"""Keeping what was measured on a backbone for as long as the backbone stays the same."""
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import torch
+
+from system_one.runtime.transfers import fetch_later
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+
+REMEMBERED_QUESTIONS = 1024
+SAMPLED_VALUES = 16  # of each tensor
+_ADAPTER_SWITCHES = ("_active_adapter", "_disable_adapters", "merged_adapters", "scaling")
+
+
+class Memo(Generic[Key, Value]):
+    """A function's most recently used results. Unlike `lru_cache`, it can say which calls would cost nothing."""
+
+    def __init__(self, function: Callable[[Key], Value]) -> None:
+        self._function, self._lock = function, threading.Lock()
+        self._results: dict[Key, Value] = {}
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._results
+
+    def __call__(self, key: Key) -> Value:
+        if (result := self._results.get(key)) is None:
+            result = self._function(key)
+        with self._lock:
+            self._results.pop(key, None)
+            self._results[key] = result
+            if len(self._results) > REMEMBERED_QUESTIONS:
+                del self._results[next(iter(self._results))]
+        return result
+
+    def clear(self) -> None:
+        with self._lock:
+            self._results.clear()
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """It changes with a model's weights, adapters or precision, and costs far less than a forward pass.
+
+    torch counts the writes to a tensor, except those through `.data` or in inference mode. The samples show those.
+    """
+
+    outline: list[Any]
+    samples: list[torch.Tensor]
+    """Some bytes of each weight, in a tensor for each device and dtype."""
+
+    def check(self, model: torch.nn.Module, changed: Callable[[], None]) -> None:
+        """Calls `changed` if the model has. An accelerator's samples come back with its next results."""
+
+        def compare(before: torch.Tensor, now: torch.Tensor) -> None:
+            if not torch.equal(before, now):
+                changed()
+
+        outline, samples = _inspect(model)
+        if outline != self.outline:
+            changed()
+            return
+        for before, now in zip(self.samples, samples, strict=True):
+            fetch_later(now, partial(compare, before))
+
+
+def weights_stamp(model: torch.nn.Module) -> Stamp:
+    outline, samples = _inspect(model)
+    return Stamp(outline, [each.cpu().float() for each in samples])
+
+
+def _inspect(model: torch.nn.Module) -> tuple[list[Any], list[torch.Tensor]]:
+    """What the host knows of the weights, and samples of them that are still on their devices."""
+    outline: list[Any] = []
+    samples: dict[tuple[torch.device, torch.dtype], list[torch.Tensor]] = {}
+    for module in model.modules():
+        fields = vars(module)
+        outline += [repr(fields[name]) for name in _ADAPTER_SWITCHES if name in fields]
+        for tensor in (*module._parameters.values(), *module._buffers.values()):
+            if tensor is None or tensor.is_meta:  # an offloaded weight is a new object after each pass
+                continue
+            outline.append((tensor.data_ptr(), tensor.is_inference() or tensor._version))
+            if not hasattr(values := tensor.data, "__tensor_flatten__"):  # a quantised subclass may not be sliced
+                step = values.numel() // SAMPLED_VALUES + 1
+                samples.setdefault((values.device, values.dtype), []).append(values.reshape(-1)[::step])
+    for device, dtype in samples:
+        autocast = torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type)
+        outline.append((device, dtype, autocast))
+    return outline, [torch.cat(parts).view(torch.uint8) for parts in samples.values()]

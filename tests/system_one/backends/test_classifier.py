@@ -1,0 +1,80 @@
+"""Probabilities against those of transformers' text-classification pipeline."""
+
+import pytest
+from transformers import AutoModelForSequenceClassification, pipeline
+
+from system_one import QuestionError
+from system_one.wrapping.wrap import wrapped
+from tests.system_one.tiny import STATE, tiny_backbone, tiny_tokenizer
+from tests.system_one.tiny_encoders import task_backbone, wordpiece_tokenizer
+
+LABELS = ["NEGATIVE", "so_so", "POSITIVE"]
+STATES = [STATE, "No.", STATE[:40], STATE[:44]]
+
+
+def folder_of(tmp_path, architecture="bert", labels=LABELS, **changes):
+    if architecture == "llama":  # its config has no padding token, so that stock transformers takes no batch
+        config = tiny_backbone(id2label=dict(enumerate(labels))).config
+        parts = AutoModelForSequenceClassification.from_config(config), tiny_tokenizer()
+    else:
+        backbone = task_backbone(AutoModelForSequenceClassification, labels, architecture=architecture, **changes)
+        parts = backbone, wordpiece_tokenizer()
+    for part in parts:
+        part.save_pretrained(tmp_path)
+    return tmp_path
+
+
+def stock_scores(folder):
+    stock = pipeline("text-classification", folder, device="cpu", top_k=None)
+    return [{each["label"]: each["score"] for each in stock(state)[0]} for state in STATES]
+
+
+def probabilities(model, question):
+    replies = model.system_one_batch([(state, {"q": question}) for state in STATES])
+    return [pytest.approx(reply["answers"]["q"]["probabilities"], abs=1e-5) for reply in replies]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "pads"), [("bert", True), ("roberta", True), ("llama", False), ("convbert", False)]
+)
+def test_a_choice_agrees_with_the_pipeline_in_a_batch_too(tmp_path, architecture, pads):
+    model = wrapped(folder_of(tmp_path, architecture, **({"embedding_size": 32} if architecture == "convbert" else {})))
+    assert stock_scores(tmp_path) == probabilities(model, {"type": "choice", "criteria": LABELS})
+    assert model.engine.backend.pads == pads
+
+
+def test_a_multiple_choice_agrees_with_a_multi_label_classifier(tmp_path):
+    model = wrapped(folder_of(tmp_path, problem_type="multi_label_classification"))
+    assert stock_scores(tmp_path) == probabilities(model, {"type": "choice", "criteria": LABELS, "multiple": True})
+
+
+def test_labels_may_be_in_any_case_or_be_the_levels_of_a_score(tmp_path):
+    model, expected = wrapped(folder_of(tmp_path)), stock_scores(tmp_path)
+    levels = probabilities(model, {"type": "score", "criteria": ["negative", "So so", "positive"]})
+    assert [{str(level): each[name] for level, name in enumerate(LABELS)} for each in expected] == levels
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ({"criteria": ["NEGATIVE", "billing"]}, "'billing' is none of them: 'NEGATIVE', 'so_so', 'POSITIVE'.*flan-t5"),
+        ({"criteria": ["negative", "NEGATIVE"]}, "one label 'NEGATIVE'"),
+        ({"criteria": LABELS, "multiple": True}, "exactly one label"),
+    ],
+)
+def test_what_it_has_not_learnt_is_refused(tmp_path, question, message):
+    with pytest.raises(QuestionError, match=message):
+        wrapped(folder_of(tmp_path)).system_one(STATE, {"q": {"type": "choice", **question}})
+
+
+def test_a_reranker_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"reranker.*flan-t5-large"):
+        wrapped(folder_of(tmp_path, labels=["relevance"]))
+
+
+def test_robertas_context_leaves_out_the_positions_that_it_skips(tmp_path):
+    model = wrapped(folder_of(tmp_path, "roberta", max_position_embeddings=41))
+    question = {"q": {"type": "choice", "criteria": LABELS}}
+    assert model.system_one("card " * 38, question)["usage"]["input_tokens"] == 40
+    with pytest.raises(QuestionError, match="needs 41 tokens, and the model's context is 40"):
+        model.system_one("card " * 39, question)

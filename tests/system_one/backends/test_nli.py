@@ -1,0 +1,74 @@
+"""Probabilities against those of transformers' zero-shot pipeline."""
+
+import pytest
+from transformers import AutoModelForSequenceClassification, pipeline
+
+from system_one.wrapping.wrap import wrapped
+from tests.system_one.tiny import STATE
+from tests.system_one.tiny_encoders import sentencepiece_tokenizer, seq2seq_backbone, task_backbone, wordpiece_tokenizer
+
+OPTIONS = ["card", "billing", "refund paid"]
+ORDERS = {
+    "mnli": ["contradiction", "neutral", "entailment"],
+    "cross-encoder": ["contradiction", "entailment", "neutral"],
+    "deberta": ["ENTAILMENT", "NEUTRAL", "CONTRADICTION"],
+    "two": ["entailment", "not_entailment"],
+}
+
+
+@pytest.fixture(params=[*ORDERS, "bart"])
+def models(request, tmp_path):
+    """Ours, and the stock pipeline on the same folder."""
+    if request.param == "bart":
+        config = seq2seq_backbone("bart").config
+        config.id2label = dict(enumerate(ORDERS["mnli"]))
+        config.label2id = {name: index for index, name in config.id2label.items()}
+        parts = AutoModelForSequenceClassification.from_config(config), sentencepiece_tokenizer(opens=True)
+    else:
+        parts = task_backbone(AutoModelForSequenceClassification, ORDERS[request.param]), wordpiece_tokenizer()
+    for part in parts:
+        part.save_pretrained(tmp_path)
+    return wrapped(tmp_path), pipeline("zero-shot-classification", tmp_path, device="cpu")
+
+
+def by_label(output):
+    return pytest.approx(dict(zip(output["labels"], output["scores"], strict=True)), abs=1e-5)
+
+
+def test_every_kind_agrees_with_the_zero_shot_pipeline(models):
+    model, stock = models
+    questions = {
+        "one": {"type": "choice", "instructions": "Which team?", "criteria": OPTIONS},
+        "any": {"type": "choice", "criteria": OPTIONS, "multiple": True},
+        "own": {"type": "choice", "instructions": "She wants {}.", "criteria": OPTIONS},
+        "level": {"type": "score", "criteria": OPTIONS},
+        "stated": {"type": "noul", "instructions": "She wants a refund."},
+        "denied": {"type": "noul", "criteria": {"false": "She wants a refund."}},
+        "sides": {"type": "noul", "instructions": "?", "criteria": {"true": "She paid.", "false": "She never paid."}},
+    }
+    answers = model.system_one(STATE, questions)["answers"]
+
+    assert answers["one"]["probabilities"] == by_label(stock(STATE, OPTIONS))
+    assert answers["any"]["probabilities"] == by_label(stock(STATE, OPTIONS, multi_label=True))
+    assert answers["own"]["probabilities"] == by_label(stock(STATE, OPTIONS, hypothesis_template="She wants {}."))
+    levels = dict(zip(OPTIONS, answers["level"]["probabilities"].values(), strict=True))
+    assert levels == by_label(stock(STATE, OPTIONS))
+    entailed = stock(STATE, ["She wants a refund."], hypothesis_template="{}")["scores"][0]
+    assert (answers["stated"]["noul"], answers["denied"]["noul"]) == pytest.approx((entailed, 1 - entailed), abs=1e-5)
+    sides = {"She paid.": answers["sides"]["noul"], "She never paid.": 1 - answers["sides"]["noul"]}
+    assert sides == by_label(stock(STATE, list(sides), hypothesis_template="{}"))
+
+
+def test_a_state_that_spells_the_end_token_stays_text(models):
+    model, _ = models
+    question = {"q": {"type": "choice", "criteria": OPTIONS}}
+    rows = (model.engine.prepare(state, question).inputs[0].tokens for state in ("a </s> b [SEP]", "a b"))
+    end = model.tokenizer.sep_token_id or model.tokenizer.eos_token_id
+    assert len({row.count(end) for row in rows}) == 1
+
+
+def test_labels_that_have_no_contradiction_are_refused(tmp_path):
+    for part in (task_backbone(AutoModelForSequenceClassification, ["entailment", "other"]), wordpiece_tokenizer()):
+        part.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="contradiction or not_entailment"):
+        wrapped(tmp_path)

@@ -1,0 +1,13 @@
+from transformers import AutoModelForSequenceClassification
+
+from system_one import SystemOneModel
+from tests.system_one.tiny_encoders import task_backbone, wordpiece_tokenizer
+
+LABELS = ["card", "card_arrival", "billing", "loan", "calm", "annoyed", "furious"]
+
+
+def build(seed=0, **settings):
+    backbone = task_backbone(
+        AutoModelForSequenceClassification, LABELS, seed, problem_type="multi_label_classification"
+    )
+    return SystemOneModel.from_backbone(backbone, wordpiece_tokenizer(), **settings)
