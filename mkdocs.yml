@@ -41,6 +41,7 @@ nav:
   - System One:
       - Questions and answers: system-one.md
       - backbones.md
+      - backbones/embedding.md
       - settings.md
       - frames.md
       - batch.md
