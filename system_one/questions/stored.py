@@ -121,7 +121,7 @@ class _Known:
     def differences(self, given: Question) -> list[str]:
         stored = self.question
         if type(stored) is not type(given):
-            return [f"it is a {in_words([given.kind])} question, and was a {in_words([stored.kind])} one"]
+            return [f"its kind is {in_words([given.kind])}, and was {in_words([stored.kind])}"]
         found = []
         if folded(stored.instructions) != folded(given.instructions):
             found.append(f"its instructions are {given.instructions!r}, and were {stored.instructions!r}")

@@ -50,7 +50,9 @@ def naming_unsupported_layers(config: Any) -> Iterator[None]:
     """Around a quantised backbone's first pass. Some architectures use a layer's weight without calling the layer."""
     try:
         yield
-    except NotImplementedError as error:
+    except (NotImplementedError, ValueError) as error:
+        if not isinstance(error.__cause__ or error, NotImplementedError):  # a probe may have met it first
+            raise
         raise ValueError(
             f"A {config.model_type} backbone cannot be quantised: it uses its weights in a way that torchao's int8 "
             "does not support. Wrap it with --dtype bfloat16 instead."

@@ -5,6 +5,7 @@ from contextlib import contextmanager, nullcontext
 
 import torch
 
+from system_one import SystemOne
 from tests.devices import simdev
 
 # The devices of the layers up to the first block, and of the rest.
@@ -49,3 +50,9 @@ def _parts(module, stack, prefix=""):
             yield from _parts(child, stack, f"{prefix}{name}.")
         else:
             yield prefix + name, child
+
+
+def without_priors(model, **options):
+    """An engine that reads nothing but the request, where its backend would measure a prior first."""
+    measures = "content_free" in model.engine.backend.settings_read
+    return SystemOne(model, **({"content_free": False} if measures else {}), **options)

@@ -6,6 +6,7 @@ import torch
 from system_one import SystemOne
 from system_one.runtime.shapes import Shape, bucket
 from tests.compare import assert_same
+from tests.devices.placing import without_priors
 from tests.devices.test_system_one import EVERY_CALL, MODELS, OPTIONS, build, caller, on_the_cpu
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
 
@@ -54,7 +55,7 @@ def test_buckets_change_no_answer(call, shapes):
 )
 def test_spare_rows_change_no_answer(name, settings, shapes):
     requests = [(f"{letter} paid.", {"mood": QUESTIONS["mood"]}) for letter in "abcdefghijklmnopq"]
-    engine = SystemOne(MODELS[name](), content_free=False, token_budget=2**16, **settings)
+    engine = without_priors(MODELS[name](), token_budget=2**16, **settings)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("system_one.backends.base.CPU_TOKEN_BUDGET", 2**16)
         expected = engine.system_one_batch(requests)
@@ -88,7 +89,7 @@ def test_ordinary_traffic_compiles_nothing_after_its_first_requests(name, most_g
         ]
 
     graphs, later = [], [(1 + length % 3, length) for length in range(5, 200, 13)]
-    engine = SystemOne(MODELS[name](), content_free=False)
+    engine = without_priors(MODELS[name]())
     expected = traffic(engine, later)
     torch._dynamo.reset()
     with torch.compiler.set_stance(force_backend=lambda graph, inputs: graphs.append(graph) or graph.forward):

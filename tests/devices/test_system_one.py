@@ -13,7 +13,7 @@ from system_one.runtime import transfers
 from system_one.training.learner import Batch, Learner
 from tests.compare import assert_same
 from tests.devices import simdev
-from tests.devices.placing import PLACEMENTS, placed
+from tests.devices.placing import PLACEMENTS, placed, without_priors
 from tests.system_one import multimodal
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_model
 from tests.system_one.tiny_encoders import embedding_model, sentencepiece_tokenizer, seq2seq_backbone, seq2seq_model
@@ -54,7 +54,7 @@ EVERY_CALL = CALLS | MEDIA_CALLS
 
 def caller(model, call):
     _, settings, requests = EVERY_CALL[call]
-    return partial(SystemOne(model, content_free=False, **settings).system_one_batch, requests)
+    return partial(without_priors(model, **settings).system_one_batch, requests)
 
 
 def build(call):

@@ -81,7 +81,7 @@ def test_integer_options_are_named_by_their_digits(model, criteria):
         ({"q": ["a", float("nan")]}, "must be non-empty text or a number, not None"),
         ({"q": "Which team?"}, "Question 'q': it must be a mapping"),
         ("Which team? " * 99, "are not a file"),
-        (None, "must be a mapping, a list of options, a class or a path"),
+        (7, "must be a mapping, a list of options, a class or a path"),
         (object, "must be an object with at least one property"),
         (pandas.DataFrame, "DataFrame has no schema"),
         ({"type": "object", "properties": {"a": {"$ref": "other.json#/a"}}}, "'a' .* not within the schema"),

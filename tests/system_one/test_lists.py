@@ -113,7 +113,7 @@ def test_what_cannot_list_is_refused_by_name(artifact, cli, jsonl, tmp_path):
         listed(SHORT, AMOUNTS | {"range": [0, 9]})
     rows = jsonl([{"state": SHORT, "questions": {"q": WHO}, "labels": {"q": ["Ana"]}}])
     result = cli("train", artifact, rows, tmp_path / "trained")
-    assert (result.exit_code, "'q': a list cannot be trained" in result.stderr) == (2, True)
+    assert (result.exit_code, "'q'" in result.stderr, "not list ones" in result.stderr) == (2, True, True)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def labelled(tmp_path, monkeypatch):
     know(monkeypatch, ["$5", "$7"])
     (questions := tmp_path / "q.json").write_text(json.dumps({"paid": AMOUNTS}))
     rows = ["Pay $5 and $7.,7; 5", "Nothing.,", "Pay $5 and $8.,5; 8", "Was it $7?,"]
-    (tmp_path / "rows.csv").write_text("\n".join(["text,paid", *rows * 3]))
+    (tmp_path / "rows.csv").write_text("\n".join(["text,paid", *(f"{name}: {row}" for name in "ABC" for row in rows)]))
     return tmp_path / "rows.csv", questions
 
 

@@ -181,7 +181,7 @@ def test_lines_give_no_answer_where_the_model_abstains(batch, tmp_path):
 
 
 def test_a_replys_warning_is_never_dropped(batch, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(type(model.engine.reader), "warnings", lambda *arguments: ["The list is cut."])
+    monkeypatch.setattr("system_one.engine.warnings_about", lambda *arguments: ["The list is cut."])
     (tmp_path / "in.txt").write_text("Late\n")
     batch("in.txt", "out.txt", "--write-as", "lines")
     assert (tmp_path / "out.txt").read_text() == "\n"

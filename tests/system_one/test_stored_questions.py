@@ -75,7 +75,7 @@ def test_options_come_back_as_the_caller_spelt_them(promising):
         ("Topic", {"criteria": ["card", "fees"], "instructions": None}, "it adds 'fees'; it lacks 'loan'"),
         ("topic", {"instructions": "What is this about?"}, "are 'What is this about?', and were 'What is it about?'"),
         ("topic", {"criteria": {"card": "plastic", "loan": None}}, "'card' is described as 'plastic', not None"),
-        ("topic", {"multiple": True}, "it is a multiple choice, and was a choice of one option"),
+        ("topic", {"multiple": True}, "its kind is multiple choice, and was choice"),
         ("topic", {"examples": [{"state": "when", "label": "card"}]}, "its examples are not the 0 that it had"),
     ],
 )

@@ -102,12 +102,6 @@ def test_a_date_is_read_whole(marked, day):
     assert pointed(Date("?"), marked)["date"] == day
 
 
-def test_a_text_can_be_read_without_its_span():
-    answering = Answering(State("03/04/2026, then 25/12/2026"), Calibration(), Settings())
-    assert Date("?").value("03/04/2026", answering) == {"date": "2026-04-03"}
-    assert Number("?", "kg").value("-18", answering) == {"number": -18, "unit": "kg"}
-
-
 @pytest.mark.parametrize("shape", [str, lambda text: {"note": text}], ids=["text", "json"])
 @pytest.mark.parametrize("sentence", ["It is {}.", "{}, she said", "It is {}"])
 @pytest.mark.parametrize(

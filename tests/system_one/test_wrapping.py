@@ -18,6 +18,7 @@ from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
 from tests.system_one.tiny_encoders import (
     SEQ2SEQ,
     sentence_encoder_folder,
+    sentencepiece_tokenizer,
     seq2seq_backbone,
     task_backbone,
     wordpiece_tokenizer,

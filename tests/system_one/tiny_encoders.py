@@ -38,7 +38,9 @@ def sentencepiece_tokenizer(opens=False):
     tokenizer = Tokenizer(models.Unigram(pieces + [(each, -5.0) for each in ("▁", *CHARACTERS)], 2))
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
     tokenizer.post_processor = processors.TemplateProcessing(
-        single="<s> $A </s>" if opens else "$A </s>", special_tokens=[("</s>", 1), ("<s>", 3)]
+        single="<s> $A </s>" if opens else "$A </s>",
+        pair="<s> $A </s> </s> $B </s>" if opens else "$A </s> $B </s>",
+        special_tokens=[("</s>", 1), ("<s>", 3)],
     )
     names = ("pad_token", "eos_token", "unk_token", "bos_token")
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **dict(zip(names, special, strict=True)))

@@ -9,7 +9,6 @@ import torch
 
 from system_one import SystemOne
 from system_one.backends.causal import strategies
-from system_one.backends.causal.backend import CausalBackend
 from system_one.runtime.tree import ROOT, Tree
 from system_one.wrapping.wrap import wrapped
 from tests.compare import assert_same
@@ -67,7 +66,7 @@ SEES = {
 @pytest.mark.parametrize("mode", SEES)
 def test_changing_a_token_moves_exactly_the_positions_that_see_it(mode):
     """With one layer, nothing is seen at second hand."""
-    executor = CausalBackend(tiny_backbone(num_hidden_layers=1), mode, 4096)
+    backend = SystemOne(tiny_backbone(num_hidden_layers=1), tiny_tokenizer(), attention=mode).backend
     length = STATE_LENGTH + QUESTION_LENGTH * (1 if mode == "prompt" else 2)
 
     def hidden(tokens):
@@ -78,7 +77,7 @@ def test_changing_a_token_moves_exactly_the_positions_that_see_it(mode):
             tree.grow(trunk, tokens[start : start + QUESTION_LENGTH])
         slot = tree.want(range(length))
         with torch.no_grad():
-            executor.run([tree])
+            backend.run([tree])
         return slot.values
 
     tokens = list(range(30, 30 + length))

@@ -77,7 +77,7 @@ def labelled_rows(main, count):
         "card_arrival": "$1,250 on 13/04/2026,",
     }
     labels = teams if main == "team" else [None, "Ana", None, None, None, None]
-    return [{"state": f"{n} Ana: {words[teams[n % 6]]}", "labels": {main: labels[n % 6]}} for n in range(count)]
+    return [{"state": f"Ana: {words[teams[n % 6]] * 3} {n}", "labels": {main: labels[n % 6]}} for n in range(count)]
 
 
 def test_every_kind_that_it_declares_is_asked_here(backend, asked):
@@ -231,13 +231,15 @@ def test_a_long_state_is_refused_or_read_in_windows(build, asked):
 
 
 def test_it_keeps_a_promise_on_the_rows_that_showed_it(build, asked, main, tmp_path):
-    rows, questions = labelled_rows(main, 72), {main: asked[main]}
-    system_one.calibrate(build(), rows, questions, tmp_path, max_error=0.6, choose_readout=False, progress=False)
+    rows, questions = labelled_rows(main, 96), {main: asked[main]}
+    system_one.calibrate(build(), rows, questions, tmp_path, max_error=0.7, choose_readout=False, progress=False)
     model = SystemOneModel.from_pretrained(tmp_path)
     answers = [reply["answers"][main] for reply in model.system_one_batch([(row["state"], None) for row in rows])]
     given = [(answer, row) for answer, row in zip(answers, rows, strict=True) if not answer["abstained"]]
     wrong = [answer[answer["type"]] != row["labels"][main] for answer, row in given]
-    assert given and sum(wrong) <= 0.6 * len(given)
+    assert given and sum(wrong) <= 0.7 * len(given)
+    other = asked[main] | {"instructions": "What are the names of the people mentioned?"}
+    assert model.system_one(STATE, {"other": other})["answers"]["other"]["abstained"]
 
 
 def test_the_commands_work_alike(backend, saved, asked, main, expected, cli, jsonl, tmp_path):

@@ -83,7 +83,7 @@ def test_a_special_token_in_a_state_stays_text():
 def test_float16_and_other_readouts_are_refused():
     with pytest.raises(ValueError, match="float16"):
         seq2seq_model().half().system_one(STATE, QUESTIONS)
-    with pytest.raises(ValueError, match="takes no other"):
+    with pytest.raises(ValueError, match="does not apply to a text-to-text model"):
         seq2seq_model(readout="codes")
 
 

@@ -126,7 +126,7 @@ def test_unchanged_weights_are_not_measured_again(build, offloaded, tmp_path, mo
         assert "disk" in model.hf_device_map.values()
     answers(model)
     run = model.engine.backend.run
-    monkeypatch.setattr(model.engine.backend, "run", lambda trees: (read.extend(trees), run(trees)))
+    monkeypatch.setattr(model.engine.backend, "run", lambda inputs: (read.append(inputs), run(inputs)))
     answers(model.eval(), "Another state.")
     assert len(read) == 1
 
@@ -160,7 +160,7 @@ def test_a_new_engine_compiles_the_passes_that_the_first_did(architecture, compi
     model.compile()
     answers(model, STATE * 9)
     first = list(compiled_calls)
-    assert set(first) == ({True} if architecture == "embedding" else {True, False}) or architecture == "lfm2"
+    assert set(first) == {True, False} or architecture == "lfm2"
     for renew in (lambda: setattr(model, "calibration", Calibration(default=2.0)), lambda: model.train().eval()):
         renew()
         compiled_calls.clear()
@@ -192,18 +192,18 @@ def test_a_set_size_of_one_answers_and_is_stored(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"),
+    ("kind", "settings", "cause"),
     [
-        ({"context": 2}, "context is 2"),
-        ({"locale": "Klingon"}, "locale 'Klingon'"),
-        ({"example_penalty": -1}, "'example_penalty' must be above 0"),
-        ({"likeness_scale": 0}, "'likeness_scale' must be above 0"),
-        ({"wording": {"blanks": ["x y " * 3000]}}, "context is"),
+        *((kind, {"context": 2}, "context is 2") for kind in OPTION_BUILDERS),
+        *((kind, {"wording": {"blanks": ["x y " * 3000]}}, "context is") for kind in ("causal", "seq2seq")),
+        ("causal", {"locale": "Klingon"}, "locale 'Klingon'"),
+        ("seq2seq", {"example_penalty": -1}, "'example_penalty' must be a number above 0"),
+        ("embedding", {"likeness_scale": 0}, "'likeness_scale' must be a number above 0"),
     ],
 )
-def test_settings_that_cannot_answer_are_refused_at_once(build, settings, cause):
+def test_settings_that_cannot_answer_are_refused_at_once(kind, settings, cause):
     with pytest.raises(ValueError, match=cause):
-        build(**settings)
+        OPTION_BUILDERS[kind](**settings)
 
 
 @pytest.mark.parametrize(

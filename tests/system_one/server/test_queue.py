@@ -29,7 +29,8 @@ class Gate:
             *(threading.Event() for _ in "ab"),
             [],
         )
-        self.read, self.model.engine.read = self.model.engine.read, self
+        backend = self.model.engine.backend
+        self.read, backend.read = backend.read, self
 
     def __call__(self, jobs):
         self.entered.set()
