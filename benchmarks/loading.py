@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from benchmarks.measuring import cost, in_turns
 from benchmarks.sedd import random_small
 from hf_sedd import SEDDModel, sha256_file
-from hub_audit.model_options import quieten_transformers
+from hub_audit.common.model_options import quieten_transformers
 
 
 def checksum(model: Any) -> float:

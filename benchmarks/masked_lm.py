@@ -10,8 +10,8 @@ from pathlib import Path
 import typer
 
 import hf_sedd
-from hf_sedd.training.inputs import Job
-from hf_sedd.training.recipe import Recipe
+from hf_sedd.training.inputs import TrainingJob
+from hf_sedd.training.recipe import DiffusionRecipe
 from hf_sedd.training.run import train
 
 MEASURED_CHARACTERS = 27_000
@@ -37,10 +37,10 @@ def main(
         print(f"Before: {before}", flush=True)
 
         recipe, times = (
-            Recipe(steps=steps, batch_size=batch_size, taper=0.3, learning_rate=learning_rate),
+            DiffusionRecipe(steps=steps, batch_size=batch_size, taper=0.3, learning_rate=learning_rate),
             [time.process_time()],
         )
-        job = Job(
+        job = TrainingJob(
             training, out, recipe, str(base), architecture={"max_position_embeddings": length}, validation=held_out
         )
         outcome = train(job, lambda *_: times.append(time.process_time()))

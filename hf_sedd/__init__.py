@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hub_audit.exports import lazy_exports
+from hub_audit.common.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from hf_sedd.configuration_sedd import SEDDConfig as SEDDConfig

@@ -10,8 +10,8 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from hub_audit.records.json_rows import parsed
-from hub_audit.records.source import column_name
+from hub_audit.common.records.data_file import column_name
+from hub_audit.common.records.json_rows import parsed
 
 ROLES = ("system", "user", "assistant", "tool")
 OTHER_NAMES = {"developer": "system", "human": "user", "gpt": "assistant"}

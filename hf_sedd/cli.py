@@ -6,7 +6,7 @@ from hf_sedd.commands.generate import generate
 from hf_sedd.commands.train import train
 from hf_sedd.commands.wrap import wrap
 from hub_audit.commands.playground import playground
-from hub_audit.terminal import add_commands, command_group
+from hub_audit.common.terminal import add_commands, command_group
 
 app = command_group("Convert, wrap, sample, evaluate and train diffusion language models.")
 

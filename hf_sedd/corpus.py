@@ -14,8 +14,8 @@ from hf_sedd.chats import Chat, read_chat
 from hf_sedd.data_files import Selection, listing_sha256, snapshot
 from hf_sedd.diffusion.loss import IGNORED
 from hf_sedd.generation.text import encode
-from hub_audit.records.formats import FORMATS, OTHER_FORMATS, naming, read_records
-from hub_audit.records.source import Source, column_name, format_suffix
+from hub_audit.common.records.data_file import DataFile, column_name, format_suffix
+from hub_audit.common.records.formats import FORMATS, OTHER_FORMATS, naming, read_records
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 MARKUP = {".html", ".xml", ".yaml", ".yml"}  # no formats of rows, but text all the same
@@ -28,7 +28,7 @@ MAX_WINDOWS = 2**22
 
 
 @dataclass(frozen=True)
-class Example:
+class TokenSequence:
     ids: Tensor
     given: int = 0  # how many leading tokens are a prompt, which is neither noised nor scored
 
@@ -64,12 +64,12 @@ class Slices:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, index: int) -> Example:
+    def __getitem__(self, index: int) -> TokenSequence:
         start = self.starts[index]
-        return Example(self.ids[start : start + self.length].long())
+        return TokenSequence(self.ids[start : start + self.length].long())
 
 
-Examples = Slices | list[Example]
+Examples = Slices | list[TokenSequence]
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def read_data(selection: Selection, encoding: str | None = None) -> Data:
     hashes = {}
     for name, file in selection.files.items():
         with snapshot(file) as fixed:
-            entries = _read_file(Source(fixed.path, encoding, HEADERS, WANTED, strip=False, name=str(file)), name)
+            entries = _read_file(DataFile(fixed.path, encoding, HEADERS, WANTED, strip=False, name=str(file)), name)
         hashes[name] = fixed.sha256
         for entry in entries:
             if not isinstance(entry, str):
@@ -170,7 +170,7 @@ def to_examples(corpus: Corpus, tokenizer: Any, length: int, overlapping: bool =
     return Slices(ids, range(0, max(0, len(ids) - length) + 1, stride), length)
 
 
-def collate(examples: Sequence[Example], filler: int | None = None) -> dict[str, Tensor]:
+def collate(examples: Sequence[TokenSequence], filler: int | None = None) -> dict[str, Tensor]:
     """Pads on the right. With `filler`, rows are lengthened with that token instead, and it is scored."""
     ids = pad_sequence([example.ids for example in examples], batch_first=True, padding_value=IGNORED)
     if filler is not None:
@@ -189,7 +189,7 @@ def _pieces(text: str) -> Iterator[str]:
         start = end
 
 
-def _read_file(source: Source, name: str) -> list[str | Pair | Chat]:
+def _read_file(source: DataFile, name: str) -> list[str | Pair | Chat]:
     if format_suffix(source.path) in {*FORMATS, *OTHER_FORMATS} - MARKUP:
         return [_read_row(record, f"{name}, line {line}") for line, record in read_records(source)]
     with naming(source):
@@ -222,7 +222,7 @@ def _ending(tokenizer: Any) -> list[int]:
     return [] if (end := end_token_id(tokenizer)) is None else [end]
 
 
-def _pair_example(pair: Pair, tokenizer: Any, length: int) -> Example:
+def _pair_example(pair: Pair, tokenizer: Any, length: int) -> TokenSequence:
     try:
         prompt, completion = encode_clean(tokenizer, pair.prompt), encode_clean(tokenizer, pair.completion)
     except ValueError as error:
@@ -232,4 +232,4 @@ def _pair_example(pair: Pair, tokenizer: Any, length: int) -> Example:
         raise ValueError(
             f"{pair.place} is {len(ids):,} tokens long, past the context of {length:,}. Shorten or remove it."
         )
-    return Example(torch.tensor(ids), len(prompt))
+    return TokenSequence(torch.tensor(ids), len(prompt))

@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hub_audit.artifact.hashing import sha256_file
-from hub_audit.records.formats import FORMATS
-from hub_audit.records.source import format_suffix
-from hub_audit.terminal import printable
+from hub_audit.common.records.data_file import format_suffix
+from hub_audit.common.records.formats import FORMATS
+from hub_audit.common.terminal import printable
 
 DATA_SUFFIXES = {".txt", ".text", ".md", ".rst", *FORMATS}
 PROJECT_FILE = re.compile(
@@ -121,23 +121,23 @@ def is_pipe(path: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class FileCopy:
     path: Path
     sha256: str
 
 
 @contextmanager
-def snapshot(file: Path) -> Iterator[Snapshot]:
+def snapshot(file: Path) -> Iterator[FileCopy]:
     """A path that gives the hashed bytes each time that it is opened, since a reader may open it more than once."""
     if is_pipe(file):
         with TemporaryDirectory() as folder:
             copy = Path(folder, file.name)
             with file.open("rb") as pipe, copy.open("wb") as target:
                 shutil.copyfileobj(pipe, target)
-            yield Snapshot(copy, sha256_file(copy))
+            yield FileCopy(copy, sha256_file(copy))
         return
     before = file.stat()
-    yield Snapshot(file, sha256_file(file))
+    yield FileCopy(file, sha256_file(file))
     after = file.stat()
     if (before.st_ino, before.st_size, before.st_mtime_ns) != (after.st_ino, after.st_size, after.st_mtime_ns):
         raise ValueError(f"{file} changed while it was read. Try again once it is written.")

@@ -15,11 +15,11 @@ import torch
 
 from hf_sedd.checks import require_count
 from hf_sedd.commands.common import load_model
-from hf_sedd.corpus import Example, encode_clean, end_token_id
+from hf_sedd.corpus import TokenSequence, encode_clean, end_token_id
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.likelihood import block_length, estimate_bound, rows_per_batch
-from hub_audit.model_options import counting
+from hub_audit.common.model_options import counting
 
 try:
     import lm_eval.models  # noqa: F401  # it lists its own models only while no other is registered
@@ -131,13 +131,13 @@ class DiffusionLM(LM):
             nats += bound.bits_per_token * bound.tokens * math.log(2)
         return -nats
 
-    def _blocks(self, ids: list[int], given: int) -> Iterator[Example]:
+    def _blocks(self, ids: list[int], given: int) -> Iterator[TokenSequence]:
         """Each token after `given` is scored once, with as many before its block as fit."""
         size = max(1, self.length - given, self.length // 2)
         for start in range(given, len(ids), size):
             end = min(start + size, len(ids))
             first = max(0, end - self.length)
-            yield Example(torch.tensor(ids[first:end]), start - first)
+            yield TokenSequence(torch.tensor(ids[first:end]), start - first)
 
     def _write(self, prompt: list[int], count: int, **asked: Any) -> list[int]:
         """`count` tokens after as much of `prompt` as fits. Greedy decoding lifts the surest mask at each step."""

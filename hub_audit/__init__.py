@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hub_audit.exports import lazy_exports
+from hub_audit.common.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from hub_audit.artifact.errors import ArtifactError as ArtifactError
@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from hub_audit.checkpoints.scan import scan as scan
     from hub_audit.hub.auditing import Audit as Audit
     from hub_audit.hub.auditing import verify as verify
-    from hub_audit.hub.bills import bom as bom
+    from hub_audit.hub.bom import bom as bom
     from hub_audit.hub.describing import Description as Description
     from hub_audit.hub.describing import describe as describe
     from hub_audit.hub.differences import diff as diff
@@ -39,7 +39,7 @@ _HOMES = {
     "check_lock": "hub_audit.hub.locks",
     "review_code": "hub_audit.modeling.code_review",
     "refresh": "hub_audit.modeling.refresh",
-    "bom": "hub_audit.hub.bills",
+    "bom": "hub_audit.hub.bom",
     "verify": "hub_audit.hub.auditing",
     "publish": "hub_audit.hub.publishing",
     "sign": "hub_audit.hub.signing",

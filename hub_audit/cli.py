@@ -5,7 +5,7 @@ from hub_audit.commands.checkpoints import convert, inspect, scan
 from hub_audit.commands.pinning import lock, seal
 from hub_audit.commands.refresh import refresh
 from hub_audit.commands.review import bom, code, diff
-from hub_audit.terminal import add_commands, command_group
+from hub_audit.common.terminal import add_commands, command_group
 
 app = command_group("Seal, lock, audit, review and publish models, and look inside checkpoint files.")
 

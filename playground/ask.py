@@ -11,7 +11,7 @@ import gradio as gr
 import system_one
 from playground import markup
 from playground.events import Unfit, Updates, beside, download, message, on
-from playground.examples import ASKING, Example
+from playground.examples import ASKING, Preset
 from playground.form import KINDS, MAX_QUESTIONS, WITH_OPTIONS, Entry, Form
 from playground.models import Hosted
 from playground.snippets import as_curl, as_python
@@ -64,7 +64,7 @@ def ask_view(hosted: Hosted) -> Form:
             curl: as_curl(*call),
         } | download(file, "questions.json", lambda path: path.write_text(json.dumps(questions, indent=2)))
 
-    def work_through(example: Example, values: Updates) -> Iterator[Updates]:
+    def work_through(example: Preset, values: Updates) -> Iterator[Updates]:
         filled = form.showing(example.entries) | {text: example.state, picture: None}
         typed = {part: each.get("value") if isinstance(each, dict) else each for part, each in filled.items()}
         yield filled  # Gradio takes the updates apart
@@ -85,11 +85,11 @@ def _state(typed: str) -> Any:
     return typed if typed.strip() else None
 
 
-def _answerable(example: Example, model: system_one.SystemOneModel) -> Example:
+def _answerable(example: Preset, model: system_one.SystemOneModel) -> Preset:
     """A calibrated model is asked its own questions, since it would refuse others under their names."""
     own = list(filter(None, (Entry.of(name, question) for name, question in model.questions.items())))
     if own:
-        return Example(example.state, own[:MAX_QUESTIONS])
+        return Preset(example.state, own[:MAX_QUESTIONS])
 
     def fits(entry: Entry) -> bool:
         options = {"criteria": entry.options.split(", ")} if entry.kind in WITH_OPTIONS else {}
@@ -99,4 +99,4 @@ def _answerable(example: Example, model: system_one.SystemOneModel) -> Example:
             return False
         return True
 
-    return Example(example.state, list(filter(fits, example.entries)))
+    return Preset(example.state, list(filter(fits, example.entries)))

@@ -6,13 +6,13 @@ from playground.form import Entry
 
 
 @dataclass(frozen=True)
-class Example:
+class Preset:
     state: str
     entries: list[Entry]
 
 
 ASKING = {
-    "A complaint": Example(
+    "A complaint": Preset(
         "Hi, this is Maria Lopez. You charged my card $49.90 twice on 13/04/2026. I am furious and I want a refund!",
         [
             Entry("team", "What is the problem about?", "One option", "billing, shipping, technical support"),
@@ -20,7 +20,7 @@ ASKING = {
             Entry("amount", "How much money is mentioned?", "A number"),
         ],
     ),
-    "A review": Example(
+    "A review": Preset(
         "The room was spotless and the staff were lovely. Breakfast was the best part. I will be back.",
         [
             Entry("mood", "How does the guest feel?", "A level", "negative, neutral, positive"),
@@ -28,7 +28,7 @@ ASKING = {
             Entry("topics", "What is it about?", "Any options", "room, staff, breakfast, parking"),
         ],
     ),
-    "An order, as JSON": Example(
+    "An order, as JSON": Preset(
         '{\n  "note": "Please leave the parcel with Tom Reed or Ana Silva.",\n  "arrives": "3 May 2026"\n}',
         [
             Entry("people", "What are the names of the people mentioned?", "All texts"),

@@ -81,8 +81,8 @@ def preview(column: str, names: list[str], rows: Iterable[Mapping[str, Any]]) ->
     """Of `predict`'s rows, with each answer and its probability in one cell."""
 
     def cell(row: Mapping[str, Any], name: str) -> str:
-        sureness = "" if row["error"] else f"{row[f'{name}.probability']:.0%}"
-        return _short(row[f"{name}.answer"]) + tag("small", sureness or "error")
+        confidence = "" if row["error"] else f"{row[f'{name}.probability']:.0%}"
+        return _short(row[f"{name}.answer"]) + tag("small", confidence or "error")
 
     return _sheet([column, *names], ([_short(row.get(column)), *(cell(row, name) for name in names)] for row in rows))
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import hf_sedd
 import hub_audit
 import system_one
-from hub_audit.model_options import quieten_transformers
-from hub_audit.terminal import hush_torchao, stdout
+from hub_audit.common.model_options import quieten_transformers
+from hub_audit.common.terminal import hush_torchao, stdout
 from system_one.commands.bars import answers_table
 from system_one.questions.forms.files import read_questions
 

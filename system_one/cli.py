@@ -1,7 +1,7 @@
 """The `system-one` command."""
 
 from hub_audit.commands.playground import playground
-from hub_audit.terminal import add_commands, command_group
+from hub_audit.common.terminal import add_commands, command_group
 from system_one.commands.ask import ask
 from system_one.commands.batch import batch
 from system_one.commands.calibrate import calibrate

@@ -6,8 +6,8 @@ from typing import Any
 from torch.utils.data import Dataset
 from transformers import Pipeline
 
+from hub_audit.common.records.values import is_column, is_table
 from hub_audit.modeling.streaming import run_many
-from hub_audit.records.values import is_column, is_table
 
 _REQUEST_KEYS = {"state", "questions", "media"}
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hub_audit.model_options import DtypeName, given, quieten_transformers, usable_device
+from hub_audit.common.model_options import DtypeName, given, quieten_transformers, usable_device
 
 if TYPE_CHECKING:
     from hf_sedd.diffusion_model import DiffusionModel

@@ -7,8 +7,8 @@ import typer
 
 import hf_sedd
 from hf_sedd.commands.common import Tokenizer
-from hub_audit.model_options import Revision, quieten_transformers, report_saved
-from hub_audit.terminal import JsonFlag, OverwriteFlag
+from hub_audit.common.model_options import Revision, quieten_transformers, report_saved
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag
 
 
 def convert(

@@ -8,8 +8,8 @@ import typer
 
 import hf_sedd
 from hf_sedd.commands.common import Compile, Dtype, Include, Model, load_model
-from hub_audit.model_options import Device, Encoding, Revision, counting, given
-from hub_audit.terminal import JsonFlag, print_json, stderr
+from hub_audit.common.model_options import Device, Encoding, Revision, counting, given
+from hub_audit.common.terminal import JsonFlag, print_json, stderr
 
 SAMPLES = 16
 

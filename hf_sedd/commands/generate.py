@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from hf_sedd.commands.common import DEMO, Compile, Dtype, Model, load_model
-from hub_audit.model_options import Device, Revision, given
-from hub_audit.terminal import JsonFlag, print_json, stderr
+from hub_audit.common.model_options import Device, Revision, given
+from hub_audit.common.terminal import JsonFlag, print_json, stderr
 
 
 def generate(

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hf_sedd.commands.common import Compile, Include, Tokenizer, locate
-from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, Recipe
-from hub_audit.model_options import (
+from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, DiffusionRecipe
+from hub_audit.common.model_options import (
     Encoding,
     GradientCheckpointing,
     Resume,
@@ -19,7 +19,7 @@ from hub_audit.model_options import (
     report_saved,
     training_progress,
 )
-from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stderr
 
 
 def _size(name: str, help: str) -> Any:
@@ -27,7 +27,7 @@ def _size(name: str, help: str) -> Any:
 
 
 def _setting(name: str, help: str) -> Any:
-    cases = {"": vars(Recipe), " for a new model": FROM_SCRATCH, " with LoRA": WITH_LORA}
+    cases = {"": vars(DiffusionRecipe), " for a new model": FROM_SCRATCH, " with LoRA": WITH_LORA}
     defaults = ", ".join(f"{values[name]}{case}" for case, values in cases.items() if name in values)
     return typer.Option(help=help, show_default=defaults, rich_help_panel="Recipe")
 
@@ -101,8 +101,8 @@ def train(
     encoding: Encoding = None,
 ) -> None:
     """Train a new model or fine-tune one. Without --tokenizer, a new model reads characters."""
-    settings = {name: value for name, value in locals().items() if name in Recipe.__dataclass_fields__}
-    recipe = Recipe.choose(new_model=base is None, **given(**settings))
+    settings = {name: value for name, value in locals().items() if name in DiffusionRecipe.__dataclass_fields__}
+    recipe = DiffusionRecipe.choose(new_model=base is None, **given(**settings))
     architecture = given(
         hidden_size=hidden_size,
         num_hidden_layers=blocks,
@@ -115,10 +115,10 @@ def train(
     )
 
     from hf_sedd.training import run
-    from hf_sedd.training.inputs import Job
+    from hf_sedd.training.inputs import TrainingJob
 
     quieten_transformers()
-    job = Job(
+    job = TrainingJob(
         data=data,
         out=out.expanduser(),
         recipe=recipe,

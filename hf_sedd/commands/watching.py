@@ -9,7 +9,7 @@ from rich.text import Text
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.generation.infilling import Callback, GenerationStep
 from hf_sedd.generation.text import decode
-from hub_audit.terminal import printable, stderr
+from hub_audit.common.terminal import printable, stderr
 
 UNDECIDED = "░"
 

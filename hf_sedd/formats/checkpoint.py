@@ -24,9 +24,10 @@ from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.ddit.configs import RUN_CONFIG, config_beside, config_inside, read_config, setting
 from hub_audit.checkpoints.ddit.families import identify
 from hub_audit.checkpoints.ddit.tensors import find_ddit, network_tensors
-from hub_audit.checkpoints.groups import Role, find_groups
+from hub_audit.checkpoints.groups import find_groups
 from hub_audit.checkpoints.npz_loader import NpzWeightLoader
 from hub_audit.checkpoints.reader import read_checkpoint
+from hub_audit.checkpoints.roles import GroupRole
 from hub_audit.checkpoints.shadow_params import averaged_names
 from hub_audit.checkpoints.values import load_tensors
 
@@ -89,7 +90,7 @@ class OriginalFiles:
         if (network := find_ddit(groups)) is None:
             raise ValueError(f"{self.weights} holds no SEDD network. `hub-audit inspect --profile sedd` says why.")
         records = network_tensors(network)
-        average = next((group.tensors for group in groups if group.role is Role.EMA), None)
+        average = next((group.tensors for group in groups if group.role is GroupRole.EMA), None)
         variant = variant or ("ema" if average else "online")
         if variant == "ema":
             records |= self._named_average(records, average)

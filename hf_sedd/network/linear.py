@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hub_audit.products import onednn_product, suits_onednn
+from hub_audit.common.products import onednn_product, suits_onednn
 
 
 class Linear(nn.Linear):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hf_sedd.corpus import Corpus, split_corpus
-from hf_sedd.training.inputs import Inputs
+from hf_sedd.training.inputs import TrainingData
 from hf_sedd.training.overlap import scored_characters, unseen_part
 
 EARLIER_RUNS = "data_of_earlier_runs"
@@ -40,7 +40,7 @@ def earlier_runs(provenance: dict[str, Any]) -> list[EarlierRun]:
     return [EarlierRun(None, 0.0)]  # its user's own loop trained it
 
 
-def choose_held_out(candidate: Corpus, training: Corpus, runs: Sequence[EarlierRun], inputs: Inputs) -> HeldOut:
+def choose_held_out(candidate: Corpus, training: Corpus, runs: Sequence[EarlierRun], inputs: TrainingData) -> HeldOut:
     """The part of `candidate` that is in neither `training` nor the text of `runs`, which must be among `inputs`."""
     if not candidate:
         return HeldOut("", "No bound is measured, since no text is held out.")

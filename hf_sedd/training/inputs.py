@@ -7,19 +7,19 @@ from typing import Any
 
 from hf_sedd.corpus import Data, read_data
 from hf_sedd.data_files import Selection, select_files
-from hf_sedd.training.recipe import Recipe
-from hub_audit.training.checkpoints import FIRST_RUN_SCHEMA, unfinished_schema
+from hf_sedd.training.recipe import DiffusionRecipe
+from hub_audit.common.training.checkpoints import FIRST_RUN_SCHEMA, unfinished_schema
 
 Tell = Callable[[str], object]
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     """What to train, on what, and how to run it. `architecture` holds fields of a new model's `SEDDConfig`."""
 
     data: Path
     out: Path
-    recipe: Recipe
+    recipe: DiffusionRecipe
     base: str | None = None
     tokenizer: str | None = None
     architecture: dict[str, Any] = field(default_factory=dict)
@@ -36,7 +36,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class TrainingData:
     data: Data
     files: list[str]
     validation: Data | None
@@ -47,7 +47,7 @@ class Inputs:
         return list(filter(None, [self.data, self.validation, *self.base_data]))
 
 
-def read_inputs(job: Job, tell: Tell) -> Inputs:
+def read_inputs(job: TrainingJob, tell: Tell) -> TrainingData:
     """`tell` hears which of a folder's files are read."""
 
     def read(selection: Selection) -> Data:
@@ -61,7 +61,7 @@ def read_inputs(job: Job, tell: Tell) -> Inputs:
     else:
         include = job.include
         selection = select_files(job.data, include, for_training=True, validation=job.validation)
-    return Inputs(
+    return TrainingData(
         data=read(selection),
         files=list(selection.files),
         validation=None if job.validation is None else read(select_files(job.validation, include)),

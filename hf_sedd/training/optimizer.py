@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
-from hf_sedd.training.recipe import Recipe
+from hf_sedd.training.recipe import DiffusionRecipe
 
 BLOCK_MATRIX = r".*blocks\.\d+\.(attn_qkv|attn_out|mlp\.0|mlp\.2)|.*layers?\.\d+\."  # a DDiT's, or a masked LM's
 TIME_RATE = 0.1  # most time features hardly vary, so at Muon's rates their weights' steps would add up to a lurch
@@ -83,7 +83,7 @@ def block_layers(model: nn.Module) -> list[str]:
     return [name for name in layers if re.match(BLOCK_MATRIX, name)]
 
 
-def build_optimizer(model: nn.Module, recipe: Recipe) -> AveragingOptimizer:
+def build_optimizer(model: nn.Module, recipe: DiffusionRecipe) -> AveragingOptimizer:
     """Only the blocks' matrices decay, and only they go to Muon."""
     matrices: list[nn.Parameter] = []
     time_map: list[nn.Parameter] = []

@@ -19,7 +19,7 @@ WITH_LORA = {"learning_rate": 1e-3}
 
 
 @dataclass(frozen=True)
-class Recipe:
+class DiffusionRecipe:
     """The defaults suit fine-tuning every weight. `choose` adapts them to a new model or to LoRA."""
 
     steps: int = 1000

@@ -10,19 +10,17 @@ from typing import Any
 from huggingface_hub import EvalResult
 from transformers import set_seed
 
-from hf_sedd.corpus import Example, Examples, Slices, collate, end_token_id, split_corpus, to_examples
+from hf_sedd.corpus import Examples, Slices, TokenSequence, collate, end_token_id, split_corpus, to_examples
 from hf_sedd.data_files import is_pipe
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.likelihood import Bound, estimate_bound
 from hf_sedd.training.held_out import EARLIER_RUNS, EarlierRun, choose_held_out, earlier_runs
-from hf_sedd.training.inputs import Job, Tell, read_inputs
+from hf_sedd.training.inputs import Tell, TrainingJob, read_inputs
 from hf_sedd.training.optimizer import block_layers, build_optimizer
 from hf_sedd.training.start import example_length, new_model, trained_model
 from hub_audit.artifact.manifest import Manifest
-from hub_audit.hub.provenance import derived_from
-from hub_audit.modeling.output import save_artifact
-from hub_audit.training.checkpoints import Checkpoints
-from hub_audit.training.trainer import (
+from hub_audit.common.training.checkpoints import Checkpoints
+from hub_audit.common.training.trainer import (
     Progress,
     checkpoint_activations,
     finish_if_saved,
@@ -31,16 +29,18 @@ from hub_audit.training.trainer import (
     training_arguments,
     with_lora,
 )
+from hub_audit.hub.provenance import derived_from
+from hub_audit.modeling.output import save_artifact
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingResult:
     manifest_sha256: str
     bound: Bound | None  # on text that the model was not trained on, if there is any
     files: list[str]  # that the training data was read from
 
 
-def train(job: Job, progress: Progress | None = None, tell: Tell = lambda line: None) -> Outcome | None:
+def train(job: TrainingJob, progress: Progress | None = None, tell: Tell = lambda line: None) -> TrainingResult | None:
     """Trains a model and saves it. `tell` hears which files are read, and what text the bound leaves out.
 
     Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None.
@@ -57,7 +57,7 @@ def train(job: Job, progress: Progress | None = None, tell: Tell = lambda line: 
         return _train(job, arguments, progress, tell if arguments.should_save else lambda line: None)
 
 
-def _train(job: Job, arguments: Any, progress: Progress | None, tell: Tell) -> Outcome | None:
+def _train(job: TrainingJob, arguments: Any, progress: Progress | None, tell: Tell) -> TrainingResult | None:
     recipe = job.recipe
     inputs = read_inputs(job, tell)
     if inputs.validation is None:
@@ -105,7 +105,7 @@ def _train(job: Job, arguments: Any, progress: Progress | None, tell: Tell) -> O
     model.eval()
     bound = None if test_examples is None else estimate_bound(model, test_examples)
     if is_saved:
-        return Outcome(str(model.manifest_sha256), bound, inputs.files)
+        return TrainingResult(str(model.manifest_sha256), bound, inputs.files)
 
     record[EARLIER_RUNS] = list(map(asdict, runs))
     if job.validation is not None:
@@ -116,7 +116,7 @@ def _train(job: Job, arguments: Any, progress: Progress | None, tell: Tell) -> O
     model.weights_variant = "ema" if recipe.ema_decay else "online"
     manifest = save_trained(model, job.out, bound)
     checkpoints.remove()
-    return Outcome(manifest.sha256, bound, inputs.files)
+    return TrainingResult(manifest.sha256, bound, inputs.files)
 
 
 def save_trained(model: DiffusionModel, out: Path, bound: Bound | None) -> Manifest:
@@ -144,7 +144,7 @@ def _token_ids_sha256(examples: Examples) -> str:
 def _fit(
     model: DiffusionModel,
     examples: Examples,
-    job: Job,
+    job: TrainingJob,
     arguments: Any,
     checkpoints: Checkpoints,
     progress: Progress | None,
@@ -164,7 +164,7 @@ def _fit(
     return learner.merge_and_unload() if recipe.lora_rank else model
 
 
-def _arguments(job: Job) -> Any:
+def _arguments(job: TrainingJob) -> Any:
     recipe = job.recipe
     return training_arguments(
         seed=recipe.seed,
@@ -178,7 +178,7 @@ def _arguments(job: Job) -> Any:
     )
 
 
-def _batch(examples: list[Example], filler: int | None, taper: float) -> dict[str, Any]:
+def _batch(examples: list[TokenSequence], filler: int | None, taper: float) -> dict[str, Any]:
     return {**collate(examples, filler), "taper": taper}
 
 

@@ -40,21 +40,21 @@ def whole_name(name: str) -> str:
     return SHARD.sub("", INDEX_NAME.sub(r"\1\3.\2", name))
 
 
-def twin_pickles(names: Collection[str]) -> set[str]:
+def duplicate_pickles(names: Collection[str]) -> set[str]:
     """The pickles beside their own safetensors, which loaders prefer."""
     preferred = {whole_name(name) for name in names if not SHARD.search(name)}  # shards are found by their index
 
-    def has_twin(name: str) -> bool:
+    def has_safetensors(name: str) -> bool:
         path = PurePosixPath(whole_name(name))
-        twin = path.with_name(path.name.removeprefix("pytorch_")).with_suffix(".safetensors")
-        return is_pickle(path.name) and str(twin) in preferred
+        counterpart = path.with_name(path.name.removeprefix("pytorch_")).with_suffix(".safetensors")
+        return is_pickle(path.name) and str(counterpart) in preferred
 
-    return set(filter(has_twin, names))
+    return set(filter(has_safetensors, names))
 
 
 def spare_copies(names: Collection[str]) -> set[str]:
     """The files that a loader opens only on request, since it has the same weights in another file."""
-    spare = twin_pickles(names) | _beside_stock_weights(names)
+    spare = duplicate_pickles(names) | _beside_stock_weights(names)
     if any(is_native(name) and role(name) is Role.MODEL for name in names):
         return spare | {name for name in names if is_export(name) or name.startswith("original/")}
     ggufs = set(filter(is_gguf, names))

@@ -11,13 +11,14 @@ from pathlib import Path
 from hub_audit.artifact.layout import INDEX, WEIGHTS
 from hub_audit.artifact.tensors import DTYPES, CheckpointError, TensorRecord
 from hub_audit.checkpoints.formats.safetensors_writer import write_safetensors
-from hub_audit.checkpoints.groups import Group, Role, find_groups, strip_wrappers, whole_group
+from hub_audit.checkpoints.groups import Group, find_groups, strip_wrappers, whole_group
 from hub_audit.checkpoints.name_check import check_names
 from hub_audit.checkpoints.output import Output
 from hub_audit.checkpoints.reader import read_checkpoint
+from hub_audit.checkpoints.roles import GroupRole
 from hub_audit.checkpoints.shadow_params import as_state_dict
 from hub_audit.checkpoints.sizes import DEFAULT_SHARD_SIZE, format_count, parse_bytes
-from hub_audit.checkpoints.tree import Checkpoint, descendants, holds_tensors
+from hub_audit.checkpoints.tree import CheckpointFile, descendants, holds_tensors
 from hub_audit.checkpoints.values import ValueReader, check_readable
 
 Tensors = dict[str, TensorRecord]
@@ -92,12 +93,12 @@ def convert_checkpoint(
     return Conversion(files, model.path, len(model.tensors), model.numel, model.size_bytes, model.ties, tuple(left_out))
 
 
-def _choose(checkpoint: Checkpoint, groups: list[Group], wanted: str | None) -> Group:
+def _choose(checkpoint: CheckpointFile, groups: list[Group], wanted: str | None) -> Group:
     file = checkpoint.files[0]
     if not groups:
         raise CheckpointError(file, "it holds no tensors, so there is nothing to convert.")
     if wanted is None:
-        candidates = [group for group in groups if group.role in (Role.WEIGHTS, Role.EMA)] or groups
+        candidates = [group for group in groups if group.role in (GroupRole.WEIGHTS, GroupRole.EMA)] or groups
         if len(candidates) == 1:
             return candidates[0]
         raise CheckpointError(file, f"it holds several models. Choose one with --group: {_listing(candidates)}.")

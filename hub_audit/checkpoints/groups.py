@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.averages import find_averages
-from hub_audit.checkpoints.roles import Role, role_of_key
+from hub_audit.checkpoints.roles import GroupRole, role_of_key
 from hub_audit.checkpoints.tree import Key, child_name, child_path, children, holds_tensors
 
 Value = TypeVar("Value")
@@ -24,7 +24,7 @@ USUAL_MODEL_PATH = re.compile(r"\$(\.(state_dict|model|model_state_dict|module|g
 @dataclass(frozen=True)
 class Group:
     path: str
-    role: Role
+    role: GroupRole
     entries: tuple[tuple[str, Any], ...]  # under dotted names; a value without tensors inside is one entry
 
     @cached_property
@@ -65,14 +65,14 @@ def find_groups(tree: Any) -> list[Group]:
     """Every tensor of the tree in exactly one group, the likeliest model first."""
     if not holds_tensors(tree):
         return []
-    roles = list(Role)
+    roles = list(GroupRole)
     return sorted(
-        (part for group in _split(tree, "$", Role.WEIGHTS) for part in _without_averages(group)),
+        (part for group in _split(tree, "$", GroupRole.WEIGHTS) for part in _without_averages(group)),
         key=lambda group: (roles.index(group.role), not USUAL_MODEL_PATH.fullmatch(group.path), -group.numel),
     )
 
 
-def whole_group(node: Any, path: str = "$", role: Role = Role.WEIGHTS) -> Group:
+def whole_group(node: Any, path: str = "$", role: GroupRole = GroupRole.WEIGHTS) -> Group:
     members = [(node.name.rpartition(".")[2], node)] if isinstance(node, TensorRecord) else children(node)
     return Group(path, role, tuple(_entries(members)))
 
@@ -92,22 +92,24 @@ def strip_wrappers(tensors: Mapping[str, Value]) -> dict[str, Value]:
 
 def _without_averages(group: Group) -> list[Group]:
     """The group, and as groups of their own any moving averages that it holds among its weights."""
-    averages = find_averages(group.tensors) if group.role is Role.WEIGHTS else {}
+    averages = find_averages(group.tensors) if group.role is GroupRole.WEIGHTS else {}
     values = dict(group.entries)
     if not averages or len(values) < len(group.entries):
         return [group]
     groups = [
-        Group(child_path(group.path, prefix), Role.EMA, tuple((new, values.pop(old)) for old, new in names.items()))
+        Group(
+            child_path(group.path, prefix), GroupRole.EMA, tuple((new, values.pop(old)) for old, new in names.items())
+        )
         for prefix, names in averages.items()
     ]
     weights = replace(group, entries=tuple(values.items()))
     return [weights, *groups] if weights.tensors else groups
 
 
-def _split(node: Any, path: str, role: Role) -> list[Group]:
+def _split(node: Any, path: str, role: GroupRole) -> list[Group]:
     if isinstance(node, dict) and "param_groups" in node:
-        role = Role.OPTIMIZER
-    if role in (Role.OPTIMIZER, Role.OTHER) or _is_state_dict(node):
+        role = GroupRole.OPTIMIZER
+    if role in (GroupRole.OPTIMIZER, GroupRole.OTHER) or _is_state_dict(node):
         return [whole_group(node, path, role)]
 
     named: list[Group] = []  # groups whose key or structure says what they are
@@ -115,11 +117,11 @@ def _split(node: Any, path: str, role: Role) -> list[Group]:
     loose = {key: child for key, child in children(node) if isinstance(child, TensorRecord)}
     for key, child in children(node):
         said = role_of_key(key) if holds_tensors(child) else None
-        if key in loose and said not in (Role.OTHER, Role.OPTIMIZER):
+        if key in loose and said not in (GroupRole.OTHER, GroupRole.OPTIMIZER):
             continue
         if said:
             loose.pop(key, None)
-            named += _split(child, child_path(path, key), role if said is Role.WEIGHTS else said)
+            named += _split(child, child_path(path, key), role if said is GroupRole.WEIGHTS else said)
         elif holds_tensors(child):
             inner = _split(child, child_path(path, key), role)
             if len(inner) == 1 and inner[0].role is role:
@@ -128,7 +130,7 @@ def _split(node: Any, path: str, role: Role) -> list[Group]:
                 named += inner
 
     if any(group.role is role for group in named) or (len(parts) == 1 and not loose):
-        strays = [whole_group(tensor, child_path(path, key), Role.OTHER) for key, tensor in loose.items()]
+        strays = [whole_group(tensor, child_path(path, key), GroupRole.OTHER) for key, tensor in loose.items()]
         return [*named, *parts.values(), *strays]
     # What is left are the parts of one model, such as an encoder and a decoder.
     members = [(key, child) for key, child in children(node) if key in parts or key in loose]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.tensors import CheckpointError, TensorRecord
-from hub_audit.checkpoints.formats.unpickler import Call, Reference
+from hub_audit.checkpoints.formats.unpickler import PickledCall, Reference
 from hub_audit.checkpoints.reader import read_file
 from hub_audit.checkpoints.tree import name_splits
 
@@ -39,7 +39,7 @@ def _keys_and_storages(root: Any) -> Iterator[tuple[str, str]]:
     opened = set()
     while pending:
         key, value, may_nest = pending.pop()
-        ingredients = _ingredients(value) if isinstance(value, Call) else [value]
+        ingredients = _ingredients(value) if isinstance(value, PickledCall) else [value]
         for part in ingredients:
             if isinstance(part, Reference) and isinstance(part.fields, tuple) and len(part.fields) > 2:
                 if isinstance(storage := part.fields[2], str):
@@ -50,14 +50,14 @@ def _keys_and_storages(root: Any) -> Iterator[tuple[str, str]]:
                 pending += [(inner, member, key not in MODULE_TENSORS) for inner, member in _members(part)]
 
 
-def _ingredients(call: Call) -> list[Any]:
+def _ingredients(call: PickledCall) -> list[Any]:
     """The call and all that goes into it by position, and so has no key of its own."""
     found: dict[int, Any] = {}
     pending: list[Any] = [call]
     while pending and len(found) < MAX_INGREDIENTS:
         if id(part := pending.pop()) not in found:
             found[id(part)] = part
-            if isinstance(part, Call):
+            if isinstance(part, PickledCall):
                 pending += [part.args, part.state]
             elif isinstance(part, tuple):
                 pending += part[:MAX_INGREDIENTS]
@@ -67,11 +67,11 @@ def _ingredients(call: Call) -> list[Any]:
 def _members(container: Any) -> Iterator[tuple[str, Any]]:
     pairs: Any = ()
     match container:
-        case Call("collections.OrderedDict", (list(listed),)):  # as Python 2 wrote it
+        case PickledCall("collections.OrderedDict", (list(listed),)):  # as Python 2 wrote it
             pairs = [pair for pair in listed if isinstance(pair, list | tuple) and len(pair) == 2]
-        case Call(through_new=True, args=(_, *_)):
+        case PickledCall(through_new=True, args=(_, *_)):
             pairs = enumerate(container.args)
-        case Call():
+        case PickledCall():
             pairs = container.items.items() or enumerate(container.elements)
         case dict():
             pairs = container.items()

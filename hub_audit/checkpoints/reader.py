@@ -12,7 +12,7 @@ from hub_audit.checkpoints.formats.npz import is_npz, read_npz
 from hub_audit.checkpoints.formats.shards import read_sharded
 from hub_audit.checkpoints.formats.ties import read_safetensors
 from hub_audit.checkpoints.formats.torch_file import LEGACY_MAGIC, read_legacy_torch, read_torch_zip, torch_folder
-from hub_audit.checkpoints.tree import Checkpoint
+from hub_audit.checkpoints.tree import CheckpointFile
 
 # In the order that transformers and diffusers prefer them.
 USUAL_WEIGHTS = [
@@ -32,7 +32,7 @@ LEGACY_START = re.compile(rb"(?s)\x80.{1,16}" + re.escape(LEGACY_MAGIC))
 JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 
 
-def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
+def read_checkpoint(path: str | os.PathLike[str]) -> CheckpointFile:
     """`path` is a weights file, a shard index, or a model's folder. Raises CheckpointError with a diagnosis."""
     file = _weights_in(Path(path)) if Path(path).is_dir() else Path(path)
     head = _head(file)
@@ -42,7 +42,7 @@ def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
     return read_file(file)
 
 
-def read_file(file: Path) -> Checkpoint:
+def read_file(file: Path) -> CheckpointFile:
     head = _head(file)
     if SAFETENSORS_START.match(head):
         return read_safetensors(file)
@@ -55,7 +55,7 @@ def read_file(file: Path) -> Checkpoint:
             if (folder := torch_folder(archive)) is not None:
                 return read_torch_zip(file, archive, folder)
             if is_npz(archive):
-                return Checkpoint("npz", (file,), read_npz(file, archive))
+                return CheckpointFile("npz", (file,), read_npz(file, archive))
     raise CheckpointError(file, "this zip archive is neither a torch file nor an NPZ. Unpack it first.")
 
 

@@ -9,12 +9,13 @@ from typing import Any
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.formats.weights_only import refused_by_weights_only
-from hub_audit.checkpoints.groups import Group, Role, bare_name, find_groups
+from hub_audit.checkpoints.groups import Group, bare_name, find_groups
 from hub_audit.checkpoints.profiles.music3_dav import MUSIC3_DAV
-from hub_audit.checkpoints.profiles.search import MAX_EXAMPLES, Contents
+from hub_audit.checkpoints.profiles.search import MAX_EXAMPLES, CheckpointIndex
 from hub_audit.checkpoints.profiles.sedd import SEDD
 from hub_audit.checkpoints.reader import read_checkpoint
-from hub_audit.checkpoints.tree import Checkpoint, child_name, children
+from hub_audit.checkpoints.roles import GroupRole
+from hub_audit.checkpoints.tree import CheckpointFile, child_name, children
 
 PROFILES = {"sedd": SEDD, "music3-dav": MUSIC3_DAV}
 EXAMPLES_PER_PREFIX = 3
@@ -42,7 +43,9 @@ def inspect_checkpoint(
         raise ValueError(f"There is no profile named {profile!r}. Choose {' or '.join(PROFILES)}.")
     checkpoint = read_checkpoint(path)
     groups = find_groups(checkpoint.tree)
-    chosen = groups[0] if groups else Group("$", Role.OTHER, tuple((str(k), v) for k, v in children(checkpoint.tree)))
+    chosen = (
+        groups[0] if groups else Group("$", GroupRole.OTHER, tuple((str(k), v) for k, v in children(checkpoint.tree)))
+    )
     report = {
         "status": "OK",
         "checkpoint": _describe_files(checkpoint, include_sha256),
@@ -55,10 +58,10 @@ def inspect_checkpoint(
             {"name": name, "refused_by_weights_only": refused_by_weights_only(name)} for name in checkpoint.globals
         ],
     }
-    return report if profile is None else report | PROFILES[profile].apply(Contents(checkpoint, groups))
+    return report if profile is None else report | PROFILES[profile].apply(CheckpointIndex(checkpoint, groups))
 
 
-def _describe_files(checkpoint: Checkpoint, include_sha256: bool) -> dict[str, Any]:
+def _describe_files(checkpoint: CheckpointFile, include_sha256: bool) -> dict[str, Any]:
     first, *shards = (_describe_file(file, include_sha256) for file in checkpoint.files)
     described = first | {
         "format": checkpoint.format,

@@ -15,8 +15,9 @@ from hub_audit.checkpoints.ddit.tensors import find_ddit
 from hub_audit.checkpoints.finding.candidates import Candidate, find_candidates
 from hub_audit.checkpoints.finding.sidecars import NO_CONFIG, Config, find_config, find_tokenizer
 from hub_audit.checkpoints.finding.walk import Folder, hub_repo_id, identity, walk
-from hub_audit.checkpoints.groups import Group, Role, find_groups
+from hub_audit.checkpoints.groups import Group, find_groups
 from hub_audit.checkpoints.profiles.sedd import family_of
+from hub_audit.checkpoints.roles import GroupRole
 
 DEFAULT_DEPTH = 4
 TEXT_SETTINGS = {"vocab_size", "text_config"}
@@ -97,7 +98,7 @@ def _describe(folder: Folder, candidate: Candidate) -> FoundModel | None:
     except OSError as error:
         broken = f"broken weights: {error.strerror}."
     else:
-        if not groups or groups[0].role not in (Role.WEIGHTS, Role.EMA):
+        if not groups or groups[0].role not in (GroupRole.WEIGHTS, GroupRole.EMA):
             return None
         weights = groups[0]
 

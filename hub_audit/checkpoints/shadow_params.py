@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from hub_audit.checkpoints.groups import Group, Role
+from hub_audit.checkpoints.groups import Group
+from hub_audit.checkpoints.roles import GroupRole
 
 # A state dict does not say which of its tensors are buffers, and those have no average.
 BUFFERS = {
@@ -26,12 +27,14 @@ def as_state_dict(average: Group, groups: Iterable[Group]) -> Group | None:
     if not (is_list and average.path.endswith(".shadow_params")):
         return None
     shapes = [tensor.shape for tensor in average.tensors]
-    owners = [group for group in groups if group.role is Role.WEIGHTS and list(_parameters(group).values()) == shapes]
+    owners = [
+        group for group in groups if group.role is GroupRole.WEIGHTS and list(_parameters(group).values()) == shapes
+    ]
     if len(owners) != 1:
         return None
     averages = dict(zip(_parameters(owners[0]), (tensor for _, tensor in average.entries), strict=True))
     entries = [(name, averages.get(name, value)) for name, value in owners[0].entries if not is_teacher(name)]
-    return Group(average.path, Role.EMA, tuple(entries))
+    return Group(average.path, GroupRole.EMA, tuple(entries))
 
 
 def _parameters(weights: Group) -> dict[str, tuple[int, ...]]:

@@ -18,7 +18,7 @@ class Opaque:
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class CheckpointFile:
     format: str  # "safetensors", "torch zip", "legacy torch", "TorchScript" or "npz"
     files: tuple[Path, ...]  # one file, or an index and then its shards
     tree: Any

@@ -10,7 +10,7 @@ from rich.filesize import decimal
 import hub_audit
 from hub_audit.artifact.errors import ArtifactError
 from hub_audit.commands.printing import print_facts
-from hub_audit.terminal import AUDIT_FAILED, JsonFlag, failure_report, print_json, printable, stderr
+from hub_audit.common.terminal import AUDIT_FAILED, JsonFlag, failure_report, print_json, printable, stderr
 
 if TYPE_CHECKING:
     from hub_audit.hub.publishing import Publication

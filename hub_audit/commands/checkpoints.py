@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.checkpoints import tables
 from hub_audit.checkpoints.report import PROFILES, inspect_checkpoint
 from hub_audit.checkpoints.scan import DEFAULT_DEPTH
 from hub_audit.checkpoints.scan import scan as find_models
 from hub_audit.checkpoints.sizes import DEFAULT_SHARD_SIZE
-from hub_audit.terminal import BAD_INPUT, JsonFlag, OverwriteFlag, print_json, printable, stderr
+from hub_audit.commands import tables
+from hub_audit.common.terminal import BAD_INPUT, JsonFlag, OverwriteFlag, print_json, printable, stderr
 
 CHECKPOINT_HELP = "A safetensors, torch, TorchScript or NPZ file, a shard index, or a model's folder."
 

@@ -10,7 +10,7 @@ from rich.filesize import decimal
 import hub_audit
 from hub_audit.artifact.errors import some_of
 from hub_audit.commands.printing import print_differences, print_facts, print_notes
-from hub_audit.terminal import JsonFlag, print_json
+from hub_audit.common.terminal import JsonFlag, print_json
 
 if TYPE_CHECKING:
     from hub_audit.hub.locks import LockChange

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, DtypeName, Revision
+from hub_audit.common.model_options import Device, DtypeName, Revision
 
 
 def playground(

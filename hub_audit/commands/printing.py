@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from hub_audit.terminal import printable, stderr
+from hub_audit.common.terminal import printable, stderr
 
 if TYPE_CHECKING:
     from hub_audit.hub.differences import Change, Differences

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import hub_audit
-from hub_audit.model_options import quieten_transformers, report_saved
-from hub_audit.terminal import JsonFlag, OverwriteFlag
+from hub_audit.common.model_options import quieten_transformers, report_saved
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag
 
 
 def refresh(

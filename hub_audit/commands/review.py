@@ -8,7 +8,7 @@ import typer
 
 import hub_audit
 from hub_audit.commands.printing import print_differences, print_facts, print_patches
-from hub_audit.terminal import AUDIT_FAILED, JsonFlag, print_json, printable
+from hub_audit.common.terminal import AUDIT_FAILED, JsonFlag, print_json, printable
 
 Side = Annotated[str, typer.Argument(help="A folder, a Hub repo, or REPO@REVISION.")]
 

@@ -13,7 +13,7 @@ METADATA_ENTRY = re.compile(r"^(?=[^\s#-])", re.MULTILINE)
 
 
 @dataclass
-class Section:
+class CardSection:
     heading: str
     lines: list[CardLine] = field(default_factory=list)
 
@@ -62,7 +62,7 @@ def with_notes(card: str, old_card: str, left_behind: Collection[str]) -> str:
             unplaced.remove(home)
             place = sections.index(home) + 1
         elif notes or has_own_heading:
-            home = Section(old.heading)
+            home = CardSection(old.heading)
             sections.insert(place, home)
             place += 1
         else:
@@ -77,11 +77,11 @@ def with_notes(card: str, old_card: str, left_behind: Collection[str]) -> str:
     return opening + "\n" * bool(opening) + "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _sections(lines: list[CardLine]) -> list[Section]:
-    sections = [Section("")]
+def _sections(lines: list[CardLine]) -> list[CardSection]:
+    sections = [CardSection("")]
     for line in lines:
         if line.is_heading:
-            sections.append(Section(line.text))
+            sections.append(CardSection(line.text))
         else:
             sections[-1].lines.append(line)
     return sections

@@ -17,7 +17,7 @@ from hub_audit.artifact.contents import (
     model_files,
     unrelated_files,
 )
-from hub_audit.artifact.copies import is_pickle, twin_pickles
+from hub_audit.artifact.copies import duplicate_pickles, is_pickle
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.header import read_header
 from hub_audit.artifact.layout import CARD, CONFIG, GIT_ATTRIBUTES, INDEX, MANIFEST, SIGNATURE, is_inside, is_weights
@@ -174,7 +174,7 @@ def _require_same(folder: object, previous: Manifest, files: dict[str, FileRecor
 
 
 def _unfit_files(folder: Path, names: set[str]) -> Iterator[Fault]:
-    twins = twin_pickles(names)
+    duplicates = duplicate_pickles(names)
     for name in sorted(names):
         if not is_inside(name):
             yield Fault(name, "not every system can hold a file of this name; rename it")
@@ -182,7 +182,7 @@ def _unfit_files(folder: Path, names: set[str]) -> Iterator[Fault]:
             yield Fault(name, "it is a link that leads nowhere, or not an ordinary file")
         elif _is_pointer(folder / name):
             yield Fault(name, NOT_PULLED)
-        elif is_pickle(name) and name not in twins:
+        elif is_pickle(name) and name not in duplicates:
             yield Fault(name, "loading a pickle can run code; make safetensors of it with `hub-audit convert`")
 
 
@@ -250,8 +250,10 @@ def _left_out(folder: Path, names: set[str]) -> list[str]:
 
 def _notes(folder: Path, manifest: Manifest) -> list[str]:
     notes = coverage_notes(folder, manifest.files)
-    if twins := twin_pickles(manifest.files):
-        notes.append(f"Loaders prefer the safetensors to {some_of(twins)}. Unless moved out, those are published too.")
+    if duplicates := duplicate_pickles(manifest.files):
+        notes.append(
+            f"Loaders prefer the safetensors to {some_of(duplicates)}. Unless moved out, those are published too."
+        )
     if manifest.is_sealed and (unrelated := unrelated_files(Source(folder), manifest)):
         notes.append(
             f"The seal lists {some_of(unrelated)}, which no loader reads, so `publish` refuses it. Pass --overwrite."

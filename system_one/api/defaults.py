@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hub_audit.artifact.sources import open_source
-from hub_audit.records.source import column_name
+from hub_audit.common.records.data_file import column_name
 from system_one.api.models import Model, engine_of
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.data.labels import Example

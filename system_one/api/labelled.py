@@ -8,9 +8,9 @@ from typing import Any, Unpack
 
 from rich.table import Table
 
+from hub_audit.common.terminal import printable
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import reserved_output
-from hub_audit.terminal import printable
 from system_one.api.bars import Progress, counted
 from system_one.api.defaults import open_with_questions, require_examples
 from system_one.api.models import Model, engine_of, model_of, sharing_weights

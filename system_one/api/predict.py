@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar, Unpack, overload
 
 from tqdm.auto import tqdm
 
-from hub_audit.records.cells import bare_cell
+from hub_audit.common.records.cells import bare_cell
 from system_one.api.defaults import stored_questions
 from system_one.api.models import Model, engine_of
 from system_one.data.frames import Column, Frame

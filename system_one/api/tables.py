@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hub_audit.records.cells import bare_cell
-from hub_audit.records.formats import FORMATS, WORKBOOK, naming, stored_records
-from hub_audit.records.source import Source, column_name, format_suffix
-from hub_audit.records.workbook import opened_sheets
+from hub_audit.common.records.cells import bare_cell
+from hub_audit.common.records.data_file import DataFile, column_name, format_suffix
+from hub_audit.common.records.formats import FORMATS, WORKBOOK, naming, stored_records
+from hub_audit.common.records.workbook import opened_sheets
 from system_one.data.requests import USUAL_STATE_KEYS
 from system_one.data.table import Table, flat
 from system_one.data.writers import SEPARATORS, WHOLE_FORMATS, replace_file, require_writer, write_file
@@ -42,7 +42,7 @@ def read_table(
         ValueError: If the file or one of its rows cannot be read, or it has no rows or too many.
     """
     name = Path(path).name
-    source = Source(
+    source = DataFile(
         Path(path),
         encoding,
         [{column_name(column)}] if column else [{key} for key in USUAL_STATE_KEYS],
@@ -72,7 +72,7 @@ def sheet_names(path: str | os.PathLike[str]) -> list[str]:
     Raises:
         ValueError: If the workbook cannot be read.
     """
-    source = Source(Path(path), name=Path(path).name)
+    source = DataFile(Path(path), name=Path(path).name)
     if FORMATS.get(format_suffix(source.path)) is not WORKBOOK:
         return []
     with naming(source), opened_sheets(source) as sheets:

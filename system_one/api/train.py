@@ -8,8 +8,8 @@ from typing import Any, Literal, Unpack
 
 from rich.table import Table
 
-from hub_audit.model_options import DtypeName, given
-from hub_audit.training.trainer import Progress
+from hub_audit.common.model_options import DtypeName, given
+from hub_audit.common.training.trainer import Progress
 from system_one.api.bars import counted
 from system_one.api.defaults import open_with_questions
 from system_one.api.models import Model, model_of

@@ -39,7 +39,7 @@ def with_abstention(question: Question, answer: AnswerDict, answering: Answering
         promise = None  # it was shown on rows that were read in another way
     if promise and promise.max_error is not None:
         unsure = below is not None and question.abstains(answer, below)
-        answer["abstained"] = unsure or promise.withholds(question.sureness(answer))
+        answer["abstained"] = unsure or promise.withholds(question.confidence(answer))
     elif below is not None:
         answer["abstained"] = question.abstains(answer, below)
     elif calibration.abstains:

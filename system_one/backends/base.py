@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 
+from hub_audit.common.products import faster_products
 from hub_audit.modeling.backbones import copied_config
-from hub_audit.products import faster_products
 from system_one.backends.corrections import Corrections
 from system_one.backends.job import Job, suggesting_windows
 from system_one.prompting.states import State

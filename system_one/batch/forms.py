@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hub_audit.records.cells import plain_cell
-from hub_audit.records.source import column_name
+from hub_audit.common.records.cells import plain_cell
+from hub_audit.common.records.data_file import column_name
 from system_one.data.requests import Row
 from system_one.data.results import Result, ResultTable, kept_names
 from system_one.data.table import as_text

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from hub_audit.records.formats import FORMATS, JSON, OTHER_FORMATS, PARQUET
-from hub_audit.records.source import COMPRESSIONS, format_suffix
+from hub_audit.common.records.data_file import COMPRESSIONS, format_suffix
+from hub_audit.common.records.formats import FORMATS, JSON, OTHER_FORMATS, PARQUET
 from system_one.batch.forms import AnswerLines, Form, TableRows
 from system_one.data.requests import Row
 from system_one.data.rows import RowFile
@@ -25,7 +25,7 @@ WriteAs = Literal["array", "lines"]
 
 
 @dataclass(frozen=True)
-class Contents:
+class OutputOptions:
     keep_columns: bool = False
     probabilities: bool = False
     """Whether a table has a column for each option. JSON always has them."""
@@ -37,11 +37,11 @@ def is_table(out: Path) -> bool:
     return format_suffix(out) in {*SEPARATORS, *WHOLE_FORMATS}
 
 
-def is_appendable(out: Path, contents: Contents) -> bool:
+def is_appendable(out: Path, contents: OutputOptions) -> bool:
     return out.suffix.lower() not in {*COMPRESSIONS, *WHOLE_FORMATS} and contents.write_as != "array"
 
 
-def check_output(out: Path, has_questions: bool, contents: Contents, rows: int = 0) -> None:
+def check_output(out: Path, has_questions: bool, contents: OutputOptions, rows: int = 0) -> None:
     suffix = format_suffix(out)
     unknown = suffix in OTHER_FORMATS or (FORMATS.get(suffix, JSON) is not JSON and not is_table(out))
     if unknown or str(out) == "-" or (suffix in WHOLE_FORMATS and suffix != out.suffix.lower()):
@@ -65,7 +65,7 @@ def check_cells(out: Path, place: str, cells: Iterable[Any]) -> None:
         )
 
 
-def write_whole(spool: Path, target: Path, form: Form, contents: Contents, rows: RowFile) -> None:
+def write_whole(spool: Path, target: Path, form: Form, contents: OutputOptions, rows: RowFile) -> None:
     """`spool` holds the results as JSON Lines."""
     if isinstance(form, TableRows):
         write_file(_table(spool, form, rows), target)

@@ -9,11 +9,11 @@ from typing import Any
 
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.writers import sole_writer
-from hub_audit.records.header import is_unnamed
-from hub_audit.records.source import format_suffix
+from hub_audit.common.records.data_file import format_suffix
+from hub_audit.common.records.header import is_unnamed
 from system_one.batch.first_table import FirstResultTable, check_first_output
 from system_one.batch.forms import AnswerLines, Form, JsonLines, TableRows
-from system_one.batch.outputs import Contents, check_output, is_appendable, is_table, write_whole
+from system_one.batch.outputs import OutputOptions, check_output, is_appendable, is_table, write_whole
 from system_one.batch.progress import Progress, Tally, file_stamp
 from system_one.data.requests import Row
 from system_one.data.results import ResultTable, answer_rows, extra_columns
@@ -32,7 +32,7 @@ def run_batch(
     chunk_rows: int,
     overwrite: bool,
     report: Callable[[int], object],
-    contents: Contents = Contents(),  # noqa: B008
+    contents: OutputOptions = OutputOptions(),  # noqa: B008
     **options: Any,
 ) -> Tally | None:
     """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first gets the tally."""
@@ -127,7 +127,7 @@ def _chunks(rows: Iterator[Row], size: int, unchanged: _Unchanged) -> Iterator[l
         yield chunk
 
 
-def _form(rows: RowFile, out: Path, table: ResultTable, contents: Contents) -> Form:
+def _form(rows: RowFile, out: Path, table: ResultTable, contents: OutputOptions) -> Form:
     if contents.write_as == "lines":
         return AnswerLines(table)
     if not is_table(out):

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from hub_audit.model_options import Device, Revision
-from hub_audit.terminal import JsonFlag, print_json, stderr, stdout
+from hub_audit.common.model_options import Device, Revision
+from hub_audit.common.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
 from system_one.commands.common import (
     AbstainBelow,

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hub_audit.model_options import Device, Encoding, Revision, counting, given, launched_on_cpu
-from hub_audit.terminal import JsonFlag, OverwriteFlag, print_json, stderr
+from hub_audit.common.model_options import Device, Encoding, Revision, counting, given, launched_on_cpu
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag, print_json, stderr
 from system_one.commands.common import (
     AbstainBelow,
     Compile,
@@ -63,7 +63,7 @@ def batch(
     """Answer every row of a file. After a kill, the same command goes on where it stopped."""
     from accelerate import PartialState
 
-    from system_one.batch.outputs import Contents, check_cells, check_output
+    from system_one.batch.outputs import OutputOptions, check_cells, check_output
     from system_one.batch.progress import unfinished_dtype
     from system_one.batch.run import run_batch
     from system_one.calibration import Calibration
@@ -82,7 +82,7 @@ def batch(
         model=model,
         revision=revision,
     )
-    contents = Contents(keep_columns, probabilities, write_as)
+    contents = OutputOptions(keep_columns, probabilities, write_as)
     total = asking = 0
     file = replace(file, keep_blank=write_as == "lines")  # there, only its position ties an answer to its row
     for row in file:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, Encoding, Revision, counting, report_saved
-from hub_audit.terminal import JsonFlag, OverwriteFlag, stderr, stdout
+from hub_audit.common.model_options import Device, Encoding, Revision, counting, report_saved
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stderr, stdout
 from system_one.commands.common import (
     Dataset,
     Dtype,

@@ -12,10 +12,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from hub_audit.model_options import DtypeName
-from hub_audit.records.formats import FORMATS
-from hub_audit.records.json_rows import without_repeats
-from hub_audit.records.source import format_suffix
+from hub_audit.common.model_options import DtypeName
+from hub_audit.common.records.data_file import format_suffix
+from hub_audit.common.records.formats import FORMATS
+from hub_audit.common.records.json_rows import without_repeats
 from system_one.data.rows import RowFile
 from system_one.questions.forms.files import read_questions
 from system_one.wrapping.loading import load_backbone as load_backbone

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.model_options import Device, Encoding, counting, given
-from hub_audit.terminal import JsonFlag, print_json, printable, stderr, stdout
+from hub_audit.common.model_options import Device, Encoding, counting, given
+from hub_audit.common.terminal import JsonFlag, print_json, printable, stderr, stdout
 from system_one.commands.common import (
     Dtype,
     IdColumn,

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from hub_audit.artifact.layout import MANIFEST
-from hub_audit.model_options import Device, Revision
-from hub_audit.terminal import stderr
+from hub_audit.common.model_options import Device, Revision
+from hub_audit.common.terminal import stderr
 from system_one.commands.common import Compile, Dtype, Model, load_model
 from system_one.questions.forms.files import read_questions
 from system_one.server.limits import Limits

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from hub_audit.model_options import (
+from hub_audit.common.model_options import (
     DtypeName,
     Encoding,
     GradientCheckpointing,
@@ -15,7 +15,7 @@ from hub_audit.model_options import (
     report_saved,
     training_progress,
 )
-from hub_audit.terminal import JsonFlag, OverwriteFlag, stdout
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stdout
 from system_one.commands.common import (
     Dataset,
     IdColumn,

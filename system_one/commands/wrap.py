@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hub_audit.model_options import DtypeName, Revision, given, quieten_transformers, report_saved
-from hub_audit.terminal import JsonFlag, OverwriteFlag
+from hub_audit.common.model_options import DtypeName, Revision, given, quieten_transformers, report_saved
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag
 from system_one.commands.common import Windows
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, get_args
 
-from hub_audit.records.parquet import ROWS_AT_ONCE, python_values
-from hub_audit.records.table import check_names
-from hub_audit.records.values import json_value
+from hub_audit.common.records.parquet import ROWS_AT_ONCE, python_values
+from hub_audit.common.records.table import check_names
+from hub_audit.common.records.values import json_value
 
 LIBRARIES = {"pandas", "polars", "pyarrow", "modin", "cudf", "duckdb", "_duckdb", "ibis", "pyspark"}
 

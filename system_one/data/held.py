@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hub_audit.records.formats import FORMATS
-from hub_audit.records.header import PANDAS_INDEX
-from hub_audit.records.source import Record, column_name, format_suffix
-from hub_audit.records.values import is_table, json_value
+from hub_audit.common.records.data_file import Record, column_name, format_suffix
+from hub_audit.common.records.formats import FORMATS
+from hub_audit.common.records.header import PANDAS_INDEX
+from hub_audit.common.records.values import is_table, json_value
 from system_one.data.frames import Frame, is_frame, libraries_of
 from system_one.data.requests import Rows, is_file_like
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
-from hub_audit.records.cells import is_blank
-from hub_audit.records.source import column_name
-from hub_audit.terminal import printable, stderr
+from hub_audit.common.records.cells import is_blank
+from hub_audit.common.records.data_file import column_name
+from hub_audit.common.terminal import printable, stderr
 from system_one.data.requests import Row, Rows
 from system_one.engine import SystemOne, require_calibrated_wording
 from system_one.prompting.states import render_state

@@ -10,10 +10,10 @@ from typing import Any, get_args
 import pyarrow
 from pyarrow import parquet
 
-from hub_audit.records.cells import ErrorCell, bare_cell
-from hub_audit.records.parquet import ROWS_AT_ONCE, column_names, open_parquet
-from hub_audit.records.source import Source
-from hub_audit.records.values import json_value
+from hub_audit.common.records.cells import ErrorCell, bare_cell
+from hub_audit.common.records.data_file import DataFile
+from hub_audit.common.records.parquet import ROWS_AT_ONCE, column_names, open_parquet
+from hub_audit.common.records.values import json_value
 from system_one.data.table import Table, as_text
 
 ROW_GROUP = 16_384
@@ -113,7 +113,7 @@ class _StoredColumns:
     """Reads on through a Parquet file, as far as the rows that are asked for."""
 
     def __init__(self, path: Path, kept: Mapping[str, str]) -> None:
-        with Source(path).opened() as stream:
+        with DataFile(path).opened() as stream:
             schema = open_parquet(stream).schema_arrow
         stored = zip(column_names(schema), schema.names, strict=True)
         self.names = {kept[name]: written for name, written in stored if name in kept}
@@ -129,5 +129,5 @@ class _StoredColumns:
 
 
 def _batches(path: Path) -> Iterator[Any]:
-    with Source(path).opened() as stream:
+    with DataFile(path).opened() as stream:
         yield from open_parquet(stream).iter_batches(ROWS_AT_ONCE)

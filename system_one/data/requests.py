@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hub_audit.records.cells import ErrorCell, is_blank, typed_cell
-from hub_audit.records.header import is_unnamed
-from hub_audit.records.source import Record, column_name
+from hub_audit.common.records.cells import ErrorCell, is_blank, typed_cell
+from hub_audit.common.records.data_file import Record, column_name
+from hub_audit.common.records.header import is_unnamed
 from system_one.questions.forms.files import beside
 
 USUAL_STATE_KEYS = ["state", "text"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from hub_audit.records.source import column_name
+from hub_audit.common.records.data_file import column_name
 from system_one.backends.job import Job
 from system_one.calibration import Calibration
 from system_one.data.each import decide_each

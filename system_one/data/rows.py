@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.hashing import sha256_file
-from hub_audit.records.formats import Format, format_of, stored_records, values_of
-from hub_audit.records.source import Record, Source, column_name
+from hub_audit.common.records.data_file import DataFile, Record, column_name
+from hub_audit.common.records.formats import Format, format_of, stored_records, values_of
 from system_one.data.requests import USUAL_STATE_KEYS, Row, Rows, is_file_like, media_item
 
 __all__ = ["Row", "RowFile", "media_item"]
@@ -64,13 +64,13 @@ class RowFile(Rows):
         return reading + super()._unusual + ([] if self.sheet is None else [{"sheet": self.sheet}])
 
     @cached_property
-    def _source(self) -> Source:
+    def _source(self) -> DataFile:
         if names := set(map(column_name, self.state_columns)):
             headers, wanted = [names], ", ".join(sorted(names))
         else:
             headers = [{key} for key in USUAL_STATE_KEYS + ["media"] * self.media]
             wanted = f"a 'state' or 'text' column. Name the column with {self.STATE_OPTION}"
-        return Source(
+        return DataFile(
             self.path,
             self.encoding,
             headers,

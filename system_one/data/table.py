@@ -8,8 +8,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from hub_audit.records.cells import bare_cell
-from hub_audit.records.values import json_value
+from hub_audit.common.records.cells import bare_cell
+from hub_audit.common.records.values import json_value
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hub_audit.records.cells import FormattedCell
-from hub_audit.records.source import COMPRESSIONS, format_suffix, require_tables
+from hub_audit.common.records.cells import FormattedCell
+from hub_audit.common.records.data_file import COMPRESSIONS, format_suffix, require_tables
 from system_one.data.table import Table, flat
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from hub_audit.artifact.layout import MANIFEST
 from hub_audit.artifact.sources import open_source
-from hub_audit.terminal import printable
+from hub_audit.common.terminal import printable
 from system_one.data.labels import Example, check_examples
 from system_one.engine import SystemOne
 from system_one.evaluation.display import plain_table

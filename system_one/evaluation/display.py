@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hub_audit.terminal import printable
+from hub_audit.common.terminal import printable
 
 TEXT_WIDTH = 120
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.table import Table
 
-from hub_audit.records.values import json_value
-from hub_audit.terminal import printable
+from hub_audit.common.records.values import json_value
+from hub_audit.common.terminal import printable
 from system_one.data.labels import Example
 from system_one.evaluation.display import plain_table
 from system_one.evaluation.report import Report, report_tables

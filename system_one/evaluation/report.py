@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.table import Table
 
-from hub_audit.terminal import printable
+from hub_audit.common.terminal import printable
 from system_one.evaluation.display import Displayed, plain_table
 from system_one.evaluation.metrics import Figure, Metrics, measure
 from system_one.evaluation.plots import reliability_figure

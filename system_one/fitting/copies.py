@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.hashing import sha256_file
-from hub_audit.records.source import column_name
+from hub_audit.common.records.data_file import column_name
 from system_one.data.labels import Example
 from system_one.prompting.states import as_text
 from system_one.questions.options import with_options

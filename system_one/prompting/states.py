@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from hub_audit.records.values import MAX_NESTING, is_column, json_value
+from hub_audit.common.records.values import MAX_NESTING, is_column, json_value
 
 _ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|.)")
 

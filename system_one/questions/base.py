@@ -148,13 +148,13 @@ class Question(ABC):
     def answer(self, reading: Any, answering: Answering) -> AnswerDict:
         """`type`, the value under the type's name, and its probability as `confidence` or `found`."""
 
-    def sureness(self, answer: AnswerDict) -> float:
+    def confidence(self, answer: AnswerDict) -> float:
         """From 0 to 1. Thresholds for abstaining are set on this."""
         return max(answer["found"], 1 - answer["found"]) if "found" in answer else answer["confidence"]
 
     def abstains(self, answer: AnswerDict, below: float) -> bool:
         """Whether the answer is less sure than `below`."""
-        return self.sureness(answer) < below
+        return self.confidence(answer) < below
 
     @abstractmethod
     def label(self, given: Any, state: State) -> Any:
@@ -185,7 +185,7 @@ class Question(ABC):
     def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
         """How `answer` fares against the label that was `given`."""
         right = answer[self.type] == self.label(given, state)
-        return [Outcome(right, self.sureness(answer), right)]
+        return [Outcome(right, self.confidence(answer), right)]
 
     def is_right(self, answer: AnswerDict, given: Any, state: State) -> bool:
         """Whether the answer, as it is reported, is wholly right. A promised error rate counts the others."""
@@ -232,7 +232,7 @@ class Question(ABC):
         return answer.get("text")
 
     def cell_probability(self, answer: AnswerDict) -> float | None:
-        return self.sureness(answer)
+        return self.confidence(answer)
 
     def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict | None:
         """The answer as the System One API words it, or None if the API has no such type."""

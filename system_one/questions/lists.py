@@ -78,7 +78,7 @@ class ValueList(Question):
         value = answer["text"] if answer[self.type] is None else answer[self.type]
         return " ".join(value.casefold().split()) if isinstance(value, str) else value
 
-    def sureness(self, answer: AnswerDict) -> float:
+    def confidence(self, answer: AnswerDict) -> float:
         return min([1 - answer["more"], *(each["found"] for each in answer["values"])])
 
     def label(self, given: Any, state: State) -> list[Span]:

@@ -105,7 +105,7 @@ class OptionQuestion(Question):
     def _holding(self, label: Any) -> tuple[str, ...]:
         return (self.options[self.label(label, State(""))].name,)
 
-    def sureness(self, answer: AnswerDict) -> float:
+    def confidence(self, answer: AnswerDict) -> float:
         return answer["confidence"]
 
     @property

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from hub_audit.artifact.running import IS_BUNDLED, import_if_installed
-from hub_audit.records.values import json_value
+from hub_audit.common.records.values import json_value
 from system_one.questions.base import Question, is_multiple, optional_text, question_errors
 from system_one.questions.options import OptionQuestion
 

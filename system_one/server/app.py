@@ -21,7 +21,7 @@ from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.base import QuestionError
 from system_one.server.body import read_body
 from system_one.server.limits import Limits, Refusal
-from system_one.server.metrics import Metrics
+from system_one.server.metrics import ServerMetrics
 from system_one.server.protocol import read_call
 from system_one.server.schema import ModelList, ModelMetadata, SystemOneRequest, SystemOneResponse
 from system_one.server.worker import Worker
@@ -44,7 +44,7 @@ logger = logging.getLogger(__name__)
 
 class Service:
     def __init__(self, model: SystemOneModel, name: str, limits: Limits) -> None:
-        self.name, self.limits, self.metrics = name, limits, Metrics()
+        self.name, self.limits, self.metrics = name, limits, ServerMetrics()
         self.worker = Worker(model.engine, limits, self.metrics.batches.observe)
         self.questions = model.questions
         self.admitted = 0

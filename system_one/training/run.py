@@ -9,9 +9,8 @@ from typing import Any
 import torch
 from transformers import set_seed
 
-from hub_audit.hub.provenance import derived_from
-from hub_audit.training.checkpoints import FIRST_RUN_SCHEMA, Checkpoints, unfinished_schema
-from hub_audit.training.trainer import (
+from hub_audit.common.training.checkpoints import FIRST_RUN_SCHEMA, Checkpoints, unfinished_schema
+from hub_audit.common.training.trainer import (
     Progress,
     checkpoint_activations,
     finish_if_saved,
@@ -20,6 +19,7 @@ from hub_audit.training.trainer import (
     training_arguments,
     with_lora,
 )
+from hub_audit.hub.provenance import derived_from
 from system_one.calibration import Calibration, SeenRows
 from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
 from system_one.data.requests import Rows

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from hub_audit.model_options import given, quieten_transformers, usable_device
+from hub_audit.common.model_options import given, quieten_transformers, usable_device
 
 if TYPE_CHECKING:
     from system_one.modeling_system_one import SystemOneModel

@@ -10,7 +10,7 @@ import torch
 from hf_sedd import evaluate
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.training.optimizer import build_optimizer
-from hf_sedd.training.recipe import Recipe
+from hf_sedd.training.recipe import DiffusionRecipe
 from tests.compare import assert_same
 from tests.devices import simdev
 from tests.devices.placing import PLACEMENTS, placed
@@ -48,7 +48,7 @@ def test_a_placed_model_gives_the_same_outputs(simulated, network, placement):
 def changed_by_a_training_step(network, placement):
     with placed(NETWORKS[network](), placement) as model:
         before, ids = [weight.clone() for weight in model.parameters()], torch.arange(7, 47).view(2, 20).to("sim:0")
-        optimizer = build_optimizer(model.train(), Recipe(optimizer="muon"))
+        optimizer = build_optimizer(model.train(), DiffusionRecipe(optimizer="muon"))
         model(ids, labels=ids).loss.backward()
         optimizer.step()
         pairs = zip(before, model.parameters(), strict=True)

@@ -7,8 +7,8 @@ from itertools import product
 
 import system_one
 from hf_sedd.cli import app as sedd_app
+from hub_audit.common.training.trainer import Reporter
 from hub_audit.modeling.output import save_artifact
-from hub_audit.training.trainer import Reporter
 from system_one.backends.registry import backend_class
 from system_one.cli import app as system_one_app
 from system_one.engine import SystemOne

@@ -14,9 +14,9 @@ from hf_sedd.cli import app as sedd_app
 from hub_audit import ArtifactError, verify
 from hub_audit.artifact.writers import sole_writer
 from hub_audit.cli import app as audit_app
+from hub_audit.common.training.checkpoints import Checkpoints
+from hub_audit.common.training.trainer import Reporter, SavingTrainer
 from hub_audit.modeling.output import reserved_output, save_artifact
-from hub_audit.training.checkpoints import Checkpoints
-from hub_audit.training.trainer import Reporter, SavingTrainer
 from system_one.cli import app as system_one_app
 from tests.commands import runner
 from tests.end_to_end.test_interruptions import kill_points

@@ -12,7 +12,7 @@ from hf_sedd import SEDDModel
 from hf_sedd.corpus import read_data
 from hf_sedd.data_files import select_files, snapshot
 from hub_audit import bom
-from hub_audit.training.checkpoints import FIRST_RUN_SCHEMA
+from hub_audit.common.training.checkpoints import FIRST_RUN_SCHEMA
 from tests.hf_sedd.texts import NEW_AND_SMALL, json_lines, letters, write_files
 from tests.loopback_hub import read_folder
 

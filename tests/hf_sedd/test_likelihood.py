@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from hf_sedd import SEDDConfig, SEDDModel, evaluate
-from hf_sedd.corpus import Example
+from hf_sedd.corpus import TokenSequence
 from hf_sedd.likelihood import estimate_bound
 from hf_sedd.vocabulary import character_tokenizer
 from tests.hf_sedd.tiny import tiny_model
@@ -60,7 +60,7 @@ def test_the_bound_on_shakespeare_is_the_originals_loss(cli, converted, held_out
 
 @pytest.mark.parametrize("noise", ["loglinear", "geometric"])
 def test_forcing_a_mask_gives_the_same_bound_with_less_noise(noise):
-    model, examples = tiny_model(noise=noise, sigma_max=5.0), [Example(torch.arange(6), given=3)]
+    model, examples = tiny_model(noise=noise, sigma_max=5.0), [TokenSequence(torch.arange(6), given=3)]
     plain, forced = (
         estimate_bound(model, examples, draws=20_000, batch_size=2000, always_mask=always) for always in (False, True)
     )

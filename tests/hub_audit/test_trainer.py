@@ -4,8 +4,8 @@ import pytest
 import torch
 from accelerate import PartialState
 
-from hub_audit.training.checkpoints import Checkpoints
-from hub_audit.training.trainer import run_trainer, training_arguments
+from hub_audit.common.training.checkpoints import Checkpoints
+from hub_audit.common.training.trainer import run_trainer, training_arguments
 
 
 class Shrinking(torch.nn.Linear):

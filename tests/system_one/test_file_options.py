@@ -10,7 +10,7 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
-from hub_audit.records.cells import typed_cell
+from hub_audit.common.records.cells import typed_cell
 from tests.system_one.test_batch import READERS, interrupt, on_third_chunk, records  # noqa: F401
 from tests.system_one.tiny import QUESTIONS
 

@@ -16,7 +16,7 @@ import pytest
 from pyarrow import parquet
 from transformers import AutoModel
 
-from hub_audit.records.values import json_value
+from hub_audit.common.records.values import json_value
 from system_one import Calibration, predict
 from system_one.api.models import sharing_weights
 from tests.system_one.multimodal import noise_picture, seeing_model

@@ -6,8 +6,8 @@ import torch
 from peft import LoraConfig, get_peft_model
 from torch.testing import assert_close
 
-from hub_audit import products
-from hub_audit.products import faster_products
+from hub_audit.common import products
+from hub_audit.common.products import faster_products
 from system_one import SystemOne
 from tests.compare import assert_same
 from tests.system_one.tiny import QUESTIONS, STATE, tiny_backbone, tiny_tokenizer

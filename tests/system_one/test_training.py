@@ -10,8 +10,8 @@ from scipy.io import wavfile
 from torch.testing import assert_close
 
 from hub_audit import verify
+from hub_audit.common.training.trainer import Reporter
 from hub_audit.modeling.output import save_artifact
-from hub_audit.training.trainer import Reporter
 from system_one import SystemOneModel
 from tests.system_one.multimodal import RATE, hearing_model, noise_picture, seeing_model, tone
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from hub_audit.artifact.layout import CONFIG
-from hub_audit.checkpoints.tree import Checkpoint
+from hub_audit.checkpoints.tree import CheckpointFile
 
 RUN_CONFIG = ".hydra/config.yaml"
 
@@ -25,7 +25,7 @@ def setting(config: Any, *paths: str, default: Any = None) -> Any:
     return default
 
 
-def config_inside(checkpoint: Checkpoint) -> dict[str, Any] | None:
+def config_inside(checkpoint: CheckpointFile) -> dict[str, Any] | None:
     """The OmegaConf that Lightning pickles with the weights."""
     config = _without_nodes(setting(checkpoint.tree, "hyper_parameters.config"))
     return config if isinstance(config, dict) and "model" in config else None
@@ -45,7 +45,7 @@ def read_config(file: Path) -> Any:
         raise ValueError(f"{file} cannot be read: {error}") from None
 
 
-def find_config(checkpoint: Checkpoint) -> Any:
+def find_config(checkpoint: CheckpointFile) -> Any:
     """For reports, which describe the weights even if no config can be read. Then it is None."""
     if inside := config_inside(checkpoint):
         return inside

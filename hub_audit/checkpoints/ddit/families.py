@@ -43,25 +43,25 @@ SUPPORTED_IN_FAMILY: dict[str, dict[str, tuple[Any, ...]]] = {
 
 
 @dataclass(frozen=True)
-class Family:
+class DDiTFamily:
     name: str
     obstacle: str | None = None  # why it cannot be converted, as a clause that begins with "it" or "its"
 
 
-def identify(config: Any, tensor_names: Iterable[str]) -> Family | None:
+def identify(config: Any, tensor_names: Iterable[str]) -> DDiTFamily | None:
     """None for the layouts of SEDD's own code, and where nothing names a family."""
     if setting(config, "graph") is not None:
         return None
     names = set(tensor_names)
     if _is_block_diffusion(config, names):
-        return Family("BD3-LM", "it attends by blocks, where a plain DDiT sees the whole text")
+        return DDiTFamily("BD3-LM", "it attends by blocks, where a plain DDiT sees the whole text")
     if (family := _named_family(config)) is None or family.obstacle:
         return family
     if setting(config, "cfg", "training.guidance") or any("cond_map." in name for name in names):
-        return Family(f"class-conditioned {family.name}", "it takes a class label, which a plain DDiT does not")
+        return DDiTFamily(f"class-conditioned {family.name}", "it takes a class label, which a plain DDiT does not")
     for path, values in (SUPPORTED | SUPPORTED_IN_FAMILY.get(family.name, {})).items():
         if (value := setting(config, path, default=values[0])) not in values:
-            return Family(family.name, f"its {path} is {value!r:.60}, and not {values[0]!r}")
+            return DDiTFamily(family.name, f"its {path} is {value!r:.60}, and not {values[0]!r}")
     return family
 
 
@@ -71,21 +71,21 @@ def _is_block_diffusion(config: Any, tensor_names: set[str]) -> bool:
     return has_buffers or setting(config, "algo.name", "model_type") == "bd3lm"
 
 
-def _named_family(config: Any) -> Family | None:
+def _named_family(config: Any) -> DDiTFamily | None:
     parameterization = setting(config, "algo.parameterization", "parameterization")
     if setting(config, "model.type") == "ddit_wot":
-        return Family("RADD")
+        return DDiTFamily("RADD")
     if parameterization == "ar":
-        return Family("an autoregressive model", "it is no diffusion")
+        return DDiTFamily("an autoregressive model", "it is no diffusion")
     if parameterization is not None:
         method = str(setting(config, "algo.name", "diffusion", default="absorbing_state"))
         name = (PARAMETERIZATIONS | ALGORITHMS).get((method, str(parameterization)))
-        return Family(name) if name else _unknown(f"{method} with the parameterization {parameterization}")
+        return DDiTFamily(name) if name else _unknown(f"{method} with the parameterization {parameterization}")
     if model_type := setting(config, "model_type"):
         name = MODEL_TYPES.get(str(model_type).lower())
-        return Family(name) if name else _unknown(f"the model type {model_type}")
+        return DDiTFamily(name) if name else _unknown(f"the model type {model_type}")
     return None
 
 
-def _unknown(description: str) -> Family:
-    return Family(description[:100], "it is none of SEDD, MDLM, RADD, DUO and UDLM")
+def _unknown(description: str) -> DDiTFamily:
+    return DDiTFamily(description[:100], "it is none of SEDD, MDLM, RADD, DUO and UDLM")

@@ -18,7 +18,7 @@ from hub_audit.checkpoints.formats.shards import (
     shards_of,
 )
 from hub_audit.checkpoints.reader import USUAL_WEIGHTS, has_checkpoint_magic, read_file
-from hub_audit.checkpoints.tree import Checkpoint
+from hub_audit.checkpoints.tree import CheckpointFile
 
 # A file with such a name is meant to be a model, so it is listed even when broken.
 WEIGHTS_NAME = re.compile(
@@ -44,7 +44,7 @@ class Candidate:
     def is_named_by_folder(self) -> bool:
         return self.whole_name.lower() in USUAL_WEIGHTS
 
-    def read(self) -> Checkpoint:
+    def read(self) -> CheckpointFile:
         if INDEX_NAME.fullmatch(self.path.name):
             return read_sharded(self.path, read_file)
         return join_shards(self.path, self.files, read_file) if len(self.files) > 1 else read_file(self.path)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from hub_audit.artifact.tensors import MAX_HEADER_BYTES, MAX_TENSORS, CheckpointError, check_limit, damaged
-from hub_audit.checkpoints.tree import Checkpoint
+from hub_audit.checkpoints.tree import CheckpointFile
 
 INDEX_NAME = re.compile(r"(?P<stem>.+)\.(?P<suffix>safetensors|bin|pt|pth)\.index(\.(?P<variant>\w+))?\.json", re.I)
 SHARD_NAME = re.compile(r"(?P<stem>.+)-(?P<number>\d{5})-of-(?P<count>0?\d{5})(?P<suffix>\..+)")
@@ -50,7 +50,7 @@ def numbered_shards(shard: Path) -> list[Path]:
     return shards if shard in shards else [shard]
 
 
-def read_sharded(index: Path, read_file: Callable[[Path], Checkpoint]) -> Checkpoint:
+def read_sharded(index: Path, read_file: Callable[[Path], CheckpointFile]) -> CheckpointFile:
     weight_map = read_index(index)
     joined = join_shards(index, shards_of(index, weight_map), read_file)
     if absent := [name for name in weight_map if name not in joined.tree]:
@@ -58,7 +58,7 @@ def read_sharded(index: Path, read_file: Callable[[Path], Checkpoint]) -> Checkp
     return replace(joined, files=(index, *joined.files))
 
 
-def join_shards(whole: Path, shards: Sequence[Path], read_file: Callable[[Path], Checkpoint]) -> Checkpoint:
+def join_shards(whole: Path, shards: Sequence[Path], read_file: Callable[[Path], CheckpointFile]) -> CheckpointFile:
     if missing := [shard.name for shard in shards if not shard.is_file()]:
         names = ", ".join(missing[:3]) + (", ..." if len(missing) > 3 else "")
         raise CheckpointError(whole, f"missing {len(missing)} of {len(shards)} shards ({names}). Finish the download.")

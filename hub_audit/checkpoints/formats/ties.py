@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from hub_audit.artifact.header import read_header
-from hub_audit.checkpoints.tree import Checkpoint
+from hub_audit.checkpoints.tree import CheckpointFile
 
 
-def read_safetensors(file: Path) -> Checkpoint:
+def read_safetensors(file: Path) -> CheckpointFile:
     header = read_header(file)
     stored = {tensor.name: tensor for tensor in header.tensors}
     tied = {
@@ -20,4 +20,4 @@ def read_safetensors(file: Path) -> Checkpoint:
         if target in stored and name not in stored and name != "format"
     }
     notes = {key: value for key, value in header.metadata.items() if key not in tied}
-    return Checkpoint("safetensors", (file,), stored | tied, metadata=notes)
+    return CheckpointFile("safetensors", (file,), stored | tied, metadata=notes)

@@ -9,7 +9,7 @@ from hub_audit.artifact.tensors import DTYPES, Location, check_limit, cut_off, d
 from hub_audit.checkpoints.formats.torch_tensors import Storage, TensorBuilder, parse_reference
 from hub_audit.checkpoints.formats.torch_tree import TreeBuilder, type_name
 from hub_audit.checkpoints.formats.unpickler import MAX_PICKLE_BYTES, Pickle, read_pickle
-from hub_audit.checkpoints.tree import Checkpoint, holds_tensors
+from hub_audit.checkpoints.tree import CheckpointFile, holds_tensors
 
 LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 COUNT_BYTES = 8
@@ -21,7 +21,7 @@ def torch_folder(archive: ZipFile) -> str | None:
     return next((folder for folder, _, rest in pickles if rest == "data.pkl"), None)
 
 
-def read_torch_zip(file: Path, archive: ZipFile, folder: str) -> Checkpoint:
+def read_torch_zip(file: Path, archive: ZipFile, folder: str) -> CheckpointFile:
     entries = {entry.filename.removeprefix(f"{folder}/"): entry for entry in archive.infolist()}
     big_endian = False
     if "byteorder" in entries:
@@ -42,16 +42,18 @@ def read_torch_zip(file: Path, archive: ZipFile, folder: str) -> Checkpoint:
 
     pickle, tree = read_part("data")
     if "constants.pkl" not in entries:
-        return Checkpoint("torch zip", (file,), tree, type_name(pickle.root), pickle.globals, pickled=(pickle.root,))
+        return CheckpointFile(
+            "torch zip", (file,), tree, type_name(pickle.root), pickle.globals, pickled=(pickle.root,)
+        )
     constants_pickle, constants = read_part("constants")
     if holds_tensors(constants) and isinstance(tree, dict):  # a frozen module keeps its weights here
         tree["CONSTANTS"] = constants
     named = tuple(sorted({*pickle.globals, *constants_pickle.globals}))
     roots = (pickle.root, constants_pickle.root)
-    return Checkpoint("TorchScript", (file,), tree, type_name(pickle.root), named, pickled=roots)
+    return CheckpointFile("TorchScript", (file,), tree, type_name(pickle.root), named, pickled=roots)
 
 
-def read_legacy_torch(file: Path, stream: IO[bytes]) -> Checkpoint:
+def read_legacy_torch(file: Path, stream: IO[bytes]) -> CheckpointFile:
     """Five pickles (magic number, version, system, contents, storage keys), then each storage after its length."""
     size = file.stat().st_size
     pickles = [read_pickle(file, stream, size - stream.tell()) for _ in range(5)]
@@ -73,7 +75,7 @@ def read_legacy_torch(file: Path, stream: IO[bytes]) -> Checkpoint:
     # torch.load runs all five pickles, so a name in any of them counts.
     named = tuple(sorted({name for pickle in pickles for name in pickle.globals}))
     tree = _tree(file, contents, storages)
-    return Checkpoint("legacy torch", (file,), tree, type_name(contents.root), named, pickled=(contents.root,))
+    return CheckpointFile("legacy torch", (file,), tree, type_name(contents.root), named, pickled=(contents.root,))
 
 
 def _tree(file: Path, pickle: Pickle, storages: dict[str, Storage]) -> Any:

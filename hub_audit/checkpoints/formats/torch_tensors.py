@@ -15,7 +15,7 @@ from hub_audit.artifact.tensors import (
     check_limit,
     damaged,
 )
-from hub_audit.checkpoints.formats.unpickler import Call, Global, Reference
+from hub_audit.checkpoints.formats.unpickler import Global, PickledCall, Reference
 
 STORAGE_DTYPES = {
     "BoolStorage": "bool",
@@ -69,16 +69,18 @@ def parse_reference(file: Path, reference: Reference) -> StorageReference:
 
 def is_tensor(value: Any) -> bool:
     rebuilders = ("torch._utils._rebuild_", "torch._tensor._rebuild_", "torch.tensor._rebuild_")
-    return isinstance(value, Call) and _modernised(value).name.startswith(rebuilders)
+    return isinstance(value, PickledCall) and _modernised(value).name.startswith(rebuilders)
 
 
-def _modernised(call: Call) -> Call:
+def _modernised(call: PickledCall) -> PickledCall:
     """Before 1.0, torch pickled parameters, and at first tensors too, as instances of their class."""
     match call:
-        case Call(args=(Call() as data, *_)) | Call(state=(Call() as data, *_)) if VARIABLE_CLASS.fullmatch(call.name):
-            return Call("torch._utils._rebuild_parameter", (data,))
-        case Call(state=(Reference(), _, _, _)) if TENSOR_CLASS.fullmatch(call.name):
-            return Call("torch._utils._rebuild_tensor", call.state)
+        case PickledCall(args=(PickledCall() as data, *_)) | PickledCall(state=(PickledCall() as data, *_)) if (
+            VARIABLE_CLASS.fullmatch(call.name)
+        ):
+            return PickledCall("torch._utils._rebuild_parameter", (data,))
+        case PickledCall(state=(Reference(), _, _, _)) if TENSOR_CLASS.fullmatch(call.name):
+            return PickledCall("torch._utils._rebuild_tensor", call.state)
     return call
 
 
@@ -87,19 +89,19 @@ class TensorBuilder:
     file: Path
     storages: Mapping[str, Storage]
 
-    def record(self, name: str, call: Call) -> TensorRecord:
+    def record(self, name: str, call: PickledCall) -> TensorRecord:
         for _ in range(4):  # a parameter may wrap a subclass that wraps a tensor
             call = _modernised(call)
             match call.name.partition("._rebuild_")[2], call.args:
-                case (("parameter" | "parameter_with_state"), (Call() as inner, *_)):
+                case (("parameter" | "parameter_with_state"), (PickledCall() as inner, *_)):
                     call = inner
                 case (("from_type" | "from_type_v2"), (Global(rebuild), _, args, *_)):
-                    call = Call(rebuild, args)
-                case "device_tensor_from_cpu_tensor", (Call() as inner, *_):
+                    call = PickledCall(rebuild, args)
+                case "device_tensor_from_cpu_tensor", (PickledCall() as inner, *_):
                     call = inner
         return self._unwrapped(name, call)
 
-    def _unwrapped(self, name: str, call: Call) -> TensorRecord:
+    def _unwrapped(self, name: str, call: PickledCall) -> TensorRecord:
         match call.name.partition("._rebuild_")[2], call.args:
             case (("tensor" | "tensor_v2"), (Reference() as storage, offset, shape, strides, *rest)):
                 record, flags = self._view(name, storage, offset, shape, strides), rest[2:]
@@ -113,8 +115,8 @@ class TensorBuilder:
                 return self._without_values(name, shape, self._dtype(dtype), "subclass")
             case "sparse_tensor", (
                 _,
-                (_, Call(args=(Reference() as values, *_)), Call("torch.Size", (shape,)), *_)
-                | (_, _, Call(args=(Reference() as values, *_)), Call("torch.Size", (shape,))),
+                (_, PickledCall(args=(Reference() as values, *_)), PickledCall("torch.Size", (shape,)), *_)
+                | (_, _, PickledCall(args=(Reference() as values, *_)), PickledCall("torch.Size", (shape,))),
             ):
                 return self._without_values(name, shape, parse_reference(self.file, values).dtype, "sparse")
             case _:
@@ -153,7 +155,7 @@ class TensorBuilder:
 
     def _sizes(self, value: Any) -> tuple[int, ...]:
         match value:
-            case Call("torch.Size", (sizes,)):
+            case PickledCall("torch.Size", (sizes,)):
                 value = sizes
         if isinstance(value, tuple | list):
             check_limit(self.file, "a tensor's number of dimensions", len(value), MAX_DIMENSIONS)

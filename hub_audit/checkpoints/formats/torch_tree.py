@@ -5,7 +5,7 @@ from typing import Any
 
 from hub_audit.artifact.tensors import MAX_NAME_LENGTH, MAX_TENSORS, TensorRecord, check_limit
 from hub_audit.checkpoints.formats.torch_tensors import TensorBuilder, is_tensor
-from hub_audit.checkpoints.formats.unpickler import Call, Global, Pickle, Reference
+from hub_audit.checkpoints.formats.unpickler import Global, Pickle, PickledCall, Reference
 from hub_audit.checkpoints.tree import Key, Opaque, child_name
 
 MAX_NESTING = 100
@@ -15,7 +15,7 @@ MAX_REPEATS = 200_000  # a few bytes can name one list twice, in a list that is 
 def type_name(value: Any) -> str:
     if is_tensor(value):
         return "Tensor"
-    return value.name.rpartition(".")[2] if isinstance(value, Call) else type(value).__name__
+    return value.name.rpartition(".")[2] if isinstance(value, PickledCall) else type(value).__name__
 
 
 class TreeBuilder:
@@ -37,14 +37,14 @@ class TreeBuilder:
             return self.tensors.record(name or "tensor", value)
         if isinstance(value, Global | Reference):
             return Opaque(value.name if isinstance(value, Global) else "storage")
-        if not isinstance(value, dict | list | tuple | Call):
+        if not isinstance(value, dict | list | tuple | PickledCall):
             return value
         if id(value) in self.ancestors:
             return Opaque(type_name(value))
 
         self.ancestors.add(id(value))
         check_limit(self.file, "the depth of nesting", len(self.ancestors), MAX_NESTING)
-        if isinstance(value, Call):
+        if isinstance(value, PickledCall):
             node = self._object(value, name)
         else:
             node = self._dict(value.items(), name) if isinstance(value, dict) else self._list(value, name)
@@ -62,17 +62,17 @@ class TreeBuilder:
             node[key] = self.build(value, child_name(name, key))
         return node
 
-    def _object(self, call: Call, name: str) -> Any:
+    def _object(self, call: PickledCall, name: str) -> Any:
         match call:
-            case Call("collections.OrderedDict", (list(pairs),)) if all(_is_pair(pair) for pair in pairs):
+            case PickledCall("collections.OrderedDict", (list(pairs),)) if all(_is_pair(pair) for pair in pairs):
                 return self._dict(pairs, name)  # as Python 2 wrote it
             case _ if call.items or call.name == "collections.OrderedDict":
                 return self._dict(call.items.items(), name)
-            case Call("builtins.set", (list(elements),)) | Call(elements=[_, *_] as elements):
+            case PickledCall("builtins.set", (list(elements),)) | PickledCall(elements=[_, *_] as elements):
                 return self._list(elements, name)
-            case Call(state={"_parameters": _, "_modules": _}):
+            case PickledCall(state={"_parameters": _, "_modules": _}):
                 return self._module(call.state, name)
-            case Call(state=dict()) if call.name.startswith("__torch__."):
+            case PickledCall(state=dict()) if call.name.startswith("__torch__."):
                 attributes = self._dict(call.state.items(), name).items()
                 return self._state_dict(item for item in attributes if not isinstance(item[1], Opaque))
 

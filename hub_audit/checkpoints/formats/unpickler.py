@@ -1,6 +1,6 @@
 """Read a pickle without importing or calling anything that it names.
 
-A name becomes a `Global` and a call becomes a `Call`: records of what the pickle asked for. This extends the
+A name becomes a `Global` and a call becomes a `PickledCall`: records of what the pickle asked for. This extends the
 standard library's Python unpickler because the C one cannot be bounded: one altered byte makes it allocate gigabytes.
 """
 
@@ -23,7 +23,7 @@ class Global:
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Call:
+class PickledCall:
     """`name(*args)`, and what the pickle then put into the result."""
 
     name: str
@@ -126,7 +126,7 @@ class _InertUnpickler(pickle._Unpickler):
         return self.references[-1]
 
     def _instantiate(self, callee: Any, args: Any) -> None:
-        self.stack.append(Call(callee.name if isinstance(callee, Global) else "object", args))
+        self.stack.append(PickledCall(callee.name if isinstance(callee, Global) else "object", args))
 
     def record_call(self) -> None:
         args = self.stack.pop()
@@ -152,11 +152,11 @@ class _InertUnpickler(pickle._Unpickler):
         self._store(self.pop_mark())
 
     def _store(self, keys_and_values: Sequence[Any]) -> None:
-        target = self.stack[-1].items if isinstance(self.stack[-1], Call) else self.stack[-1]
+        target = self.stack[-1].items if isinstance(self.stack[-1], PickledCall) else self.stack[-1]
         for key, value in zip(keys_and_values[::2], keys_and_values[1::2], strict=True):
             # Hashing a nested tuple can overflow the stack, so other keys are kept apart by identity.
             plain = isinstance(key, str) or (isinstance(key, int) and key.bit_length() < 64)
-            target[key if plain else Call("key", (key,))] = value
+            target[key if plain else PickledCall("key", (key,))] = value
 
 
 _STOCK: dict[int, Callable[[Any], None]] = dict(pickle._Unpickler.dispatch)

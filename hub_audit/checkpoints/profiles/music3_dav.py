@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hub_audit.checkpoints.profiles.profile import Profile
-from hub_audit.checkpoints.profiles.search import Contents
+from hub_audit.checkpoints.profiles.search import CheckpointIndex
 
 QUANTIZER = ("quantizer", "rvq", "vq")
 CONFIG = ("config", "cfg", "architecture", "hparams", "hyper_parameters", "args")
@@ -18,12 +18,12 @@ TOKENIZER_NEEDS = {
 }
 
 
-def _unprovable(_: Contents) -> bool:
+def _unprovable(_: CheckpointIndex) -> bool:
     """Names and shapes cannot show what a token means."""
     return False
 
 
-def _conclude(_: Contents, has: Mapping[str, bool]) -> dict[str, Any]:
+def _conclude(_: CheckpointIndex, has: Mapping[str, bool]) -> dict[str, Any]:
     missing = [what for capability, what in TOKENIZER_NEEDS.items() if not has[capability]]
     if all(has[part] for part in FLOW_VAE) and not any(has[part] for part in DISCRETE):
         reason = "only a continuous Flow-VAE path exists: an encoder, both heads and a flow, no quantizer or codebook."

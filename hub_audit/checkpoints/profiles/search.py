@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hub_audit.artifact.tensors import TensorRecord
-from hub_audit.checkpoints.groups import Group, Role
-from hub_audit.checkpoints.tree import Checkpoint, descendants
+from hub_audit.checkpoints.groups import Group
+from hub_audit.checkpoints.roles import GroupRole
+from hub_audit.checkpoints.tree import CheckpointFile, descendants
 
 MAX_EXAMPLES = 12
 
@@ -24,16 +25,18 @@ class Place:
     value: Any
 
 
-class Contents:
+class CheckpointIndex:
     """What a profile's rules can ask of a checkpoint."""
 
-    def __init__(self, checkpoint: Checkpoint, groups: list[Group]) -> None:
+    def __init__(self, checkpoint: CheckpointFile, groups: list[Group]) -> None:
         self.checkpoint = checkpoint
         self.groups = groups
         self._places = [Place(path, name_parts(path), value) for path, value in descendants(checkpoint.tree)]
         # An optimizer's state may carry the names of weights that the file does not hold.
-        self._not_weights = {tensor.location for g in groups if g.role is Role.OPTIMIZER for tensor in g.tensors}
-        self._not_weights -= {tensor.location for g in groups if g.role is not Role.OPTIMIZER for tensor in g.tensors}
+        self._not_weights = {tensor.location for g in groups if g.role is GroupRole.OPTIMIZER for tensor in g.tensors}
+        self._not_weights -= {
+            tensor.location for g in groups if g.role is not GroupRole.OPTIMIZER for tensor in g.tensors
+        }
 
     def search(self, term: str) -> dict[str, Any]:
         found = self._matching(term)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hub_audit.checkpoints.ddit.configs import find_config
-from hub_audit.checkpoints.ddit.families import Family, identify
+from hub_audit.checkpoints.ddit.families import DDiTFamily, identify
 from hub_audit.checkpoints.ddit.tensors import (
     EMBEDDING,
     LANDMARKS,
@@ -16,19 +16,20 @@ from hub_audit.checkpoints.ddit.tensors import (
     missing_landmarks,
     network_tensors,
 )
-from hub_audit.checkpoints.groups import Group, Role
+from hub_audit.checkpoints.groups import Group
 from hub_audit.checkpoints.profiles.profile import Profile
-from hub_audit.checkpoints.profiles.search import Contents
+from hub_audit.checkpoints.profiles.search import CheckpointIndex
+from hub_audit.checkpoints.roles import GroupRole
 
 
-def family_of(ddit: Group, config: Any) -> Family:
+def family_of(ddit: Group, config: Any) -> DDiTFamily:
     """What the config says, or else the little that the tensors do."""
     names = [tensor.name for tensor in ddit.tensors]
     if family := identify(config, names):
         return family
     if any("backbone." in name for name in names):
-        return Family("DDiT", "it has no config that names its family")
-    return Family("SEDD" if TIME_BIAS in network_tensors(ddit) else "RADD")
+        return DDiTFamily("DDiT", "it has no config that names its family")
+    return DDiTFamily("SEDD" if TIME_BIAS in network_tensors(ddit) else "RADD")
 
 
 def _sizes(ddit: Group) -> dict[str, int | None]:
@@ -45,7 +46,7 @@ def _sizes(ddit: Group) -> dict[str, int | None]:
     }
 
 
-def _conclude(contents: Contents, _: Mapping[str, bool]) -> dict[str, Any]:
+def _conclude(contents: CheckpointIndex, _: Mapping[str, bool]) -> dict[str, Any]:
     if (ddit := find_ddit(contents.groups)) is None:
         missing = min(map(missing_landmarks, contents.groups), key=len, default=LANDMARKS)
         verdict = f"BLOCKED: not a DDiT. It is missing {', '.join(missing)}."
@@ -64,8 +65,8 @@ SEDD = Profile(
     searches=("vocab_embed", "sigma_map", "rotary_emb", "blocks", "output_layer", "ema"),
     capabilities={
         "ddit_weights": lambda file: find_ddit(file.groups) is not None,
-        "ema_weights": lambda file: any(group.role is Role.EMA for group in file.groups),
-        "optimizer_state": lambda file: any(group.role is Role.OPTIMIZER for group in file.groups),
+        "ema_weights": lambda file: any(group.role is GroupRole.EMA for group in file.groups),
+        "optimizer_state": lambda file: any(group.role is GroupRole.OPTIMIZER for group in file.groups),
     },
     conclude=_conclude,
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hub_audit.records.values import json_value
+from hub_audit.common.records.values import json_value
 from system_one.questions.forms.files import read_questions
 from system_one.questions.forms.schemas import is_schema, schema_of, schema_questions
 

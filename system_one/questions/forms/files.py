@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from hub_audit.records.json_rows import without_repeats
+from hub_audit.common.records.json_rows import without_repeats
 from system_one.questions.cells import TRUTH
 from system_one.questions.forms.schemas import is_schema, schema_questions
 

@@ -41,7 +41,7 @@ def require_tables(module: str) -> None:
 
 
 @dataclass(frozen=True)
-class Source:
+class DataFile:
     path: Path
     encoding: str | None = None
     """UTF-8, unless given."""

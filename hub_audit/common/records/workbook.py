@@ -11,8 +11,9 @@ from itertools import chain, dropwhile, islice
 from typing import Any
 from zipfile import is_zipfile
 
-from hub_audit.records.cells import ErrorCell, FormattedCell, is_blank
-from hub_audit.records.header import (
+from hub_audit.common.records.cells import ErrorCell, FormattedCell, is_blank
+from hub_audit.common.records.data_file import DataFile, Record, column_name, format_suffix, require_tables
+from hub_audit.common.records.header import (
     SAMPLE_ROWS,
     GridRow,
     NoHeaderError,
@@ -21,8 +22,7 @@ from hub_audit.records.header import (
     missing_header,
     named_header,
 )
-from hub_audit.records.source import Record, Source, column_name, format_suffix, require_tables
-from hub_audit.records.table import under_header
+from hub_audit.common.records.table import under_header
 
 XLSX = (".xlsx", ".xlsm")
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")  # how a workbook holds a carriage return
@@ -36,7 +36,7 @@ class Sheet:
     """Those that are not blank."""
 
 
-def workbook_records(source: Source) -> Iterator[Record]:
+def workbook_records(source: DataFile) -> Iterator[Record]:
     with opened_sheets(source) as sheets:
         sheet, header = _table(_candidates(sheets, source), source)
         rows = _within_table(dropwhile(lambda row: row.line <= header.line, sheet.rows()), header)
@@ -44,7 +44,7 @@ def workbook_records(source: Source) -> Iterator[Record]:
 
 
 @contextmanager
-def opened_sheets(source: Source) -> Iterator[list[Sheet]]:
+def opened_sheets(source: DataFile) -> Iterator[list[Sheet]]:
     with source.opened() as stream:
         is_xlsx = format_suffix(source.path) in XLSX and is_zipfile(stream)
         stream.seek(0)
@@ -54,7 +54,7 @@ def opened_sheets(source: Source) -> Iterator[list[Sheet]]:
         yield sheets
 
 
-def _candidates(sheets: list[Sheet], source: Source) -> list[Sheet]:
+def _candidates(sheets: list[Sheet], source: DataFile) -> list[Sheet]:
     if source.sheet is None:
         return [sheet for sheet in sheets if sheet.is_visible]
     named = [sheet for sheet in sheets if column_name(sheet.name) == column_name(source.sheet)]
@@ -63,7 +63,7 @@ def _candidates(sheets: list[Sheet], source: Source) -> list[Sheet]:
     return named
 
 
-def _table(sheets: list[Sheet], source: Source) -> tuple[Sheet, GridRow]:
+def _table(sheets: list[Sheet], source: DataFile) -> tuple[Sheet, GridRow]:
     """The one sheet that holds the rows, and its header."""
     samples = {sheet: list(islice(sheet.rows(), SAMPLE_ROWS)) for sheet in sheets}
     samples = {sheet: rows for sheet, rows in samples.items() if rows}

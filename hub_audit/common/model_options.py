@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from rich.progress import MofNCompleteColumn, Progress
 
-from hub_audit.terminal import print_json, stderr
+from hub_audit.common.terminal import print_json, stderr
 
 if TYPE_CHECKING:
     import torch

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from hub_audit.records.cells import is_blank
-from hub_audit.records.header import (
+from hub_audit.common.records.cells import is_blank
+from hub_audit.common.records.data_file import DataFile, Record
+from hub_audit.common.records.header import (
     SAMPLE_ROWS,
     GridRow,
     NoHeaderError,
@@ -17,8 +18,7 @@ from hub_audit.records.header import (
     missing_header,
     named_header,
 )
-from hub_audit.records.source import Record, Source
-from hub_audit.records.table import under_header
+from hub_audit.common.records.table import under_header
 
 SEPARATORS = "\t,;|"
 NO_SEPARATOR = "\x1f"
@@ -35,7 +35,7 @@ class _Layout:
     header: GridRow
 
 
-def delimited_records(source: Source) -> Iterator[Record]:
+def delimited_records(source: DataFile) -> Iterator[Record]:
     lines = source.lines()
     start = list(islice(lines, SAMPLE_LINES))
     layout = _layout(start, source)
@@ -50,7 +50,7 @@ def split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
 
 
-def _layout(lines: list[str], source: Source) -> _Layout:
+def _layout(lines: list[str], source: DataFile) -> _Layout:
     samples = {separator: _sample(lines, separator) for separator in SEPARATORS}
     named = []
     for separator, rows in samples.items():
@@ -85,7 +85,7 @@ def _sample(lines: list[str], separator: str) -> list[GridRow]:
     return rows
 
 
-def _could_be_data(layout: _Layout, separator: str, rows: list[GridRow], source: Source) -> bool:
+def _could_be_data(layout: _Layout, separator: str, rows: list[GridRow], source: DataFile) -> bool:
     """Under another separator too: "call; text; write" in a cell of a table of commas is no header."""
     for index, row in enumerate(rows):
         if row.line <= layout.header.line < row.line + row.height:

@@ -11,9 +11,9 @@ import torch
 from safetensors import SafetensorError
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
-from hub_audit.model_options import launched_on_cpu
+from hub_audit.common.model_options import launched_on_cpu
+from hub_audit.common.training.checkpoints import Checkpoints
 from hub_audit.modeling.staging import sole_artifact_writer
-from hub_audit.training.checkpoints import Checkpoints
 
 logger = logging.getLogger("hub_audit")
 

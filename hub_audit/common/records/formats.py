@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from hub_audit.records.cells import plain_cell
-from hub_audit.records.delimited import SEPARATORS, delimited_records, split_line
-from hub_audit.records.header import HEADER_LINES
-from hub_audit.records.json_rows import json_records, parsed
-from hub_audit.records.parquet import parquet_records
-from hub_audit.records.source import Record, Source, format_suffix
-from hub_audit.records.workbook import workbook_records
+from hub_audit.common.records.cells import plain_cell
+from hub_audit.common.records.data_file import DataFile, Record, format_suffix
+from hub_audit.common.records.delimited import SEPARATORS, delimited_records, split_line
+from hub_audit.common.records.header import HEADER_LINES
+from hub_audit.common.records.json_rows import json_records, parsed
+from hub_audit.common.records.parquet import parquet_records
+from hub_audit.common.records.workbook import workbook_records
 
 
 @dataclass(frozen=True)
 class Format:
-    read: Callable[[Source], Iterator[Record]]
+    read: Callable[[DataFile], Iterator[Record]]
     is_table: bool
     """Whether all its records have the same columns."""
     is_typed_in: bool = False
     """Whether people type its cells, so that spaces around a text mean nothing."""
 
 
-def _line_records(source: Source) -> Iterator[Record]:
+def _line_records(source: DataFile) -> Iterator[Record]:
     for number, line in enumerate(source.lines(), 1):
         yield Record(number, {"text": line.removesuffix("\n")}, is_blank=not line.strip())
 
@@ -47,7 +47,7 @@ OTHER_FORMATS = frozenset(
 """Names that promise a format which is neither read nor written."""
 
 
-def format_of(source: Source) -> Format:
+def format_of(source: DataFile) -> Format:
     suffix = format_suffix(source.path)
     with naming(source):
         if suffix in OTHER_FORMATS:
@@ -55,7 +55,7 @@ def format_of(source: Source) -> Format:
         return _text_format(source) if suffix == ".txt" else FORMATS.get(suffix, JSON)
 
 
-def stored_records(source: Source) -> Iterator[Record]:
+def stored_records(source: DataFile) -> Iterator[Record]:
     """The one reader of rows. Their cells are as the file holds them."""
     file_format = format_of(source)
     with naming(source):
@@ -74,7 +74,7 @@ def values_of(record: Record, file_format: Format, strip: bool = True) -> dict[s
     return values
 
 
-def read_records(source: Source) -> Iterator[tuple[int, dict[str, Any] | str]]:
+def read_records(source: DataFile) -> Iterator[tuple[int, dict[str, Any] | str]]:
     """Each record's line or number, with its values or with what is wrong with it."""
     file_format = format_of(source)
     for record in stored_records(source):
@@ -82,14 +82,14 @@ def read_records(source: Source) -> Iterator[tuple[int, dict[str, Any] | str]]:
 
 
 @contextmanager
-def naming(source: Source) -> Iterator[None]:
+def naming(source: DataFile) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
         raise ValueError(f"{source.name or source.path} cannot be read: {error}.") from None
 
 
-def _text_format(source: Source) -> Format:
+def _text_format(source: DataFile) -> Format:
     """.txt names three things: JSON Lines, Excel's tab-delimited text, and one text a line."""
     start = list(islice(filter(str.strip, source.lines()), HEADER_LINES))
     values = [parsed(line) for line in start]
@@ -102,7 +102,7 @@ def _text_format(source: Source) -> Format:
     )
 
 
-def _heads_table(lines: list[str], separator: str, source: Source) -> bool:
+def _heads_table(lines: list[str], separator: str, source: DataFile) -> bool:
     """A sentence such as "Call, text, or write" names the column too, but the lines after it are not parted alike."""
     header, *rest = (split_line(line, separator) for line in lines)
     if not (source.is_header(header) or (source.any_header and separator == "\t" and len(header) > 1)):

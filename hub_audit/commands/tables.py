@@ -7,7 +7,7 @@ from rich.table import Table
 
 from hub_audit.checkpoints.scan import FoundModel
 from hub_audit.checkpoints.sizes import format_bytes, format_count
-from hub_audit.terminal import printable, stdout
+from hub_audit.common.terminal import printable, stdout
 
 if TYPE_CHECKING:
     from hub_audit.checkpoints.convert import Conversion

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from hub_audit.records.cells import is_blank
-from hub_audit.records.header import UNNAMED, GridRow
-from hub_audit.records.source import Record, column_name
+from hub_audit.common.records.cells import is_blank
+from hub_audit.common.records.data_file import Record, column_name
+from hub_audit.common.records.header import UNNAMED, GridRow
 
 
 def check_names(names: Iterable[str]) -> None:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from hub_audit.records.cells import is_blank
-from hub_audit.records.header import UNNAMED
-from hub_audit.records.source import Record, Source, require_tables
-from hub_audit.records.table import check_names
+from hub_audit.common.records.cells import is_blank
+from hub_audit.common.records.data_file import DataFile, Record, require_tables
+from hub_audit.common.records.header import UNNAMED
+from hub_audit.common.records.table import check_names
 
 ROWS_AT_ONCE = 1024
 BUFFER_BYTES = 1 << 20  # without one, a row group's columns are read whole
 
 
-def parquet_records(source: Source) -> Iterator[Record]:
+def parquet_records(source: DataFile) -> Iterator[Record]:
     require_tables("pyarrow")
     from pyarrow import ArrowException
 

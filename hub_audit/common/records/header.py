@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hub_audit.records.cells import is_blank, plain_cell
-from hub_audit.records.source import Source, column_name
+from hub_audit.common.records.cells import is_blank, plain_cell
+from hub_audit.common.records.data_file import DataFile, column_name
 
 HEADER_LINES = 50
 SAMPLE_ROWS = 100
@@ -63,7 +63,7 @@ def is_unnamed(column: str) -> bool:
     return column.casefold().startswith((UNNAMED.casefold(), PANDAS_INDEX))
 
 
-def named_header(rows: Sequence[GridRow], source: Source) -> int | None:
+def named_header(rows: Sequence[GridRow], source: DataFile) -> int | None:
     """The index of the first of `rows`, which are not blank, that names the wanted columns."""
     for index, row in enumerate(rows[:HEADER_LINES]):
         if source.is_header(row.texts.values()) and not _stands_above_wider_table(rows, index):
@@ -71,7 +71,7 @@ def named_header(rows: Sequence[GridRow], source: Source) -> int | None:
     return None
 
 
-def could_be_data(rows: Sequence[GridRow], index: int, source: Source) -> bool:
+def could_be_data(rows: Sequence[GridRow], index: int, source: DataFile) -> bool:
     """Whether a row that names the wanted columns may only hold such words, under a header further up."""
     row, above = rows[index], rows[:index]
     rivals = [each for each in above if each.could_head(row) or (row.figures and len(each.texts) > 1)]
@@ -96,7 +96,7 @@ def likeliest_header(rows: Sequence[GridRow]) -> int:
     return index
 
 
-def missing_header(rows: Sequence[GridRow], source: Source) -> str:
+def missing_header(rows: Sequence[GridRow], source: DataFile) -> str:
     """Why none of `rows` is the header that is wanted, with the columns that they have."""
     if not rows:
         return "it is empty, without even a header"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from hub_audit.records.source import Record, Source, format_suffix
+from hub_audit.common.records.data_file import DataFile, Record, format_suffix
 
 
 def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def json_records(source: Source) -> Iterator[Record]:
+def json_records(source: DataFile) -> Iterator[Record]:
     """A value that is no object is the record's "state"."""
     previous = 0
     for number, value in _values(source):
@@ -41,7 +41,7 @@ def _constant(name: str) -> float | None:
     return None if name == "NaN" else float(name)  # Python writes a missing cell so
 
 
-def _values(source: Source) -> Iterator[tuple[int, Any]]:
+def _values(source: DataFile) -> Iterator[tuple[int, Any]]:
     values = ((number, parsed(line)) for number, line in enumerate(source.lines(), 1) if line.strip())
     start = list(islice(values, 2))
     if not start or (len(start) == 2 and not isinstance(start[0][1], Exception)):
@@ -55,7 +55,7 @@ def _values(source: Source) -> Iterator[tuple[int, Any]]:
     return chain(start, values)  # only its first row is broken
 
 
-def _rows_of(document: Any, source: Source) -> list[Any]:
+def _rows_of(document: Any, source: DataFile) -> list[Any]:
     if isinstance(document, list):
         named_so = format_suffix(source.path) == ".json" and not any(isinstance(each, list) for each in document)
         if named_so or (document and all(_is_row(each, source) for each in document)):
@@ -72,11 +72,11 @@ def _rows_of(document: Any, source: Source) -> list[Any]:
     return [document]
 
 
-def _is_row(value: Any, source: Source) -> bool:
+def _is_row(value: Any, source: DataFile) -> bool:
     return isinstance(value, dict) and source.is_header(value)
 
 
-def _holds_table(document: dict[str, Any], source: Source) -> bool:
+def _holds_table(document: dict[str, Any], source: DataFile) -> bool:
     """By columns, by index, or under a key such as "data": the ways of data frames and web services."""
     values = list(document.values())
     if values and all(map(_is_numbered, values)):

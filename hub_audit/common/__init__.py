@@ -1,0 +1,1 @@
+"""What the model families share, though it has nothing to do with auditing."""
