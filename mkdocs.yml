@@ -42,6 +42,8 @@ nav:
       - Questions and answers: system-one.md
       - backbones.md
       - backbones/embedding.md
+      - backbones/nli.md
+      - backbones/classifier.md
       - settings.md
       - frames.md
       - batch.md

@@ -26,7 +26,7 @@ class NliBackend(EncoderBackend):
     description = "an NLI cross-encoder"
     method = (
         "Each option is a hypothesis, and is as likely as the state entails it. Instructions that hold `{}` are the "
-        "hypothesis, with the option in that place. A yes/no question is best written as a statement."
+        "hypothesis, with the option in that place. A yes/no question is its own hypothesis."
     )
     answers = (Noul, Choice, MultipleChoice, Score)
     settings_read = (*COMMON_SETTINGS, "option_style", "example_penalty")

@@ -53,10 +53,14 @@ def compare(
     )
     examples = labelled(read_examples(file, locale=locale))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
-    trials, settings = [], given(locale=locale, windows=windows or None)
+    trials = []
     for name, load in loaders.items():
+        loaded = load(name, device, dtype)
+        reads_values = "locale" in loaded.engine.backend.settings_read
+        engine = SystemOne(loaded, **given(locale=locale if reads_values else None, windows=windows or None))
         with counting(printable(name)) as count:
-            trials.append(trial(name, SystemOne(load(name, device, dtype), **settings), examples, count))
+            trials.append(trial(name, engine, examples, count))
+        del loaded, engine
         gc.collect()  # one model in memory at a time
     if as_json:
         print_json({"models": [asdict(each) for each in trials]})

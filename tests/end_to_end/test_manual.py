@@ -11,6 +11,7 @@ from importlib import import_module
 
 import pytest
 import torch
+from transformers import AutoModelForSequenceClassification
 
 import hf_sedd
 import system_one
@@ -24,10 +25,20 @@ from tests.stranger import CHECKOUT
 from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.server.conftest import serve  # noqa: F401
 from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
-from tests.system_one.tiny_encoders import sentence_encoder_folder, sentencepiece_tokenizer, seq2seq_backbone
+from tests.system_one.tiny_encoders import (
+    sentence_encoder_folder,
+    sentencepiece_tokenizer,
+    seq2seq_backbone,
+    task_backbone,
+    wordpiece_tokenizer,
+)
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CLASSIFIERS = {
+    "facebook/bart-large-mnli": ["contradiction", "neutral", "entailment"],
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english": ["NEGATIVE", "POSITIVE"],
+}
 # The build, the two-process tests, the benchmarks and the protocol tests.
 RUN_ELSEWHERE = ("make", "accelerate", "python", "pip", "jevcompat")
 
@@ -64,6 +75,10 @@ def stand_ins(tmp_path_factory):
         "google/flan-t5-large": flan,
         "sentence-transformers/all-MiniLM-L6-v2": minilm,
     }
+    for name, labels in CLASSIFIERS.items():
+        encoders[name] = tmp_path_factory.mktemp("repo")
+        for part in (task_backbone(AutoModelForSequenceClassification, labels), wordpiece_tokenizer()):
+            part.save_pretrained(encoders[name])
     return dict(zip(names, folders, strict=True)) | encoders
 
 

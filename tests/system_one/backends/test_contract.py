@@ -77,7 +77,9 @@ def labelled_rows(main, count):
         "card_arrival": "$1,250 on 13/04/2026,",
     }
     labels = teams if main == "team" else [None, "Ana", None, None, None, None]
-    return [{"state": f"Ana: {words[teams[n % 6]] * 3} {n}", "labels": {main: labels[n % 6]}} for n in range(count)]
+    return [
+        {"state": f"Ana: {words[teams[n % 6]] * 3} {100 + n}", "labels": {main: labels[n % 6]}} for n in range(count)
+    ]
 
 
 def test_every_kind_that_it_declares_is_asked_here(backend, asked):
