@@ -53,6 +53,8 @@ class SystemOneModel(AuditedModel):
     def __init__(self, config: SystemOneConfig, backbone: PreTrainedModel | None = None) -> None:
         requested = config._attn_implementation
         super().__init__(config)
+        for module in () if backbone is None else backbone.modules():
+            vars(module)["_is_hf_initialized"] = True  # or `post_init` draws new weights for any that was added by hand
         if backbone is None:
             # Unless one was asked for, the backbone chooses its attention: not every architecture has sdpa.
             options = {"attn_implementation": requested, "trust_remote_code": False}

@@ -93,6 +93,11 @@ class Backend(ABC):
         """The Auto class that builds this architecture. A ValueError says why there is none."""
 
     @classmethod
+    def checkpoint_config(cls, checkpoint: "Checkpoint") -> Any:
+        """The config of the backbone in it, before any weights are fetched."""
+        return checkpoint.config
+
+    @classmethod
     def checkpoint_settings(cls, checkpoint: "Checkpoint") -> dict[str, Any]:
         """What the checkpoint's own files say about how it is read."""
         return {}

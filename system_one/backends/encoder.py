@@ -12,7 +12,7 @@ from torch import Tensor
 from system_one.backends.base import Backend
 from system_one.backends.job import Job, Readout
 from system_one.prompting.states import State
-from system_one.prompting.tokenizer import Encoded, Piece, Tokenizer
+from system_one.prompting.tokenizer import Encoded, Framed, Piece, Tokenizer
 from system_one.runtime.batching import batches_by_length
 from system_one.runtime.modules import evaluating, is_compiled
 from system_one.runtime.pauses import pause
@@ -55,7 +55,7 @@ class Inputs:
 
     def __init__(self, job: Job, tokenizer: Tokenizer) -> None:
         self.state, self._rows, self._tokenizer = job.state, job.inputs, tokenizer
-        self._added: dict[tuple[str, ...], EncoderInput] = {}
+        self._added: dict[tuple[str | Piece, ...], EncoderInput] = {}
         self._encoded: dict[str, Encoded] = {}
 
     def encoded(self, text: str) -> Encoded:
@@ -71,6 +71,17 @@ class Inputs:
             self._added[texts] = EncoderInput("\n".join(texts), framed.ids, framed.token_types, framed.last_start)
             self._rows.append(self._added[texts])
         return self._added[texts]
+
+    def add_pieces(self, pieces: tuple[Piece, ...], framed: bool) -> EncoderInput:
+        """One text, with special tokens in its control pieces. Only if `framed` does the tokenizer add its own."""
+        if pieces not in self._added:
+            ids = self._tokenizer(*pieces).ids
+            row = self._tokenizer.frame(ids) if framed else Framed(list(ids), [0] * len(ids), 0)
+            self._tokenizer.require_room(len(row.ids))
+            text = "".join(piece.text for piece in pieces)
+            self._added[pieces] = EncoderInput(text, row.ids, row.token_types, row.last_start)
+            self._rows.append(self._added[pieces])
+        return self._added[pieces]
 
 
 class EncoderBackend(Backend):

@@ -7,6 +7,8 @@ from system_one.backends.base import DEFINED, Backend
 
 # In the order in which they are asked whether a checkpoint is theirs: the most particular first.
 MODULES = {
+    # These two come first: their folders may have no transformers config, which the others ask for.
+    "static": "system_one.backends.static.backend",
     "embedding": "system_one.backends.embedding.backend",
     "nli": "system_one.backends.nli",
     "classifier": "system_one.backends.classifier",

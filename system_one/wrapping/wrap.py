@@ -4,7 +4,6 @@ import os
 from typing import Any, Unpack
 
 from hub_audit.artifact.hub_errors import plain_hub_errors
-from hub_audit.artifact.layout import CONFIG
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.sources import open_source
 from hub_audit.hub.provenance import describe_source
@@ -67,7 +66,7 @@ def wrapped(
     given = {name: value for name, value in settings.items() if value is not None}
     backend = backend_class(given["backend"]) if "backend" in given else backend_for(checkpoint)
     chosen = backend.checkpoint_settings(checkpoint) | given | {"backend": backend.name}
-    config = checkpoint.config
+    config = backend.checkpoint_config(checkpoint)
     check_quantization(quantize, config)
     resolved = Settings.resolve(config, backend, **chosen)  # refuses a bad setting before the weights are fetched
     with plain_hub_errors(str(backbone)), without_loading_noise(), naming_quantization(config):
@@ -79,9 +78,7 @@ def wrapped(
     if quantize:
         quantize_to_int8(loaded.backbone)
     model = SystemOneModel.from_backbone(loaded.backbone, loaded.tokenizer, **loaded.settings | chosen)
-    folder = checkpoint.source.folder
-    weights = [*folder.glob("*.safetensors")] or [*folder.glob("pytorch_model*.bin")]
-    model.provenance = describe_source(backbone, [CONFIG, *weights], checkpoint.source.commit)
+    model.provenance = describe_source(backbone, checkpoint.files_used(), checkpoint.source.commit)
     if quantize:
         with naming_unsupported_layers(config):
             model.system_one("A text.", backend.sample_questions(loaded.backbone.config))

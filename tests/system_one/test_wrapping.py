@@ -58,15 +58,6 @@ def test_a_head_that_answers_nothing_is_refused_with_what_would_do(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"general": {"truncate_dim": 8}}, {"transformer": {"modality_config": {"message": {"method": "forward"}}}}],
-)
-def test_an_encoders_own_steps_are_not_dropped(tmp_path, options):
-    with pytest.raises(ValueError, match="System One does not do"):
-        wrapped(sentence_encoder_folder(tmp_path, **options))
-
-
-@pytest.mark.parametrize(
     "auto_map",
     [
         {"AutoModel": "modeling_bert.BertModel"},

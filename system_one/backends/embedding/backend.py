@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-from transformers import MODEL_MAPPING, AutoModel
+from transformers import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING, MODEL_MAPPING, AutoModel, AutoModelForTextEncoding
 
 from system_one.backends.base import COMMON_SETTINGS
 from system_one.backends.corrections import Corrections
+from system_one.backends.embedding.head import with_head
 from system_one.backends.embedding.pooling import pool
+from system_one.backends.embedding.prompt import TextPrompt
 from system_one.backends.encoder import EncoderBackend, EncoderInput, Inputs
 from system_one.backends.job import Job, Readout
 from system_one.calibration import Calibration, FirstUse
@@ -25,6 +27,8 @@ from system_one.settings import Settings
 
 if TYPE_CHECKING:
     from system_one.backends.checkpoint import Checkpoint, Loaded
+
+T5_FAMILY = ("t5", "mt5", "umt5", "t5gemma")
 
 
 class EmbeddingBackend(EncoderBackend):
@@ -39,6 +43,7 @@ class EmbeddingBackend(EncoderBackend):
     )
     defaults = {"state_style": "fields", "margin": 2.0}  # noqa: RUF012
     reads_sentences_alone = True
+    adds_special_tokens: ClassVar[bool] = True
 
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
         if model.get_output_embeddings() is not None:
@@ -46,10 +51,11 @@ class EmbeddingBackend(EncoderBackend):
                 f"A {type(model).__name__} gives logits, not a text's vector. Load it with another class, or name "
                 "another backend."
             )
+        if model.config.is_encoder_decoder:
+            raise ValueError(f"A {type(model).__name__} has a decoder. Load it with AutoModelForTextEncoding.")
         super().__init__(model, tokenizer, settings, token_budget)
-        self._unpooled = 0
-        if settings.text_prefix and not settings.pool_prefix:
-            self._unpooled = self.tokenizer.frame([]).last_start + self.tokenizer.length(settings.text_prefix)
+        self._prompt = TextPrompt.of(model.config, self.tokenizer.stock, settings)
+        self._unpooled = self._unpooled_columns()
         self.texts_of = Memo(self._describe)
 
     @classmethod
@@ -60,20 +66,38 @@ class EmbeddingBackend(EncoderBackend):
 
     @classmethod
     def auto_class(cls, config: Any) -> Any:
-        if config.is_encoder_decoder or type(config) not in MODEL_MAPPING:
-            raise ValueError(f"System One does not read a {config.model_type} model as a sentence encoder.")
+        if config.model_type in T5_FAMILY:
+            return AutoModelForTextEncoding
+        has_decoder = config.is_encoder_decoder or type(config) in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+        if has_decoder or type(config) not in MODEL_MAPPING:
+            raise ValueError(
+                f"System One does not read a {config.model_type} model as a sentence encoder. "
+                "Wrap one such as sentence-transformers/all-MiniLM-L6-v2."
+            )
         return AutoModel
 
     @classmethod
-    def checkpoint_settings(cls, checkpoint: "Checkpoint") -> dict[str, Any]:
-        from system_one.backends.embedding.checkpoint import encoder_settings
+    def checkpoint_config(cls, checkpoint: "Checkpoint") -> Any:
+        from system_one.backends.embedding.checkpoint import EncoderFiles
 
-        return encoder_settings(checkpoint)
+        return EncoderFiles(checkpoint).transformer.config
+
+    @classmethod
+    def checkpoint_settings(cls, checkpoint: "Checkpoint") -> dict[str, Any]:
+        from system_one.backends.embedding.checkpoint import EncoderFiles
+
+        return EncoderFiles(checkpoint).settings()
 
     @classmethod
     def load(cls, checkpoint: "Checkpoint", settings: Settings, dtype: Any) -> "Loaded":
-        """A sentence encoder is often saved without BERT's pooler, which it never uses."""
-        return checkpoint.load(cls.auto_class(checkpoint.config), dtype, may_lack=["pooler."])
+        from system_one.backends.embedding.checkpoint import EncoderFiles
+
+        files = EncoderFiles(checkpoint)
+        return files.load(cls.auto_class(files.transformer.config), settings, dtype)
+
+    @classmethod
+    def build(cls, config: Any, **options: Any) -> Any:
+        return with_head(super().build(config, **options))
 
     @classmethod
     def unused_modules(cls, settings: Settings, has_processor: bool) -> set[str]:
@@ -83,7 +107,10 @@ class EmbeddingBackend(EncoderBackend):
         states = self.model(**arguments).last_hidden_state.float()
         pooled = real.to(states.device)
         pooled[:, : self._unpooled].zero_()
-        return normalize(torch.cat([pool(states, pooled, mode) for mode in self.settings.pooling], 1))
+        vectors = torch.cat([pool(states, pooled, mode) for mode in self.settings.pooling], 1)
+        if hasattr(self.model, "sentence_head"):
+            vectors = self.model.sentence_head(vectors.to(self.model.dtype)).float()
+        return normalize(vectors)
 
     def readout(self, question: OptionQuestion, inputs: Inputs) -> Readout:
         self.texts_of(question)
@@ -96,8 +123,8 @@ class EmbeddingBackend(EncoderBackend):
         return VectorReading(tuple(slots.log_softmax(-1)), vector, options, scale)
 
     def row(self, text: str, inputs: Inputs | None = None) -> EncoderInput:
-        text = self.settings.text_prefix + text.strip()
-        return (inputs or self.inputs_apart()).add(text.lower() if self.settings.lower_case else text)
+        framed = self.adds_special_tokens and not self._prompt.is_chat
+        return (inputs or self.inputs_apart()).add_pieces(self._prompt.around(text), framed)
 
     def embed(self, texts: Sequence[str]) -> Tensor:
         """[texts, width] unit vectors."""
@@ -110,6 +137,15 @@ class EmbeddingBackend(EncoderBackend):
     @cached_property
     def corrections(self) -> Corrections:
         return MovedVectors(self)
+
+    def _unpooled_columns(self) -> int:
+        """How many of a row's first tokens are the prefix's, if that is not pooled. A chat is pooled whole."""
+        if self.settings.pool_prefix or not self.settings.text_prefix or self._prompt.is_chat:
+            return 0
+        if not self._prompt.opening.control:
+            return self.tokenizer.frame([]).last_start + self.tokenizer.length(self.settings.text_prefix)
+        alone = self.row("").tokens
+        return len(alone) - (alone[-1] in self.tokenizer.stock.all_special_ids)
 
     def _describe(self, question: OptionQuestion) -> list[str]:
         """The options, then the examples. An option that is too long is refused here, before any work."""

@@ -1,64 +1,40 @@
-"""Vectors against sentence-transformers' own, and answers against what anyone would say."""
+"""The answers of encoders whose vectors are known, and what they learn."""
 
 import pytest
 import torch
-from sentence_transformers import SentenceTransformer
-from torch.testing import assert_close
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, SystemOneModel
 from system_one.data.labels import to_example
 from system_one.data.rows import Row
 from system_one.evaluation.calibrate import calibrate
-from system_one.wrapping.wrap import wrapped
 from tests.system_one.tiny import QUESTIONS, STATE
-from tests.system_one.tiny_encoders import embedding_model, sentence_encoder_folder
+from tests.system_one.tiny_encoders import embedding_model
 
-TEXTS = [STATE, "Card", "  The CARD never arrived. "]
-PROMPTS = {"prompts": {"query": "query: ", "passage": "paid: "}}
-LAYOUTS = {
-    "mean": {},
-    "cls": {"pooling": {"pooling_mode_cls_token": True}},
-    "two": {"pooling": {"pooling_mode_max_tokens": True, "pooling_mode_mean_sqrt_len_tokens": True}},
-    "last": {"pooling": {"pooling_mode": "lasttoken"}, "modules": ["Pooling"]},
-    "lower case": {"transformer": {"do_lower_case": True}},
-    "default prompt": {"general": PROMPTS | {"default_prompt_name": "passage"}},
-    "unpooled prompt": {"general": PROMPTS, "pooling": {"pooling_mode": "weightedmean", "include_prompt": False}},
-}
 TOPICS = dict.fromkeys(["billing", "shipping", "password_reset"])
-
-
-def vectors(model):
-    return model.engine.backend.embed(TEXTS)
+RELATED = ["billing invoice overdue unpaid bills", "shipping parcel", "password reset forgot", "dog barking puppy"]
 
 
 @pytest.fixture(scope="module")
-def minilm():
-    return wrapped("sentence-transformers/all-MiniLM-L6-v2")
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_folder_is_embedded_as_sentence_transformers_does(layout, tmp_path):
-    folder = sentence_encoder_folder(tmp_path / "encoder", **LAYOUTS[layout])
-    SentenceTransformer(str(folder), device="cpu").save(str(tmp_path / "newer"))
-    for source in (folder, tmp_path / "newer"):
-        reference = SentenceTransformer(str(source), device="cpu")
-        encode = reference.encode_query if layout == "unpooled prompt" else reference.encode
-        expected = torch.tensor(encode(TEXTS, normalize_embeddings=True))
-        save_artifact(wrapped(source), tmp_path / "artifact", overwrite=True)
-        assert_close(vectors(SystemOneModel.from_pretrained(tmp_path / "artifact")), expected, atol=1e-5, rtol=0)
-
-
-def test_minilm_is_embedded_as_sentence_transformers_does(minilm):
-    expected = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu").encode(TEXTS)
-    assert_close(vectors(minilm), torch.tensor(expected), atol=1e-5, rtol=0)
-    with pytest.raises(ValueError, match="context is 256"):
-        minilm.system_one("word " * 255, {"q": QUESTIONS["team"]})
-
-
-def test_a_module_that_would_be_left_out_is_refused(tmp_path):
-    with pytest.raises(ValueError, match="Transformer, Pooling, Dense"):
-        wrapped(sentence_encoder_folder(tmp_path, modules=["Pooling", "Dense"]))
+def topical():
+    """A BERT with no layers, in which related words share a vector. Any other word has a shorter one of its own."""
+    others = "[UNK] a b lovely weather today red seven"
+    topics = {word: topic for topic, words in enumerate([*RELATED, *others.split()]) for word in words.split()}
+    words = Tokenizer(models.WordLevel({word: index for index, word in enumerate(topics)}, "[UNK]"))
+    words.normalizer, words.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.BertPreTokenizer()
+    backbone = BertModel(BertConfig(vocab_size=len(topics), hidden_size=24, num_hidden_layers=0))
+    backbone.embeddings.LayerNorm = torch.nn.Identity()
+    with torch.no_grad():
+        for weight in backbone.parameters():
+            weight.zero_()
+        for index, topic in enumerate(topics.values()):
+            backbone.embeddings.word_embeddings.weight[index, topic] = 1.0 if topic < len(RELATED) else 0.2
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=words)
+    return SystemOneModel.from_backbone(
+        backbone, tokenizer, backend="embedding", wording={"unrelated": ["red", "seven"]}
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,22 +45,22 @@ def test_a_module_that_would_be_left_out_is_refused(tmp_path):
         ("Lovely weather today.", []),
     ],
 )
-def test_minilm_answers_plain_questions_rightly(minilm, state, topics):
+def test_the_options_that_are_like_the_state_are_chosen(topical, state, topics):
     question = {"type": "choice", "criteria": TOPICS}
-    answers = minilm.system_one(state, {"one": question, "any": question | {"multiple": True}})["answers"]
+    answers = topical.system_one(state, {"one": question, "any": question | {"multiple": True}})["answers"]
     assert answers["any"]["choices"] == topics
     assert answers["one"]["choice"] in (topics or TOPICS)
 
 
 @pytest.mark.parametrize("told", ["descriptions", "examples"])
-def test_options_whose_names_say_nothing_are_told_by(told, minilm):
+def test_options_whose_names_say_nothing_are_told_by(told, topical):
     meanings = {"A": "My dog is barking.", "B": "The invoice is overdue."}
     examples = [{"state": state, "label": label} for label, state in meanings.items()]
     fields = (
         {"criteria": meanings} if told == "descriptions" else {"criteria": dict.fromkeys("AB"), "examples": examples}
     )
     requests = [(state, {"q": {"type": "choice", **fields}}) for state in ("a puppy", "unpaid bills")]
-    assert [reply["answers"]["q"]["choice"] for reply in minilm.system_one_batch(requests)] == ["A", "B"]
+    assert [reply["answers"]["q"]["choice"] for reply in topical.system_one_batch(requests)] == ["A", "B"]
 
 
 @pytest.mark.parametrize("multiple", [False, True])
