@@ -12,7 +12,6 @@ from system_one.data.each import decide_each
 from system_one.data.requests import Row
 from system_one.engine import ReplyDict, SystemOne
 from system_one.questions.base import AnswerDict
-from system_one.questions.score import Score
 from system_one.questions.written import WrittenQuestion
 
 Result = dict[str, Any]
@@ -79,7 +78,7 @@ class ResultTable:
         kinds = {"answer": asked.cell_type, "probability": float}
         if asked.question.has_parsed_value:
             kinds["text"] = list[str] if asked.fields.get("multiple") else str
-        if self.mean_scores and isinstance(asked.question, Score):
+        if self.mean_scores and asked.question.has_mean:
             kinds["score"] = float
         if self.probabilities:
             kinds |= {f"probability.{name}": float for name in asked.option_names.values()}

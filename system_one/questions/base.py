@@ -111,6 +111,8 @@ class Question(ABC):
     quotes_state: ClassVar[bool] = False
     has_parsed_value: ClassVar[bool] = False
     """Whether its value is read from the quotation, so that a table shows both."""
+    has_mean: ClassVar[bool] = False
+    """Whether its answer can lie between its options, so that a table shows both."""
     needs_picture: ClassVar[bool] = False
     blank_means_absent: ClassVar[bool] = False
     """Whether a blank label says that there is nothing to find. Otherwise such a row is unlabelled."""
@@ -233,6 +235,10 @@ class Question(ABC):
 
     def cell_probability(self, answer: AnswerDict) -> float | None:
         return self.confidence(answer)
+
+    def reporting(self, fields: Mapping[str, Any]) -> Self:
+        """For one that was reworded before it was parsed: its answers repeat what `fields` said at first."""
+        return self
 
     def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict | None:
         """The answer as the System One API words it, or None if the API has no such type."""

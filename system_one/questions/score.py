@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import torch
 
@@ -25,6 +25,7 @@ class Score(OptionQuestion):
     type = "score"
     fields = ("criteria", "examples")
     ranks_options = True
+    has_mean = True
 
     legend: tuple[Any, ...] = field(compare=False)
 
@@ -112,6 +113,9 @@ class Score(OptionQuestion):
 
     def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> Any:
         return options[str(round(answer["score"]))]
+
+    def reporting(self, fields: Mapping[str, Any]) -> Self:
+        return replace(self, legend=tuple(fields["criteria"]))
 
     def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict:
         """There, `confidence` is 0 when the levels lie as far from the likeliest as even odds would put them."""

@@ -13,7 +13,6 @@ from system_one.prompting.media_kinds import MAX_ITEMS
 from system_one.prompting.states import as_text
 from system_one.questions.base import AnswerDict, Question, Reading
 from system_one.questions.registry import SPOKEN, parse_questions
-from system_one.questions.score import Score
 from system_one.server.limits import Limits, Refusal
 from system_one.server.schema import Asset, SystemOneRequest
 from system_one.settings import Settings
@@ -108,8 +107,7 @@ def _question(name: str, fields: dict[str, Any], reword: Callable[[Any], Any]) -
     # As text: the engine would take an object that looks like an audio item for a file to open.
     if isinstance(worded.get("instructions"), dict):
         worded["instructions"] = json.dumps(worded["instructions"], ensure_ascii=False)
-    question = parse_questions({name: worded})[name]
-    return replace(question, legend=tuple(fields["criteria"])) if isinstance(question, Score) else question
+    return parse_questions({name: worded})[name].reporting(fields)
 
 
 def wire_answer(question: Question, answer: AnswerDict, reading: Reading, settings: Settings) -> AnswerDict:
