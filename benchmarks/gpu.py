@@ -16,7 +16,8 @@ from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerF
 from benchmarks.decisions import SENTENCE, Bench
 from benchmarks.measuring import in_turns
 from benchmarks.sedd import dense_steps, random_small
-from hub_audit.common.model_options import quieten_transformers, usable_device
+from hub_audit.common.model_options import quieten_transformers
+from hub_audit.common.placement import usable_device
 
 Row = tuple[str, float, float]  # the work, the baseline's seconds and ours
 WORDS = f"{SENTENCE} Yes No yes no question answer was that order delivered on time? {string.digits}"

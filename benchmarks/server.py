@@ -14,7 +14,7 @@ from urllib.request import Request, urlopen
 import typer
 
 from benchmarks.measuring import in_turns, resident_mib
-from system_one.commands.common import load_model
+from system_one.wrapping.loading import load_model
 
 CLIENTS = 32
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is the parcel late?"}}

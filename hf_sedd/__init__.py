@@ -6,9 +6,9 @@ from hub_audit.common.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from hf_sedd.configuration_sedd import SEDDConfig as SEDDConfig
+    from hf_sedd.conversion import convert as convert
     from hf_sedd.demo import load_demo as load_demo
     from hf_sedd.diffusion_model import DiffusionModel as DiffusionModel
-    from hf_sedd.formats.convert import convert as convert
     from hf_sedd.formats.v1_schema import ARTIFACT_SCHEMA as ARTIFACT_SCHEMA
     from hf_sedd.formats.v1_schema import validate_artifact_config as validate_artifact_config
     from hf_sedd.generation.options import GenerationOptions as GenerationOptions
@@ -29,7 +29,7 @@ _HOMES = {
     "MaskedLMModel": "hf_sedd.modeling_masked_lm",
     "SEDDConfig": "hf_sedd.configuration_sedd",
     "SEDDModel": "hf_sedd.modeling_sedd",
-    "convert": "hf_sedd.formats.convert",
+    "convert": "hf_sedd.conversion",
     "evaluate": "hf_sedd.likelihood",
     "load": "hf_sedd.loading",
     "load_demo": "hf_sedd.demo",

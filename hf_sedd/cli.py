@@ -5,8 +5,7 @@ from hf_sedd.commands.evaluate import evaluate
 from hf_sedd.commands.generate import generate
 from hf_sedd.commands.train import train
 from hf_sedd.commands.wrap import wrap
-from hub_audit.commands.playground import playground
-from hub_audit.common.terminal import add_commands, command_group
+from hub_audit.common.terminal import add_commands, command_group, declared_commands
 
 app = command_group("Convert, wrap, sample, evaluate and train diffusion language models.")
 
@@ -19,6 +18,6 @@ add_commands(
         generate: 'writer "Thank you for <mask:4>." --seed 0',
         evaluate: "writer text.txt",
         train: "text.txt tuned --from writer",
-        playground: "writer",
+        **dict.fromkeys(declared_commands(), "writer"),
     },
 )

@@ -18,3 +18,10 @@ def load_demo(**options: Any) -> SEDDModel:
         A model that writes characters.
     """
     return SEDDModel.from_pretrained(DEMO_FOLDER, **options)
+
+
+def locate(model: str) -> str:
+    """What to load for a name. A folder that happens to be called demo is meant before the demo model."""
+    if model == "demo" and not Path(model).is_dir():
+        return str(DEMO_FOLDER)
+    return model

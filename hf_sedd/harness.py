@@ -14,12 +14,13 @@ from typing import Any
 import torch
 
 from hf_sedd.checks import require_count
-from hf_sedd.commands.common import load_model
 from hf_sedd.corpus import TokenSequence, encode_clean, end_token_id
+from hf_sedd.demo import locate
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.likelihood import block_length, estimate_bound, rows_per_batch
-from hub_audit.common.model_options import counting
+from hf_sedd.loading import load
+from hub_audit.common.progress import terminal_bar
 
 try:
     import lm_eval.models  # noqa: F401  # it lists its own models only while no other is registered
@@ -57,7 +58,7 @@ class DiffusionLM(LM):
         require_count("draws", draws, least=2)
         require_count("seed", seed, least=0)
         if isinstance(pretrained, str | os.PathLike):
-            pretrained = load_model(os.fspath(pretrained), device, dtype, revision, compiled=False)
+            pretrained = load(locate(os.fspath(pretrained)), device=device, dtype=dtype or "auto", revision=revision)
         self.model, self.tokenizer = pretrained.eval(), pretrained.require_tokenizer()
         self.length = block_length(self.model, length)
         self.draws, self.seed, self.sampling = draws, seed, sampling
@@ -106,7 +107,7 @@ class DiffusionLM(LM):
 
     def _each(self, kind: str, requests: list[Instance], answer: Callable[..., Any]) -> list[Any]:
         answers = []
-        with counting(kind) as count:
+        with terminal_bar(kind, "request") as count:
             for request in requests:
                 answers.append(answer(*request.args))
                 self.cache_hook.add_partial(kind, request.args, answers[-1])

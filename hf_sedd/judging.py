@@ -17,7 +17,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from hf_sedd.checks import require_count
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.likelihood import Progress, rows_per_batch
-from hub_audit.common.model_options import usable_device
+from hub_audit.common.placement import usable_device
 
 
 @dataclass(frozen=True)

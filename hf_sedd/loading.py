@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from hf_sedd.diffusion_model import DiffusionModel
@@ -10,6 +11,7 @@ from hf_sedd.modeling_masked_lm import MaskedLMModel
 from hf_sedd.modeling_sedd import SEDDModel
 from hub_audit.artifact.layout import MANIFEST
 from hub_audit.artifact.sources import take_source
+from hub_audit.common.placement import load_onto
 
 
 def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
@@ -18,6 +20,8 @@ def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
     Args:
         name: A folder or a Hub repo id.
         **options: Those of `from_pretrained`, such as `revision`, `manifest_sha256`, `dtype` and `device_map`.
+            In place of a map, `device` places it as the commands do: on one such as "cuda:1", with "auto" on every
+            GPU, and with None on a GPU if there is one.
 
     Returns:
         A `SEDDModel` or a `MaskedLMModel`.
@@ -25,6 +29,10 @@ def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
     Raises:
         ArtifactError: With every fault that the audit found.
     """
+    if "device" in options:
+        if "device_map" in options:
+            raise ValueError("Give a device or a device_map, not both.")
+        return load_onto(options.pop("device"), partial(load, name, **options))
     source = take_source(name, dict(options))
     if source.commit:
         options["revision"] = source.commit

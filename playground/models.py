@@ -8,8 +8,6 @@ from pathlib import Path
 from threading import Condition
 from typing import Any, TypeVar
 
-import torch
-
 import hf_sedd
 import hub_audit
 import system_one
@@ -74,11 +72,10 @@ def host_models(
         raise ValueError("The playground takes one System One artifact, one diffusion artifact, or one of each.")
     hosted = []
     for (source, each), is_reader in zip(described.items(), reads, strict=True):
-        pinned: dict[str, Any] = {"revision": each.commit, "manifest_sha256": each.manifest.sha256}
-        if is_reader:
-            model: Any = system_one.load(source, device=device, dtype=dtype, **pinned)
-        else:
-            place = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-            model = hf_sedd.load(source, dtype=dtype or "auto", **pinned).to(place)
+        options: dict[str, Any] = {"revision": each.commit, "manifest_sha256": each.manifest.sha256}
+        load = system_one.load if is_reader else hf_sedd.load
+        if dtype:
+            options["dtype"] = dtype
+        model = load(source, device=device, **options)
         hosted.append(Hosted(source, each, model))
     return hosted

@@ -1,7 +1,6 @@
 """The `system-one` command."""
 
-from hub_audit.commands.playground import playground
-from hub_audit.common.terminal import add_commands, command_group
+from hub_audit.common.terminal import add_commands, command_group, declared_commands
 from system_one.commands.ask import ask
 from system_one.commands.batch import batch
 from system_one.commands.calibrate import calibrate
@@ -25,6 +24,6 @@ add_commands(
         compare: "labelled.csv support calibrated -q questions.yaml",
         train: "support labelled.csv trained -q questions.yaml",
         serve: "support --port 8000",
-        playground: "support",
+        **dict.fromkeys(declared_commands(), "support"),
     },
 )

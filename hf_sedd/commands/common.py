@@ -1,11 +1,10 @@
 """What the subcommands share: their options, and loading a model."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hub_audit.common.model_options import DtypeName, given, quieten_transformers, usable_device
+from hub_audit.common.model_options import DtypeName, given, quieten_transformers
 
 if TYPE_CHECKING:
     from hf_sedd.diffusion_model import DiffusionModel
@@ -24,21 +23,14 @@ Include = Annotated[
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the blocks. It pays on long runs.")]
 
 
-def locate(model: str) -> str:
-    """A folder that happens to be called demo is meant before the demo model."""
-    from hf_sedd.demo import DEMO_FOLDER
-
-    return str(DEMO_FOLDER) if model == DEMO and not Path(model).is_dir() else model
-
-
 def load_model(
     name: str, device: str | None, dtype: str | None, revision: str | None, compiled: bool
 ) -> "DiffusionModel":
+    from hf_sedd.demo import locate
     from hf_sedd.loading import load
 
     quieten_transformers()
-    place = usable_device(device)
-    model = load(locate(name), **given(dtype=dtype, revision=revision)).to(place)
+    model = load(locate(name), device=device, **given(dtype=dtype, revision=revision))
     if compiled:
         model.compile()
     return model

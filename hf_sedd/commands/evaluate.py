@@ -8,7 +8,8 @@ import typer
 
 import hf_sedd
 from hf_sedd.commands.common import Compile, Dtype, Include, Model, load_model
-from hub_audit.common.model_options import Device, Encoding, Revision, counting, given
+from hub_audit.common.model_options import Device, Encoding, Revision, given
+from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, stderr
 
 SAMPLES = 16
@@ -73,12 +74,12 @@ def evaluate(
     options = given(length=length, batch_size=batch_size, seed=seed)
     facts, lines = dict[str, Any](), []
     if corpus is not None:
-        with counting("Evaluating") as count:
+        with terminal_bar("Evaluating", "draw") as count:
             bound = hf_sedd.evaluate(loaded, corpus, draws=draws, progress=count, **options)
         facts |= asdict(bound)
         lines.append(str(bound))
     if scorer is not None:
-        with counting("Sampling") as count:
+        with terminal_bar("Sampling", "sample") as count:
             texts = write_samples(loaded, samples or SAMPLES, progress=count, **options, **given(steps=steps))
         verdict = scorer.score(texts)
         facts["judge"] = {"name": judge, **asdict(verdict)}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from hf_sedd.commands.common import Compile, Include, Tokenizer, locate
+from hf_sedd.commands.common import Compile, Include, Tokenizer
 from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, DiffusionRecipe
 from hub_audit.common.model_options import (
     Encoding,
@@ -17,8 +17,8 @@ from hub_audit.common.model_options import (
     given,
     quieten_transformers,
     report_saved,
-    training_progress,
 )
+from hub_audit.common.progress import training_progress
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stderr
 
 
@@ -114,6 +114,7 @@ def train(
         noise=noise,
     )
 
+    from hf_sedd.demo import locate
     from hf_sedd.training import run
     from hf_sedd.training.inputs import TrainingJob
 

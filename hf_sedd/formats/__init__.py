@@ -1,1 +1,1 @@
-"""The layouts in which SEDD checkpoints are found, and their conversion."""
+"""The layouts in which SEDD checkpoints are found."""

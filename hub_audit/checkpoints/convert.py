@@ -10,12 +10,12 @@ from pathlib import Path
 
 from hub_audit.artifact.layout import INDEX, WEIGHTS
 from hub_audit.artifact.tensors import DTYPES, CheckpointError, TensorRecord
-from hub_audit.checkpoints.formats.safetensors_writer import write_safetensors
 from hub_audit.checkpoints.groups import Group, find_groups, strip_wrappers, whole_group
 from hub_audit.checkpoints.name_check import check_names
 from hub_audit.checkpoints.output import Output
 from hub_audit.checkpoints.reader import read_checkpoint
 from hub_audit.checkpoints.roles import GroupRole
+from hub_audit.checkpoints.safetensors_writer import write_safetensors
 from hub_audit.checkpoints.shadow_params import as_state_dict
 from hub_audit.checkpoints.sizes import DEFAULT_SHARD_SIZE, format_count, parse_bytes
 from hub_audit.checkpoints.tree import CheckpointFile, descendants, holds_tensors

@@ -3,9 +3,12 @@
 import json
 import logging
 import sys
+import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from io import TextIOWrapper
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
@@ -74,6 +77,16 @@ def add_commands(
     """Each command comes with the arguments of the example that ends its help."""
     for command, arguments in examples.items():
         app.command(epilog=f"Example: {program} {command.__name__} {arguments}", rich_help_panel=panel)(command)
+
+
+def declared_commands() -> list[Callable[..., None]]:
+    """What packages that stand above the families, as the playground does, add to each family's command.
+
+    They say so in a file and no entry point, so that it is found where the source is not installed.
+    """
+    paths = sorted(Path(__file__).parents[2].glob("*/hub_audit_commands.toml"))
+    declarations = [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
+    return [resolve_name(name) for declaration in declarations for name in declaration["commands"]]
 
 
 def print_json(value: Any) -> None:

@@ -8,10 +8,10 @@ from typing import Any, Unpack
 
 from rich.table import Table
 
+from hub_audit.common.progress import Progress, progress_bar
 from hub_audit.common.terminal import printable
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import reserved_output
-from system_one.api.bars import Progress, counted
 from system_one.api.defaults import open_with_questions, require_examples
 from system_one.api.models import Model, engine_of, model_of, sharing_weights
 from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
@@ -119,7 +119,7 @@ def calibrate(
         require_examples(given.calibration, examples)
         if opened.sha256 == given.provenance.get("training", {}).get("data_sha256") and not given.calibration.seen:
             raise ValueError("The model was trained on these rows, so they cannot calibrate it. Give it others.")
-        with counted("Reading", progress) as count:
+        with progress_bar("Reading", progress) as count:
             fit = fitting.calibrate(fitted, examples, choose_readout=choose_readout, progress=count, **vars(targets))
         record = data_record(dataset, opened.sha256) | {"rows": len(examples)}
         fitted.provenance = without_file_names(derived_from(name, given, revision)) | {"calibration": record}
@@ -171,7 +171,7 @@ def evaluate(
     opened, engine = open_with_questions(rows, questions, options, model), engine_of(model)
     answering = engine if calibrated else engine.uncalibrated
     examples = _examples(answering, opened, windows)
-    with counted("Evaluating", progress) as count:
+    with progress_bar("Evaluating", progress) as count:
         return evaluate_examples(answering, examples, count, windows, engine.calibration.seen)
 
 

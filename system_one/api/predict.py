@@ -7,8 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, Protocol, TypeVar, Unpack, overload
 
-from tqdm.auto import tqdm
-
+from hub_audit.common.progress import progress_bar
 from hub_audit.common.records.cells import bare_cell
 from system_one.api.defaults import stored_questions
 from system_one.api.models import Model, engine_of
@@ -114,9 +113,10 @@ def predict(
         opened = replace(opened, keep_blank=True)  # only its position ties a result to its row
     frame: Frame | None = getattr(opened, "frame", None)
     sized = rows if frame is None else frame.table
-    total = len(sized) if isinstance(sized, Sized) and not isinstance(sized, str) else None
-    with_bar = {"total": total, "desc": "Answering", "unit": "row", "disable": not progress}
-    answered = _answered(engine, opened, table, batch_size, with_bar, abstain_below=abstain_below, windows=windows)
+    total = len(sized) if isinstance(sized, Sized) and not isinstance(sized, str) else 0
+    answered = _answered(
+        engine, opened, table, batch_size, total, progress, abstain_below=abstain_below, windows=windows
+    )
     if frame:
         columns = {name: Column(kind, []) for name, kind in table.kinds.items()}
         for _, result in answered:
@@ -132,13 +132,15 @@ def _kept(row: Row, table: ResultTable) -> Cells:
 
 
 def _answered(
-    engine: SystemOne, rows: Rows, table: ResultTable, batch_size: int, with_bar: dict[str, Any], **options: Any
+    engine: SystemOne, rows: Rows, table: ResultTable, batch_size: int, total: int, progress: bool, **options: Any
 ) -> Iterator[tuple[Row, Result]]:
-    stream, failed, first = map(table.checked, rows), 0, ""
-    with tqdm(**with_bar) as bar:
+    stream, done, failed, first = map(table.checked, rows), 0, 0, ""
+    with progress_bar("Answering", progress, leave=True) as count:
+        count(done, total)
         while chunk := list(islice(stream, batch_size)):
             results = answer_rows(engine, chunk, **options)
-            bar.update(len(chunk))
+            done += len(chunk)
+            count(done, total)
             for row, result in zip(chunk, results, strict=True):
                 if "error" in result:
                     failed, first = failed + 1, first or f"{rows.place(row.line)}: {result['error']}"

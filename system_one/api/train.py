@@ -9,8 +9,8 @@ from typing import Any, Literal, Unpack
 from rich.table import Table
 
 from hub_audit.common.model_options import DtypeName, given
+from hub_audit.common.progress import progress_bar
 from hub_audit.common.training.trainer import Progress
-from system_one.api.bars import counted
 from system_one.api.defaults import open_with_questions
 from system_one.api.models import Model, model_of
 from system_one.data.opening import Data, RowOptions
@@ -108,6 +108,6 @@ def train(
     job = run.TrainingJob(
         start, opened, folder, recipe, settings, save_every, resume, overwrite, gradient_checkpointing, dataset
     )
-    with counted("Training", progress is True, "step") as count:
+    with progress_bar("Training", progress is True, "step") as count:
         outcome = run.train(job, progress if callable(progress) else lambda step, steps, loss: count(step, steps))
     return Trained(folder, outcome.manifest_sha256, outcome.report) if outcome else Trained(folder, None, None)

@@ -11,19 +11,11 @@ import typer
 from hub_audit.common.model_options import Device, Revision
 from hub_audit.common.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
-from system_one.commands.common import (
-    AbstainBelow,
-    Dtype,
-    Model,
-    QuestionsFile,
-    ScoreReadout,
-    Uncalibrated,
-    Windows,
-    load_model,
-)
+from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, Uncalibrated, Windows
 from system_one.commands.drawing import draw_boxes
 from system_one.data.rows import media_item
 from system_one.questions.forms.files import read_questions
+from system_one.wrapping.loading import load_model
 
 _WITH_OPTIONS = re.compile(r"(?P<instructions>.*)\[(?P<options>[^\[\]]+)\]\s*", re.DOTALL)
 _EXAMPLE = '"Which team? [billing, shipping]"'

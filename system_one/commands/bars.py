@@ -8,8 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from hub_audit.common.terminal import printable
-from system_one.questions.lines import SHOWN_OPTIONS as SHOWN_OPTIONS
-from system_one.questions.lines import Line as Line
 from system_one.questions.lines import answer_lines
 
 BAR_WIDTH = 24

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hub_audit.common.model_options import Device, Encoding, Revision, counting, given, launched_on_cpu
+from hub_audit.common.model_options import Device, Encoding, Revision, given, launched_on_cpu
+from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag, print_json, stderr
 from system_one.commands.common import (
     AbstainBelow,
@@ -23,9 +24,9 @@ from system_one.commands.common import (
     StdinFormat,
     Uncalibrated,
     Windows,
-    load_model,
     open_rows,
 )
+from system_one.wrapping.loading import load_model
 
 
 def batch(
@@ -100,7 +101,7 @@ def batch(
         loaded.calibration = Calibration()
     if file.questions:
         loaded.engine.check(file.questions, abstain_below)
-    with counting("Answering") as count:
+    with terminal_bar("Answering") as count:
         tally = run_batch(
             loaded,
             file,

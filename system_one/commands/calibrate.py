@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.common.model_options import Device, Encoding, Revision, counting, report_saved
+from hub_audit.common.model_options import Device, Encoding, Revision, report_saved
+from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stderr, stdout
 from system_one.commands.common import (
     Dataset,
@@ -69,7 +70,7 @@ def calibrate(
         model=model,
         revision=revision,
     )
-    with counting("Reading") as count:
+    with terminal_bar("Reading") as count:
         result = labelled.calibrate(
             model,
             file,

@@ -1,4 +1,4 @@
-"""What the subcommands share: their options, and loading a model."""
+"""What the subcommands share: their options, and opening their rows."""
 
 import atexit
 import os
@@ -18,8 +18,6 @@ from hub_audit.common.records.formats import FORMATS
 from hub_audit.common.records.json_rows import without_repeats
 from system_one.data.rows import RowFile
 from system_one.questions.forms.files import read_questions
-from system_one.wrapping.loading import load_backbone as load_backbone
-from system_one.wrapping.loading import load_model as load_model
 
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
 Dtype = Annotated[

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.common.model_options import Device, Encoding, counting, given
+from hub_audit.common.model_options import Device, Encoding, given
+from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, printable, stderr, stdout
 from system_one.commands.common import (
     Dtype,
@@ -19,10 +20,9 @@ from system_one.commands.common import (
     StateColumns,
     StdinFormat,
     Windows,
-    load_backbone,
-    load_model,
     open_rows,
 )
+from system_one.wrapping.loading import load_backbone, load_model
 
 
 def compare(
@@ -58,7 +58,7 @@ def compare(
         loaded = load(name, device, dtype)
         reads_values = "locale" in loaded.engine.backend.settings_read
         engine = SystemOne(loaded, **given(locale=locale if reads_values else None, windows=windows or None))
-        with counting(printable(name)) as count:
+        with terminal_bar(printable(name)) as count:
             trials.append(trial(name, engine, examples, count))
         del loaded, engine
         gc.collect()  # one model in memory at a time

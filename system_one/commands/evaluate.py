@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hub_audit.common.model_options import Device, Encoding, Revision, counting
+from hub_audit.common.model_options import Device, Encoding, Revision
+from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, printable, stderr, stdout
 from system_one.commands.common import (
     Dataset,
@@ -22,10 +23,10 @@ from system_one.commands.common import (
     StdinFormat,
     Uncalibrated,
     Windows,
-    load_model,
     open_rows,
 )
 from system_one.evaluation.display import show
+from system_one.wrapping.loading import load_model
 
 
 def evaluate(
@@ -76,7 +77,7 @@ def evaluate(
         revision=revision,
     )
     loaded = load_model(model, device, dtype, revision)
-    with counting("Evaluating") as count:
+    with terminal_bar("Evaluating") as count:
         report = labelled.evaluate(loaded, file, calibrated=not uncalibrated, windows=windows or None, progress=count)
     if as_json:
         print_json(asdict(replace(report, mistakes=report.mistakes[:mistakes])))

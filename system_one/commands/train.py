@@ -13,8 +13,8 @@ from hub_audit.common.model_options import (
     SaveEvery,
     quieten_transformers,
     report_saved,
-    training_progress,
 )
+from hub_audit.common.progress import training_progress
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stdout
 from system_one.commands.common import (
     Dataset,

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from hub_audit.common.model_options import given, quieten_transformers, usable_device
+from hub_audit.common.model_options import given, quieten_transformers
+from hub_audit.common.placement import load_onto, usable_device
 
 if TYPE_CHECKING:
     from system_one.modeling_system_one import SystemOneModel
@@ -22,11 +24,12 @@ def load_model(
     from system_one.modeling_system_one import SystemOneModel
 
     quieten_transformers()
-    place = usable_device(None if device == "auto" else device)
-    options = given(revision=revision, manifest_sha256=manifest_sha256, device_map="auto" if device == "auto" else None)
-    loaded = _in_dtype(lambda dtype: SystemOneModel.from_pretrained(model, dtype=dtype, **options), dtype, place.type)
-    if device != "auto":
-        loaded.to(place)
+    pins = given(revision=revision, manifest_sha256=manifest_sha256)
+
+    def load_pinned(**options: Any) -> SystemOneModel:
+        return SystemOneModel.from_pretrained(model, **pins, **options)
+
+    loaded = load_onto(device, partial(_in_dtype, load_pinned, dtype, device))
     if compiled:
         loaded.compile()
     return loaded
@@ -63,16 +66,20 @@ def load_backbone(backbone: str, device: str | None = None, dtype: str | None = 
     from system_one.wrapping.wrap import wrapped
 
     quieten_transformers()
-    place = usable_device(None if device == "auto" else device)
-    return _in_dtype(lambda dtype: wrapped(backbone, dtype=dtype), dtype, place.type).to(place)
+    one_device = str(usable_device(device))  # wrapping takes no device map
+    return load_onto(one_device, partial(_in_dtype, partial(wrapped, backbone), dtype, device))
 
 
-def _in_dtype(load: Callable[[str], "SystemOneModel"], dtype: str | None, device_type: str) -> "SystemOneModel":
+def _in_dtype(
+    load: Callable[..., "SystemOneModel"], dtype: str | None, device: str | None, **options: Any
+) -> "SystemOneModel":
     """By default, a CPU keeps stored bfloat16 only if it has instructions for it. Without, it is many times slower."""
     import torch
 
-    if dtype or device_type != "cpu":
-        return load(dtype or "auto")
-    if torch.cpu._is_avx512_bf16_supported() and (stored := load("auto")).dtype in (torch.bfloat16, torch.float32):
-        return stored
-    return load("float32")
+    if dtype or usable_device(device).type != "cpu":
+        return load(dtype=dtype or "auto", **options)
+    if torch.cpu._is_avx512_bf16_supported():
+        stored = load(dtype="auto", **options)
+        if stored.dtype in (torch.bfloat16, torch.float32):
+            return stored
+    return load(dtype="float32", **options)

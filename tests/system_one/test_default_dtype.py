@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from system_one.commands.common import load_backbone, load_model
+from system_one.wrapping.loading import load_backbone, load_model
 from tests.system_one.test_batch import ROWS, interrupt, on_third_chunk, records  # noqa: F401
 from tests.system_one.tiny import tiny_backbone, tiny_model, tiny_tokenizer
 

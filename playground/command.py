@@ -26,6 +26,6 @@ def playground(
     """Try a model in the browser."""
     if not find_spec("gradio"):
         raise ImportError("The playground needs its extra: pip install 'hf-sedd[playground]'")
-    from playground import launch
+    from playground.page import launch
 
     launch(*models, host=host, port=port, folder=folder, device=device, dtype=dtype, revision=revision)
