@@ -114,8 +114,9 @@ def _read(numeral: re.Match[str], taken: int, locale: Locale) -> Amount:
     if sign is Sign.NONE:
         (start, end), sign = _outer_sign(text, start, end)
 
-    # Whatever the locale, $1,250 is no dollar and a quarter.
-    comma = scale.decimal_comma or (locale.decimal_comma and not (currency in ("$", "£") and "," in numeral[0]))
+    comma = scale.decimal_comma or locale.decimal_comma
+    if not scale.decimal_comma and currency in ("$", "£") and "," in numeral[0]:
+        comma = False  # whatever the locale, $1,250 is no dollar and a quarter
     unsettled = locale == Locale() and not scale.power and _EUROS_EITHER_WAY.match(text, start, end)
     magnitude = None if unsettled or _is_fragment(numeral) else numeral_value(numeral, comma)
     return Amount((start, end), numeral.span(), magnitude, scale.power, sign)

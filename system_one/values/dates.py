@@ -3,11 +3,12 @@
 import re
 from datetime import date, timedelta
 
+from system_one.values.cldr import ENGLISH_MONTHS
 from system_one.values.locales import read_locale
 from system_one.values.ranges import Span
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\b\.?"
+_MONTHS = {name: number for number, names in enumerate(ENGLISH_MONTHS, 1) for name in names.split()}
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
 _NUMERIC_DATE = re.compile(r"(?<![\d./-])(?P<first>\d{1,2})([/.-])(?P<second>\d{1,2})\2(?P<year>\d{4})(?!\d)")
@@ -35,8 +36,8 @@ def parse_date(text: str, context: str = "", locale: str | None = None) -> str |
         return _iso(int(match["year"]), *((second, first) if day_first else (first, second)))
     for pattern in _DATES:
         if match := pattern.fullmatch(text):
-            month = match["month"].lower()
-            number = int(month) if month.isdigit() else [name[:3] for name in _MONTHS].index(month[:3]) + 1
+            month = match["month"].casefold()
+            number = int(month) if month.isdigit() else _MONTHS.get(month, 0)  # the pattern takes a dotless ı for i
             return _iso(int(match["year"]), number, int(match["day"]))
     return None
 

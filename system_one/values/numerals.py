@@ -37,7 +37,11 @@ _SPACED_FORM = r"(?P<whole>(?!0)\d{1,3}(?:[^\d.,]\d{3})+)(?:[.,](?P<fraction>\d+
 _LONGEST = 100
 
 
-def numeral_value(numeral: re.Match[str], decimal_comma: bool) -> Fraction | None:
+def numeral_value(numeral: re.Match[str], decimal_comma: bool | None) -> Fraction | None:
+    """Where the decimal mark is not known, a value that both marks give."""
+    if decimal_comma is None:
+        value = numeral_value(numeral, True)
+        return value if value == numeral_value(numeral, False) else None
     if len(numeral[0]) > _LONGEST:
         return None
     if numeral["words"]:

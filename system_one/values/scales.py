@@ -100,7 +100,8 @@ def _word_at(text: str, start: int, locale: Locale) -> Scale | None:
 def _local_power(word: str, power: int | None, after: str, locale: Locale) -> int | None:
     if word == "mil" and locale.language in ("es", "pt"):
         return 3
-    if word.rstrip("s") in ("billion", "trillion", "mn") and locale.decimal_comma and locale.language != "en":
+    is_continental = locale.decimal_comma is not False and locale.language != "en"
+    if word.rstrip("s") in ("billion", "trillion", "mn") and is_continental:
         return None  # a German Billion is a million millions, and the French mn is a minute
     if word == "grand" and _NOUN.match(after):
         return None  # 5 grand prizes
