@@ -34,7 +34,7 @@ def generated() -> str:
     lines = [
         f'"""From CLDR {get_cldr_version()}, by `python -m scripts.generate_locales`. Edit that."""',
         "",
-        "# By whether the day comes first and whether a comma is the decimal mark: each language, each country, and the",
+        "# By whether the day comes first and whether a comma is the decimal mark: each language and country, and the",
         "# locales that differ from what those two imply. None is not settled.",
         "LOCALES: dict[tuple[bool | None, bool | None], str] = {",
         *(line for key in sorted(groups, key=str) for line in _entry(key, groups[key])),

@@ -29,6 +29,7 @@ from hub_audit.common.training.trainer import (
     training_arguments,
     with_lora,
 )
+from hub_audit.hub.data_names import data_record
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import save_artifact
 
@@ -110,8 +111,7 @@ def _train(job: TrainingJob, arguments: Any, progress: Progress | None, tell: Te
     record[EARLIER_RUNS] = list(map(asdict, runs))
     if job.validation is not None:
         record["validation_fraction"] = 0.0
-    if job.data_name:
-        record["data"] = job.data_name
+    record |= data_record(job.data_name, inputs.data.sha256)
     model._record_training(record)
     model.weights_variant = "ema" if recipe.ema_decay else "online"
     manifest = save_trained(model, job.out, bound)

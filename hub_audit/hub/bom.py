@@ -102,7 +102,7 @@ def _data(origin: Json) -> Iterator[Json]:
 
     for use in ("training", "calibration"):
         match origin.get(use):
-            case {"data": str(name), **record}:
+            case {"dataset": str(name), **record} | {"data": str(name), **record}:
                 yield dataset(use, name, record.get("data_sha256"), f"Used for {use}.")
             case {"data_sha256": str(sha256)}:
                 yield dataset(use, f"{use} data", sha256, f"Used for {use}.")

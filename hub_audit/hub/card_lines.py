@@ -23,6 +23,7 @@ CARD_LINE = re.compile(r"^```.*?^```[ \t]*$|^\|[^\n]*\n\|[ :|-]+$|^[^\n]*$", re.
 REPO_NAME = re.compile(r"[\w.-]+/[\w.-]+")
 
 # Cards up to 0.2.0 have no ledger. These are the hashes of the `_outline` of every line that their templates wrote.
+# The last is the line on training, as `refresh` leaves it.
 UNLEDGERED_LINES = """
 0196911d 077192d1 0ae28b14 0f529512 10b77937 171c2ea4 1b8f21d5 1c026445 1d11f5ea 27663c06 277e7140 29f5cab9 2bcc9e2e
 3a3cbe16 3b0a3851 3d7a5e14 3d829326 3f8064d7 41808b0d 4537912f 48a2e758 4b21ee74 4db39cea 51b69062 52fe54e7 539fb4f4
@@ -30,7 +31,7 @@ UNLEDGERED_LINES = """
 80311d28 80649c12 81d5629b 88ed09a0 8c83f3ed 8dc6b03d 8ea4fd2d 8f9c49e5 92ec0071 93ca77b2 9701a955 9e487924 a198d574
 a259b879 a2e18e0b a30e1956 a382ae26 a6b2da7c a71859a9 a828de18 ab2d5d64 ad1bd36f aeaf6830 af9b9742 b0370674 b593e49d
 b6167d30 b960fa49 ba80a79e bc06dabc bdc46083 c07c7409 c9b4dc85 cbf9bd0b ce65b468 d2462a01 d8954a63 e5f43f8a e6150f52
-e83409ad ef2fb6d7 f5c7591e f9fb01d5 faf9df24 fc58e3ef
+e83409ad ef2fb6d7 f5c7591e f9fb01d5 faf9df24 fc58e3ef da0c82df
 """
 
 
@@ -87,6 +88,15 @@ def with_ledger(card: str, kind: str, digests: Iterable[str]) -> str:
 def as_generated(card: str) -> str:
     """The card, with a ledger of all its lines."""
     return with_ledger(card, GENERATED, (line.digest for line in card_lines(card) if line.text.strip()))
+
+
+def with_rewritten_lines(card: str, before: str) -> str:
+    """`card` is `before` with lines that we rewrote, which its ledger must not leave to pass for its author's."""
+    ledger = read_ledger(before, GENERATED)
+    rewritten = {line.digest for line in card_lines(card)} - {line.digest for line in card_lines(before)}
+    if ledger is None or not rewritten:
+        return card
+    return with_ledger(card, GENERATED, ledger | rewritten)
 
 
 def generated_lines(card: str) -> set[str]:

@@ -35,14 +35,12 @@ def card_to_save(folder: Path, new: bytes | None, old: bytes, previous: Manifest
     """
     if b"\0" in old:  # UTF-16, which publishing refuses. Its list of files will tell then what it describes.
         return new or old
-    manifest, old_text = read_manifest(folder), _decoded(old)
+    manifest, old_text = read_manifest(folder), decoded_card(old)
     if new is None:
         card = _brought_up_to_date(old_text, previous, folder)
     else:
-        card = _in_place_of(_decoded(new), manifest, old_text, previous)
-    if b"\r\n" in old:
-        card = card.replace("\n", "\r\n")
-    return card.encode("utf-8", "surrogateescape")
+        card = _in_place_of(decoded_card(new), manifest, old_text, previous)
+    return encoded_card(card, like=old)
 
 
 def card_to_publish(
@@ -51,17 +49,17 @@ def card_to_publish(
     """The folder's `own` card with what was written on the Hub, or else the card that is `in_repo`, or a new one."""
     manifest = read_manifest(folder)
     if own is not None:
-        card = _brought_up_to_date(_decoded(own), None, folder)
+        card = _brought_up_to_date(decoded_card(own), None, folder)
         if generated_lines(card):
-            card = _with_edits_from_the_hub(card, manifest, _decoded(in_repo or b""), previous)
+            card = _with_edits_from_the_hub(card, manifest, decoded_card(in_repo or b""), previous)
     elif in_repo is not None:
-        card = _brought_up_to_date(_decoded(in_repo), previous, folder)
+        card = _brought_up_to_date(decoded_card(in_repo), previous, folder)
     else:
         card = _new_card(folder)
     metadata = read_metadata(card)
     if _value(metadata, BASE_MODEL) == repo_id:  # it was made from an earlier commit of this very repo
         del metadata[BASE_MODEL]
-        earlier = read_metadata(_decoded(in_repo or b""))
+        earlier = read_metadata(decoded_card(in_repo or b""))
         if _value(earlier, BASE_MODEL) not in (None, repo_id):
             metadata[BASE_MODEL] = earlier[BASE_MODEL]
     try:
@@ -72,7 +70,7 @@ def card_to_publish(
 
 def card_of_replaced_model(card: bytes) -> bytes:
     """What can stay of a card whose weights, which no manifest lists, are being replaced."""
-    return _without_figures(_decoded(card)).encode("utf-8", "surrogateescape")
+    return _without_figures(decoded_card(card)).encode("utf-8", "surrogateescape")
 
 
 def _new_card(folder: Path) -> str:
@@ -150,6 +148,13 @@ def _value(metadata: dict[str, str], key: str) -> str | None:
     return metadata[key].partition(":")[2].strip("\"' \n") if key in metadata else None
 
 
-def _decoded(card: bytes) -> str:
+def decoded_card(card: bytes) -> str:
     """Bytes of another encoding pass through as they are."""
     return card.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+
+
+def encoded_card(card: str, like: bytes) -> bytes:
+    """With the line ends of the card that it replaces."""
+    if b"\r\n" in like:
+        card = card.replace("\n", "\r\n")
+    return card.encode("utf-8", "surrogateescape")

@@ -12,9 +12,11 @@ from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.artifact.sources import Source
 from hub_audit.artifact.verification import open_manifest, stray_faults
+from hub_audit.hub.card_lines import with_rewritten_lines
 from hub_audit.hub.card_text import written_by
-from hub_audit.hub.card_updates import card_to_save
+from hub_audit.hub.card_updates import card_to_save, decoded_card, encoded_card
 from hub_audit.hub.commit_plan import files_with_card
+from hub_audit.hub.data_names import card_without_file_names, without_file_names
 from hub_audit.hub.families import declared_families
 from hub_audit.hub.names import open_named
 from hub_audit.modeling.model import AuditedModel
@@ -23,7 +25,7 @@ from hub_audit.modeling.saving import finish_config, list_saved_files, write_err
 from hub_audit.modeling.staging import staged
 
 PathName = str | os.PathLike[str]
-WRITTEN_BY = re.compile(rb"(?<=^- )Written by (?:[\w-]+ [\w.+]+, )*[\w-]+ [\w.+]+\.(?=\r?$)", re.MULTILINE)
+WRITTEN_BY = re.compile(r"(?<=^- )Written by (?:[\w-]+ [\w.+]+, )*[\w-]+ [\w.+]+\.$", re.MULTILINE)
 
 
 def refresh(
@@ -32,8 +34,8 @@ def refresh(
     """Saves an artifact again with this release's code, so that fixes reach those who load it with `AutoModel`.
 
     None of the artifact's own code is run. Its weights, tokenizer and calibration are kept byte for byte, and so are
-    its provenance, its licence, and its card's text, figures and pictures. New code gives it a new digest, so a
-    signature must be made again.
+    its provenance, its licence, and its card's text, figures and pictures. Only the name of a data file, which
+    releases up to 0.2.0 recorded, is dropped. New code gives it a new digest, so a signature must be made again.
 
     Args:
         artifact: A folder, a Hub repo or `repo@revision`.
@@ -78,14 +80,17 @@ def save_with_current_code(model: AuditedModel, source: Source, out: Path, token
             tokenizer.save_pretrained(os.fspath(folder))
         finish_config(folder, **model._code_references())
         new = list_saved_files(
-            folder, family=old.family, weights_variant=old.weights_variant, provenance=old.provenance
+            folder,
+            family=old.family,
+            weights_variant=old.weights_variant,
+            provenance=without_file_names(old.provenance),
         )
         if changed := [name for name in kept if name != CONFIG and new.files[name] != old.files[name]]:
             raise ArtifactError(Fault(name, "the file changed while it was being read; try again") for name in changed)
 
         card = b""
         if (source.fetch([CARD]) / CARD).is_file():
-            card = WRITTEN_BY.sub(lambda _: written_by(new).encode(), (source.folder / CARD).read_bytes())
+            card = _refreshed_card((source.folder / CARD).read_bytes(), old, new)
             (folder / CARD).write_bytes(card_to_save(folder, None, card, old))
         extras = files_with_card(source, card)
         if new.sha256 == old.sha256:
@@ -96,6 +101,14 @@ def save_with_current_code(model: AuditedModel, source: Source, out: Path, token
     if faults := stray_faults(Source(target), new):
         raise ArtifactError(faults)
     return new
+
+
+def _refreshed_card(card: bytes, old: Manifest, new: Manifest) -> bytes:
+    before = decoded_card(card)
+    text = card_without_file_names(WRITTEN_BY.sub(lambda _: written_by(new), before), old.provenance)
+    if text == before:
+        return card
+    return encoded_card(with_rewritten_lines(text, before), like=card)
 
 
 def _copy(source: Source, names: list[str], folder: Path) -> None:

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from hub_audit.common.progress import Progress, progress_bar
 from hub_audit.common.terminal import printable
+from hub_audit.hub.data_names import data_record, dataset_name, without_file_names
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import reserved_output
 from system_one.api.defaults import open_with_questions, require_examples
@@ -19,7 +20,7 @@ from system_one.data.opening import Data, RowOptions
 from system_one.data.requests import Rows
 from system_one.engine import SystemOne
 from system_one.evaluation import calibrate as fitting
-from system_one.evaluation.cards import data_record, dataset_name, save_with_results, without_file_names
+from system_one.evaluation.cards import save_with_results
 from system_one.evaluation.display import Displayed
 from system_one.evaluation.evaluate import evaluate as evaluate_examples
 from system_one.evaluation.mistakes import Evaluation

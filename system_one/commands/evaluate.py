@@ -58,6 +58,7 @@ def evaluate(
     uncalibrated: Uncalibrated = False,
 ) -> None:
     """Measure accuracy, F1, NLL and calibration on labelled rows, and list the mistakes."""
+    from hub_audit.hub.data_names import dataset_name
     from system_one.api import labelled
     from system_one.evaluation import cards, plots
 
@@ -89,7 +90,7 @@ def evaluate(
         if objection or not report.unseen:
             stderr.print(f"The card stays as it is: {objection}.", soft_wrap=True)
         else:
-            cards.record_in_card(folder, report.unseen, cards.dataset_name(dataset, file.sha256))
+            cards.record_in_card(folder, report.unseen, dataset_name(dataset, file.sha256))
             left_out = report.overall.count - report.unseen.overall.count
             but = (
                 f", without {left_out:,} whose rows it may have been fitted on, or are not typical" if left_out else ""

@@ -1,6 +1,5 @@
 """A report's ways out: the card's `model-index`, and a reliability diagram."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +17,6 @@ from system_one.fitting.seen import seen_by
 from system_one.modeling_system_one import SystemOneModel
 
 FIGURES = ("accuracy", "f1", "nll", "ece", "found_auroc")
-
-
-def dataset_name(given: str | None, sha256: str) -> str:
-    """The rows' name in a card. A file's own name can give away what it is about, so it is never used."""
-    return given or f"Private rows {sha256[:8]}"
-
-
-def data_record(given: str | None, sha256: str) -> dict[str, Any]:
-    """What a manifest says of the rows."""
-    return {"data_sha256": sha256} | ({"dataset": given} if given else {})
-
-
-def without_file_names(provenance: Mapping[str, Any]) -> dict[str, Any]:
-    """Releases up to 0.2.0 recorded the rows' file under `data`, and what is made from them must not."""
-    kept = dict(provenance)
-    for run in kept.keys() & {"calibration", "training"}:
-        kept[run] = {key: value for key, value in kept[run].items() if key != "data"}
-    return kept
 
 
 def eval_results(report: Report, dataset: str) -> list[EvalResult]:

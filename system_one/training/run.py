@@ -19,13 +19,14 @@ from hub_audit.common.training.trainer import (
     training_arguments,
     with_lora,
 )
+from hub_audit.hub.data_names import data_record, without_file_names
 from hub_audit.hub.provenance import derived_from
 from system_one.calibration import Calibration, SeenRows
 from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
 from system_one.data.requests import Rows
 from system_one.engine import settings_for
 from system_one.evaluation.calibrate import TrainedOnEveryRow, calibrate
-from system_one.evaluation.cards import data_record, save_with_results, without_file_names
+from system_one.evaluation.cards import save_with_results
 from system_one.evaluation.report import Report
 from system_one.fitting.copies import copies
 from system_one.fitting.fit import require_fittable

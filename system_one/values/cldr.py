@@ -1,6 +1,6 @@
 """From CLDR 49, by `python -m scripts.generate_locales`. Edit that."""
 
-# By whether the day comes first and whether a comma is the decimal mark: each language, each country, and the
+# By whether the day comes first and whether a comma is the decimal mark: each language and country, and the
 # locales that differ from what those two imply. None is not settled.
 LOCALES: dict[tuple[bool | None, bool | None], str] = {
     (False, False): """

@@ -16,6 +16,7 @@ from hub_audit.cli import app
 from hub_audit.hub.card_lines import FILES_SECTION, card_lines, generated_lines
 from hub_audit.hub.card_text import model_digests
 from hub_audit.hub.families import declared_families
+from hub_audit.modeling.output import save_artifact
 from tests.commands import runner
 from tests.compare import assert_same
 from tests.end_to_end.families import MASKED_LM
@@ -53,12 +54,26 @@ def authored(sample, folder):
     return folder
 
 
+def with_no_file_name(files):
+    """The samples were trained on text.txt or rows.jsonl, and calibrated on "The data"."""
+    manifest, changed = json.loads(files[MANIFEST]), {}
+    for run in ("training", "calibration"):
+        manifest["provenance"].get(run, {}).pop("data", None)
+    if "README.md" in files:
+        private = f"Private rows {manifest['provenance'].get('calibration', {}).get('data_sha256', '')[:8]}"
+        card = files["README.md"].replace(b"Trained on `text.txt`,", b"Trained on data")
+        changed["README.md"] = card.replace(b"The data, held", f"{private}, held".encode())
+    return files | changed | {MANIFEST: json.dumps(manifest)}
+
+
 def assert_only_the_code_is_new(before, folder):
     def kept(files):
         return {name: content for name, content in files.items() if not name.endswith((".py", ".md", MANIFEST))}
 
     def records(files):
         return {key: json.loads(files[MANIFEST])[key] for key in ("family", "weights_variant", "provenance")}
+
+    before = with_no_file_name(before)
 
     def text(files):
         lines = FILES_SECTION.sub("", files.get("README.md", b"").decode()).splitlines()
@@ -126,6 +141,37 @@ def test_shards_stay_as_they_are_and_a_second_refresh_changes_nothing(pristine, 
     refresh(tmp_path / "out")
 
     assert read_folder(tmp_path / "out") == before == read_folder(folder)
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    ("name", "secret"), [("sedd_trained", b"text.txt"), ("causal_trained", b"rows.jsonl"), ("head", b"The data")]
+)
+def test_the_name_of_a_data_file_is_dropped(frozen, tmp_path, name, secret, line_end):
+    folder = shutil.copytree(frozen / "0.2.0/artifacts" / name, tmp_path / "model")
+    (folder / "README.md").write_bytes((folder / "README.md").read_bytes().replace(b"\n", line_end))
+    assert secret in (folder / MANIFEST).read_bytes()
+
+    refresh(folder)
+
+    card = (folder / "README.md").read_text()
+    assert secret not in (folder / MANIFEST).read_bytes() + card.encode()
+    assert "model-index" in card and line_end in (folder / "README.md").read_bytes()
+    assert [line for line in card_lines(card) if line.text and line.digest not in generated_lines(card)] == []
+
+
+def test_a_name_that_was_chosen_stays_and_new_versions_are_not_taken_for_notes(tmp_path, monkeypatch):
+    model = tiny_sedd()
+    model.provenance = {"training": {"dataset": "Plays", "data_sha256": "0" * 64}}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("hub_audit.modeling.saving.version", lambda package: "0.0.1")
+        save_artifact(model, tmp_path)
+
+    assert refresh(tmp_path).provenance["training"]["dataset"] == "Plays"
+
+    card = (tmp_path / "README.md").read_text()
+    assert "Trained on `Plays`," in card and "0.0.1" not in card
+    assert [line for line in card_lines(card) if line.text and line.digest not in generated_lines(card)] == []
 
 
 def test_the_signature_of_the_old_code_goes(frozen, tmp_path):

@@ -179,5 +179,5 @@ def test_no_name_and_no_passage_of_the_data_is_in_the_artifact(cli, train, tmp_p
 def test_a_name_that_is_given_is_in_the_manifest_and_the_card(train, tmp_path):
     write_files(tmp_path, {"a.txt": TEXT})
     train("a.txt", "--data-name", "Random letters")
-    assert training_record()["data"] == "Random letters"
+    assert training_record()["dataset"] == "Random letters"
     assert "Trained on `Random letters`, whose SHA-256" in (tmp_path / "out/README.md").read_text()
