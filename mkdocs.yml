@@ -44,6 +44,8 @@ nav:
       - backbones/embedding.md
       - backbones/nli.md
       - backbones/classifier.md
+      - backbones/qa.md
+      - backbones/tagger.md
       - settings.md
       - frames.md
       - batch.md

@@ -12,6 +12,8 @@ MODULES = {
     "embedding": "system_one.backends.embedding.backend",
     "nli": "system_one.backends.nli",
     "classifier": "system_one.backends.classifier",
+    "qa": "system_one.backends.qa",
+    "tagger": "system_one.backends.tagger",
     "seq2seq": "system_one.backends.seq2seq",
     "causal": "system_one.backends.causal.backend",
 }

@@ -68,15 +68,10 @@ class ValueList(Question):
             elif not overlaps(item.span, taken):
                 taken.append(item.span)
                 answer = self.item.quoted(item, found, answering) | self.source(item)
-                same = values.get(key := self.identity(answer), answer)
+                same = values.get(key := self.item.identity(answer), answer)
                 values[key] = min(same, answer, key=_start) | {"found": max(found, same["found"])}
         found = max([more, *(each["found"] for each in values.values())])
         return {"type": self.type, "values": sorted(values.values(), key=_start), "found": found, "more": more}
-
-    def identity(self, answer: AnswerDict) -> Any:
-        """What two mentions of one value share."""
-        value = answer["text"] if answer[self.type] is None else answer[self.type]
-        return " ".join(value.casefold().split()) if isinstance(value, str) else value
 
     def confidence(self, answer: AnswerDict) -> float:
         return min([1 - answer["more"], *(each["found"] for each in answer["values"])])
@@ -89,11 +84,7 @@ class ValueList(Question):
 
     def means(self, span: Span, label: list[Span], state: State) -> bool:
         """Whether `span` gives one of the label's values."""
-        return self.value_at(span, state) in {self.value_at(each, state) for each in label}
-
-    def value_at(self, span: Span, state: State) -> Any:
-        whole, fields = self.item.read(span, state)
-        return self.identity({"text": state.quote(*whole or span), **fields})
+        return self.item.value_at(span, state) in {self.item.value_at(each, state) for each in label}
 
     def label_in_cell(self, cell: Any, locale: str | None) -> list[Any]:
         values = (each.strip() if isinstance(each, str) else each for each in self._values_in_cell(cell, locale))
@@ -114,8 +105,8 @@ class ValueList(Question):
 
     def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
         """Its claim is that the whole list is right. Two empty lists have no F1."""
-        said = set(map(self.identity, answer["values"]))
-        true = {self.value_at(span, state) for span in self.label(given, state)}
+        said = set(map(self.item.identity, answer["values"]))
+        true = {self.item.value_at(span, state) for span in self.label(given, state)}
         shared = 2 * len(said & true) / (len(said) + len(true)) if said or true else None
         chance = (1 - answer["more"]) * math.prod(each["found"] for each in answer["values"])
         right, found = said == true, (answer["found"], bool(true))

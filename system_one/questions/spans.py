@@ -21,6 +21,9 @@ from system_one.values.ranges import Span, overlaps
 from system_one.values.signs import Sign
 from system_one.values.words import find_whole
 
+UNDECIDED = 0.499
+"""The `found` of a state that has several values for a question that takes one: no answer, and no confidence."""
+
 
 @dataclass(frozen=True)
 class SpanReading(Reading):
@@ -29,14 +32,28 @@ class SpanReading(Reading):
     """The best span, however unlikely it is that the state holds an answer."""
     has_rivals: bool = field(default=False, kw_only=True)
     """Whether other fields of a JSON state say the same, and fit the question as well."""
+    mentions: Mapping[Span, Any] = field(default_factory=dict, kw_only=True)
+    """From a backbone that finds all the values of a kind and cannot choose among them: each, by its place."""
+
+    @property
+    def is_undecided(self) -> bool:
+        return len(set(self.mentions.values())) > 1
+
+    def warnings(self, name: str) -> list[str]:
+        if not self.is_undecided:
+            return []
+        return [f"The state has several values for {name!r}, so none is given. With 'multiple' it lists them all."]
 
     @property
     def evidence(self) -> float:
         return self.found if self.span else -1
 
     def placed(self, window: Span) -> Self:
-        span = self.span and (window[0] + self.span[0], window[0] + self.span[1])
-        return replace(self, span=span, window=list(window))
+        def moved(span: Span) -> Span:
+            return window[0] + span[0], window[0] + span[1]
+
+        mentions = {moved(span): value for span, value in self.mentions.items()}
+        return replace(self, span=self.span and moved(self.span), mentions=mentions, window=list(window))
 
 
 @register_question
@@ -51,6 +68,8 @@ class Text(Question):
     quotes_state = blank_means_absent = True
 
     def answer(self, reading: SpanReading, answering: Answering) -> AnswerDict:
+        if reading.is_undecided:
+            return self.quoted(reading, UNDECIDED, answering)
         found = answering.calibration.through(f"found:{self.type}", reading.found) if reading.span else 0.0
         return self.quoted(reading, found, answering)
 
@@ -71,6 +90,16 @@ class Text(Question):
     def read(self, span: Span | None, state: State) -> tuple[Span | None, AnswerDict]:
         """The span to report, and the fields that its value gives."""
         return span, {}
+
+    def identity(self, answer: AnswerDict) -> Any:
+        """What two mentions of one value share."""
+        value = answer["text"] if answer[self.type] is None else answer[self.type]
+        return " ".join(value.casefold().split()) if isinstance(value, str) else value
+
+    def value_at(self, span: Span, state: State) -> Any:
+        """The `identity` of what the state says there."""
+        whole, fields = self.read(span, state)
+        return self.identity({"text": state.quote(*whole or span), **fields})
 
     def candidates(self, text: str) -> list[Span]:
         """The spans that have this type's form."""
@@ -120,11 +149,24 @@ class Text(Question):
         return [Outcome.of_search(answer["found"], overlap)]
 
     def claims(self, reading: SpanReading, label: Span | None, answering: Answering) -> list[Claim]:
+        if not reading.span or reading.is_undecided:  # its answer does not go through the table
+            return []
         return [Claim(f"found:{self.type}", reading.found, label is not None)]
+
+    def combine(self, readings: Mapping[Span, SpanReading]) -> SpanReading:
+        """The surest window's, with the mentions of all. Of two that overlap, the shorter was cut by an edge."""
+        placed = [reading.placed(window) for window, reading in readings.items()]
+        every = {span: value for reading in placed for span, value in reading.mentions.items()}
+        whole: dict[Span, Any] = {}
+        for span in sorted(every, key=lambda span: span[0] - span[1]):
+            if not overlaps(span, list(whole)):
+                whole[span] = every[span]
+        uncut = [reading for reading in placed if reading.span in whole]
+        return replace(max(uncut or placed, key=lambda reading: reading.evidence), mentions=whole)
 
     def without_evidence(self, reading: SpanReading, shares: Sequence[float] | None) -> SpanReading:
         """A JSON state's keys are no answer."""
-        return replace(reading, found=0.0, span=None)
+        return replace(reading, found=0.0, span=None, mentions={})
 
 
 @register_question

@@ -11,7 +11,11 @@ from importlib import import_module
 
 import pytest
 import torch
-from transformers import AutoModelForSequenceClassification
+from transformers import (
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+)
 
 import hf_sedd
 import system_one
@@ -78,6 +82,13 @@ def stand_ins(tmp_path_factory):
     for name, labels in CLASSIFIERS.items():
         encoders[name] = tmp_path_factory.mktemp("repo")
         for part in (task_backbone(AutoModelForSequenceClassification, labels), wordpiece_tokenizer()):
+            part.save_pretrained(encoders[name])
+    for name, backbone in {
+        "deepset/tinyroberta-squad2": task_backbone(AutoModelForQuestionAnswering),
+        "dslim/bert-base-NER": task_backbone(AutoModelForTokenClassification, ["O", "B-PER", "B-LOC"]),
+    }.items():
+        encoders[name] = tmp_path_factory.mktemp("repo")
+        for part in (backbone, wordpiece_tokenizer()):
             part.save_pretrained(encoders[name])
     return dict(zip(names, folders, strict=True)) | encoders
 

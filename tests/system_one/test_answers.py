@@ -9,7 +9,7 @@ from system_one import Calibration, Settings, SystemOne, SystemOneModel
 from system_one.prompting.states import State, render_state
 from system_one.questions.base import Answering, Reading
 from system_one.questions.registry import parse_question
-from system_one.readouts.pointer import best_span
+from system_one.readouts.token_spans import best_span
 from system_one.values.words import to_whole_words
 from tests.compare import assert_same
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
