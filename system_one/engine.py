@@ -128,7 +128,7 @@ class SystemOne:
         calibrated: bool = True,
     ) -> "Reply":
         """As `SystemOneModel.system_one`."""
-        engine = self._answering(calibrated)
+        engine = self.answering(calibrated)
         job = engine.prepare(state, self.given_or_stored(questions), media, set_size, windows=windows)
         return cast("Reply", engine.decide([job], score_readout, abstain_below)[0])
 
@@ -142,9 +142,15 @@ class SystemOne:
         calibrated: bool = True,
     ) -> list["Reply"]:
         """A reply to each `(state, questions)` or `(state, questions, media)`, in their order."""
-        engine = self._answering(calibrated)
+        engine = self.answering(calibrated)
         jobs = self._prepare_all(engine, requests, set_size, windows)
         return cast("list[Reply]", engine.decide(jobs, score_readout, abstain_below))
+
+    def answering(self, calibrated: bool) -> "SystemOne":
+        """This engine, or for False its `uncalibrated` one."""
+        if not isinstance(calibrated, bool):
+            raise ValueError(f"'calibrated' must be true or false, not {calibrated!r}.")
+        return self if calibrated else self.uncalibrated
 
     def given_or_stored(self, questions: Any) -> Any:
         """`questions`, or for None the stored ones. Raises a ValueError if there are neither."""
@@ -279,11 +285,6 @@ class SystemOne:
         except ContextExceeded as error:
             self.backend.prepare(State(""), questions, media, set_size)  # if this is too long, the state is no cause
             raise error if windows is False else suggesting_windows(error, bool(media)) from None
-
-    def _answering(self, calibrated: bool) -> "SystemOne":
-        if not isinstance(calibrated, bool):
-            raise ValueError(f"'calibrated' must be true or false, not {calibrated!r}.")
-        return self if calibrated else self.uncalibrated
 
     def _count_first_uses(self, job: Job) -> None:
         own = self.backend.total_cost(job)

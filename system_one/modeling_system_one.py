@@ -14,7 +14,7 @@ from system_one.backends.registry import backend_class, stored_backend
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig
 from system_one.engine import SystemOne, settings_for
-from system_one.pipeline import SystemOnePipeline
+from system_one.pipeline import SystemOneDecisionPipeline, SystemOnePipeline
 from system_one.questions.base import QuestionError
 from system_one.questions.stored import default_questions
 from system_one.runtime.int8 import (
@@ -44,7 +44,7 @@ class SystemOneModel(AuditedModel):
 
     config_class = SystemOneConfig
     family = "system_one"
-    pipelines: ClassVar[dict[str, type]] = {"system-one": SystemOnePipeline}
+    pipelines: ClassVar[dict[str, type]] = {"system-one": SystemOnePipeline, "decision": SystemOneDecisionPipeline}
     base_model_prefix = "backbone"
     supports_gradient_checkpointing = True
     _supports_sdpa = _supports_flash_attn = True

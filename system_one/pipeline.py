@@ -1,6 +1,10 @@
-"""`transformers.pipeline` for System One."""
+"""`transformers.pipeline` for System One: its own task, and transformers' `decision`."""
 
+import json
+import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any
 
 from torch.utils.data import Dataset
@@ -8,6 +12,8 @@ from transformers import Pipeline
 
 from hub_audit.common.records.values import is_column, is_table
 from hub_audit.modeling.streaming import run_many
+from system_one.questions.protocol import NOUNS, Call, asset_bytes, call_with_assets, wire_answers
+from system_one.questions.registry import WANTED
 
 _REQUEST_KEYS = {"state", "questions", "media"}
 
@@ -67,6 +73,86 @@ class SystemOnePipeline(Pipeline):
 
     def postprocess(self, replies: list[Any]) -> list[Any]:
         return replies
+
+
+class SystemOneDecisionPipeline(SystemOnePipeline):
+    """Takes the requests of transformers' decision pipeline, and gives its replies: the answers, by name.
+
+    A request is `{"state", "questions", "assets"}`, or its JSON. It may have the server's `x_abstain_below`,
+    `x_windows` and `x_calibrated`, which are also keywords without the `x_`. With `questions=`, each input is a state.
+    """
+
+    def _forward(  # type: ignore[override]
+        self,
+        inputs: list[Any],
+        questions: Any = None,
+        assets: Any = None,
+        abstain_below: float | None = None,
+        windows: bool | None = None,
+        calibrated: bool = True,
+    ) -> list[Any]:
+        defaults = {"assets": assets, "x_abstain_below": abstain_below, "x_windows": windows}
+        engine, prepared = self.model.engine, []
+        for index, given in enumerate(inputs):
+            try:
+                request = _request(given) if questions is None else {"state": given, "questions": questions}
+                call = _call(defaults | {"x_calibrated": calibrated} | request, engine)
+                own = engine.answering(call.calibrated)
+                prepared.append((call, own.prepare(call.state, call.questions, call.media, windows=call.windows)))
+            except ValueError as error:
+                if len(inputs) == 1:
+                    raise
+                raise ValueError(f"Request {index}: {error}") from None
+        engine.backend.read([job for _, job in prepared])
+        replies = []
+        for call, job in prepared:
+            (reply,) = engine.answering(call.calibrated).decide([job], "mean", call.abstain_below)
+            for warning in reply.get("warnings", ()):  # this reply has no place for them
+                warnings.warn(warning, stacklevel=2)
+            replies.append(wire_answers(job.as_given, reply["answers"], job.readings, engine.settings))
+        return replies
+
+
+def _request(given: Any) -> dict[str, Any]:
+    wanted = 'A request is {"state": ..., "questions": ...}, or its JSON. To give a bare state, pass questions='
+    try:
+        request = json.loads(given) if isinstance(given, str) else given
+    except ValueError as error:
+        raise ValueError(f"{wanted}. This text is not JSON: {error}.") from None
+    if not isinstance(request, Mapping) or "state" not in request:
+        raise ValueError(f"{wanted}.")
+    return dict(request)
+
+
+def _call(request: Mapping[str, Any], engine: Any) -> Call:
+    asked, assets = engine.given_or_stored(request.get("questions")), request["assets"] or {}
+    if not isinstance(asked, Mapping) or not all(isinstance(fields, Mapping) for fields in asked.values()):
+        raise ValueError(WANTED)
+    if not isinstance(assets, Mapping):
+        raise ValueError("'assets' must map each placeholder to its picture, sound or video.")
+    items = {}
+    for name, asset in assets.items():
+        try:
+            items[name] = _item(name, asset)
+        except ValueError as error:
+            raise ValueError(f"The asset {name!r} cannot be used: {error}.") from None
+    call = call_with_assets(request["state"], asked, items)
+    return replace(
+        call, abstain_below=request["x_abstain_below"], windows=request["x_windows"], calibrated=request["x_calibrated"]
+    )
+
+
+def _item(name: Any, asset: Any) -> dict[str, Any]:
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError("its placeholder must be non-empty text")
+    if isinstance(asset, Mapping):
+        kind = asset.get("type") or "image"
+        if kind not in list(NOUNS) or not isinstance(asset.get("data_base64"), str):
+            raise ValueError(f"it needs 'data_base64', and its 'type' must be one of {', '.join(NOUNS)}")
+        return {"type": kind, "bytes": asset_bytes(asset["data_base64"])}
+    if isinstance(asset, str) and asset.startswith(("http://", "https://")):
+        raise ValueError("URLs are never fetched. Give a path, a PIL image or 'data_base64'")
+    return {"type": "image", "path" if isinstance(asset, str | os.PathLike) else "image": asset}
 
 
 def _is_one_state(inputs: Any) -> bool:

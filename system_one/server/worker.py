@@ -15,9 +15,9 @@ from itertools import islice
 from system_one.backends.job import Job, TokenLimitError
 from system_one.data.each import decide_each
 from system_one.engine import ReplyDict, SystemOne, require_calibrated_wording
+from system_one.questions.protocol import Call, wire_answers
 from system_one.runtime.pauses import at_pauses
 from system_one.server.limits import Limits
-from system_one.server.protocol import Call, wire_answer
 
 # Clients that were answered together come back within moments of each other, and are worth one batch.
 LINGER_SECONDS = 0.005
@@ -119,9 +119,6 @@ class Worker:
 
     def _reply(self, call: Call, job: Job) -> ReplyDict:
         (reply,) = self._engine_for(call).decide([job], "mean", call.abstain_below)
-        answers = {
-            name: wire_answer(job.as_given[name], answer, job.readings[name], self.engine.settings)
-            for name, answer in reply["answers"].items()
-        }
+        answers = wire_answers(job.as_given, reply["answers"], job.readings, self.engine.settings)
         warnings = {"x_warnings": reply.pop("warnings")} if "warnings" in reply else {}
         return reply | {"answers": answers} | warnings

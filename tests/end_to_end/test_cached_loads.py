@@ -11,7 +11,7 @@ time.sleep = lambda seconds: None
 """
 PIPELINE = """
 import transformers
-(task,) = transformers.AutoConfig.from_pretrained(source, trust_remote_code=True, **options).custom_pipelines
+task, *_ = transformers.AutoConfig.from_pretrained(source, trust_remote_code=True, **options).custom_pipelines
 model = transformers.pipeline(task, model=source, trust_remote_code=True, **options).model
 """
 

@@ -120,7 +120,7 @@ def test_the_artifacts_own_code_knows_them(careful, promising):
     assert remote.system_one(SURE) == remote.system_one_batch([(SURE, None)])[0] == expected
     with pytest.raises(ValueError, match="adds 'billing'"):
         answer(remote, WIDER)
-    ask = pipeline(model=str(careful), trust_remote_code=True, device="cpu")
+    ask = pipeline("system-one", str(careful), trust_remote_code=True, device="cpu")
     assert ask(SURE) == ask({"state": SURE}) == ask([SURE])[0] == expected
     assert "abstained" not in ask(SURE, calibrated=False)["answers"]["topic"]
     assert system_one.extract(remote, SURE).value == {"topic": "loan"}

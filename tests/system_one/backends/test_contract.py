@@ -82,6 +82,13 @@ def labelled_rows(main, count):
     ]
 
 
+def assert_same_in_protocol(answers, expected):
+    assert answers.keys() == expected.keys()
+    for name, answer in expected.items():
+        shared = answer.keys() - {"confidence", "choices", "score"}  # the protocol has its own
+        assert_same({key: answers[name][key] for key in shared}, {key: answer[key] for key in shared})
+
+
 def test_every_kind_that_it_declares_is_asked_here(backend, asked):
     assert {each.kind for each in backend.answers} - BOXES.keys() == set(map(kind_of, asked.values()))
     assert set(backend.learns) <= set(backend.answers)
@@ -128,11 +135,13 @@ def test_a_stranger_loads_it_from_the_hub_saves_it_again_and_is_refused_by_name(
 ):
     hub.put("team/reader", saved)
     code = """
-        from transformers import AutoModel
+        from transformers import AutoModel, pipeline
         model = AutoModel.from_pretrained("team/reader", trust_remote_code=True)
         model.save_pretrained(again)
         model = AutoModel.from_pretrained(again, trust_remote_code=True)
         result = {"answers": model.system_one(state, asked)["answers"], "refusals": []}
+        decide = pipeline("decision", "team/reader", trust_remote_code=True, device="cpu")
+        result["decisions"] = decide({"state": state, "questions": asked})
         for question in others:
             try:
                 model.system_one(state, {"odd": question})
@@ -142,6 +151,7 @@ def test_a_stranger_loads_it_from_the_hub_saves_it_again_and_is_refused_by_name(
     others = [each for each in (EVERY_KIND | BOXES).values() if not backend.can_answer(kind_of(each))]
     result = stranger.run(code, state=STATE, asked=asked, others=others, again=tmp_path / "again")
     assert_same(result["answers"], expected)
+    assert_same_in_protocol(result["decisions"], expected)
     assert [backend.description in each for each in result["refusals"]] == [True] * len(others)
 
 
@@ -270,9 +280,7 @@ def test_the_commands_work_alike(backend, saved, asked, main, expected, cli, jso
 def test_it_is_served(build, asked, main, expected, serve):  # noqa: F811
     body = {"state": STATE, "questions": asked}
     answers = httpx2.post(f"{serve(build())}/v1/systemone", json=body, timeout=60).json()["answers"]
-    for name, answer in expected.items():
-        shared = answer.keys() - {"confidence", "choices", "score"}  # the protocol has its own
-        assert_same({key: answers[name][key] for key in shared}, {key: answer[key] for key in shared})
+    assert_same_in_protocol(answers, expected)
 
 
 def test_every_built_in_kind_is_asked_here():

@@ -3,8 +3,8 @@
 import pytest
 
 from system_one.backends.job import TokenLimitError
+from system_one.questions.protocol import Call
 from system_one.server.limits import Limits
-from system_one.server.protocol import Call
 from system_one.server.worker import LANE_TOKENS, Worker
 from tests.compare import assert_same
 from tests.system_one.builders import OPTION_BUILDERS
