@@ -81,7 +81,10 @@ class SystemOneModel(AuditedModel):
         What could never answer is refused here, with a ValueError.
         """
         resolved = settings_for(backbone, **settings)
-        backend_class(resolved.backend).auto_class(backbone.config)
+        backend = backend_class(resolved.backend)
+        backend.require_transformers()
+        backend.auto_class(backbone.config)
+        backend.adopt(backbone)
         model = cls(SystemOneConfig(backbone_config=backbone.config, settings=resolved.to_dict()), backbone)
         adopt_quantizer(model, backbone)
         model.tokenizer = getattr(tokenizer, "tokenizer", tokenizer)

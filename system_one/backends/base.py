@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
+import transformers
 
 from hub_audit.common.products import faster_products
 from hub_audit.modeling.backbones import copied_config
@@ -66,7 +67,7 @@ class Backend(ABC):
     has_unknown_characters: ClassVar[bool] = True
     """False if its vocabularies fall back to bytes."""
     reads_given_order: ClassVar[bool] = False
-    """Whether it is shown a choice's options in the caller's order, so that the order can move an answer."""
+    """Whether it is shown a question in its `spelling`, so that the order of a choice's options can move an answer."""
     reads_sentences_alone: ClassVar[bool] = False
     """Whether one sentence would drown in a window, so that a long state's sentences are windows too."""
 
@@ -76,6 +77,7 @@ class Backend(ABC):
 
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
         """`tokenizer` may be a processor."""
+        self.require_transformers()
         self.model, self.settings, self.token_budget = model, settings, token_budget
         self.tokenizer = Tokenizer(getattr(tokenizer, "tokenizer", tokenizer))
         self.tokenizer.context = settings.context or self.own_context()
@@ -107,6 +109,10 @@ class Backend(ABC):
         """For `wrap`. Whatever else the checkpoint holds must end up in the backbone's weights or config."""
         return checkpoint.load(cls.auto_class(checkpoint.config), dtype)
 
+    @classmethod  # noqa: B027
+    def adopt(cls, backbone: Any) -> None:
+        """Before a loaded backbone is wrapped: moves into its config whatever it keeps elsewhere and is read with."""
+
     @classmethod
     def backbone_config(cls, config: Any) -> Any:
         """A copy of the backbone's config, or one made from its stored fields."""
@@ -127,6 +133,20 @@ class Backend(ABC):
         """Some that a backbone with this config can answer. `wrap` tries them, and the card shows them."""
         teams = dict.fromkeys(["billing", "shipping", "technical support"])
         return {"team": {"type": "choice", "instructions": "Which team should handle this?", "criteria": teams}}
+
+    @classmethod
+    def is_runnable(cls) -> bool:
+        """Whether the installed transformers is recent enough."""
+        installed, needed = (release.split(".")[:2] for release in (transformers.__version__, cls.transformers_from))
+        return list(map(int, installed)) >= list(map(int, needed))
+
+    @classmethod
+    def require_transformers(cls) -> None:
+        if not cls.is_runnable():
+            raise ImportError(
+                f"This backbone is {cls.description}, which needs transformers {cls.transformers_from} or later, and "
+                f"{transformers.__version__} is installed: pip install 'transformers>={cls.transformers_from}'"
+            )
 
     @classmethod
     def can_answer(cls, kind: str) -> bool:

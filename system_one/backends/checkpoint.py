@@ -59,10 +59,15 @@ class Checkpoint:
         self.path(CONFIG)
         return read_backbone_config(self.source.folder / self.subfolder, self.name)
 
+    @cached_property
+    def config_fields(self) -> dict[str, Any]:
+        """Its config as it is stored, which can be read even if transformers does not know the architecture."""
+        return self.json_object(CONFIG)
+
     @property
     def architecture(self) -> str:
         """The name of the class that it was saved from, if its config tells."""
-        return next(iter(self.config.architectures or ()), "")
+        return next(iter(self.config_fields.get("architectures") or ()), "")
 
     def has(self, name: str) -> bool:
         return is_inside(name) and self.source.has(self.full_name(name))
@@ -122,6 +127,7 @@ class LoadedCheckpoint(Checkpoint):
     def __init__(self, model: Any) -> None:
         self._model = model.get_base_model() if hasattr(model, "get_base_model") else model  # inside peft's wrapper
         self.name, self.config = type(self._model).__name__, model.config
+        self.config_fields = vars(model.config)
 
     @property
     def architecture(self) -> str:

@@ -1,6 +1,6 @@
 """What is done to the scores of a question that has no fit of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
@@ -23,6 +23,7 @@ class Reader(Protocol):
     """What corrections ask of their backend."""
 
     name: ClassVar[str]
+    reads_given_order: ClassVar[bool]
     settings: Settings
     tokenizer: Tokenizer
 
@@ -60,7 +61,7 @@ class Corrections:
 
     def __init__(self, backend: Reader) -> None:
         self.backend, self.settings = backend, backend.settings
-        self._shifts = Memo(self._learn_shift)
+        self._shifts = Memo(self._learn_shift, self._as_read)
 
     def readout_name(self, question: Question | None = None) -> str:
         """How that question, or any, is read. Calibrations store this, so that a fit meets only the same reading."""
@@ -112,6 +113,9 @@ class Corrections:
             return 0
         return self._cost_of_scores(question, self._unread_states(question))
 
+    def _as_read(self, question: OptionQuestion) -> Hashable:
+        return (question, question.spelling) if self.backend.reads_given_order else question
+
     def _neutral_states(self, question: OptionQuestion) -> list[str]:
         """Those on which `label_bias` is measured."""
         return []
@@ -128,7 +132,8 @@ class Corrections:
 
     def _learn_shift(self, question: OptionQuestion) -> torch.Tensor:
         """The shift of each score that best explains the examples' labels, held back by a squared penalty."""
-        read = self._scores(question, self._example_states(question))
+        rendered = [example.rendered(self.settings) for example in question.examples]
+        read = self._scores(question, [State(state.text, given=state.given) for state in rendered])
         scores = torch.stack([self.label_bias(question).remove(each) for each in read]).double()
         truth = question.by_slot(question.example_labels().double())
 
@@ -140,10 +145,11 @@ class Corrections:
             scores, truth = scores.clone(), truth.clone()  # those made in inference mode take no gradient
             return minimise(loss, scores.shape[1:])[0].float()
 
-    def _prepare(self, question: OptionQuestion, state: str) -> Job:
-        return self.backend.prepare(State(state), {OWN_REQUEST: question.without_examples()})
+    def _prepare(self, question: OptionQuestion, state: str | State) -> Job:
+        state = State(state) if isinstance(state, str) else state
+        return self.backend.prepare(state, {OWN_REQUEST: question.without_examples()})
 
-    def _scores(self, question: OptionQuestion, states: Sequence[str]) -> torch.Tensor:
+    def _scores(self, question: OptionQuestion, states: Sequence[str | State]) -> torch.Tensor:
         """[states, slots, replies]. They are read apart from any request, so that they are always the same."""
         jobs = [self._prepare(question, state) for state in states]
         self.backend.read_unchecked(jobs)

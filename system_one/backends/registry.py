@@ -7,7 +7,8 @@ from system_one.backends.base import DEFINED, Backend
 
 # In the order in which they are asked whether a checkpoint is theirs: the most particular first.
 MODULES = {
-    # These two come first: their folders may have no transformers config, which the others ask for.
+    # These three come first: transformers may be unable to read their config, which the others ask for.
+    "decision": "system_one.backends.decision.backend",
     "static": "system_one.backends.static.backend",
     "embedding": "system_one.backends.embedding.backend",
     "nli": "system_one.backends.nli",
@@ -21,7 +22,9 @@ MODULES = {
 
 def stored_backend(config: Any) -> type[Backend]:
     """That of an artifact's config. The first release had only one, and did not name it."""
-    return backend_class((config.settings or {}).get("backend", "causal"))
+    backend = backend_class((config.settings or {}).get("backend", "causal"))
+    backend.require_transformers()
+    return backend
 
 
 def backend_class(name: str) -> type[Backend]:

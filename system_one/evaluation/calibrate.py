@@ -17,7 +17,7 @@ from system_one.fitting.linear_map import FOLDS
 from system_one.fitting.observations import Observation, Progress, judged, observe
 from system_one.fitting.promises import Finding, Targets, promise, rows_to_hold_out
 from system_one.fitting.seen import RowFilter, seen_by, with_rows
-from system_one.fitting.stored_questions import with_first_uses, with_questions
+from system_one.fitting.stored_questions import in_one_spelling, with_first_uses, with_questions
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.options import with_options
 from system_one.questions.outcome import Outcome
@@ -57,6 +57,8 @@ def calibrate(
     """
     targets, earlier = Targets(max_error, coverage), model.calibration
     require_fittable(examples, model.engine.settings)
+    if model.engine.backend.reads_given_order:
+        examples = in_one_spelling(earlier, examples)
     if mostly_picked(examples):
         _check_picked(examples, earlier, targets)
     record, given = seen_by(earlier, model.provenance), distinct(examples)

@@ -11,7 +11,7 @@ from system_one.engine import SystemOne
 from system_one.fitting.copies import copies
 from system_one.fitting.fit import MIN_ROWS
 from system_one.questions.base import Question
-from system_one.questions.options import with_options
+from system_one.questions.options import Spelling, option_questions, with_options
 from system_one.questions.registry import parse_question
 from system_one.questions.stored import folded, wording
 
@@ -59,6 +59,31 @@ def with_questions(calibration: Calibration, examples: Sequence[Example]) -> Cal
         priors={key: each for key, each in calibration.priors.items() if key not in replaced},
         first_uses={key: each for key, each in calibration.first_uses.items() if key not in replaced},
     )
+
+
+def in_one_spelling(calibration: Calibration, examples: Sequence[Example]) -> list[Example]:
+    """For a backend that `reads_given_order`: every row asks a question in the one spelling that will be stored.
+
+    That is the calibration's, since its fit may be kept, or else the first row's.
+    """
+    earlier = option_questions({each.fingerprint: parse_question(each.fields) for each in calibration.questions})
+    spellings: dict[str, Spelling | None] = {}
+    respelt = []
+    for example in examples:
+        questions, fields = dict(example.questions), dict(example.fields)
+        for name, question in option_questions(example.questions).items():
+            if question.fingerprint not in spellings:
+                spellings[question.fingerprint] = (
+                    earlier.get(question.fingerprint, question).as_calibrated(name).spelling
+                )
+            spelling = spellings[question.fingerprint]
+            if spelling:
+                questions[name] = replace(question, spelling=spelling)
+                written = fields.get(name, {"type": question.type})
+                others = {key: value for key, value in written.items() if key not in ("instructions", "criteria")}
+                fields[name] = others | json.loads(spelling.fields)
+        respelt.append(replace(example, questions=questions, fields=fields))
+    return respelt
 
 
 def with_first_uses(engine: SystemOne, calibration: Calibration, examples: Sequence[Example]) -> Calibration:

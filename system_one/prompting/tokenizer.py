@@ -66,8 +66,13 @@ class Tokenizer:
         characters = sum(len(piece.text) for piece in pieces)
         if characters <= _CACHED_CHARACTERS:
             return self._remembered(pieces)
-        self.require_room(characters // self._longest_token, "at least ")  # refuses a huge text without tokenising it
+        self.refuse_if_huge(characters)
         return self._encode(pieces)
+
+    def refuse_if_huge(self, characters: int) -> None:
+        """Refuses, without tokenising it, a text that is too long to fit whatever it says."""
+        if characters > _CACHED_CHARACTERS:
+            self.require_room(characters // self._longest_token, "at least ")
 
     def unbounded(self, text: str) -> Encoded:
         """Whatever the context."""

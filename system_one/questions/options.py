@@ -33,6 +33,16 @@ class Option:
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """What a question's fingerprint ignores, such as its options' order, for a backend that `reads_given_order`."""
+
+    fields: str
+    """Its `instructions` and `criteria` as they were written, in JSON."""
+    calibrated_as: str | None = None
+    """Its name, if it is calibrated or being calibrated. Neither another name nor a sibling may then move it."""
+
+
+@dataclass(frozen=True)
 class VectorReading(Reading):
     """A sentence encoder's. The scores are `scale` times the cosines of the state's `vector` with the `options`."""
 
@@ -76,6 +86,7 @@ class OptionQuestion(Question):
     examples: tuple[Demonstration, ...] = field(default=(), kw_only=True)
     fitted_as: str | None = field(default=None, kw_only=True)
     """The fingerprint of the calibrated question that it stands for, which may have had examples."""
+    spelling: Spelling | None = field(default=None, kw_only=True, compare=False)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,6 +104,10 @@ class OptionQuestion(Question):
             except ValueError as error:
                 raise ValueError(f"example {number}: {error}") from None
         return replace(self, examples=tuple(sorted(examples)))
+
+    def as_calibrated(self, name: str) -> Self:
+        """The question that a calibration knows by `name`, in this spelling."""
+        return replace(self, spelling=self.spelling and replace(self.spelling, calibrated_as=name))
 
     def without_examples(self) -> Self:
         return replace(self, examples=())

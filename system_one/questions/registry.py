@@ -1,5 +1,6 @@
 """From the questions that a caller writes to checked ones. Python, files and HTTP all come through here."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from importlib.metadata import entry_points
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 from hub_audit.artifact.running import IS_BUNDLED, import_if_installed
 from hub_audit.common.records.values import json_value
 from system_one.questions.base import Question, is_multiple, optional_text, question_errors
-from system_one.questions.options import OptionQuestion
+from system_one.questions.options import OptionQuestion, Spelling
 
 NewType = TypeVar("NewType", bound=type[Question])
 
@@ -129,6 +130,11 @@ def _parse_as(kind: type[Question], fields: Mapping[str, Any]) -> Question:
         question = replace(kind.parse(SPOKEN, fields), spoken=instructions)
     else:
         question = kind.parse(optional_text(instructions, "'instructions'") or "", fields)
-    if isinstance(question, OptionQuestion) and fields.get("examples") is not None:
+    if not isinstance(question, OptionQuestion):
+        return question
+    if not question.spoken:
+        written = {key: fields[key] for key in ("instructions", "criteria") if key in fields}
+        question = replace(question, spelling=Spelling(json.dumps(written)))
+    if fields.get("examples") is not None:
         return question.with_examples(fields["examples"])
     return question

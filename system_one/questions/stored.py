@@ -10,7 +10,7 @@ from typing import Any
 from system_one.calibration import Calibration, StoredQuestion
 from system_one.questions.base import Question, QuestionError
 from system_one.questions.examples import Demonstration
-from system_one.questions.options import Option, OptionQuestion
+from system_one.questions.options import Option, OptionQuestion, Spelling
 from system_one.questions.registry import in_words, parse_question
 from system_one.questions.score import Score
 
@@ -64,14 +64,21 @@ class StoredQuestions:
     def __init__(self, calibration: Calibration) -> None:
         self._fingerprints = {each.fingerprint for each in calibration.questions}
         self._known: list[_Known] = []
+        self._spellings: dict[str, Spelling | None] = {}
         for stored in calibration.questions:
             try:
                 question = parse_question(stored.fields)
             except ValueError:  # a type that is not registered here, and so cannot be asked either
                 continue
+            if isinstance(question, OptionQuestion):
+                question = question.as_calibrated(stored.name)
+                spelling = self._spellings.setdefault(stored.fingerprint, question.spelling)
+                question = replace(question, spelling=spelling)  # under several names, it was fitted as the first
             self._known.append(_Known(stored, question, wording(question)))
 
     def match(self, name: str, question: Question) -> Match:
+        if isinstance(question, OptionQuestion) and self._spellings and question.fingerprint in self._spellings:
+            return Match(replace(question, spelling=self._spellings[question.fingerprint]), question)
         if not self._known or question.fingerprint in self._fingerprints:
             return Match(question, question)
         namesakes_first = sorted(self._known, key=lambda known: not known.has_name(name))

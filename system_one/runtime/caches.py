@@ -21,16 +21,18 @@ _ADAPTER_SWITCHES = ("_active_adapter", "_disable_adapters", "merged_adapters", 
 class Memo(Generic[Key, Value]):
     """A function's most recently used results. Unlike `lru_cache`, it can say which calls would cost nothing."""
 
-    def __init__(self, function: Callable[[Key], Value]) -> None:
-        self._function, self._lock = function, threading.Lock()
-        self._results: dict[Key, Value] = {}
+    def __init__(self, function: Callable[[Key], Value], identity: Callable[[Key], Hashable] = lambda key: key) -> None:
+        """Two arguments share a result if their `identity` is equal."""
+        self._function, self._identity, self._lock = function, identity, threading.Lock()
+        self._results: dict[Hashable, Value] = {}
 
-    def __contains__(self, key: Key) -> bool:
-        return key in self._results
+    def __contains__(self, argument: Key) -> bool:
+        return self._identity(argument) in self._results
 
-    def __call__(self, key: Key) -> Value:
+    def __call__(self, argument: Key) -> Value:
+        key = self._identity(argument)
         if (result := self._results.get(key)) is None:
-            result = self._function(key)
+            result = self._function(argument)
         with self._lock:
             self._results.pop(key, None)
             self._results[key] = result

@@ -65,6 +65,7 @@ def wrapped(
     checkpoint = Checkpoint(backbone, open_source(backbone, revision=revision))
     given = {name: value for name, value in settings.items() if value is not None}
     backend = backend_class(given["backend"]) if "backend" in given else backend_for(checkpoint)
+    backend.require_transformers()
     chosen = backend.checkpoint_settings(checkpoint) | given | {"backend": backend.name}
     config = backend.checkpoint_config(checkpoint)
     check_quantization(quantize, config)

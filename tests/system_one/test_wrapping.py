@@ -12,6 +12,7 @@ from transformers import (
 )
 
 import hf_sedd
+from system_one.backends.registry import backend_class
 from system_one.wrapping.wrap import wrapped
 from tests.hf_sedd.masked_lms import masked_lm
 from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
@@ -36,11 +37,15 @@ def with_config(folder, **changes):
     return folder
 
 
-@pytest.mark.parametrize("name", ["decision.json", "decision_template.jinja", "judge_config.json"])
-def test_a_decision_models_own_prompt_is_not_dropped(tmp_path, name):
-    (saved(tmp_path, tiny_backbone(), tiny_tokenizer()) / name).write_text("{}")
-    with pytest.raises(ValueError, match="none of System One's questions"):
-        wrapped(tmp_path)
+@pytest.mark.parametrize(("name", "text"), [("decision.json", "{}"), ("decision_template.jinja", "Own {{ state }}")])
+def test_a_decision_models_own_prompt_is_not_dropped(tmp_path, name, text):
+    (saved(tmp_path, tiny_backbone(), tiny_tokenizer()) / name).write_text(text)
+    if not backend_class("decision").is_runnable():
+        with pytest.raises(ImportError, match=r"a decision model, which needs transformers 5\.27"):
+            wrapped(tmp_path)
+        return
+    prompt = wrapped(tmp_path).engine.render("text", {"type": "noul", "instructions": "Is it?"})
+    assert prompt == "Own text" if "jinja" in name else "Answer Yes or No only." in prompt
 
 
 @pytest.mark.parametrize("kind", ["bart", "llama"])

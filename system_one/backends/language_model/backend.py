@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 QUOTATION_TOKENS = 128  # left free behind a state that is read whole
 TASK_HEADS = ("Classification", "ForQuestionAnswering", "ForMultipleChoice", "ForDecision", "ForRetrieval")
-DECISION_FILES = ("decision.json", "decision_template.jinja", "decision_config.json", "judge_config.json")
 
 
 class LanguageModelBackend(Backend):
@@ -65,7 +64,7 @@ class LanguageModelBackend(Backend):
     @classmethod
     def recognises(cls, checkpoint: "Checkpoint") -> bool:
         """Whatever has no head for some other task, which would be dropped."""
-        return not checkpoint.architecture.endswith(TASK_HEADS) and not any(map(checkpoint.has, DECISION_FILES))
+        return not checkpoint.architecture.endswith(TASK_HEADS)
 
     @classmethod
     @abstractmethod

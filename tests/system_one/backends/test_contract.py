@@ -14,6 +14,7 @@ from hub_audit import review_code
 from hub_audit.modeling.output import save_artifact
 from system_one import QuestionError, Settings, SystemOne, SystemOneModel
 from system_one.backends.causal.backend import CausalBackend
+from system_one.backends.causal.trees import TreeBackend
 from system_one.backends.registry import MODULES, backend_class
 from system_one.questions.registry import BUILT_IN, kind_of
 from tests.compare import assert_same
@@ -32,6 +33,8 @@ BOXES = {name: {"type": name, "instructions": "Where?"} for name in ("box", "box
 
 @pytest.fixture(params=MODULES, scope="module")
 def kind(request):
+    if not backend_class(request.param).is_runnable():
+        pytest.skip("it needs a later transformers")
     return request.param
 
 
@@ -170,7 +173,9 @@ def test_an_artifact_carries_only_what_its_backend_can_use(backend, saved):
     if not any(each.quotes_state for each in backend.answers):
         unused |= {"questions.spans", "questions.lists", "values.dates", "values.amounts", "values.locales"}
     if not backend.takes_new_types:
-        unused |= {"runtime.tree", "prompting.builder", "prompting.media", "questions.boxes", "readouts.names"}
+        unused |= {"prompting.builder", "prompting.media", "questions.boxes", "readouts.names"}
+    if not (backend.takes_new_types or issubclass(backend, TreeBackend)):
+        unused.add("runtime.tree")
     assert not carried & {f"system_one.{name}" for name in unused}
     assert review_code(saved).known
 
