@@ -46,6 +46,7 @@ nav:
       - backbones/classifier.md
       - backbones/qa.md
       - backbones/tagger.md
+      - backbones/decision.md
       - settings.md
       - frames.md
       - batch.md

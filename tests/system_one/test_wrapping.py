@@ -12,6 +12,7 @@ from transformers import (
 )
 
 import hf_sedd
+from system_one import SystemOneModel
 from system_one.backends.registry import backend_class
 from system_one.wrapping.wrap import wrapped
 from tests.hf_sedd.masked_lms import masked_lm
@@ -46,6 +47,18 @@ def test_a_decision_models_own_prompt_is_not_dropped(tmp_path, name, text):
         return
     prompt = wrapped(tmp_path).engine.render("text", {"type": "noul", "instructions": "Is it?"})
     assert prompt == "Own text" if "jinja" in name else "Answer Yes or No only." in prompt
+
+
+def test_what_needs_a_later_transformers_names_the_release(tmp_path, monkeypatch):
+    artifact, head = tmp_path / "artifact", saved(tmp_path / "head", tiny_backbone(), tiny_tokenizer())
+    with_config(head, model_type="unknown to it", architectures=["JevForDecision"])
+    SystemOneModel.from_backbone(tiny_backbone(), tiny_tokenizer()).save_pretrained(artifact)
+    for name in ("decision", "causal"):
+        monkeypatch.setattr(backend_class(name), "transformers_from", "5.100")
+    with pytest.raises(ImportError, match=r"a decision model, which needs transformers 5\.100 or later"):
+        wrapped(head)
+    with pytest.raises(ImportError, match=r"needs transformers 5\.100 or later"):
+        SystemOneModel.from_pretrained(artifact)
 
 
 @pytest.mark.parametrize("kind", ["bart", "llama"])
