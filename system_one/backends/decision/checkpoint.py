@@ -30,7 +30,8 @@ class _HeadLoader:
     config: Any
 
     def from_pretrained(self, name: Any, **options: Any) -> Any:
-        return super(DecisionMixin, self.head_class).from_pretrained(name, config=self.config, **options)
+        stock: Any = super(DecisionMixin, self.head_class)
+        return stock.from_pretrained(name, config=self.config, **options)
 
 
 def load_decision_model(
