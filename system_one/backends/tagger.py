@@ -237,7 +237,8 @@ def _tags(config: Any) -> list[Tag]:
 def _kinds(tags: Sequence[Tag]) -> list[Kind]:
     """The common kinds that the labels have, and then each label by its own name."""
     labels = list(dict.fromkeys(tag.label for tag in tags if tag.label != OUTSIDE))
-    kinds, types = [], {}
+    kinds = []
+    types: dict[str, tuple[str, ...]] = {}
     for common in COMMON_KINDS:
         own = tuple(label for label in labels if _plain(label) in common.labels)
         if own:
