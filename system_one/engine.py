@@ -300,12 +300,17 @@ class SystemOne:
         self, engine: "SystemOne", requests: Iterable[Sequence[Any]], set_size: int | None, windows: bool | None
     ) -> list[Job]:
         jobs = []
+        parsed: dict[int, dict[str, Question]] = {}  # parsing many options costs more than a static encoder's answer
         for index, request in enumerate(requests):
+            if not isinstance(requests, list | tuple):  # a generator may change its questions between requests
+                parsed.clear()
             if not isinstance(request, list | tuple) or len(request) not in (2, 3):
                 raise ValueError(f"Request {index} must be (state, questions) or (state, questions, media).")
             state, questions, media = (*request, None)[:3]
             try:
-                jobs.append(engine.prepare(state, self.given_or_stored(questions), media, set_size, windows=windows))
+                if id(questions) not in parsed:
+                    parsed[id(questions)] = parse_questions(self.given_or_stored(questions), self.backend.require_kind)
+                jobs.append(engine.prepare(state, parsed[id(questions)], media, set_size, windows=windows))
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None
         return jobs

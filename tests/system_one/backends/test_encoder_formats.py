@@ -135,6 +135,12 @@ def test_the_provenance_has_every_file_that_decides_the_vectors(artifact):
     assert files.keys() >= {*weights, "config.json", "modules.json", "1_Pooling/config.json", "3_Dense/config.json"}
 
 
+def test_an_artifact_carries_no_code_for_reading_folders(artifact):
+    code = (artifact / "modeling_system_one.py").read_text()
+    assert "class Dense(" in code
+    assert not [word for word in ("pooling_mode", "class Checkpoint:", "torch.load(") if word in code]
+
+
 def test_a_stranger_gets_the_answers_of_a_t5_with_a_chat_template_and_a_head(hub, stranger, tmp_path):
     tokenizer = sentencepiece_tokenizer()
     tokenizer.chat_template = "<s>{{ messages[0].content }}</s>"

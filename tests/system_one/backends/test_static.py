@@ -86,6 +86,17 @@ def test_a_text_with_no_tokens_is_like_no_option(tmp_path):
         assert list(reply["answers"]["team"]["probabilities"].values()) == pytest.approx([1 / 3] * 3)
 
 
+def test_a_batch_reads_questions_as_they_are_at_each_request(tmp_path):
+    def requests():
+        questions = {}
+        for options in (["card", "paid"], ["refund", "never"]):
+            questions["q"] = {"type": "choice", "criteria": dict.fromkeys(options)}
+            yield options[0], questions
+
+    replies = wrapped(model2vec_folder(tmp_path)).system_one_batch(requests())
+    assert [reply["answers"]["q"]["choice"] for reply in replies] == ["card", "refund"]
+
+
 def test_a_text_that_its_tokenizer_would_cut_is_refused(tmp_path):
     with pytest.raises(ValueError, match="context is 100"):
         wrapped(model2vec_folder(tmp_path, limit=100)).system_one("card " * 101, TEAM)
