@@ -26,6 +26,13 @@ def check_quantization(quantize: str | None, config: Any) -> None:
     require_torchao()
 
 
+def dtype_beside_int8(dtype: Any, config: Any) -> Any:
+    """Not the stored float16: a product with int8 weights is scaled down only afterwards, and can overflow in it."""
+    if dtype == "auto" and config.dtype == torch.float16:
+        return torch.bfloat16
+    return dtype
+
+
 def stored_quantization(config: Any) -> str | None:
     settings = getattr(config, "quantization_config", None)
     return settings.get("quant_method", "bitsandbytes") if settings else None

@@ -17,6 +17,7 @@ from system_one.settings import Settings
 from system_one.wrapping.options import WrapOptions
 from system_one.wrapping.quantization import (
     check_quantization,
+    dtype_beside_int8,
     naming_quantization,
     naming_unsupported_layers,
     quantize_to_int8,
@@ -69,6 +70,8 @@ def wrapped(
     chosen = backend.checkpoint_settings(checkpoint) | given | {"backend": backend.name}
     config = backend.checkpoint_config(checkpoint)
     check_quantization(quantize, config)
+    if quantize:
+        dtype = dtype_beside_int8(dtype, config)
     resolved = Settings.resolve(config, backend, **chosen)  # refuses a bad setting before the weights are fetched
     with plain_hub_errors(str(backbone)), without_loading_noise(), naming_quantization(config):
         loaded = backend.load(checkpoint, resolved, dtype)

@@ -1,6 +1,6 @@
 """An option is as likely as its vector is like the state's, so the instructions are not read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -36,7 +36,7 @@ class EmbeddingBackend(EncoderBackend):
     description = "a sentence encoder"
     method = "It answers by how like each option the state is. It knows topics, not polarity or logic."
     answers = (Choice, MultipleChoice, Score)
-    settings_read = (
+    settings_read: ClassVar[Collection[str]] = (
         *COMMON_SETTINGS,
         *("pooling", "text_prefix", "pool_prefix", "lower_case"),
         *("option_style", "likeness_scale", "example_weight", "margin", "wording"),
@@ -53,6 +53,9 @@ class EmbeddingBackend(EncoderBackend):
             )
         if model.config.is_encoder_decoder:
             raise ValueError(f"A {type(model).__name__} has a decoder. Load it with AutoModelForTextEncoding.")
+        is_int8 = getattr(model.config, "quantization_config", None) is not None
+        if is_int8 and model.dtype == torch.float16 and model.config.model_type in T5_FAMILY:
+            raise ValueError("A T5 encoder with int8 weights overflows in float16. Load it in bfloat16 or float32.")
         super().__init__(model, tokenizer, settings, token_budget)
         self._prompt = TextPrompt.of(model.config, self.tokenizer.stock, settings)
         self._unpooled = self._unpooled_columns()

@@ -161,6 +161,14 @@ def test_an_encoder_of_the_t5_family(architecture, tmp_path):
     assert_read_as_library_does(folder, tmp_path / "out")
 
 
+def test_a_t5_with_int8_weights_does_not_compute_in_float16(tmp_path):
+    folder = transformer_folder(tmp_path, backbone=seq2seq_backbone().half(), tokenizer=sentencepiece_tokenizer())
+    system_one.wrap(folder, tmp_path / "out", quantize="int8")
+    assert SystemOneModel.from_pretrained(tmp_path / "out").dtype == torch.bfloat16
+    with pytest.raises(ValueError, match="overflows in float16"):
+        SystemOneModel.from_pretrained(tmp_path / "out", dtype="float16").system_one(STATE, TEAM)
+
+
 @pytest.mark.parametrize("template", [FLAT_CHAT, CHAT_IN_PARTS])
 @pytest.mark.parametrize("recorded", [True, False])
 def test_a_chat_template(template, recorded, tmp_path):
