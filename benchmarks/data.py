@@ -12,8 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from system_one.data import rows as files
+from system_one.data import requests
 from system_one.data.labels import Example, to_example
+from system_one.data.rows import RowFile
 from system_one.evaluation.metrics import Metrics
 
 Row = dict[str, Any]
@@ -28,12 +29,12 @@ def _row(state: str, question: dict[str, Any], label: Any) -> Row:
 
 
 def as_examples(rows: list[Row]) -> list[Example]:
-    return [to_example(files.Row(line, **row), f"row {line}") for line, row in enumerate(rows, 1)]
+    return [to_example(requests.Row(line, **row), f"row {line}") for line, row in enumerate(rows, 1)]
 
 
-def as_file(rows: list[Row], path: Path) -> files.RowFile:
+def as_file(rows: list[Row], path: Path) -> RowFile:
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return files.RowFile(path)
+    return RowFile(path)
 
 
 def with_shots(rows: list[Row], training: list[Row], shots: int) -> list[Row]:

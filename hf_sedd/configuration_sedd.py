@@ -3,9 +3,7 @@
 from typing import Any, ClassVar
 
 from hf_sedd.checks import require_choice, require_count, require_number
-from hf_sedd.diffusion.configuration import GRAPHS, NOISES, DiffusionConfig
-
-__all__ = ["GRAPHS", "NOISES", "SIZES", "SEDDConfig"]
+from hf_sedd.diffusion.configuration import DiffusionConfig
 
 SIZES = ("vocab_size", "hidden_size", "cond_dim", "num_hidden_layers", "num_attention_heads", "max_position_embeddings")
 

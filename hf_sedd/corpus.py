@@ -17,7 +17,6 @@ from hf_sedd.generation.text import encode
 from hub_audit.common.records.data_file import DataFile, column_name, format_suffix
 from hub_audit.common.records.formats import FORMATS, OTHER_FORMATS, naming, read_records
 
-JSON_LINES = (".jsonl", ".ndjson", ".json")
 MARKUP = {".html", ".xml", ".yaml", ".yml"}  # no formats of rows, but text all the same
 HEADERS = ({"text"}, {"prompt", "completion"}, {"messages"}, {"conversations"})
 WANTED = "a 'text' column, a 'prompt' and a 'completion', or 'messages'"

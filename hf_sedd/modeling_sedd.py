@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from torch import nn
 
 from hf_sedd.configuration_sedd import SEDDConfig
-from hf_sedd.diffusion_model import DiffusionModel, SEDDOutput
+from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.network.ddit import DDiT, initialise
 from hub_audit.artifact.running import IS_BUNDLED
 from hub_audit.artifact.sources import take_source
 
-__all__ = ["SEDDConfig", "SEDDModel", "SEDDOutput", "SEDDPipeline"]
+__all__ = ["SEDDConfig", "SEDDModel", "SEDDPipeline"]
 
 
 class SEDDModel(DiffusionModel, DDiT):

@@ -6,7 +6,8 @@ from typing import Any
 from transformers import GenerationConfig
 
 from hf_sedd.checks import require_choice, require_count
-from hf_sedd.configuration_sedd import GRAPHS, SEDDConfig
+from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion.configuration import GRAPHS
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.network.ddit import tensor_shapes
 from hub_audit.artifact.errors import some_of

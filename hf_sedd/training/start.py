@@ -5,8 +5,9 @@ from typing import Any
 import torch
 
 from hf_sedd.checks import require_choice, require_number
-from hf_sedd.configuration_sedd import GRAPHS, SEDDConfig
+from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.corpus import Corpus, characters_of
+from hf_sedd.diffusion.configuration import GRAPHS
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.loading import load
 from hf_sedd.modeling_sedd import SEDDModel

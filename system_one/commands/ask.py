@@ -13,7 +13,7 @@ from hub_audit.common.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
 from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, Uncalibrated, Windows
 from system_one.commands.drawing import draw_boxes
-from system_one.data.rows import media_item
+from system_one.data.requests import media_item
 from system_one.questions.forms.files import read_questions
 from system_one.wrapping.loading import load_model
 

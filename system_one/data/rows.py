@@ -9,9 +9,7 @@ from typing import Any
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.common.records.data_file import DataFile, Record, column_name
 from hub_audit.common.records.formats import Format, format_of, stored_records, values_of
-from system_one.data.requests import USUAL_STATE_KEYS, Row, Rows, is_file_like, media_item
-
-__all__ = ["Row", "RowFile", "media_item"]
+from system_one.data.requests import USUAL_STATE_KEYS, Rows, is_file_like
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import torch
 
 from system_one import SystemOne, SystemOneModel
 from system_one.data.labels import to_example
-from system_one.data.rows import Row
+from system_one.data.requests import Row
 from system_one.runtime import transfers
 from system_one.training.learner import Batch, Learner
 from tests.compare import assert_same

@@ -8,7 +8,7 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 from hub_audit.modeling.output import save_artifact
 from system_one import Calibration, SystemOneModel
 from system_one.data.labels import to_example
-from system_one.data.rows import Row
+from system_one.data.requests import Row
 from system_one.evaluation.calibrate import calibrate
 from tests.system_one.tiny import QUESTIONS, STATE
 from tests.system_one.tiny_encoders import embedding_model
