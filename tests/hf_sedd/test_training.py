@@ -22,7 +22,7 @@ SMALL = ["--hidden-size", 32, "--blocks", 2, "--heads", 2, "--length", 16, "--ba
 KILLED_RUN = """
 import os, signal
 from hf_sedd.cli import app
-from hub_audit.training.trainer import Reporter
+from hub_audit.common.training.trainer import Reporter
 Reporter.on_step_begin = lambda self, args, state, control, **_: (
     os.kill(os.getpid(), signal.SIGKILL) if state.global_step == 7 else None
 )
