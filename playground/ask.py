@@ -87,9 +87,8 @@ def _state(typed: str) -> Any:
 
 def _answerable(example: Preset, model: system_one.SystemOneModel) -> Preset:
     """A calibrated model is asked its own questions, since it would refuse others under their names."""
-    own = list(filter(None, (Entry.of(name, question) for name, question in model.questions.items())))
-    if own:
-        return Preset(example.state, own[:MAX_QUESTIONS])
+    if own := _entries(model.questions):
+        return Preset(example.state, own)
 
     def fits(entry: Entry) -> bool:
         options = {"criteria": entry.options.split(", ")} if entry.kind in WITH_OPTIONS else {}
@@ -99,4 +98,11 @@ def _answerable(example: Preset, model: system_one.SystemOneModel) -> Preset:
             return False
         return True
 
-    return Preset(example.state, list(filter(fits, example.entries)))
+    # A classifier takes no options but its own labels.
+    samples = model.engine.backend.sample_questions(model.backbone.config)
+    return Preset(example.state, list(filter(fits, example.entries)) or _entries(samples))
+
+
+def _entries(questions: dict[str, Any]) -> list[Entry]:
+    entries = (Entry.of(name, question) for name, question in questions.items())
+    return list(filter(None, entries))[:MAX_QUESTIONS]

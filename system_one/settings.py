@@ -6,7 +6,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Protocol
@@ -260,10 +260,12 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     for layer in layers:
         values |= layer
         wording = layer.get("wording", {})
+        if not isinstance(wording, Wording | Mapping):
+            raise ValueError(f"Setting 'wording' must be a mapping from a phrase's name to its words, not {wording!r}.")
         phrases |= asdict(wording) if isinstance(wording, Wording) else wording
     _refuse_unknown(phrases, Wording, "wording")
     for name, value in values.items():
-        if isinstance(getattr(Settings, name), tuple):
+        if isinstance(getattr(Settings, name), tuple) and isinstance(value, Iterable):
             values[name] = (value,) if isinstance(value, str) else tuple(value)
     return values | {"wording": Wording(**phrases)}
 

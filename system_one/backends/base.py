@@ -149,6 +149,11 @@ class Backend(ABC):
             )
 
     @classmethod
+    def answers_of(cls, config: Any) -> tuple[type[Question], ...]:
+        """Those of its `answers` that a backbone with this config has, for the card."""
+        return cls.answers
+
+    @classmethod
     def can_answer(cls, kind: str) -> bool:
         return any(each.kind == kind for each in cls.answers) or (cls.takes_new_types and kind not in BUILT_IN)
 

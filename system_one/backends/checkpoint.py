@@ -125,13 +125,17 @@ class LoadedCheckpoint(Checkpoint):
     """A model that its caller has loaded already. It has a class and a config, and no files."""
 
     def __init__(self, model: Any) -> None:
-        self._model = model.get_base_model() if hasattr(model, "get_base_model") else model  # inside peft's wrapper
+        model = getattr(model, "_orig_mod", model)  # inside torch.compile's wrapper
+        self._model = model.get_base_model() if hasattr(model, "get_base_model") else model  # inside peft's
         self.name, self.config = type(self._model).__name__, model.config
         self.config_fields = vars(model.config)
 
     @property
     def architecture(self) -> str:
-        return type(self._model).__name__
+        """That of a user's subclass is the stock class that it extends."""
+        classes = type(self._model).__mro__
+        stock = (each for each in classes if each.__module__.startswith("transformers.models."))
+        return next(stock, classes[0]).__name__
 
     def has(self, name: str) -> bool:
         return False

@@ -3,18 +3,21 @@
 from typing import TYPE_CHECKING, Any
 
 import torch
-from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification
+from transformers import AutoModelForSequenceClassification
 
 from system_one.backends.base import COMMON_SETTINGS, GENERALIST
-from system_one.backends.encoder import EncoderBackend, Inputs
+from system_one.backends.encoder import EncoderBackend, Inputs, require_sequence_classifier
 from system_one.backends.job import Readout
-from system_one.questions.base import Reading
+from system_one.prompting.states import State
+from system_one.questions.base import Question, Reading
 from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.options import OptionQuestion, no_and_yes
 from system_one.questions.score import Score
 
 if TYPE_CHECKING:
     from system_one.backends.checkpoint import Checkpoint
+
+PAIR = ("/text", "/text_pair")  # as transformers' pipeline names them
 
 
 class ClassifierBackend(EncoderBackend):
@@ -31,8 +34,7 @@ class ClassifierBackend(EncoderBackend):
 
     @classmethod
     def auto_class(cls, config: Any) -> Any:
-        if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
-            raise ValueError(f"transformers has no sequence classifier for a {config.model_type} model.")
+        require_sequence_classifier(config)
         if config.num_labels == 1 or config.problem_type == "regression":
             raise ValueError(
                 "This backbone gives a number for a text, as a reranker or a reward model does, and no probabilities "
@@ -41,9 +43,14 @@ class ClassifierBackend(EncoderBackend):
         return AutoModelForSequenceClassification
 
     @classmethod
+    def answers_of(cls, config: Any) -> tuple[type[Question], ...]:
+        return cls.answers if _is_multi_label(config) else (Choice, Score)
+
+    @classmethod
     def sample_questions(cls, config: Any) -> dict[str, Any]:
         labels = list(dict.fromkeys(config.id2label.values()))
-        return {"label": {"type": "choice", "criteria": labels[:255], "multiple": _is_multi_label(config)}}
+        question = {"type": "choice", "instructions": "Which label fits?", "criteria": labels[:255]}
+        return {"label": question | {"multiple": _is_multi_label(config)}}
 
     def readout(self, question: OptionQuestion, inputs: Inputs) -> Readout:
         if question.each_option_apart and not _is_multi_label(self.model.config):
@@ -52,7 +59,7 @@ class ClassifierBackend(EncoderBackend):
                 f"multiple choice. Leave out 'multiple', or wrap {GENERALIST}"
             )
         columns = self._columns(question)
-        row = inputs.add(inputs.state.text)
+        row = inputs.add(*_texts(inputs.state))
         yield
         logits = torch.stack([row.output[each].logsumexp(0) for each in columns])
         slots = no_and_yes(logits) if question.each_option_apart else logits[None]
@@ -74,6 +81,16 @@ class ClassifierBackend(EncoderBackend):
                 raise ValueError(f"two of its options are the classifier's one label {labels[alike[0]]!r}")
             columns.append(alike)
         return columns
+
+
+def _texts(state: State) -> list[str]:
+    """It was trained on bare texts, so a key is left out unless it is needed to tell several values apart."""
+    strings = {each.pointer: state.quote(max(each.start, 0), each.end) for each in state.strings}
+    if PAIR[1] in strings:
+        if state.given is None or strings.keys() != set(PAIR):
+            raise ValueError("a pair must be a state of 'text' and 'text_pair' alone, and cannot be read in windows")
+        return [strings[key] for key in PAIR]
+    return list(strings.values()) if len(state.values) == len(strings) == 1 else [state.text]
 
 
 def _is_multi_label(config: Any) -> bool:

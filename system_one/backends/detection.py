@@ -32,5 +32,6 @@ def backend_for_model(model: Any) -> type[Backend]:
 def card_facts(config: dict[str, Any]) -> dict[str, Any]:
     """What the card of an artifact with that config says about its backend."""
     backend = stored_backend(SimpleNamespace(settings=config.get("settings")))
-    questions = backend.sample_questions(backend.backbone_config(config["backbone_config"]))
-    return {"backend": backend, "answerable": in_words(backend.answers), "sample_questions": questions}
+    backbone = backend.backbone_config(config["backbone_config"])
+    answerable = in_words(backend.answers_of(backbone))
+    return {"backend": backend, "answerable": answerable, "sample_questions": backend.sample_questions(backbone)}

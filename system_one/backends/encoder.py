@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from torch import Tensor
+from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
 
 from system_one.backends.base import Backend
 from system_one.backends.job import Job, Readout
@@ -19,6 +20,7 @@ from system_one.runtime.pauses import pause
 from system_one.runtime.probing import agrees
 from system_one.runtime.shapes import Shape
 from system_one.runtime.transfers import Uploads, fetch_all, fetch_later
+from system_one.settings import Settings
 
 NO_LIMIT = 10**6  # a tokenizer without one records 1e30
 
@@ -87,6 +89,11 @@ class Inputs:
 class EncoderBackend(Backend):
     """A subclass says which rows answer a question, in `readout`, and what the network makes of rows, in `outputs`."""
 
+    def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
+        super().__init__(model, tokenizer, settings, token_budget)
+        if self._position_table() is not None and (positions := self.positions()):
+            self.tokenizer.context = min(self.tokenizer.context or positions, positions)
+
     @abstractmethod
     def readout(self, question: Any, inputs: Inputs) -> Readout:
         """Adds the rows that `question` needs, yields, and returns a reading made from their `output`."""
@@ -96,12 +103,15 @@ class EncoderBackend(Backend):
         return self.model(**arguments).logits
 
     def own_context(self) -> int | None:
-        positions = super().own_context()
-        table = getattr(getattr(self.model.base_model, "embeddings", None), "position_embeddings", None)
-        if positions and getattr(table, "padding_idx", None) is not None:  # RoBERTa counts on from its padding token
-            positions -= table.padding_idx + 1  # type: ignore[union-attr]
-        limits = (positions, self.tokenizer.stock.model_max_length)
+        limits = (self.positions(), self.tokenizer.stock.model_max_length)
         return min((limit for limit in limits if limit and 0 < limit < NO_LIMIT), default=None)
+
+    def positions(self) -> int | None:
+        """How many tokens the network itself has places for."""
+        positions, table = super().own_context(), self._position_table()
+        if positions and getattr(table, "padding_idx", None) is not None:  # RoBERTa counts on from its padding token
+            positions -= table.padding_idx + 1
+        return positions
 
     def lay_out(self, job: Job, media: Any, set_size: int | None) -> None:
         inputs = Inputs(job, self.tokenizer)
@@ -134,9 +144,13 @@ class EncoderBackend(Backend):
             longer = self.tokenizer.frame(self.tokenizer(Piece("a")).ids * 3)
             others = [EncoderInput("a a a", longer.ids, longer.token_types, longer.last_start)] if padded else []
             self._plan([row, *others], Uploads(self.device), bucketed=False)()
-            return row.output[: len(row)]
+            is_for_each_token = row.output.ndim > 1
+            return row.output[: len(row)] if is_for_each_token else row.output
 
         return agrees(self.model, "in padded batches", lambda: first_output(True), lambda: first_output(False))
+
+    def _position_table(self) -> Any:
+        return getattr(getattr(self.model.base_model, "embeddings", None), "position_embeddings", None)
 
     def _run(self, rows: Sequence[EncoderInput], padded: bool) -> None:
         uploads, bucketed = Uploads(self.device), padded and is_compiled(self.model)
@@ -177,3 +191,10 @@ class EncoderBackend(Backend):
     @cached_property
     def _takes_token_types(self) -> bool:
         return "token_type_ids" in inspect.signature(self.model.base_model.forward).parameters
+
+
+def require_sequence_classifier(config: Any) -> None:
+    if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
+        raise ValueError(f"transformers has no sequence classifier for a {config.model_type} model.")
+    if sorted(config.id2label) != list(range(len(config.id2label))):
+        raise ValueError(f"The backbone's id2label must count from 0, and its keys are {sorted(config.id2label)}.")

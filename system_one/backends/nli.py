@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 import torch
-from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification
+from transformers import AutoModelForSequenceClassification
 
 from system_one.backends.base import COMMON_SETTINGS
-from system_one.backends.encoder import EncoderBackend, Inputs
+from system_one.backends.encoder import EncoderBackend, Inputs, require_sequence_classifier
 from system_one.backends.job import Readout
 from system_one.questions.base import Reading
 from system_one.questions.choice import Choice, MultipleChoice
@@ -39,11 +39,10 @@ class NliBackend(EncoderBackend):
 
     @classmethod
     def auto_class(cls, config: Any) -> Any:
-        if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
-            raise ValueError(f"transformers has no sequence classifier for a {config.model_type} model.")
+        require_sequence_classifier(config)
         if None in _against_and_for(config):
             raise ValueError(
-                "An NLI model's labels must include entailment, and contradiction or not_entailment. This one's are "
+                "An NLI model's labels must be entailment and one other, or include contradiction. This one's are "
                 f"{', '.join(config.id2label.values())}. Name them in its config, or wrap facebook/bart-large-mnli."
             )
         return AutoModelForSequenceClassification
@@ -73,11 +72,11 @@ class NliBackend(EncoderBackend):
 
 
 def _against_and_for(config: Any) -> list[int | None]:
-    return [_label(config, "contradict", "not_entail", "non_entail"), _label(config, "entail")]
+    entailment = _label(config, "entail")
+    if config.num_labels == 2 and entailment is not None:
+        return [1 - entailment, entailment]
+    return [_label(config, "contradict"), entailment]
 
 
-def _label(config: Any, *openings: str) -> int | None:
-    for index, label in config.id2label.items():
-        if str(label).lower().replace("-", "_").replace(" ", "_").startswith(openings):
-            return index
-    return None
+def _label(config: Any, opening: str) -> int | None:
+    return next((index for index, label in config.id2label.items() if str(label).lower().startswith(opening)), None)

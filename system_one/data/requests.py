@@ -17,6 +17,7 @@ from hub_audit.common.records.header import is_unnamed
 from system_one.questions.forms.files import beside
 
 USUAL_STATE_KEYS = ["state", "text"]
+PAIR_KEY = "text_pair"  # transformers' name for a second text
 REQUEST_KEYS = {"id", "questions", "media", "labels"}
 _LABEL_COLUMN = re.compile(r"(.*[\W_])?(label|gold|truth)([\W_].*)?|target|class|y")
 
@@ -177,7 +178,7 @@ class Rows(ABC):
         usual = [key for key in USUAL_STATE_KEYS if key in fields][:1]
         is_address = "state" in fields and set(others) - {"state", "media"}
         if usual and not is_address:
-            return usual
+            return [*usual, PAIR_KEY] if usual == ["text"] and PAIR_KEY in others else usual
         advice = f"Say which to read with {self.STATE_OPTION}"
         if is_address or (self.needs_text_column and len(others) > 1):
             raise ValueError(f"it has {', '.join(map(repr, others))}. {advice}")

@@ -90,7 +90,7 @@ def promise(
 
 
 def _bound_error(finding: Finding, answered: list[tuple[Observation, AnswerDict]], max_error: float) -> Finding:
-    confidences = [seen.question.confidence(answer) for seen, answer in answered]
+    confidences = [seen.question.sureness(answer) for seen, answer in answered]
     right = [seen.question.is_right(answer, seen.given, seen.state) for seen, answer in answered]
     threshold = error_threshold(confidences, right, max_error)
     share = 0.0 if threshold is None else sum(each >= threshold for each in confidences) / len(confidences)

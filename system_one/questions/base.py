@@ -150,13 +150,13 @@ class Question(ABC):
     def answer(self, reading: Any, answering: Answering) -> AnswerDict:
         """`type`, the value under the type's name, and its probability as `confidence` or `found`."""
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         """From 0 to 1. Thresholds for abstaining are set on this."""
         return max(answer["found"], 1 - answer["found"]) if "found" in answer else answer["confidence"]
 
     def abstains(self, answer: AnswerDict, below: float) -> bool:
         """Whether the answer is less sure than `below`."""
-        return self.confidence(answer) < below
+        return self.sureness(answer) < below
 
     @abstractmethod
     def label(self, given: Any, state: State) -> Any:
@@ -187,7 +187,7 @@ class Question(ABC):
     def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
         """How `answer` fares against the label that was `given`."""
         right = answer[self.type] == self.label(given, state)
-        return [Outcome(right, self.confidence(answer), right)]
+        return [Outcome(right, self.sureness(answer), right)]
 
     def is_right(self, answer: AnswerDict, given: Any, state: State) -> bool:
         """Whether the answer, as it is reported, is wholly right. A promised error rate counts the others."""
@@ -234,7 +234,7 @@ class Question(ABC):
         return answer.get("text")
 
     def cell_probability(self, answer: AnswerDict) -> float | None:
-        return self.confidence(answer)
+        return self.sureness(answer)
 
     def reporting(self, fields: Mapping[str, Any]) -> Self:
         """For one that was reworded before it was parsed: its answers repeat what `fields` said at first."""

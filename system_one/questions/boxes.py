@@ -127,7 +127,7 @@ class Boxes(Box):
             "presence": presence,
         }
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         return min(max(p, 1 - p) for p in answer["presence"])
 
     def label(self, given: Any, state: State) -> list[Edges]:

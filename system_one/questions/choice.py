@@ -134,7 +134,7 @@ class MultipleChoice(Choice):
             "probabilities": each,
         }
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         return min(max(p, 1 - p) for p in answer["probabilities"].values())
 
     def _holding(self, label: Any) -> tuple[str, ...]:

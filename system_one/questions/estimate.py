@@ -54,7 +54,7 @@ class Estimate(Question):
         low, median, high = (self.grid[quantile(probabilities, level)] for level in (tail, 0.5, 1 - tail))
         return {"type": self.type, "number": median, "interval": [low, high], "unit": self.unit}
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         """The share of the range that the interval rules out."""
         low, high = answer["interval"]
         return 1 - (high - low) / (self.grid[-1] - self.grid[0])

@@ -73,7 +73,7 @@ class ValueList(Question):
         found = max([more, *(each["found"] for each in values.values())])
         return {"type": self.type, "values": sorted(values.values(), key=_start), "found": found, "more": more}
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         return min([1 - answer["more"], *(each["found"] for each in answer["values"])])
 
     def label(self, given: Any, state: State) -> list[Span]:

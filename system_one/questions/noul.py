@@ -43,7 +43,7 @@ class Noul(OptionQuestion):
     def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
         return {"type": self.type, "noul": float(self.probabilities(reading, answering)[1])}
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         return max(answer["noul"], 1 - answer["noul"])
 
     def label(self, given: Any, state: State) -> int:

@@ -120,7 +120,7 @@ class OptionQuestion(Question):
     def _holding(self, label: Any) -> tuple[str, ...]:
         return (self.options[self.label(label, State(""))].name,)
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         return answer["confidence"]
 
     @property

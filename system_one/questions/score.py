@@ -60,7 +60,7 @@ class Score(OptionQuestion):
             "legend": {str(level): text for level, text in enumerate(self.legend)},
         }
 
-    def confidence(self, answer: AnswerDict) -> float:
+    def sureness(self, answer: AnswerDict) -> float:
         """The median level's probability, whichever level is reported."""
         probabilities = torch.tensor(list(answer["probabilities"].values()), dtype=torch.float64)
         return float(probabilities[quantile(probabilities, 0.5)])

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 import hf_sedd
 import hub_audit
 import system_one
+from playground.ask import _answerable
 from playground.examples import ASKING, WRITING
 from playground.snippets import as_curl, as_python
 from playground.uploads import MAX_MEGABYTES, MAX_ROWS
@@ -20,6 +21,7 @@ from tests.commands import runner
 from tests.playground.conftest import Server
 from tests.playground.driving import MARKUP, choose, download, field, label, press, problem, start_teaching, upload
 from tests.stranger import CHECKOUT
+from tests.system_one.builders import BUILDERS
 from tests.system_one.multimodal import noise_picture, seeing_model
 from tests.system_one.server.conftest import serve  # noqa: F401
 from tests.system_one.test_headers import CHANNELS, workbook
@@ -231,6 +233,13 @@ def test_a_calibrated_model_is_asked_its_own_questions(visit, model, tmp_path):
         expect(problem(page)).to_contain_text("were 'Whose job is it?'")
     finally:
         server.stop()
+
+
+def test_a_classifier_is_asked_about_its_own_labels():
+    classifier = BUILDERS["classifier"]()
+    for example in ASKING.values():
+        (entry,) = _answerable(example, classifier).entries
+        assert entry.options.split(", ") == list(classifier.backbone.config.id2label.values())
 
 
 def test_write_gives_the_seeds_text_and_steps_back_through_it(server, visit, artifacts):

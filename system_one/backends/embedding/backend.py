@@ -106,6 +106,10 @@ class EmbeddingBackend(EncoderBackend):
     def unused_modules(cls, settings: Settings, has_processor: bool) -> set[str]:
         return {*super().unused_modules(settings, has_processor), "system_one.backends.embedding.checkpoint"}
 
+    def own_context(self) -> int | None:
+        """`wrap` stores a folder's own limit as a setting. Artifacts without one read up to the last position."""
+        return self.positions()
+
     def outputs(self, arguments: dict[str, Any], real: Tensor) -> Tensor:
         states = self.model(**arguments).last_hidden_state.float()
         pooled = real.to(states.device)

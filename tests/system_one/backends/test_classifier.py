@@ -1,9 +1,11 @@
 """Probabilities against those of transformers' text-classification pipeline."""
 
 import pytest
+import torch
 from transformers import AutoModelForSequenceClassification, pipeline
 
-from system_one import QuestionError
+from system_one import QuestionError, SystemOneModel, predict
+from system_one.backends.detection import backend_for_model, card_facts
 from system_one.wrapping.wrap import wrapped
 from tests.system_one.tiny import STATE, tiny_backbone, tiny_tokenizer
 from tests.system_one.tiny_encoders import task_backbone, wordpiece_tokenizer
@@ -78,3 +80,42 @@ def test_robertas_context_leaves_out_the_positions_that_it_skips(tmp_path):
     assert model.system_one("card " * 38, question)["usage"]["input_tokens"] == 40
     with pytest.raises(QuestionError, match="needs 41 tokens, and the model's context is 40"):
         model.system_one("card " * 39, question)
+
+
+def test_a_record_is_read_as_the_pipeline_reads_it(tmp_path):
+    model = wrapped(folder_of(tmp_path))
+    stock = pipeline("text-classification", tmp_path, device="cpu", top_k=None)
+    question = {"q": {"type": "choice", "criteria": LABELS}}
+    pair = {"text": 'the "card"', "text_pair": "my refund"}
+    for record, given in (({"review": STATE}, STATE), (pair, pair)):
+        expected = {each["label"]: each["score"] for each in stock([given])[0]}
+        assert model.system_one(record, question)["answers"]["q"]["probabilities"] == pytest.approx(expected, abs=1e-5)
+        (row,) = predict(model, [record], question, probabilities=True)
+        assert row["q.probability.so_so"] == pytest.approx(expected["so_so"], abs=1e-4)
+    with pytest.raises(QuestionError, match="cannot be read in windows"):
+        model.system_one(pair | {"text": "card " * 3000}, question, windows=True)
+
+
+def test_labels_that_do_not_count_from_0_are_refused(tmp_path):
+    backbone = task_backbone(AutoModelForSequenceClassification, LABELS[:2])
+    backbone.config.id2label = {1: "a", 2: "b"}
+    with pytest.raises(ValueError, match="must count from 0"):
+        SystemOneModel.from_backbone(backbone, wordpiece_tokenizer())
+
+
+def test_a_context_past_the_last_position_does_not_let_a_longer_state_in(tmp_path):
+    model = wrapped(folder_of(tmp_path, max_position_embeddings=40), context=2000)
+    with pytest.raises(QuestionError, match="context is 40"):
+        model.system_one("card " * 50, {"q": {"type": "choice", "criteria": LABELS}})
+
+
+def test_a_subclass_and_a_compiled_model_are_known_by_their_stock_class():
+    backbone = task_backbone(AutoModelForSequenceClassification, LABELS)
+    own = type("Sorter", (type(backbone),), {})(backbone.config)
+    assert [backend_for_model(each).name for each in (own, torch.compile(backbone))] == ["classifier"] * 2
+
+
+def test_its_card_offers_a_multiple_choice_only_if_it_was_trained_for_one(tmp_path):
+    for problem_type, offered in ((None, False), ("multi_label_classification", True)):
+        config = wrapped(folder_of(tmp_path, problem_type=problem_type)).config.to_dict()
+        assert ("multiple choice" in card_facts(config)["answerable"]) == offered

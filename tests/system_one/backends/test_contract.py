@@ -257,6 +257,7 @@ def test_it_keeps_a_promise_on_the_rows_that_showed_it(build, asked, main, tmp_p
     assert given and sum(wrong) <= 0.7 * len(given)
     other = asked[main] | {"instructions": "What are the names of the people mentioned?"}
     assert model.system_one(STATE, {"other": other})["answers"]["other"]["abstained"]
+    assert all(model.system_one(nothing)["answers"][main]["abstained"] for nothing in ("", {"text": None}, None))
 
 
 def test_the_commands_work_alike(backend, saved, asked, main, expected, cli, jsonl, tmp_path):

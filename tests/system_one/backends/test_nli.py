@@ -13,6 +13,7 @@ ORDERS = {
     "cross-encoder": ["contradiction", "entailment", "neutral"],
     "deberta": ["ENTAILMENT", "NEUTRAL", "CONTRADICTION"],
     "two": ["entailment", "not_entailment"],
+    "scitail": ["neutral", "entails"],
 }
 
 
@@ -68,7 +69,7 @@ def test_a_state_that_spells_the_end_token_stays_text(models):
 
 
 def test_labels_that_have_no_contradiction_are_refused(tmp_path):
-    for part in (task_backbone(AutoModelForSequenceClassification, ["entailment", "other"]), wordpiece_tokenizer()):
+    for part in (task_backbone(AutoModelForSequenceClassification, ["entailment", "a", "b"]), wordpiece_tokenizer()):
         part.save_pretrained(tmp_path)
-    with pytest.raises(ValueError, match="contradiction or not_entailment"):
+    with pytest.raises(ValueError, match="or include contradiction"):
         wrapped(tmp_path)
