@@ -59,7 +59,10 @@ TEXTS = Bounds("a list of texts", lambda value: isinstance(value, tuple | list) 
 NUMBER = Bounds("a number", lambda value: type(value) in (int, float) and math.isfinite(value))
 POSITIVE = Bounds("a number above 0", lambda value: NUMBER.holds(value) and value > 0)
 NOT_NEGATIVE = Bounds("a number from 0", lambda value: NUMBER.holds(value) and value >= 0)
-POOLING = Bounds(f"among {', '.join(POOLINGS)}", lambda value: bool(value) and set(value) <= set(POOLINGS))
+POOLING = Bounds(
+    f"among {', '.join(POOLINGS)}",
+    lambda value: isinstance(value, tuple) and bool(value) and all(each in POOLINGS for each in value),
+)
 WORDING = Bounds("a mapping from a phrase's name to its text", lambda value: isinstance(value, Wording))
 
 

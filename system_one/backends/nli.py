@@ -1,5 +1,6 @@
 """NLI cross-encoders, such as facebook/bart-large-mnli. The state is the premise, and each option a hypothesis."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -9,6 +10,7 @@ from system_one.backends.base import COMMON_SETTINGS
 from system_one.backends.encoder import EncoderBackend, Inputs, require_sequence_classifier
 from system_one.backends.job import Readout
 from system_one.questions.base import Reading
+from system_one.questions.cells import TRUTH, plain_number
 from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.noul import Noul
 from system_one.questions.options import OptionQuestion
@@ -17,7 +19,7 @@ from system_one.questions.score import Score
 if TYPE_CHECKING:
     from system_one.backends.checkpoint import Checkpoint
 
-PLACE = "{}"
+PLACE = re.compile(r"\{\w*\}")
 HYPOTHESIS = "This example is {}."  # transformers' zero-shot pipeline asks the same
 
 
@@ -64,11 +66,24 @@ class NliBackend(EncoderBackend):
 
     def _hypotheses(self, question: OptionQuestion) -> list[str | None]:
         """One for each option."""
+        instructions = question.instructions
+        has_place = PLACE.search(instructions)
         if isinstance(question, Noul):
             no, yes = (option.description for option in question.options)
-            return [no, yes or question.instructions or None]
-        template = question.instructions if PLACE in question.instructions else HYPOTHESIS
-        return [template.replace(PLACE, text) for text in question.option_texts(self.settings)]
+            if has_place and (no or yes):
+                return [side and side.join(PLACE.split(instructions)) for side in (no, yes)]
+            return [no, yes or instructions or None]
+        texts = question.option_texts(self.settings)
+        if has_place:
+            return [text.join(PLACE.split(instructions)) for text in texts]
+        if all(text.casefold() in TRUTH or plain_number(text) is not None for text in texts):
+            raise ValueError(
+                f"this backbone is {self.description}, which needs a statement for each option, and {texts[0]!r} makes "
+                "none. Put {} in the instructions, as in 'It deserves {} stars.', or ask a yes/no question"
+            )
+        if question.has_mean and instructions:  # a level such as "low" means nothing without its question
+            return [f"{instructions} {text}." for text in texts]
+        return [HYPOTHESIS.format(text) for text in texts]
 
 
 def _against_and_for(config: Any) -> list[int | None]:

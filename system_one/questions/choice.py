@@ -12,9 +12,8 @@ import torch
 from system_one.prompting.states import State, as_text
 from system_one.questions.base import AnswerDict, Answering, Reading, optional_text
 from system_one.questions.cells import TRUTH, literal, plain_number
-from system_one.questions.noul import yes_no_outcome
 from system_one.questions.options import Option, OptionQuestion, by_name
-from system_one.questions.outcome import Claim, Outcome
+from system_one.questions.outcome import Claim, Outcome, yes_no_outcome
 from system_one.questions.registry import register_question
 from system_one.settings import Settings
 from system_one.values.ranges import Span

@@ -8,7 +8,7 @@ from system_one.prompting.states import State
 from system_one.questions.base import AnswerDict, Answering, Reading, optional_text
 from system_one.questions.cells import TRUTH, plain_number
 from system_one.questions.options import Option, OptionQuestion, by_name
-from system_one.questions.outcome import Outcome
+from system_one.questions.outcome import Outcome, yes_no_outcome
 from system_one.questions.registry import register_question
 from system_one.settings import Settings
 from system_one.values.ranges import Span
@@ -83,7 +83,3 @@ class Noul(OptionQuestion):
 
     def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict:
         return answer
-
-
-def yes_no_outcome(yes: float, truth: int) -> Outcome:
-    return Outcome.of_pick({"no": 1 - yes, "yes": yes}, ("no", "yes")[truth])

@@ -48,3 +48,7 @@ class Claim:
 
 def surprisal(probability: float) -> float:
     return -math.log(max(probability, SMALLEST_PROBABILITY))
+
+
+def yes_no_outcome(yes: float, truth: int) -> Outcome:
+    return Outcome.of_pick({"no": 1 - yes, "yes": yes}, ("no", "yes")[truth])

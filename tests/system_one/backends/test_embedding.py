@@ -11,7 +11,7 @@ from system_one.data.labels import to_example
 from system_one.data.requests import Row
 from system_one.evaluation.calibrate import calibrate
 from tests.system_one.tiny import QUESTIONS, STATE
-from tests.system_one.tiny_encoders import embedding_model
+from tests.system_one.tiny_encoders import embedding_model, encoder_backbone, wordpiece_tokenizer
 
 TOPICS = dict.fromkeys(["billing", "shipping", "password_reset"])
 RELATED = ["billing invoice overdue unpaid bills", "shipping parcel", "password reset forgot", "dog barking puppy"]
@@ -85,3 +85,17 @@ def test_training_points_to_calibration(cli, jsonl, tmp_path):
     rows = jsonl([{"state": STATE, "questions": {"q": QUESTIONS["team"]}, "labels": {"q": "card"}}])
     result = cli("train", tmp_path / "encoder", rows, tmp_path / "out")
     assert (result.exit_code, "system-one calibrate" in result.stderr) == (2, True)
+
+
+def test_an_artifact_without_a_context_reads_past_its_tokenizers_limit():
+    tokenizer = wordpiece_tokenizer()
+    tokenizer.model_max_length = 16
+    model = SystemOneModel.from_backbone(encoder_backbone(), tokenizer, backend="embedding")
+    question = {"q": {"type": "choice", "criteria": ["card", "loan"]}}
+    assert model.system_one("card " * 30, question)["usage"]["input_tokens"] == 32
+
+
+@pytest.mark.parametrize("setting", [{"pooling": 5}, {"wording": "x"}])
+def test_a_setting_of_the_wrong_type_is_refused_by_name(setting):
+    with pytest.raises(ValueError, match=f"Setting {next(iter(setting))!r} must be"):
+        embedding_model(**setting)

@@ -4,6 +4,7 @@ import pytest
 from transformers import AutoModelForSequenceClassification, pipeline
 
 from system_one.wrapping.wrap import wrapped
+from tests.system_one.builders.nli import build
 from tests.system_one.tiny import STATE
 from tests.system_one.tiny_encoders import sentencepiece_tokenizer, seq2seq_backbone, task_backbone, wordpiece_tokenizer
 
@@ -43,6 +44,9 @@ def test_every_kind_agrees_with_the_zero_shot_pipeline(models):
         "any": {"type": "choice", "criteria": OPTIONS, "multiple": True},
         "own": {"type": "choice", "instructions": "She wants {}.", "criteria": OPTIONS},
         "level": {"type": "score", "criteria": OPTIONS},
+        "named": {"type": "choice", "instructions": "She wants {label}.", "criteria": OPTIONS},
+        "asked": {"type": "score", "instructions": "How bad?", "criteria": OPTIONS},
+        "filled": {"type": "noul", "instructions": "She wants {}.", "criteria": {"true": "a refund"}},
         "stated": {"type": "noul", "instructions": "She wants a refund."},
         "denied": {"type": "noul", "criteria": {"false": "She wants a refund."}},
         "sides": {"type": "noul", "instructions": "?", "criteria": {"true": "She paid.", "false": "She never paid."}},
@@ -54,6 +58,9 @@ def test_every_kind_agrees_with_the_zero_shot_pipeline(models):
     assert answers["own"]["probabilities"] == by_label(stock(STATE, OPTIONS, hypothesis_template="She wants {}."))
     levels = dict(zip(OPTIONS, answers["level"]["probabilities"].values(), strict=True))
     assert levels == by_label(stock(STATE, OPTIONS))
+    assert answers["named"] == answers["own"] and answers["filled"] == answers["stated"]
+    levels = dict(zip(OPTIONS, answers["asked"]["probabilities"].values(), strict=True))
+    assert levels == by_label(stock(STATE, OPTIONS, hypothesis_template="How bad? {}."))
     entailed = stock(STATE, ["She wants a refund."], hypothesis_template="{}")["scores"][0]
     assert (answers["stated"]["noul"], answers["denied"]["noul"]) == pytest.approx((entailed, 1 - entailed), abs=1e-5)
     sides = {"She paid.": answers["sides"]["noul"], "She never paid.": 1 - answers["sides"]["noul"]}
@@ -73,3 +80,10 @@ def test_labels_that_have_no_contradiction_are_refused(tmp_path):
         part.save_pretrained(tmp_path)
     with pytest.raises(ValueError, match="or include contradiction"):
         wrapped(tmp_path)
+
+
+@pytest.mark.parametrize(("kind", "options"), [("choice", ["Yes", "no"]), ("score", [1, 2, 3])])
+def test_options_that_state_nothing_are_refused(kind, options):
+    question = {"type": kind, "instructions": "Is it urgent?", "criteria": options}
+    with pytest.raises(ValueError, match="needs a statement for each option"):
+        build().system_one(STATE, {"q": question})
