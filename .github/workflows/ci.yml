@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     env:
-      PIP_NO_CACHE_DIR: "1"
+      UV_NO_CACHE: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
