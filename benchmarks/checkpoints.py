@@ -16,6 +16,8 @@ from tempfile import TemporaryDirectory
 MIB = 2**20
 SHARD_MIB = 256
 ROUNDS = 7
+TENSOR_ROWS = 1024  # which make a tensor 8 MiB
+MODEL_COUNTS = (100, 1000)
 HUB_AUDIT = Path(sys.executable).with_name("hub-audit")
 
 # A child's peak memory starts at its parent's, so this process stays small and leaves torch to these programs.
@@ -24,12 +26,12 @@ import sys, torch
 from pathlib import Path
 from safetensors.torch import save_file
 
-folder = Path(sys.argv[1])
-weights = {f"layers.{n}.weight": torch.rand(1024, 2048) for n in range(256)}
+folder, (rows, *counts) = Path(sys.argv[1]), map(int, sys.argv[2:])
+weights = {f"layers.{n}.weight": torch.rand(rows, 2048) for n in range(256)}
 torch.save(dict(list(weights.items())[:128]), folder / "1GiB.pt")
 torch.save(weights, folder / "2GiB.pt")
 small = {name: torch.ones(4) for name in list(weights)[:100]}
-for count in (100, 1000):
+for count in counts:
     for n in range(count):
         model = folder / str(count) / f"owner{n % 10}" / f"model{n}"
         model.mkdir(parents=True)
@@ -62,7 +64,7 @@ def run(command: Command) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss / (MIB if sys.platform == "darwin" else 1024), lines)
 
 
-def compare(commands: dict[str, Command], rounds: int = ROUNDS) -> list[Cost]:
+def compare(commands: dict[str, Command], rounds: int) -> list[Cost]:
     """Runs the commands in turn, and gives each one's median time and greatest memory."""
     turns = [[run(command) for command in commands.values()] for _ in range(rounds)]
     costs = [
@@ -84,7 +86,7 @@ def benchmark_inspect(file: Path) -> bool:
         "hub-audit inspect": [HUB_AUDIT, "inspect", file],
         "inspect_checkpoint": [sys.executable, "-c", INSPECT, file],
     }
-    *costs, loaded = compare(ours | {"torch.load 1 GiB": [sys.executable, "-c", TORCH_LOAD, file]})
+    *costs, loaded = compare(ours | {"torch.load 1 GiB": [sys.executable, "-c", TORCH_LOAD, file]}, ROUNDS)
     met = True
     for name, cost in zip(ours, costs, strict=True):
         ratio = loaded.seconds / cost.seconds
@@ -93,9 +95,12 @@ def benchmark_inspect(file: Path) -> bool:
 
 
 def benchmark_scan(folder: Path) -> bool:
-    few, many = compare({f"scan {n:,} models": [HUB_AUDIT, "scan", folder / str(n), "--json"] for n in (100, 1000)})
+    scans: dict[str, Command] = {
+        f"scan {n:,} models": [HUB_AUDIT, "scan", folder / str(n), "--json"] for n in MODEL_COUNTS
+    }
+    few, many = compare(scans, ROUNDS)
     ratio = many.seconds / few.seconds
-    found_all = (few.lines, many.lines) == (100, 1000)
+    found_all = (few.lines, many.lines) == MODEL_COUNTS
     return judge(f"{ratio:.1f} times as long", "at most 12 times", ratio <= 12 and found_all)
 
 
@@ -109,7 +114,7 @@ def benchmark_convert(file: Path) -> bool:
 def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        run([sys.executable, "-c", MAKE_FILES, folder])
+        run([sys.executable, "-c", MAKE_FILES, folder, *map(str, (TENSOR_ROWS, *MODEL_COUNTS))])
         met = [benchmark_inspect(folder / "1GiB.pt"), benchmark_scan(folder), benchmark_convert(folder / "2GiB.pt")]
     sys.exit(not all(met))
 

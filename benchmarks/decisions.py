@@ -12,6 +12,10 @@ from benchmarks.measuring import cost, in_turns, matmul_rate
 from system_one.wrapping.wrap import wrapped
 
 SENTENCE = "Order {} left the warehouse late, and the customer wrote to ask where it was. "
+# The tokens of a state, and the number of questions on it.
+SHORT, LONG = (16, 1), (512, 16)
+SCALED = (LONG, (512, 160), (5120, 16))
+ROUNDS = 31
 
 
 class Bench:
@@ -52,12 +56,12 @@ def main(
     rate = matmul_rate(device, bench.model.dtype)
     per_token = 2 * bench.model.backbone.num_parameters(exclude_embeddings=True)
 
-    short = bench.request(16, 1)
+    short = bench.request(*SHORT)
     prompt = bench.prompts(*short)
-    bare, ours = in_turns(lambda: bench.whole(prompt), lambda: bench.ours(*short), rounds=31)
+    bare, ours = in_turns(lambda: bench.whole(prompt), lambda: bench.ours(*short), rounds=ROUNDS)
     print(f"One short question: {ours * 1e3:.1f} ms, {ours / bare:.2f} times a bare forward pass.")
 
-    request = bench.request(512, 16)
+    request = bench.request(*LONG)
     prompts = bench.prompts(*request)
     found: list[Any] = []
     usage = bench.model.system_one(*request)["usage"]
@@ -65,10 +69,11 @@ def main(
         lambda: found.append(bench.whole(prompts)), lambda: found.append(bench.ours(*request)), rounds=1
     )
     gap, share = float((found[0] - found[1]).abs().max()), usage["input_tokens"] * per_token / ours / rate
-    print(f"16 questions on 512 tokens: {whole:.2f} s whole, {ours:.2f} s ours, {whole / ours:.1f} times as fast.")
+    print(f"{LONG[1]} questions on {LONG[0]} tokens:", end=" ")
+    print(f"{whole:.2f} s whole, {ours:.2f} s ours, {whole / ours:.1f} times as fast.")
     print(f"  {share:.0%} of {rate / 1e9:.0f} GFLOP/s; the probabilities differ by at most {gap:.1e}.")
 
-    for state_tokens, count in ((512, 16), (512, 160), (5120, 16)):
+    for state_tokens, count in SCALED:
         scaled = bench.request(state_tokens, count)
         taken, peak = cost(lambda: found.append(bench.model.system_one(*scaled)), device)  # noqa: B023
         read = found[-1]["usage"]["input_tokens"]
@@ -78,7 +83,7 @@ def main(
         eager = bench.ours(*short)
         bench.model.compile("reduce-overhead" if device != "cpu" else None)
         gap = float(torch.tensor([gap, *((bench.ours(*short) - eager).abs().max() for _ in range(3))]).max())
-        (compiled,) = in_turns(lambda: bench.ours(*short), rounds=31)
+        (compiled,) = in_turns(lambda: bench.ours(*short), rounds=ROUNDS)
         print(
             f"One short question, compiled: {compiled * 1e3:.1f} ms, {compiled / bare:.2f} times a bare forward pass."
         )

@@ -21,12 +21,16 @@ from benchmarks.data import Row, banking
 FEW = 200
 
 
+def children_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def command(*arguments: object) -> tuple[Any, float]:
     """Its result, and its CPU seconds from start to end, imports and loading included."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = children_seconds()
     line = [sys.executable, "-m", "system_one", *map(str, arguments), "--json"]
     result = json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout)
-    return result, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return result, children_seconds() - before
 
 
 def with_setfit(backbone: str, training: list[Row], test: list[Row], steps: int, folder: Path) -> tuple[float, float]:

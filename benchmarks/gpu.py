@@ -21,6 +21,7 @@ from hub_audit.common.placement import usable_device
 
 Row = tuple[str, float, float]  # the work, the baseline's seconds and ours
 WORDS = f"{SENTENCE} Yes No yes no question answer was that order delivered on time? {string.digits}"
+WIDTHS = {"vocab_size": 49152, "hidden_size": 2048, "intermediate_size": 8192}  # SmolLM2-1.7B's
 
 
 def sampler_rows(device: str, dtype: str, batch: int, length: int, steps: int) -> Iterator[Row]:
@@ -43,13 +44,10 @@ def sampler_rows(device: str, dtype: str, batch: int, length: int, steps: int) -
 
 
 def decision_rows(device: str, dtype: str, layers: int) -> Iterator[Row]:
-    """The backbone is as wide as SmolLM2-1.7B."""
     pieces = ByteLevelBPETokenizer()
     pieces.train_from_iterator([WORDS] * 2, 1000, show_progress=False, special_tokens=["<|endoftext|>"])
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=pieces, eos_token="<|endoftext|>", pad_token="<|endoftext|>")
-    config = LlamaConfig(
-        vocab_size=49152, hidden_size=2048, intermediate_size=8192, num_hidden_layers=layers, tie_word_embeddings=True
-    )
+    config = LlamaConfig(**WIDTHS, num_hidden_layers=layers, tie_word_embeddings=True)
     with tempfile.TemporaryDirectory() as folder:
         with torch.device(device):
             AutoModelForCausalLM.from_config(config, dtype=dtype).save_pretrained(folder)

@@ -11,6 +11,8 @@ import torch
 
 from hf_sedd.network.linear import Linear
 
+CPU_SIDE, GPU_SIDE = 1536, 8192  # of the matrices that measure a device
+
 
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
@@ -29,7 +31,7 @@ def in_turns(*works: Callable[[], object], rounds: int) -> list[float]:
 @torch.no_grad()
 def matmul_rate(device: str, dtype: torch.dtype) -> float:
     """Floating-point operations a second, in the best of a few large products."""
-    side = 1536 if device == "cpu" else 8192
+    side = CPU_SIDE if device == "cpu" else GPU_SIDE
     a, b = torch.randn(2, side, side, device=device, dtype=dtype)
     layer = Linear(side, side, bias=False, device=device, dtype=dtype)  # on a CPU it may take a faster library
     return 2 * side**3 / min(seconds(work) for work in (lambda: a @ b.T, lambda: layer(a)) * 8)

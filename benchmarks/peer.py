@@ -67,7 +67,7 @@ def anyjev(backbone: str, dtype: str) -> Reader:
     return read
 
 
-READERS = {"anyjev": anyjev, "ours": ours}
+READERS = {"ours": ours, "anyjev": anyjev}
 
 
 def main(

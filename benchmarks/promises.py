@@ -13,6 +13,8 @@ from system_one.evaluation.calibrate import calibrate
 from system_one.fitting.bounds import error_threshold, set_threshold
 from system_one.wrapping.wrap import wrapped
 
+HELD_OUT = (100, 300, 1000)
+
 
 def main(
     data: Path,
@@ -31,7 +33,7 @@ def main(
     of_truth = np.array([answer["probabilities"][label] for answer, label in pairs])
     print(f"{len(test)} scored rows, {right.mean():.3f} of them right")
 
-    for held in (100, 300, 1000):
+    for held in HELD_OUT:
         draw, results = np.random.default_rng(0), []
         for _ in range(splits):
             own, rest = np.split(draw.permutation(len(test)), [held])

@@ -78,4 +78,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    answer(Path(sys.argv[1])) if sys.argv[1:] else main()
+    if sys.argv[1:]:
+        answer(Path(sys.argv[1]))
+    else:
+        main()

@@ -20,6 +20,7 @@ from hub_audit.artifact.hashing import sha256_file
 from hub_audit.hub.lock_file import Locked, LockFile
 from hub_audit.hub.pins import Pin
 
+SIZES_MIB = (512, 2048)
 TENSOR_MIB = 16
 REPO, COMMIT = "owner/name", "0" * 40
 
@@ -61,7 +62,7 @@ def measure(cache: Path, mib: int) -> None:
 
 
 def main() -> None:
-    for mib in (512, 2048):
+    for mib in SIZES_MIB:
         with TemporaryDirectory() as cache:
             measure(Path(cache), mib)
     print(f"torch was imported: {'torch' in sys.modules}")

@@ -16,11 +16,11 @@ from system_one import SystemOne, SystemOneModel, wrap
 from system_one.evaluation.evaluate import evaluate
 from system_one.training.run import TrainingJob, train
 
-# Each task's rows, how many of them to train on, and the settings to train for.
-TASKS: dict[str, tuple[Any, int, dict[str, Any]]] = {
-    "banking20": (partial(banking, intents=20), 600, {}),
-    "spans": (nlupp_spans, 600, {}),
-    "set": (nlupp_fours, 600, {"attention": "set", "set_size": 4, "readout": "codes", "spans": "pointer"}),
+# Each task's rows, and the settings to train for.
+TASKS: dict[str, tuple[Any, dict[str, Any]]] = {
+    "banking20": (partial(banking, intents=20), {}),
+    "spans": (nlupp_spans, {}),
+    "set": (nlupp_fours, {"attention": "set", "set_size": 4, "readout": "codes", "spans": "pointer"}),
 }
 
 
@@ -28,14 +28,16 @@ def main(
     data: Path,
     backbone: str = "HuggingFaceTB/SmolLM2-135M-Instruct",
     rows: int = 300,
+    training_rows: int = 600,
     only: Annotated[list[str] | None, typer.Option(help=", ".join(TASKS))] = None,
 ) -> None:
     with TemporaryDirectory() as scratch:
         base = Path(scratch, "base")
         wrap(backbone, base)
         for name in only or TASKS:
-            read, count, settings = TASKS[name]
-            lessons, test, out = read(data, "train")[:count], read(data, "test")[:rows], Path(scratch, name)
+            read, settings = TASKS[name]
+            lessons, test = read(data, "train")[:training_rows], read(data, "test")[:rows]
+            out = Path(scratch, name)
             start = time.process_time()
             train(TrainingJob(str(base), as_file(lessons, Path(scratch, "rows.jsonl")), out, settings=settings))
             print(f"{name}: {len(lessons)} rows in {(time.process_time() - start) / 60:.1f} CPU minutes")

@@ -1,0 +1,50 @@
+"""A few made-up rows in the layout of each public set that the benchmarks read."""
+
+import json
+from itertools import cycle
+
+from benchmarks.windows import TOPICS
+from tests.hub_audit.libraries import write_files
+
+INTENTS = [*TOPICS, "refund", "greeting"]
+VALUES = {
+    "person_name": ["Ana", "Tom", "Eva", "Raj", "Mia"],
+    "amount_of_money": ["$5", "$12", "$30", "$44", "$90"],
+    "date": [f"{day} May 2026" for day in range(1, 6)],
+}
+BANKING = ["card", "refund", "loan"]
+LONG_ENOUGH_FOR_GAPS = " ".join(["thank you for"] * 8)
+PLAY = "FIRST:\nTo be, or not to be. Say {0}.\n\nSECOND:\nThank you for the card. Is it {0}?\n\n"
+
+
+def nlupp_sentences():
+    sentences = [{"text": f"my {intent}", "intents": [intent]} for intent in INTENTS]
+    for slot, values in VALUES.items():
+        for value in values:
+            found = {"text": value, "value": value, "span": [4, 4 + len(value)]}
+            sentences.append({"text": f"for {value} please", "slots": {slot: found}})
+    return sentences
+
+
+def write_data(folder):
+    ontology = {
+        "intents": {intent: {"description": f"is the intent to ask about a {intent}?"} for intent in INTENTS},
+        "slots": {slot: {"description": f"What is the {slot}?"} for slot in VALUES},
+    }
+    texts = [f"{intent} {number},{intent}" for number in range(10) for intent in BANKING]
+    banking = "\n".join(["text,category", *texts, f"{LONG_ENOUGH_FOR_GAPS},card"])
+    tweets = (f"{number}\t{rating}\ttweet {number}" for number, rating in zip(range(36), cycle([-2, 0, 2])))
+    case = {"state": "My card is late.", "question": {"type": "noul", "instructions": "Is it late?"}, "answer": True}
+    files = {
+        "banking77/categories.json": json.dumps(BANKING),
+        "banking77/train.csv": banking,
+        "banking77/test.csv": banking,
+        "vader/tweets_GroundTruth.txt": "\n".join(tweets),
+        "nlupp/ontology.json": json.dumps(ontology),
+        "tinyshakespeare.txt": "".join(PLAY.format(number * 7919) for number in range(20)),
+        "crossner/politics.test.txt": "Ana\tB-person\nwon\tO\n\nNobody\tO\nlost\tO\n",
+        "cases.jsonl": json.dumps(case),
+    }
+    files |= {f"nlupp/{domain}/fold{fold}.json": "[]" for domain in ("banking", "hotels") for fold in range(20)}
+    files |= {f"nlupp/banking/fold{fold}.json": json.dumps(nlupp_sentences()) for fold in (0, 10)}
+    return write_files(folder, {name: text.encode() for name, text in files.items()})

@@ -1,0 +1,176 @@
+"""Every benchmark runs to its end at a tiny size. The figures of random weights mean nothing, so none is checked."""
+
+import re
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import typer
+
+import system_one
+from benchmarks import backends
+from hf_sedd import SEDDConfig
+from tests.end_to_end.benchmark_data import write_data
+from tests.hf_sedd.masked_lms import masked_lm
+from tests.stranger import CHECKOUT
+from tests.system_one.builders import BUILDERS
+from tests.system_one.multimodal import seeing_model
+from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
+from tests.system_one.tiny_encoders import sentence_encoder_folder, sentencepiece_tokenizer, seq2seq_backbone
+
+
+@dataclass(frozen=True)
+class Run:
+    arguments: str
+    """With the names of the `places` in braces."""
+    ending: str
+    """A pattern in its last line, where # stands for a figure."""
+    constants: dict = field(default_factory=dict)
+    repos: dict = field(default_factory=dict)
+    """The place that stands in for each model that no option names."""
+    has_targets: bool = False
+    """If so it may exit with 1, as it does when it misses one."""
+    needs: str | None = None
+    """A package or a program that the development environment lacks."""
+
+
+SMALL_SEDD = partial(SEDDConfig, vocab_size=65, hidden_size=32, cond_dim=16, num_hidden_layers=1, num_attention_heads=2)
+EVERYWHERE = {
+    "measuring.CPU_SIDE": 32,
+    "sedd.SEDDConfig": SMALL_SEDD,
+    "decisions.ROUNDS": 1,
+    "decisions.LONG": (32, 2),
+    "decisions.SCALED": [(32, 3)],
+}
+RUNS = {
+    "accuracy": Run("{data} --backbone {chat} --rows 2 --calibration-rows 6", "pooled over 4, calibrated +accuracy #"),
+    "agreement_classifiers": Run("{data} --nli {nli} --classifier {classifier} --rows 2", "differ by at most #"),
+    "agreement_decision": Run("{data} --backbone {chat} --rows 3", "largest difference #"),
+    "agreement_encoders": Run("{data} --backbone {encoder} --base {encoder} --rows 2", "model2vec +cosine #"),
+    "agreement_spans": Run("{data} --qa {qa} --tagger {tagger} --rows 2", "the same on # of 2 rows"),
+    "backends": Run(
+        "{data} --reference {seq2seq} --rows 2",
+        "accuracy #",
+        repos=dict.fromkeys(backends.NLI, "nli")
+        | dict.fromkeys(backends.QA, "qa")
+        | {backends.ENCODER: "encoder", backends.SENTIMENT: "classifier", backends.TAGGER: "tagger"},
+    ),
+    "boxes": Run("--pictures 4 --epochs 1 --unseen 2", "# of +# +#%"),
+    "cases": Run("{data}/cases.jsonl --backbone {seq2seq}", "# of 1"),
+    "checkpoints": Run(
+        "", "# MiB above the imports", {"ROUNDS": 1, "TENSOR_ROWS": 1, "MODEL_COUNTS": (1, 2)}, has_targets=True
+    ),
+    "decisions": Run("--backbone {chat}", "3 questions on +32 tokens: +# read", has_targets=True),
+    "embedding": Run(
+        "{data} --backbone {encoder} --rows 3 --setfit-iterations 1",
+        "SetFit, 9 rows: #",
+        {"FEW": 9, "children_seconds": time.perf_counter},  # the fork server's children are not ours
+        needs="datasets|setfit",
+    ),
+    "examples": Run("{data} {encoder} banking10 vader --rows 3 --shots 1", "vader, 1 an option +accuracy #"),
+    "first_use": Run("{data} --backbone {chat} --rows 10", "no data +accuracy #"),
+    "gaps": Run("{data} --masked-lm {masked} --judge {chat} --texts 1", "threshold 0.25 +perplexity +#"),
+    "gpu": Run(
+        "--device cpu --dtype float32 --length 8 --steps 2 --layers 1",
+        r"16 questions on 512 tokens \| # s",
+        {"WIDTHS": {"vocab_size": 1000, "hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}},
+    ),
+    "int8": Run("{data} --backbone {seq2seq} --rows 2", "int8 takes # of the memory", has_targets=True),
+    "lists": Run("{data} --backbone {seq2seq} --rows 3", "both +set F1 #"),
+    "llama_cpp": Run(
+        "{llama_cpp} --backbone {chat} --rounds 1", "We read # tokens", has_targets=True, needs="llama-quantize"
+    ),
+    "loading": Run("", "the audit adds # hash passes"),
+    "masked_lm": Run("{data} out --masked-lm {masked} --steps 2 --batch-size 2 --length 16", "That is #% lower"),
+    "media": Run("--backbone {seeing}", "offloaded .* # colours and # shapes"),
+    "multiple": Run("{data} {chat} --rows 12", "multiple=yes_no: micro-F1 #"),
+    "peer": Run("{data} --backbone {chat} --rows 2", "Accuracy #", needs="anyjev"),
+    "pretrained": Run(
+        "--chat {chat} --seq2seq {seq2seq} --masked-lm {masked} --encoder {encoder} --language-model {chat}",
+        "# of # are met",
+        has_targets=True,
+    ),
+    "promises": Run("{data} --backbone {encoder} --fitted-rows 9 --splits 2", "coverage #", {"HELD_OUT": [20]}),
+    "rows": Run("", "take # times the memory", {"SIZES": (2, 20)}),
+    "sealing": Run("", "torch was imported", {"SIZES_MIB": [1], "TENSOR_MIB": 1}),
+    "sedd": Run("--length 8 --steps 2", "differ by at most #", has_targets=True),
+    "server": Run("{artifact} --requests 2", "Peak memory: # MiB"),
+    "skipping": Run("--length 4 --steps 4 --rounds 1", "skipping # s", {"SEDDConfig": SMALL_SEDD}),
+    "training": Run("{data} --backbone {chat} --rows 2 --training-rows 4", "always answering no: accuracy #"),
+    "windows": Run("{data} --backbone {seq2seq} --context 256 --rows 1", "20 contexts: # CPU s"),
+    "zero_shot": Run("{data} --backbone {seq2seq} --peer {nli} --rows 2", "nlupp-spans +accuracy #"),
+}
+
+
+@pytest.fixture(scope="module")
+def places(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("benchmarks")
+    seeing, masked = seeing_model(), masked_lm()
+    masked[0].config.max_position_embeddings = 512
+    checkpoints = {
+        "chat": (tiny_backbone(), tiny_tokenizer(pad_token="<|endoftext|>")),
+        "seq2seq": (seq2seq_backbone(), sentencepiece_tokenizer()),
+        "seeing": (seeing.backbone, seeing.processor),
+        "masked": masked,
+    }
+    for name in ("nli", "classifier", "qa", "tagger"):
+        model = BUILDERS[name]()
+        checkpoints[name] = (model.backbone, model.tokenizer)
+    for name, parts in checkpoints.items():
+        for part in parts:
+            part.save_pretrained(folder / name)
+    sentence_encoder_folder(folder / "encoder")
+    system_one.wrap(folder / "chat", folder / "artifact")
+    write_data(folder / "data")
+    llama_server = Path(shutil.which("llama-server") or folder / "llama-server")
+    return {path.name: path for path in folder.iterdir()} | {"llama_cpp": llama_server.parent}
+
+
+@pytest.fixture
+def warm_starts(stranger, monkeypatch):
+    """`subprocess.run` takes each `python -m` from the fork server."""
+    cold = subprocess.run
+
+    def run(command, **options):
+        if list(command[:2]) != [sys.executable, "-m"]:
+            return cold(command, **options)
+        process = stranger.start(*command[1:])
+        assert process.wait() == 0, process.stderr
+        return subprocess.CompletedProcess(command, 0, process.stdout)
+
+    monkeypatch.setattr(subprocess, "run", run)
+
+
+def test_every_benchmark_has_a_run():
+    programs = {path.stem for path in CHECKOUT.glob("benchmarks/*.py") if '"__main__"' in path.read_text()}
+    assert programs == RUNS.keys()
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_it_ends_and_prints_its_figures(name, places, hub, warm_starts, tmp_path, monkeypatch, capsys):
+    run, command = RUNS[name], typer.Typer()
+    command.command()(import_module(f"benchmarks.{name}").main)
+    for constant, value in (EVERYWHERE | {f"{name}.{key}": value for key, value in run.constants.items()}).items():
+        monkeypatch.setattr(f"benchmarks.{constant}", value)
+    monkeypatch.setattr("hf_sedd.likelihood.MIN_DRAWS", 2)
+    monkeypatch.chdir(tmp_path)
+    for repo, place in run.repos.items():
+        hub.put(repo, places[place])
+
+    try:
+        with pytest.raises(SystemExit) as ended:
+            command([argument.format(**places) for argument in run.arguments.split()])
+    except (ModuleNotFoundError, FileNotFoundError) as absence:
+        if run.needs and re.search(run.needs, str(absence)):
+            pytest.skip(f"It ran as far as it could: {absence}")
+        raise
+
+    printed = capsys.readouterr()
+    assert ended.value.code in (0, int(run.has_targets)), printed.err
+    assert re.search(run.ending.replace("#", r"[-+]?\d[\d.]*"), printed.out.strip().splitlines()[-1]), printed.out
