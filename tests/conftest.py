@@ -1,15 +1,38 @@
-import os
+import gc
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.loopback_hub import TOKEN, LoopbackHub
-from tests.stranger import Stranger
+from tests.stranger import GC_THRESHOLD, Stranger
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_configure():
+    gc.set_threshold(GC_THRESHOLD)
+
+
+def pytest_runtest_setup():
+    """A full collection, which accelerate asks for in each training run, would search all that was ever imported."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_models(tmp_path_factory):
+    """Outside the `hub` fixture nothing is downloaded or found in the user's cache, here or in a child process."""
+    from huggingface_hub import constants
+
+    cache = str(tmp_path_factory.mktemp("no-models"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(constants, "HF_HUB_OFFLINE", True)
+        patch.setattr(constants, "HF_HUB_CACHE", cache)
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("HF_HUB_CACHE", cache)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +68,7 @@ def hub(hub_server, monkeypatch, tmp_path_factory):
     from huggingface_hub.utils import _http
     from transformers.utils import hub as transformers_hub
 
-    # The client reads its settings on import, and other tests in this process download real models.
+    # The client reads its settings on import.
     home = tmp_path_factory.mktemp("hf")
     settings = {
         "ENDPOINT": hub_server.url,
@@ -91,17 +114,16 @@ def stranger(stranger_process, hub):
 
 
 @pytest.fixture
-def launch():
+def launch(stranger):
     """Runs a module in two CPU processes under `accelerate launch`, and gives what they printed."""
 
     def run(module, *arguments):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
+        launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
         command = [*launcher, "--main_process_ip", "127.0.0.1", "--main_process_port", port, "-m", module, *arguments]
-        settings = os.environ | {"ACCELERATE_USE_CPU": "true", "OMP_NUM_THREADS": "1"}
-        result = subprocess.run(list(map(str, command)), env=settings, capture_output=True, text=True, timeout=600)
-        assert result.returncode == 0, result.stderr[-3000:]
-        return result.stdout
+        process = stranger.start(*command, ACCELERATE_USE_CPU="true")
+        assert process.wait() == 0, process.stderr[-3000:]
+        return process.stdout
 
     return run

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -25,13 +26,48 @@ for package, *arguments in commands:
     results.append([result.exit_code, result.output])
 print(json.dumps(results))
 """
+CALLS = """
+import pandas, hf_sedd, hub_audit, playground, system_one
+reader, writer, asked = system_one.load("a"), hf_sedd.load("b"), {"team": ["billing", "shipping"]}
+reveal_type(reader.system_one("Late", asked)["answers"]["team"]["probabilities"]["billing"])
+reveal_type(reader.system_one_batch([("Late", asked)])[0]["usage"]["input_tokens"])
+reveal_type(system_one.SystemOneModel.from_pretrained("a"))
+reveal_type(system_one.wrap("a", "b", locale="en-GB").sha256)
+reveal_type(system_one.predict(reader, pandas.DataFrame(), asked))
+reveal_type(system_one.calibrate(reader, "rows.csv", asked).model)
+reveal_type(system_one.evaluate(reader, "rows.csv", asked).overall.accuracy.value)
+reveal_type(system_one.train(reader, "rows.csv", asked, "b").model)
+reveal_type(system_one.extract(reader, "Late", hub_audit.Audit).value)
+reveal_type(hf_sedd.SEDDModel.from_pretrained("a"))
+reveal_type(writer.generate_text("a", seed=0))
+reveal_type(hf_sedd.evaluate(writer, "a").perplexity)
+reveal_type(hub_audit.verify("a").file_count)
+reveal_type(hub_audit.verified("a"))
+reveal_type(hub_audit.publish("a", "b").commit)
+"""
+MISSPELT = """
+import hf_sedd, hub_audit, system_one
+system_one.wrap("a", "b", local="en-GB")
+system_one.predict("a", ["Late"], ["billing"], text_colum="body")
+system_one.load("a").system_one("Late", {})["answer"]
+hf_sedd.load("a").generate_text("a", sead=0)
+hub_audit.verify("a", revison="v1")
+hub_audit.verfy
+"""
+# Reading these takes minutes, and no type above comes from them.
+SETTINGS = "[mypy]\n[mypy-transformers.*,peft.*,accelerate.*,gradio.*,torch.*,sklearn.*]\nfollow_imports = skip\n"
 
 
-def test_the_wheel_does_the_main_job_without_any_extra_and_names_those_that_are_missing(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=CHECKOUT, check=True
-    )
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "wheel")
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """The unpacked wheel, which no test may change."""
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=CHECKOUT, check=True)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    return folder / "site"
+
+
+def test_the_wheel_does_the_main_job_without_any_extra_and_names_those_that_are_missing(wheel, tmp_path):
     for part in (tiny_backbone(), tiny_tokenizer()):
         part.save_pretrained(tmp_path / "chat")
     row = {"state": "a", "questions": {"q": {"type": "noul", "instructions": "?"}}, "labels": {"q": True}}
@@ -49,7 +85,7 @@ def test_the_wheel_does_the_main_job_without_any_extra_and_names_those_that_are_
         "plot": ["system_one", "evaluate", "wrapped", "rows.jsonl", "--diagram", "a.png"],
         "sign": ["hub_audit", "verify", "wrapped", "--public-key", "key.pem"],
     }
-    job = json.dumps([str(tmp_path / "wheel"), NO_EXTRAS, [*working, *needing.values()]])
+    job = json.dumps([str(wheel), NO_EXTRAS, [*working, *needing.values()]])
 
     run = subprocess.run([sys.executable, "-c", RUN_FROM_WHEEL, job], cwd=tmp_path, capture_output=True, text=True)
 
@@ -59,6 +95,22 @@ def test_the_wheel_does_the_main_job_without_any_extra_and_names_those_that_are_
     for extra, (_, message) in zip(needing, results[len(working) :], strict=True):
         assert f"pip install 'hf-sedd[{extra}]'" in message
     assert "denoising" in (tmp_path / "sedd/README.md").read_text()
+
+
+def test_mypy_sees_the_wheels_types_in_the_examples_and_notices_misspellings(wheel, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    scripts = {path.name: path.read_text() for path in CHECKOUT.glob("examples/*.py")}
+    for name, text in (scripts | {"calls.py": CALLS, "misspelt.py": MISSPELT, "mypy.ini": SETTINGS}).items():
+        (project / name).write_text(text)
+
+    command, only_the_wheel = [sys.executable, "-m", "mypy", "."], {"PYTHONPATH": str(wheel)}
+    printed = subprocess.run(command, cwd=project, env=only_the_wheel, capture_output=True, text=True).stdout
+
+    revealed = re.findall(r'Revealed type is "(.*)"', printed)
+    assert len(revealed) == CALLS.count("reveal_type") and not any("Any" in each for each in revealed), printed
+    assert set(re.findall(r"^(\S+:\d+): error", printed, re.MULTILINE)) == {f"misspelt.py:{n}" for n in range(3, 9)}, (
+        printed
+    )
 
 
 @pytest.mark.parametrize("package", ["hf_sedd", "system_one", "hub_audit"])

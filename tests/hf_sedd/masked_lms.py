@@ -18,10 +18,10 @@ ARCHITECTURES = {
 }
 
 
-def word_piece_tokenizer():
+def word_piece_tokenizer(*words):
     letters = "abcdefghijklmnopqrstuvwxyz"
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[MASK]", "[SEP]", "[unused0]", *letters, *(f"##{each}" for each in letters)]
-    return BertTokenizer({token: index for index, token in enumerate([*tokens, *".,:", "thank", "you", "for"])})
+    return BertTokenizer({token: index for index, token in enumerate([*tokens, *".,:", "thank", "you", "for", *words])})
 
 
 def byte_pair_tokenizer():
@@ -33,8 +33,9 @@ def byte_pair_tokenizer():
     return RobertaTokenizer(model["vocab"], list(map(tuple, model["merges"])))
 
 
-def masked_lm(architecture="modernbert", seed=0):
-    tokenizer = byte_pair_tokenizer() if architecture in ("modernbert", "roberta") else word_piece_tokenizer()
+def masked_lm(architecture="modernbert", seed=0, words=()):
+    """`words` join a WordPiece vocabulary."""
+    tokenizer = byte_pair_tokenizer() if architecture in ("modernbert", "roberta") else word_piece_tokenizer(*words)
     ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "bos", "eos")}
     sizes = {"vocab_size": len(tokenizer), "max_position_embeddings": 66, **ARCHITECTURES[architecture]}
     with torch.random.fork_rng(), torch.no_grad():

@@ -33,7 +33,10 @@ def test_a_hub_repo_converts_with_its_commit_and_no_invented_licence(hub, cli, t
     assert sha256_file(tmp_path / "model.safetensors") in card.text
 
 
-def test_a_model_of_gpt2s_size_gets_gpt2s_tokenizer(tmp_path):
+def test_a_model_of_gpt2s_size_gets_gpt2s_tokenizer(hub, tmp_path, tmp_path_factory):
+    stand_in, folder = character_tokenizer(map(chr, range(50257))), tmp_path_factory.mktemp("gpt2")
+    stand_in.save_pretrained(folder)
+    hub.put("openai-community/gpt2", read_folder(folder) | {"config.json": b"{}"})
     config = json.loads((FIXTURES / "uniform/config.json").read_text()) | {"tokens": 50257}
     weights = torch.load(FIXTURES / "uniform/pytorch_model.bin")
     for name in ("vocab_embed.embedding", "output_layer.linear.weight", "output_layer.linear.bias"):
@@ -44,7 +47,7 @@ def test_a_model_of_gpt2s_size_gets_gpt2s_tokenizer(tmp_path):
     convert(tmp_path, tmp_path / "out")
 
     model = SEDDModel.from_pretrained(tmp_path / "out")
-    assert model.tokenizer.encode("Hello world") == [15496, 995]
+    assert model.tokenizer.encode("Hello world") == stand_in.encode("Hello world")
     assert model.generate_text("Hello <mask:2> world", steps=2)[0].endswith(" world")
 
 

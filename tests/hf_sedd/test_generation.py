@@ -1,9 +1,7 @@
 import json
 import os
 import pty
-import subprocess
-import sys
-from contextlib import suppress
+import select
 
 import pytest
 import torch
@@ -148,17 +146,18 @@ def test_the_command_fills_several_gaps(cli, converted):
     assert [(text[:7], text[19:24], text[25:]) for text in samples] == [("To be, ", " the ", " question")] * 2
 
 
-def test_a_terminal_shows_the_text_being_denoised(converted):
+def test_a_terminal_shows_the_text_being_denoised(converted, stranger):
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "hf_sedd", "generate", converted("hub-layout"), "ROMEO:", "--steps", "200"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as run:
-        os.close(terminal)
+    command = ["-m", "hf_sedd", "generate", converted("hub-layout"), "ROMEO:", "--steps", "200"]
+    with stranger.start(*command, stderr=os.ttyname(terminal), TERM="xterm") as run:
         shown = b""
-        with suppress(OSError):  # how a terminal reports that the other end has closed
-            while chunk := os.read(screen, 1 << 16):
-                shown += chunk
-        text = run.stdout.read().decode()
-    assert "░" in shown.decode()
+        while run.poll() is None:
+            if select.select([screen], [], [], 0.02)[0]:
+                shown += os.read(screen, 1 << 16)
+    os.close(terminal)
+    os.close(screen)
+    text = run.stdout
+    assert "░".encode() in shown
     assert (text[:6], len(text)) == ("ROMEO:", 129)
 
 

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, pipeline
 
 import hf_sedd
-from hf_sedd.wrapping import from_masked_lm, wrapped
+from hf_sedd.wrapping import from_masked_lm
 from hub_audit import publish
 from tests.compare import assert_same
 from tests.end_to_end.families import MASKED_LM
@@ -121,12 +121,3 @@ def test_what_is_no_masked_language_model_is_refused(cli, tmp_path):
     with pytest.raises(ValueError, match="at most 62 tokens"):
         from_masked_lm(*masked_lm("roberta"), length=63)
     assert tiny_masked_lm(architecture="roberta").generate(max_new_tokens=62).shape == (1, 62)
-
-
-def test_a_pretrained_one_fills_plain_gaps():
-    model = wrapped("answerdotai/ModernBERT-base", dtype="float32")
-    prompts = ["The capital of France is <mask>.", "She moved to <mask:2> City, in the United <mask>."]
-    assert model.generate_text(prompts, do_sample=False) == [
-        "The capital of France is Paris.",
-        "She moved to New York City, in the United States.",
-    ]

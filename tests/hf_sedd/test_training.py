@@ -1,8 +1,6 @@
 import json
 import random
 import signal
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -108,11 +106,11 @@ def test_a_new_model_learns_and_its_card_has_the_measured_bound(cli, text, tmp_p
     assert not (tmp_path / "out/checkpoints").exists()
 
 
-def test_a_killed_run_resumes_to_where_an_unbroken_one_ends(cli, text, tmp_path):
+def test_a_killed_run_resumes_to_where_an_unbroken_one_ends(cli, stranger, text, tmp_path):
     options = [*SMALL, "--steps", 12, "--save-every", 5, "--dropout", 0.1]
     cli("train", text, tmp_path / "unbroken", *options)
     command = ["train", text, tmp_path / "killed", *options]
-    assert subprocess.run([sys.executable, "-c", KILLED_RUN, *map(str, command)]).returncode == -signal.SIGKILL
+    assert stranger.start("-c", KILLED_RUN, *command).wait() == -signal.SIGKILL
 
     assert "Pass --resume" in cli(*command).stderr
     assert "seed was 0 and is now 1" in cli(*command, "--resume", "--seed", 1).stderr

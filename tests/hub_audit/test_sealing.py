@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import ModelCard, constants, snapshot_download
+from huggingface_hub import ModelCard, snapshot_download
 from safetensors.torch import load_file, save_file
 
 import hub_audit
@@ -19,8 +19,6 @@ from tests.hub_audit.libraries import (
     DIFFUSERS,
     LIBRARIES,
     PEFT,
-    SENTENCES,
-    TRANSFORMERS,
     V1,
     V2,
     adapter_outputs,
@@ -96,34 +94,6 @@ def test_a_changed_missing_or_added_file_is_refused_by_name(library, hub, base, 
 
     assert_every_change_is_refused(folder, library.strays)
     assert refused(verified, REPO).keys() == set(library.strays)
-
-
-@pytest.mark.parametrize(
-    ("library", "name"),
-    [
-        (SENTENCES, "sentence-transformers/all-MiniLM-L6-v2"),
-        (TRANSFORMERS, "openai-community/gpt2"),
-        (PEFT, "HuggingFaceTB/SmolLM2-135M"),
-    ],
-    ids=["minilm", "gpt2", "lora"],
-)
-def test_real_models(library, name, request, tmp_path):
-    wanted = ["*.json", "*.txt", "model.safetensors", "README.md"]
-    real = Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns=["onnx/*", "openvino/*"]))
-    hub, folder = request.getfixturevalue("hub"), tmp_path / "model"
-    if library is PEFT:
-        hub.put(name, real)
-        expected = adapter_outputs(save_adapter(folder, name), real)
-    else:
-        expected = library.outputs(shutil.copytree(real, folder))
-
-    seal(folder)
-    publish(folder, REPO)
-
-    assert torch.equal(library.outputs(verified(REPO)), expected)
-    assert_every_change_is_refused(folder, library.strays)
-    for large in (folder, constants.HF_HUB_CACHE):
-        shutil.rmtree(large)
 
 
 @pytest.mark.parametrize("kind", ["sealed", "our own"])

@@ -3,8 +3,6 @@
 import os
 import shutil
 import socket
-import subprocess
-import sys
 import time
 from contextlib import suppress
 
@@ -13,46 +11,49 @@ from playwright.sync_api import expect, sync_playwright
 
 import hf_sedd
 import system_one
+from tests.hf_sedd.masked_lms import masked_lm
+from tests.system_one.tiny import tiny_backbone, tiny_tokenizer
 
 PATIENCE = 120  # seconds
 
 
 class Server:
-    def __init__(self, folder, *command, **settings):
+    def __init__(self, stranger, folder, *command):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        self.url, self.folder, self.command = f"http://127.0.0.1:{self.port}", folder, command
-        self.settings = os.environ | {"GRADIO_SERVER_PORT": str(self.port), "GRADIO_TEMP_DIR": str(folder / "cache")}
-        self.settings |= settings
+        self.url, self.stranger, self.folder, self.command = f"http://127.0.0.1:{self.port}", stranger, folder, command
         self.start()
 
     def start(self):
-        with (log := self.folder / "server.log").open("ab") as output:
-            command = [sys.executable, *map(str, self.command)]
-            self.process = subprocess.Popen(command, cwd=self.folder, env=self.settings, stdout=output, stderr=output)
-        for _ in range(PATIENCE * 5):
-            assert self.process.poll() is None, log.read_text()
+        settings = {"GRADIO_SERVER_PORT": str(self.port), "GRADIO_TEMP_DIR": self.folder / "cache"}
+        self.process = self.stranger.start(*self.command, cwd=self.folder, **settings)
+        for _ in range(PATIENCE * 20):
+            assert self.process.poll() is None, self.process.stderr
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return
-            time.sleep(0.2)
-        raise TimeoutError(log.read_text())
+            time.sleep(0.05)
+        self.stop()
+        raise TimeoutError(self.process.stderr)
 
     def stop(self):
         self.process.kill()
-        self.process.wait()
 
 
 @pytest.fixture(scope="session")
 def artifacts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("artifacts")
-    system_one.wrap("google/flan-t5-small", folder / "support")
-    hf_sedd.wrap("distilbert/distilbert-base-uncased", folder / "writer")
+    masked = masked_lm("distilbert", words=["very", "bad", "<", ">"])
+    for name, parts in {"reader": (tiny_backbone(), tiny_tokenizer()), "masked": masked}.items():
+        for part in parts:
+            part.save_pretrained(folder / name)
+    system_one.wrap(folder / "reader", folder / "support", quoting_bias=-100.0)  # or random weights would quote nothing
+    hf_sedd.wrap(folder / "masked", folder / "writer")
     return folder / "support", folder / "writer"
 
 
 @pytest.fixture(scope="module")
-def server(artifacts, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("server"), "-m", "system_one", "playground", *artifacts)
+def server(artifacts, stranger_process, tmp_path_factory):
+    server = Server(stranger_process, tmp_path_factory.mktemp("server"), "-m", "system_one", "playground", *artifacts)
     yield server
     server.stop()
 

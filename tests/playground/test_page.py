@@ -36,6 +36,13 @@ TEAM = {
 }
 
 
+def assert_marks_the_quotations(page, answers):
+    """Quotations may overlap, and then are marked in pieces."""
+    quoted = sorted({place for name in ("customer", "amount") for place in range(*answers[name]["span"])})
+    expect(page.locator("#answers mark").first).to_be_visible()
+    assert "".join(page.locator("#answers mark").all_text_contents()) == "".join(COMPLAINT[place] for place in quoted)
+
+
 @pytest.fixture(scope="module")
 def model(artifacts):
     return system_one.load(artifacts[0])
@@ -56,7 +63,7 @@ def test_ask_shows_the_models_answers_and_gives_a_file_that_batch_reads(server, 
     expect(page.locator("section.answer").first).to_contain_text(
         f"billing{answers['team']['probabilities']['billing']:.0%}"
     )
-    expect(page.locator("#answers mark")).to_have_text(["Maria Lopez", "$49.90"])
+    assert_marks_the_quotations(page, answers)
     expect(page.get_by_text("model.system_one(state, questions)")).to_be_visible()
     result = runner(app)("batch", artifacts[0], CHECKOUT / "examples/tickets.csv", tmp_path / "o.csv", "-q", questions)
     assert result.exit_code == 0
@@ -218,10 +225,10 @@ def test_teaching_outlives_a_restart_and_ends_in_an_audited_artifact(server, vis
     assert len(system_one.load(folder, manifest_sha256=digest).calibration.priors) == 1
 
 
-def test_a_calibrated_model_is_asked_its_own_questions(visit, model, tmp_path):
+def test_a_calibrated_model_is_asked_its_own_questions(visit, stranger, model, tmp_path):
     asked = {"team": TEAM | {"instructions": "Whose job is it?", "criteria": {"billing": "money", "shipping": None}}}
     calibrated = system_one.calibrate(model, ["Late"], asked, tmp_path / "model", progress=False).model
-    server = Server(tmp_path, "-m", "system_one", "playground", tmp_path / "model")
+    server = Server(stranger, tmp_path, "-m", "system_one", "playground", tmp_path / "model")
     try:
         page = visit(server)
         expect(field(page, "Question 1")).to_have_value("Whose job is it?")
@@ -277,10 +284,10 @@ def test_audit_shows_the_digest_the_files_and_the_code(server, visit, artifacts)
     expect(page.get_by_text("system_one.modeling_system_one, joined with")).to_be_visible()
 
 
-def test_a_backbone_that_sees_takes_a_picture(visit, tmp_path):
+def test_a_backbone_that_sees_takes_a_picture(visit, stranger, tmp_path):
     (model := seeing_model()).save_pretrained(tmp_path / "eyes")
     noise_picture().save(picture := tmp_path / "picture.png")
-    server = Server(tmp_path, "-m", "hf_sedd", "playground", "eyes")
+    server = Server(stranger, tmp_path, "-m", "hf_sedd", "playground", "eyes")
     try:
         page = visit(server)
         page.locator(".image-container input[type=file]").set_input_files(picture)

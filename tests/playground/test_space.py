@@ -6,15 +6,19 @@ from huggingface_hub import ModelCard, snapshot_download
 from playwright.sync_api import expect
 
 import hub_audit
+import system_one
 from hub_audit.cli import app
 from tests.commands import runner
-from tests.loopback_hub import TOKEN
 from tests.playground.conftest import Server
 from tests.playground.driving import download, label, press, start_teaching
-from tests.playground.test_page import INBOX, TEAMS
+from tests.playground.test_page import COMPLAINT, INBOX, TEAMS, assert_marks_the_quotations
 from tests.system_one.tiny import tiny_model
 
 REPO = "tester/support"
+QUOTING = {
+    "customer": {"type": "text", "instructions": "What is the customer's name?"},
+    "amount": {"type": "number", "instructions": "How much money is mentioned?"},
+}
 # The checkout is installed too, so the Space must be seen to run its own copy.
 RUN_APP = "import playground, runpy; assert 'space' in playground.__file__; runpy.run_path('app.py')"
 
@@ -25,7 +29,9 @@ def tiny(tmp_path):
     return tmp_path / "tiny"
 
 
-def test_the_spaces_files_start_on_the_pinned_commit_and_keep_visitors_apart(hub, artifacts, tiny, visit, tmp_path):
+def test_the_spaces_files_start_on_the_pinned_commit_and_keep_visitors_apart(
+    hub, stranger, artifacts, tiny, visit, tmp_path
+):
     published = json.loads(runner(app)("publish", artifacts[0], REPO, "--space", "--json").stdout)
     hub_audit.publish(tiny, REPO)  # the branch moves on
     snapshot_download(REPO, repo_type="space", local_dir=(folder := tmp_path / "space"))
@@ -33,12 +39,11 @@ def test_the_spaces_files_start_on_the_pinned_commit_and_keep_visitors_apart(hub
     assert ModelCard.load(folder / "README.md").data["sdk"] == "gradio"
     assert "transformers>=" in (needs := (folder / "requirements.txt").read_text()) and "hf-sedd" not in needs
 
-    settings = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path / "hf"), "HF_HUB_DISABLE_XET": "1"}
-    server = Server(folder, "-c", RUN_APP, **settings, HF_HUB_CACHE=str(tmp_path / "hf/hub"))
+    server = Server(stranger, folder, "-c", RUN_APP)
     try:
         page = visit(server)
         press(page, "Ask")
-        expect(page.locator("#answers mark").first).to_have_text("Maria Lopez")
+        assert_marks_the_quotations(page, system_one.load(artifacts[0]).system_one(COMPLAINT, QUOTING)["answers"])
         page.get_by_role("tab", name="Audit").click()
         expect(page.locator(".block.audit")).to_contain_text(published["manifest_sha256"])
 

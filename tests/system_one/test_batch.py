@@ -2,8 +2,6 @@ import csv
 import gzip
 import json
 import signal
-import subprocess
-import sys
 import tracemalloc
 
 import openpyxl
@@ -62,13 +60,13 @@ def test_a_bad_row_gets_an_error_record_and_the_rest_go_on_in_order(
 
 
 def test_a_killed_batch_resumes_without_reading_any_row_twice(
-    cli, artifact, model, jsonl, questions_file, tmp_path, monkeypatch
+    cli, stranger, artifact, model, jsonl, questions_file, tmp_path, monkeypatch
 ):
     from system_one.batch import run
 
     out = tmp_path / "out.jsonl"
     command = ["batch", artifact, jsonl(ROWS), out, "-q", questions_file, "--chunk-rows", 2]
-    assert subprocess.run([sys.executable, "-c", KILLED_RUN, *map(str, command)]).returncode == -signal.SIGKILL
+    assert stranger.start("-c", KILLED_RUN, *command).wait() == -signal.SIGKILL
     assert "begun with other options" in cli(*command, "--score-readout", "mean").stderr
 
     read, answer_rows = [], run.answer_rows
@@ -220,11 +218,16 @@ def test_a_format_that_cannot_be_written_is_refused(cli, artifact, jsonl, questi
 
 
 def test_a_second_writer_is_refused_while_the_first_lives(
-    cli, artifact, model, jsonl, questions_file, tmp_path, on_third_chunk
+    cli, stranger, artifact, model, jsonl, questions_file, tmp_path, on_third_chunk
 ):
     command = ["batch", artifact, jsonl(ROWS), tmp_path / "out.jsonl", "-q", questions_file, "--chunk-rows", 2]
-    second, line = [], [sys.executable, "-m", "system_one", *map(str, command), "--overwrite"]
-    on_third_chunk(lambda: second.append(subprocess.run(line, capture_output=True, text=True)))
+    second = []
+
+    def write_too():
+        second.append(stranger.start("-m", "system_one", *command, "--overwrite"))
+        second[-1].wait()
+
+    on_third_chunk(write_too)
 
     assert cli(*command).exit_code == 0
     assert (second[0].returncode, "Another run is writing" in second[0].stderr) == (2, True)

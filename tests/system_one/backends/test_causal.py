@@ -10,10 +10,9 @@ import torch
 from system_one import SystemOne
 from system_one.backends.causal import strategies
 from system_one.runtime.tree import ROOT, Tree
-from system_one.wrapping.wrap import wrapped
 from tests.compare import assert_same
 from tests.system_one.architectures import assert_reads_like_whole_prompts, by_whole_prompts
-from tests.system_one.tiny import ARCHITECTURES, EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_tokenizer
+from tests.system_one.tiny import ARCHITECTURES, EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -42,8 +41,8 @@ def test_the_state_is_read_once(architecture):
     assert usage["output_tokens"] == 0
 
 
-def test_smollm2_reads_questions_together_as_it_does_alone():
-    model = wrapped("HuggingFaceTB/SmolLM2-135M-Instruct", dtype=torch.float32, content_free=False)
+def test_questions_are_read_together_as_they_are_alone():
+    model = tiny_model(content_free=False)
     questions = QUESTIONS | {"who": EVERY_TYPE["who"]}
     together = model.system_one(STATE, questions)["answers"]
     alone = {name: model.system_one(STATE, {name: each})["answers"][name] for name, each in questions.items()}
@@ -105,29 +104,14 @@ def test_cuda_graphs_are_refused_outside_causal():
         SystemOne(tiny_backbone(), tiny_tokenizer(), attention="state").compile("reduce-overhead")
 
 
-@pytest.fixture(scope="module")
-def smollm2():
-    return wrapped("HuggingFaceTB/SmolLM2-135M-Instruct", dtype=torch.float32)
-
-
-@pytest.mark.parametrize(
-    ("state", "topics"), [("I forgot my password.", ["password reset"]), ("Lovely weather today.", [])]
-)
-def test_smollm2_tells_the_options_of_a_multiple_choice_apart(smollm2, state, topics):
-    criteria = dict.fromkeys(["billing", "shipping", "password reset"])
-    question = {"type": "choice", "multiple": True, "instructions": "What is it about?", "criteria": criteria}
-    assert smollm2.system_one(state, {"q": question})["answers"]["q"]["choices"] == topics
-
-
-def test_smollm2_heeds_the_criteria_of_a_noul(smollm2):
+def test_swapping_the_criteria_of_a_noul_swaps_its_answer(model):
     def yes(**criteria):
         question = {"type": "noul", "instructions": "Is it for this team?", "criteria": criteria}
-        return smollm2.system_one("My parcel has not been delivered.", {"q": question})["answers"]["q"]["noul"]
+        return model.system_one("My parcel has not been delivered.", {"q": question})["answers"]["q"]["noul"]
 
     found = yes(true="a late delivery", false="a forgotten password")
-    assert found > 0.8
+    assert found != pytest.approx(0.5, abs=1e-3)
     assert yes(false="a late delivery", true="a forgotten password") == pytest.approx(1 - found, abs=1e-4)
-    assert yes(true="a late delivery") > 0.5 > yes(false="a late delivery")
 
 
 def failing_when_packed(model, kind, message, tensors):

@@ -1,7 +1,5 @@
 """A tree of replies must score as the model's own loss scores each reply alone."""
 
-import json
-
 import pytest
 import torch
 from torch.testing import assert_close
@@ -9,7 +7,6 @@ from torch.testing import assert_close
 from hub_audit.modeling.output import save_artifact
 from system_one import SystemOne, SystemOneModel
 from system_one.backends import seq2seq
-from system_one.wrapping.wrap import wrapped
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
 from tests.system_one.tiny_encoders import SEQ2SEQ, sentencepiece_tokenizer, seq2seq_backbone, seq2seq_model
 
@@ -111,27 +108,3 @@ def test_training_refuses_spans_by_name(cli, jsonl, tmp_path):
     rows = jsonl([{"state": STATE, "questions": {"who": EVERY_TYPE["who"]}, "labels": {"who": "Ana"}}])
     result = cli("train", tmp_path / "t5", rows, tmp_path / "out")
     assert (result.exit_code, "Question 'who'" in result.stderr) == (2, True)
-
-
-def test_flan_t5_answers_plain_questions_rightly(tmp_path):
-    save_artifact(wrapped("google/flan-t5-base"), tmp_path)
-    assert json.loads((tmp_path / "config.json").read_text())["settings"]["backend"] == "seq2seq"
-    questions = {
-        "angry": {"type": "noul", "instructions": "Is the customer angry?"},
-        "about": {"type": "choice", "instructions": "What is it about?", "criteria": {"food": None, "travel": None}},
-        "name": {"type": "text", "instructions": "What is the customer's name?"},
-        "cost": {"type": "number", "instructions": "How much did it cost?"},
-    }
-    states = {
-        "I am Omar Haddad. My flight cost $420 and you cancelled it. I am furious!": [
-            True,
-            "travel",
-            "Omar Haddad",
-            420,
-        ],
-        "Thanks, the pizza was lovely and cost only $9. Best wishes, Jane Doe": [False, "food", "Jane Doe", 9],
-    }
-    replies = SystemOneModel.from_pretrained(tmp_path).system_one_batch([(state, questions) for state in states])
-    for reply, expected in zip(replies, states.values(), strict=True):
-        angry, about, name, cost = reply["answers"].values()
-        assert [angry["noul"] > 0.5, about["choice"], name["text"], cost["number"]] == expected

@@ -1,8 +1,7 @@
 import json
+import re
 import signal
 import socket
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -115,25 +114,22 @@ def test_a_body_that_never_arrives_gives_up_its_place(serve, model):
         assert connection.recv(100).startswith(b"HTTP/1.1 408")
 
 
-def test_the_command_binds_loopback_and_sigterm_finishes_what_was_accepted(artifact, wait_until):
-    command = [sys.executable, "-m", "system_one", "serve", artifact, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(line for line in server.stderr if line.startswith("Serving")).split()[-1]
-            assert url.startswith("http://127.0.0.1:")
-            connection, request = raw_request(url, "accepted")
-            connection.sendall(request[:-1])
-            wait_until(lambda: metric(url, "requests_admitted") == 1)
+def test_the_command_binds_loopback_and_sigterm_finishes_what_was_accepted(artifact, stranger, wait_until):
+    with stranger.start("-m", "system_one", "serve", artifact, "--port", "0") as server:
+        wait_until(lambda: re.search("Serving.*\n", server.stderr))
+        url = re.search("Serving.*", server.stderr)[0].split()[-1]
+        assert url.startswith("http://127.0.0.1:")
+        connection, request = raw_request(url, "accepted")
+        connection.sendall(request[:-1])
+        wait_until(lambda: metric(url, "requests_admitted") == 1)
 
-            server.send_signal(signal.SIGTERM)
-            wait_until(lambda: refuses_connections(url))
-            connection.sendall(request[-1:])
+        server.send_signal(signal.SIGTERM)
+        wait_until(lambda: refuses_connections(url))
+        connection.sendall(request[-1:])
 
-            assert connection.recv(100).startswith(b"HTTP/1.1 200")
-            connection.close()
-            server.wait(120)
-        finally:
-            server.kill()
+        assert connection.recv(100).startswith(b"HTTP/1.1 200")
+        connection.close()
+        server.wait(120)
 
 
 def refuses_connections(url):
