@@ -281,7 +281,7 @@ def test_audit_shows_the_digest_the_files_and_the_code(server, visit, artifacts)
         expect(view).to_contain_text(hub_audit.verify(artifact).manifest_sha256)
         expect(view).to_contain_text(hf_sedd.sha256_file(artifact / "model.safetensors"))
     page.get_by_text("The code that it carries").first.click()
-    expect(page.get_by_text("system_one.modeling_system_one, joined with")).to_be_visible()
+    expect(page.get_by_text(re.compile("system_one.modeling_system_one and .*, joined with"))).to_be_visible()
 
 
 def test_a_backbone_that_sees_takes_a_picture(visit, stranger, tmp_path):
