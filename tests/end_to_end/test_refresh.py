@@ -68,18 +68,19 @@ def with_no_file_name(files):
 
 def assert_only_the_code_is_new(before, folder):
     def kept(files):
-        return {name: content for name, content in files.items() if not name.endswith((".py", ".md", MANIFEST))}
+        config = json.loads(files["config.json"])
+        config.get("custom_pipelines", {}).pop("decision", None)  # it comes with the new code
+        others = {name: content for name, content in files.items() if not name.endswith((".py", ".md", MANIFEST))}
+        return others | {"config.json": config}
 
     def records(files):
         return {key: json.loads(files[MANIFEST])[key] for key in ("family", "weights_variant", "provenance")}
-
-    before = with_no_file_name(before)
 
     def text(files):
         lines = FILES_SECTION.sub("", files.get("README.md", b"").decode()).splitlines()
         return [line for line in lines if not line.startswith("- Written by")]
 
-    after = read_folder(folder)
+    before, after = with_no_file_name(before), read_folder(folder)
     assert (kept(after), records(after), text(after)) == (kept(before), records(before), text(before))
     review = review_code(folder)
     assert (review.known, len(review.files)) == (True, 1)
