@@ -4,11 +4,13 @@ python -m benchmarks.backends DATA
 """
 
 import json
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import typer
 from typer.testing import CliRunner
@@ -68,8 +70,8 @@ def line(trial: dict[str, Any], reference_seconds: float) -> str:
 
 
 def main(data: Path, reference: str = "google/flan-t5-large", rows: int = 100, only: str | None = None) -> None:
-    """Times are shares of the reference's, which comes first."""
-    with TemporaryDirectory() as scratch:
+    """Times are shares of the reference's, which comes first. They are CPU times, so that other work does not count."""
+    with TemporaryDirectory() as scratch, patch("time.perf_counter", time.process_time):
         for title, job in JOBS.items():
             if only not in (None, title):
                 continue
