@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -31,6 +31,13 @@ class Module:
     def joined_imports(self) -> list[ast.ImportFrom]:
         imports = (node for node in ast.walk(self.tree) if isinstance(node, ast.ImportFrom))
         return [node for node in imports if str(node.module).partition(".")[0] in self.packages]
+
+    @cached_property
+    def starting_imports(self) -> list[ast.ImportFrom]:
+        """The joined imports that run when it is imported, in that order."""
+        at_top = set(in_scope(self.tree))
+        imports = (node for node in self.joined_imports if node in at_top and not _for_types_only(node, self))
+        return sorted(imports, key=lambda node: node.lineno)
 
     @cached_property
     def outside_imports(self) -> list[ast.Import | ast.ImportFrom]:
@@ -82,11 +89,9 @@ def closure(entry: str, unused: frozenset[str], plugins: tuple[str, ...] = (), *
     def visit(name: str) -> None:
         if name not in started:
             started.add(name)
-            module = Module(name, _source(name).encode(), packages)
-            _check_imports(module, module.tree)
-            for node in sorted(module.joined_imports, key=lambda node: node.lineno):
-                if node in in_scope(module.tree) and not _for_types_only(node, module):
-                    visit(str(node.module))
+            module = _checked_module(name, _source(name).encode(), packages)
+            for node in module.starting_imports:
+                visit(str(node.module))
             ordered.append(module)
 
     for name in (entry, *plugins):
@@ -96,6 +101,14 @@ def closure(entry: str, unused: frozenset[str], plugins: tuple[str, ...] = (), *
             if not _for_types_only(node, module):
                 visit(str(node.module))
     return ordered
+
+
+@cache
+def _checked_module(name: str, code: bytes, packages: frozenset[str]) -> Module:
+    """Bundles share most of their modules, so each is parsed once."""
+    module = Module(name, code, packages)
+    _check_imports(module, module.tree)
+    return module
 
 
 def _for_types_only(node: ast.ImportFrom, module: Module) -> bool:
