@@ -3,7 +3,9 @@ BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
 # Files go out in their own order. By default those with the fewest tests go last, and they include the slowest.
 WORKERS := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
-LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end/test_,main_job.py faults.py hub.py frozen.py mirrors.py records.py releases.py)
+LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end/test_,main_job.py faults.py hub.py frozen.py mirrors.py releases.py)
+LOADING_TESTS += tests/end_to_end/test_records.py::test_an_artifacts_own_code_does_the_same
+LOADING_TESTS += tests/end_to_end/test_records.py::test_what_the_stock_trainer_makes_names_its_parent_and_not_its_recipe
 LOADING_TESTS += $(addprefix tests/hub_audit/test_,hub_protocol.py lock_file.py lock_choices.py)
 LOADING_TESTS += tests/system_one/backends/test_contract.py tests/devices/test_kernels.py
 
