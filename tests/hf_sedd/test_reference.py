@@ -5,8 +5,10 @@ from torch.testing import assert_close
 
 from hf_sedd import SEDDConfig, SEDDModel
 from hf_sedd.diffusion.steps import step_at
+from hf_sedd.generation.randomness import HostRandomness
 from hf_sedd.generation.sampler import Sampler, stages
 from hf_sedd.generation.settings import SamplingSettings
+from hf_sedd.generation.window import Window
 from tests.hf_sedd.reference import CLOSE, NAMES, fit, reference
 
 KINDS = ["euler", "analytic", "noise_removal"]
@@ -77,7 +79,9 @@ def test_the_samplers_draws_follow_the_originals_distribution(case, kind):
     places = torch.cartesian_prod(torch.arange(copies), columns)
     draws = torch.rand(len(places), 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
 
-    Sampler(model, SamplingSettings()).advance(ids, features.expand(copies, -1, -1), places, draws, stage)
+    sampler, randomness = Sampler(model, SamplingSettings()), HostRandomness(None, model.rows_per_chunk)
+    window = Window(ids, torch.ones_like(ids, dtype=torch.bool))
+    sampler._move(window, features.expand(copies, -1, -1), randomness.split(places, draws), stage, randomness)
 
     assert fit(one_hot(ids[:, columns], model.config.vocab_size).sum(0), dense[columns]) > 1e-3
 
