@@ -15,6 +15,7 @@ from hub_audit.common.records.cells import ErrorCell, is_blank, typed_cell
 from hub_audit.common.records.data_file import Record, column_name
 from hub_audit.common.records.header import is_unnamed
 from system_one.questions.forms.files import beside
+from system_one.questions.written import choice_names
 
 USUAL_STATE_KEYS = ["state", "text"]
 PAIR_KEY = "text_pair"  # transformers' name for a second text
@@ -163,10 +164,7 @@ class Rows(ABC):
 
     @cached_property
     def _option_names(self) -> set[str]:
-        choices = (
-            each for each in self.questions.values() if isinstance(each, Mapping) and each.get("type") == "choice"
-        )
-        return {column_name(name) for each in choices for name in each.get("criteria") or () if isinstance(name, str)}
+        return set(map(column_name, choice_names(self.questions)))
 
     def _may_be_label(self, key: str, cell: Any) -> bool:
         return bool(_LABEL_COLUMN.fullmatch(key)) or (isinstance(cell, str) and column_name(cell) in self._option_names)

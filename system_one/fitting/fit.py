@@ -19,7 +19,6 @@ from system_one.fitting.linear_map import fit_prior
 from system_one.fitting.observations import Observation
 from system_one.prompting.states import render_state
 from system_one.questions.base import Answering, Question, question_errors
-from system_one.questions.estimate import Estimate
 from system_one.questions.options import OptionQuestion, VectorReading, with_options
 from system_one.questions.outcome import Claim
 from system_one.questions.registry import BUILT_IN
@@ -148,7 +147,7 @@ def _tables(engine: SystemOne, labelled: list[Observation]) -> Iterator[tuple[st
     for table, made in claims.items():
         if len(made) >= MIN_ROWS:
             yield table, fit_table([claim.probability for claim in made], [claim.held for claim in made])
-    estimates = [seen for seen in labelled if isinstance(seen.question, Estimate)]
+    estimates = [seen for seen in labelled if seen.question.has_interval]
     if len(estimates) >= MIN_ROWS:
         yield (
             "estimate",

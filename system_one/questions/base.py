@@ -113,6 +113,8 @@ class Question(ABC):
     """Whether its value is read from the quotation, so that a table shows both."""
     has_mean: ClassVar[bool] = False
     """Whether its answer can lie between its options, so that a table shows both."""
+    has_interval: ClassVar[bool] = False
+    """Whether its answer has an interval, whose coverage a calibration corrects."""
     needs_picture: ClassVar[bool] = False
     blank_means_absent: ClassVar[bool] = False
     """Whether a blank label says that there is nothing to find. Otherwise such a row is unlabelled."""

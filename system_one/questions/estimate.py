@@ -31,6 +31,7 @@ INTERVAL_COVERAGE = 0.8
 class Estimate(Question):
     type, kind = "number", "estimate"
     has_prior = False
+    has_interval = True
     fields = ("range", "step", "unit")
 
     grid: tuple[int | float, ...]

@@ -9,7 +9,6 @@ import torch
 from system_one.backends.corrections import Corrections, LabelBias, Reader
 from system_one.backends.language_model.representatives import covering, evenly_spaced, word_likeness
 from system_one.questions.base import Question
-from system_one.questions.choice import Choice
 from system_one.questions.options import OptionQuestion
 from system_one.runtime.caches import Memo
 from system_one.settings import LISTED_OPTIONS
@@ -108,7 +107,7 @@ class NeutralStates(Corrections):
     def _sample_of_options(self, question: OptionQuestion, in_full: bool = False) -> list[int]:
         """Among many bare names, the names themselves are better neutral states than blanks: they are on topic."""
         count = len(question.options)
-        if question.kind != Choice.kind or count < MANY_OPTIONS or any(each.description for each in question.options):
+        if question.each_option_apart or count < MANY_OPTIONS or any(each.description for each in question.options):
             return []
         if self.settings.neutral == "names" and count <= self.settings.list_options:
             return []
