@@ -127,10 +127,13 @@ class QaBackend(EncoderBackend):
 
         places = _holding_one(question.candidates(state.plain), offsets, parts)
         value = _best([scores.best(starts, ends, question.max_tokens) for starts, ends in places])
+        points_elsewhere = value is None or value.last < best.first or best.last < value.first
+        if points_elsewhere and question.has_free_form:
+            return quoted
         if value is None:
             return SpanReading((), 0.0, None)
         shortfall, span = best.margin - value.margin, _characters(value, offsets, state)
-        if value.last < best.first or best.last < value.first:  # it points elsewhere
+        if points_elsewhere:
             return SpanReading((), self.presence.probability(value.margin) * math.exp(-shortfall) / 2, span)
         if shortfall > LARGEST_SHORTFALL:  # such as "20 to 30", which is an answer and has no one value
             return quoted

@@ -64,6 +64,8 @@ class Text(Question):
     max_tokens: ClassVar[int] = 512
     max_words: ClassVar[int] = 24
     """Of a quotation that a language model is scored on."""
+    has_free_form: ClassVar[bool] = True
+    """Whether an answer may lie outside its `candidates`, as "tomorrow" does for a date."""
     has_prior = False
     quotes_state = blank_means_absent = True
 
@@ -175,6 +177,7 @@ class Number(Text):
     type = "number"
     fields = ("unit", "multiple")
     max_tokens, max_words = 32, 6
+    has_free_form = False
     has_parsed_value = True
 
     unit: str | None = None

@@ -123,6 +123,12 @@ def test_a_value_is_read_only_where_the_model_points_at_one(kind, state, scores,
     assert answer(scripted(scores, no_answer), state, kind)[kind] == value
 
 
+@pytest.mark.parametrize("state", ["She comes tomorrow", "On 2026-01-05 she said that she comes tomorrow"])
+def test_a_date_in_words_is_quoted_and_has_no_value(state):
+    found = answer(scripted({"tomorrow": 18}, no_answer=6), state, "date")
+    assert (found["text"], found["date"]) == ("tomorrow", None) and found["found"] > 0.5
+
+
 def test_a_range_is_quoted_and_has_no_value():
     found = answer(scripted({"5 and 9": 18}, no_answer=6), "Between 5 and 9", "number")
     assert (found["text"], found["number"]) == ("5 and 9", None)
