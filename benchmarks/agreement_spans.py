@@ -17,7 +17,7 @@ import typer
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 
 import system_one
-from benchmarks.data import Row, nlupp_spans
+from benchmarks.data import Row, crossner_people, nlupp_spans
 from system_one import SystemOneModel
 from system_one.values.ranges import Span
 from system_one.values.words import to_whole_words
@@ -81,11 +81,6 @@ def compare_qa(backbone: str, rows: list[Row], folder: Path) -> None:
     )
 
 
-def crossner_sentences(folder: Path) -> list[str]:
-    blocks = (folder / "crossner/politics.test.txt").read_text(encoding="utf-8").strip().split("\n\n")
-    return [" ".join(line.split("\t")[0] for line in block.splitlines()) for block in blocks]
-
-
 def compare_tagger(backbone: str, sentences: list[str], folder: Path) -> None:
     """A list has each value once, at its first place, so stock's repeats are left out."""
     model = artifact_of(backbone, folder)
@@ -114,7 +109,7 @@ def main(data: Path, rows: int = 100, qa: list[str] = QA_MODELS, tagger: str = "
     with tempfile.TemporaryDirectory() as folder:
         for index, backbone in enumerate(qa):
             compare_qa(backbone, nlupp_spans(data, "test")[:rows], Path(folder, f"qa{index}"))
-        compare_tagger(tagger, crossner_sentences(data)[:rows], Path(folder, "tagger"))
+        compare_tagger(tagger, [row["state"] for row in crossner_people(data, "test")[:rows]], Path(folder, "tagger"))
 
 
 if __name__ == "__main__":

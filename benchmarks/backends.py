@@ -15,7 +15,7 @@ from unittest.mock import patch
 import typer
 from typer.testing import CliRunner
 
-from benchmarks.data import SETS, Row, as_file, nlupp_sentences
+from benchmarks.data import SETS, Row, as_file, crossner_people, nlupp_sentences
 from system_one.cli import app
 
 NLI = ("facebook/bart-large-mnli", "cross-encoder/nli-MiniLM2-L6-H768")
@@ -54,7 +54,8 @@ JOBS = {
     "Positive or negative": Job(polar_tweets, (*NLI, SENTIMENT)),
     "Yes/no": Job(lambda data: SETS["nlupp-intents"](data, "test"), NLI),
     "Names, amounts and dates": Job(lambda data: SETS["nlupp-spans"](data, "test"), QA),
-    "A person's name": Job(named_people, (*QA, TAGGER)),
+    "A name in a chat": Job(named_people, (*QA, TAGGER)),
+    "Everyone in a sentence": Job(lambda data: crossner_people(data, "test"), (TAGGER,)),
 }
 
 

@@ -149,6 +149,22 @@ def nlupp_spans(folder: Path, split: str) -> list[Row]:
     return [row for pair in _shuffled(pairs) for row in pair]
 
 
+def crossner_people(folder: Path, split: str) -> list[Row]:
+    """Everyone who is named in a sentence about politics."""
+    question = {"type": "text", "multiple": True, "instructions": "What are the names of the people mentioned?"}
+    rows = []
+    for block in (folder / f"crossner/politics.{split}.txt").read_text(encoding="utf-8").strip().split("\n\n"):
+        tagged = [line.split("\t") for line in block.splitlines()]
+        people: list[str] = []
+        for word, tag in tagged:
+            if tag in ("B-person", "B-politician"):
+                people.append(word)
+            elif tag in ("I-person", "I-politician"):
+                people[-1] += f" {word}"
+        rows.append(_row(" ".join(word for word, _ in tagged), question, list(dict.fromkeys(people))))
+    return rows
+
+
 SETS: dict[str, Callable[[Path, str], list[Row]]] = {
     "banking77": banking,
     "banking10": lambda folder, split: banking(folder, split, 10),
