@@ -44,8 +44,8 @@ def render_card(folder: Path, *, eval_results: Sequence[EvalResult] | None = Non
     template = "sealed" if manifest.is_sealed else manifest.family
     config = json.loads((folder / CONFIG).read_bytes()) if CONFIG in manifest.files else {}
     for family in declared_families():
-        if family.name == template and family.card_facts:
-            context = resolve_name(family.card_facts)(config) | context
+        if family.name == template and family.card_values:
+            context = resolve_name(family.card_values)(folder) | context
     text = environment.select_template([f"{template}.md.jinja", "base.md.jinja"]).render(
         {
             "manifest": json.loads((folder / MANIFEST).read_bytes()),

@@ -23,8 +23,8 @@ class Family:
     """The entry file of its artifacts."""
     class_name: str
     distribution: str
-    card_facts: str | None = None
-    """As `module:function`: what gives its card's template further values, from an artifact's config."""
+    card_values: str | None = None
+    """As `module:function`: what gives its card's template further values, from an artifact's folder."""
 
     @property
     def package(self) -> str:

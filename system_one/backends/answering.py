@@ -13,8 +13,7 @@ def answers_to(job: Job, readings: Mapping[str, Reading], answering: Answering) 
     answers = {}
     for name, read in job.questions.items():
         question, reading = job.as_given.get(name, read), readings[name]
-        is_unlike_fitted_rows = job.in_windows or job.is_empty or job.is_blank
-        answer = with_abstention(question, question.answer(reading, answering), answering, is_unlike_fitted_rows)
+        answer = with_abstention(question, question.answer(reading, answering), answering, job)
         answers[name] = answer | question.source(reading)
     return answers
 
@@ -28,9 +27,7 @@ def warnings_about(job: Job, readings: Mapping[str, Reading], tokenizer: Tokeniz
     return warnings
 
 
-def with_abstention(
-    question: Question, answer: AnswerDict, answering: Answering, is_unlike_fitted_rows: bool
-) -> AnswerDict:
+def with_abstention(question: Question, answer: AnswerDict, answering: Answering, job: Job) -> AnswerDict:
     """Adds `abstained` if the caller or the calibration sets any threshold, and a promised `prediction_set`.
 
     On a model that promises an error rate, an answer that no promise covers abstains, unless the caller has a
@@ -38,11 +35,12 @@ def with_abstention(
     """
     calibration, below = answering.calibration, answering.abstain_below
     promise = calibration.promises.get(question.fingerprint) if calibration.promises else None
-    if promise and (is_unlike_fitted_rows or promise.settings not in (None, answering.settings.digest)):
+    if promise and (job.in_windows or promise.settings not in (None, answering.settings.digest)):
         promise = None  # it was shown on rows that were read in another way
     if promise and promise.max_error is not None:
         unsure = below is not None and question.abstains(answer, below)
-        answer["abstained"] = unsure or promise.withholds(question.sureness(answer))
+        has_no_evidence = job.is_empty or job.is_blank
+        answer["abstained"] = unsure or has_no_evidence or promise.withholds(question.sureness(answer))
     elif below is not None:
         answer["abstained"] = question.abstains(answer, below)
     elif calibration.abstains:

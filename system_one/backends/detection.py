@@ -1,7 +1,10 @@
 """Which backend reads a checkpoint, and what its card says. An artifact stores both, so it does not carry this."""
 
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+
+from transformers import PreTrainedConfig
 
 from system_one.backends.base import GENERALIST, Backend
 from system_one.backends.checkpoint import Checkpoint, LoadedCheckpoint
@@ -29,8 +32,9 @@ def backend_for_model(model: Any) -> type[Backend]:
     return backend_for(LoadedCheckpoint(model))
 
 
-def card_facts(config: dict[str, Any]) -> dict[str, Any]:
-    """What the card of an artifact with that config says about its backend."""
+def card_values(folder: Path) -> dict[str, Any]:
+    """What the card of the artifact in `folder` says about its backend."""
+    config, _ = PreTrainedConfig.get_config_dict(folder)  # plain JSON would leave an infinity encoded
     backend = stored_backend(SimpleNamespace(settings=config.get("settings")))
     backbone = backend.backbone_config(config["backbone_config"])
     answerable = in_words(backend.answers_of(backbone))

@@ -14,7 +14,7 @@ VALUES = {
 }
 BANKING = ["card", "refund", "loan"]
 LONG_ENOUGH_FOR_GAPS = " ".join(["thank you for"] * 8)
-PLAY = "FIRST:\nTo be, or not to be. Say {0}.\n\nSECOND:\nThank you for the card. Is it {0}?\n\n"
+PLAY = "FIRST:\nTo be, or not to be. Say {0}.\n\nSECOND:\nI thank you for the card. Is it {0}?\n\n"
 
 
 def nlupp_sentences():

@@ -27,6 +27,7 @@ from tests.stranger import CHECKOUT
 from tests.system_one.tiny import EVERY_TYPE
 from tests.system_one.tiny import tiny_model as tiny_system_one
 
+EXAMPLES = CHECKOUT / "examples"
 ROWS = [
     {"state": f"{name} paid {count}", "questions": {"refund": EVERY_TYPE["refund"]}, "labels": {"refund": count < 4}}
     for name in ("Ana", "Bo")
@@ -175,6 +176,7 @@ def test_a_second_run_is_refused_and_does_the_first_no_harm(run, unbroken, stran
             refusals.extend(stranger.run(code, installed=True, command=run.command(tmp_path / "out")))
 
     monkeypatch.setattr(Reporter, "on_step_begin", start_second)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)  # as for `unbroken`: tokenizers record it
     run(tmp_path / "out")
 
     assert refusals == [[2, True], [2, True]]
@@ -188,7 +190,10 @@ def test_a_second_run_is_refused_and_does_the_first_no_harm(run, unbroken, stran
         (audit_app, ["convert", FIXTURES / "uniform/pytorch_model.bin", "OUT"]),
         (audit_app, ["convert", FIXTURES / "uniform/pytorch_model.bin", "OUT/model.safetensors"]),
         (system_one_app, ["wrap", "./never-read", "OUT"]),
-        (system_one_app, ["calibrate", "./never-read", CHECKOUT / "examples/tickets.csv", "OUT"]),
+        (
+            system_one_app,
+            ["calibrate", "./never-read", EXAMPLES / "tickets.csv", "OUT", "-q", EXAMPLES / "questions.yaml"],
+        ),
     ],
 )
 def test_no_command_writes_where_another_is_writing(tmp_path, app, command):

@@ -4,8 +4,8 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification, pipeline
 
-from system_one import QuestionError, SystemOneModel, predict
-from system_one.backends.detection import backend_for_model, card_facts
+from system_one import QuestionError, SystemOneModel, predict, wrap
+from system_one.backends.detection import backend_for_model
 from system_one.wrapping.wrap import wrapped
 from tests.system_one.tiny import STATE, tiny_backbone, tiny_tokenizer
 from tests.system_one.tiny_encoders import task_backbone, wordpiece_tokenizer
@@ -117,5 +117,5 @@ def test_a_subclass_and_a_compiled_model_are_known_by_their_stock_class():
 
 def test_its_card_offers_a_multiple_choice_only_if_it_was_trained_for_one(tmp_path):
     for problem_type, offered in ((None, False), ("multi_label_classification", True)):
-        config = wrapped(folder_of(tmp_path, problem_type=problem_type)).config.to_dict()
-        assert ("multiple choice" in card_facts(config)["answerable"]) == offered
+        wrap(folder_of(tmp_path / "backbone", problem_type=problem_type), tmp_path / "artifact", overwrite=True)
+        assert ("multiple choice" in (tmp_path / "artifact/README.md").read_text()) == offered
