@@ -14,8 +14,8 @@ from typing import Any
 from hub_audit.common.records.cells import ErrorCell, is_blank, typed_cell
 from hub_audit.common.records.data_file import Record, column_name
 from hub_audit.common.records.header import is_unnamed
+from system_one.questions.cells import choice_names
 from system_one.questions.forms.files import beside
-from system_one.questions.written import choice_names
 
 USUAL_STATE_KEYS = ["state", "text"]
 PAIR_KEY = "text_pair"  # transformers' name for a second text

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -19,3 +20,9 @@ def literal(text: str) -> Any:
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None if text == "null" else ast.literal_eval(text)
     return text
+
+
+def choice_names(questions: Mapping[str, Any]) -> set[str]:
+    """What a cell that labels a choice may hold. `questions` need not have been checked."""
+    choices = (each for each in questions.values() if isinstance(each, Mapping) and each.get("type") == "choice")
+    return {name for each in choices for name in each.get("criteria") or () if isinstance(name, str)}

@@ -50,9 +50,3 @@ def _as_type(value: Any, cell_type: Any) -> Any:
     if cell_type is str:
         return as_text(value)
     return float(value) if cell_type is float else value
-
-
-def choice_names(questions: Mapping[str, Any]) -> set[str]:
-    """The options of the choices among `questions`, which need not have been checked."""
-    choices = (each for each in questions.values() if isinstance(each, Mapping) and each.get("type") == "choice")
-    return {name for each in choices for name in each.get("criteria") or () if isinstance(name, str)}
