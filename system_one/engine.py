@@ -209,7 +209,7 @@ class SystemOne:
             )
         if set_size is not None:
             require_count("set_size", set_size)
-        parsed = parse_questions(self.given_or_stored(questions), self.backend.require_kind)
+        parsed = self.backend.parse(self.given_or_stored(questions))
         matches = {name: self._stored.match(name, question) for name, question in parsed.items()}
         read = {name: match.read for name, match in matches.items()}
         rendered = render_state(state, self.settings.state_style, self.settings.locale)
@@ -222,7 +222,7 @@ class SystemOne:
 
     def check(self, questions: Any, abstain_below: float | None = None) -> None:
         """Refuses, by name, a question that this model could answer about no state at all."""
-        parsed = parse_questions(questions, self.backend.require_kind)
+        parsed = self.backend.parse(questions)
         for name, question in parsed.items():
             refusal = self._stored.match(name, question).refusal
             if refusal and abstain_below is None:
@@ -309,7 +309,7 @@ class SystemOne:
             state, questions, media = (*request, None)[:3]
             try:
                 if id(questions) not in parsed:
-                    parsed[id(questions)] = parse_questions(self.given_or_stored(questions), self.backend.require_kind)
+                    parsed[id(questions)] = self.backend.parse(self.given_or_stored(questions))
                 jobs.append(engine.prepare(state, parsed[id(questions)], media, set_size, windows=windows))
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None

@@ -16,7 +16,7 @@ from system_one.prompting.states import State
 from system_one.prompting.tokenizer import Tokenizer
 from system_one.questions.base import ContextExceeded, Question, question_errors
 from system_one.questions.options import OptionQuestion, option_questions
-from system_one.questions.registry import BUILT_IN, in_words
+from system_one.questions.registry import BUILT_IN, in_words, parse_questions
 from system_one.runtime.caches import weights_stamp
 from system_one.runtime.modules import evaluating, input_device
 from system_one.runtime.transfers import fetching
@@ -150,7 +150,7 @@ class Backend(ABC):
 
     @classmethod
     def answers_of(cls, config: Any) -> tuple[type[Question], ...]:
-        """Those of its `answers` that a backbone with this config has, for the card."""
+        """Those of its `answers` that a backbone with this config has, for its card and its refusals."""
         return cls.answers
 
     @classmethod
@@ -158,18 +158,22 @@ class Backend(ABC):
         return any(each.kind == kind for each in cls.answers) or (cls.takes_new_types and kind not in BUILT_IN)
 
     @classmethod
-    def require_kind(cls, kind: str) -> None:
+    def require_kind(cls, kind: str, config: Any = None) -> None:
         if cls.can_answer(kind):
             return
+        answers = in_words(cls.answers if config is None else cls.answers_of(config))
         other = "a vision-language model, and train it" if kind in ("box", "boxes") else GENERALIST
         raise ValueError(
-            f"this backbone is {cls.description}, which answers {in_words(cls.answers)} questions, and cannot answer "
+            f"this backbone is {cls.description}, which answers {answers} questions, and cannot answer "
             f"this {in_words([kind])} one. For that, wrap {other}"
         )
 
     def own_context(self) -> int | None:
         """The most tokens that the backbone reads at once."""
         return getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+
+    def parse(self, questions: Any) -> dict[str, Question]:
+        return parse_questions(questions, lambda kind: self.require_kind(kind, self.model.config))
 
     def prepare(
         self,
@@ -182,7 +186,7 @@ class Backend(ABC):
         """Checks a request and lays out its inputs. Whatever can be wrong with it is raised here."""
         for name, question in questions.items():
             with question_errors(name):
-                self.require_kind(question.kind)
+                self.require_kind(question.kind, self.model.config)
                 if question.spoken:
                     self._require_media("audio")
         for name, question in option_questions(questions).items():

@@ -62,6 +62,7 @@ def test_labels_may_be_in_any_case_or_be_the_levels_of_a_score(tmp_path):
         ({"criteria": ["NEGATIVE", "billing"]}, "'billing' is none of them: 'NEGATIVE', 'so_so', 'POSITIVE'.*flan-t5"),
         ({"criteria": ["negative", "NEGATIVE"]}, "one label 'NEGATIVE'"),
         ({"criteria": LABELS, "multiple": True}, "exactly one label"),
+        ({"type": "noul", "instructions": "Is it sad?"}, "which answers choice and score questions"),
     ],
 )
 def test_what_it_has_not_learnt_is_refused(tmp_path, question, message):
