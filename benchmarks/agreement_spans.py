@@ -16,9 +16,8 @@ import torch
 import typer
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 
-import system_one
+from benchmarks.agreement_classifiers import artifact_of
 from benchmarks.data import Row, crossner_people, nlupp_spans
-from system_one import SystemOneModel
 from system_one.values.ranges import Span
 from system_one.values.words import to_whole_words
 
@@ -29,11 +28,6 @@ QA_MODELS = ["distilbert/distilbert-base-cased-distilled-squad", "deepset/tinyro
 class StockAnswer:
     span: Span
     beats_no_answer: bool
-
-
-def artifact_of(backbone: str, folder: Path) -> SystemOneModel:
-    system_one.wrap(backbone, folder, overwrite=True)
-    return SystemOneModel.from_pretrained(folder)
 
 
 def timed(answer: Callable[[Any], Any], rows: Sequence[Any]) -> tuple[list[Any], float]:

@@ -37,6 +37,10 @@ class EncoderInput:
     tokens_read: int = 0
     _output: Tensor | None = None
 
+    @classmethod
+    def of(cls, text: str, framed: Framed) -> "EncoderInput":
+        return cls(text, framed.ids, framed.token_types, framed.last_start)
+
     def __len__(self) -> int:
         return len(self.tokens)
 
@@ -70,7 +74,7 @@ class Inputs:
         if texts not in self._added:
             framed = self._tokenizer.frame(*(self.encoded(text).ids for text in texts))
             self._tokenizer.require_room(len(framed.ids))
-            self._added[texts] = EncoderInput("\n".join(texts), framed.ids, framed.token_types, framed.last_start)
+            self._added[texts] = EncoderInput.of("\n".join(texts), framed)
             self._rows.append(self._added[texts])
         return self._added[texts]
 
@@ -81,7 +85,7 @@ class Inputs:
             row = self._tokenizer.frame(ids) if framed else Framed(list(ids), [0] * len(ids), 0)
             self._tokenizer.require_room(len(row.ids))
             text = "".join(piece.text for piece in pieces)
-            self._added[pieces] = EncoderInput(text, row.ids, row.token_types, row.last_start)
+            self._added[pieces] = EncoderInput.of(text, row)
             self._rows.append(self._added[pieces])
         return self._added[pieces]
 
@@ -139,10 +143,9 @@ class EncoderBackend(Backend):
         """Whether a row's output is the same beside a longer row. Some networks read their padding."""
 
         def first_output(padded: bool) -> Tensor:
-            short = self.tokenizer.frame(self.tokenizer(Piece("a")).ids)
-            row = EncoderInput("a", short.ids, short.token_types, short.last_start)
-            longer = self.tokenizer.frame(self.tokenizer(Piece("a")).ids * 3)
-            others = [EncoderInput("a a a", longer.ids, longer.token_types, longer.last_start)] if padded else []
+            ids = self.tokenizer(Piece("a")).ids
+            row = EncoderInput.of("a", self.tokenizer.frame(ids))
+            others = [EncoderInput.of("a a a", self.tokenizer.frame(ids * 3))] if padded else []
             self._plan([row, *others], Uploads(self.device), bucketed=False)()
             is_for_each_token = row.output.ndim > 1
             return row.output[: len(row)] if is_for_each_token else row.output

@@ -152,7 +152,7 @@ class QaBackend(EncoderBackend):
         rows, lengths = [], [self.tokenizer.length(text) for _, text in probes]
         for probe in probes:  # not by `Inputs`, since the setting `context` bounds only requests
             framed = self.tokenizer.frame(*(self.tokenizer.unbounded(text).ids for text in self._pair(*probe)))
-            rows.append(EncoderInput("\n".join(probe), framed.ids, framed.token_types, framed.last_start))
+            rows.append(EncoderInput.of("\n".join(probe), framed))
         self.read_apart(rows)
         margins = []
         for row, length in zip(rows, lengths, strict=True):
