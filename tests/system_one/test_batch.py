@@ -118,7 +118,7 @@ def test_ten_times_the_rows_take_no_more_memory(cli, artifact, model, jsonl, tmp
 
     def peak(count):
         rows = jsonl(
-            {"id": "x" * 20_000, "state": f"Row {n}", "questions": {"q": QUESTIONS["refund"]}} for n in range(count)
+            {"id": "x" * 100_000, "state": f"Row {n}", "questions": {"q": QUESTIONS["refund"]}} for n in range(count)
         )
         tracemalloc.start()
         cli("batch", artifact, rows, tmp_path / "out.jsonl", "--overwrite", "--chunk-rows", 20)
@@ -127,8 +127,8 @@ def test_ten_times_the_rows_take_no_more_memory(cli, artifact, model, jsonl, tmp
         assert len(records(tmp_path / "out.jsonl")) == count
         return used
 
-    peak(400)  # fills the bounded caches
-    assert peak(400) < 1.2 * peak(40)
+    # Any one run may fill a bounded cache or grow a table of the interpreter's. Rows that were held would show in all.
+    assert min(peak(400) for _ in range(3)) < 1.2 * min(peak(40) for _ in range(2))
 
 
 READERS = {
