@@ -1,14 +1,12 @@
 """Every benchmark runs to its end at a tiny size. The figures of random weights mean nothing, so none is checked."""
 
 import re
-import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 import typer
@@ -37,7 +35,7 @@ class Run:
     has_targets: bool = False
     """If so it may exit with 1, as it does when it misses one."""
     needs: str | None = None
-    """A package or a program that the development environment lacks."""
+    """A package that the development environment lacks."""
 
 
 SMALL_SEDD = partial(SEDDConfig, vocab_size=65, hidden_size=32, cond_dim=16, num_hidden_layers=1, num_attention_heads=2)
@@ -83,9 +81,6 @@ RUNS = {
     ),
     "int8": Run("{data} --backbone {seq2seq} --rows 2", "int8 takes # of the memory", has_targets=True),
     "lists": Run("{data} --backbone {seq2seq} --rows 3", "both +set F1 #"),
-    "llama_cpp": Run(
-        "{llama_cpp} --backbone {chat} --rounds 1", "We read # tokens", has_targets=True, needs="llama-quantize"
-    ),
     "loading": Run("", "the audit adds # hash passes"),
     "masked_lm": Run("{data} out --masked-lm {masked} --steps 2 --batch-size 2 --length 16", "That is #% lower"),
     "media": Run("--backbone {seeing}", "offloaded .* # colours and # shapes"),
@@ -128,8 +123,7 @@ def places(tmp_path_factory):
     sentence_encoder_folder(folder / "encoder")
     system_one.wrap(folder / "chat", folder / "artifact")
     write_data(folder / "data")
-    llama_server = Path(shutil.which("llama-server") or folder / "llama-server")
-    return {path.name: path for path in folder.iterdir()} | {"llama_cpp": llama_server.parent}
+    return {path.name: path for path in folder.iterdir()}
 
 
 @pytest.fixture
@@ -148,8 +142,9 @@ def warm_starts(stranger, monkeypatch):
 
 
 def test_every_benchmark_has_a_run():
-    programs = {path.stem for path in CHECKOUT.glob("benchmarks/*.py") if '"__main__"' in path.read_text()}
-    assert programs == RUNS.keys()
+    folder = CHECKOUT / "benchmarks"
+    programs = (path.relative_to(folder) for path in folder.rglob("*.py") if '"__main__"' in path.read_text())
+    assert {".".join(path.with_suffix("").parts) for path in programs} == RUNS.keys()
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -166,7 +161,7 @@ def test_it_ends_and_prints_its_figures(name, places, hub, warm_starts, tmp_path
     try:
         with pytest.raises(SystemExit) as ended:
             command([argument.format(**places) for argument in run.arguments.split()])
-    except (ModuleNotFoundError, FileNotFoundError) as absence:
+    except ModuleNotFoundError as absence:
         if run.needs and re.search(run.needs, str(absence)):
             pytest.skip(f"It ran as far as it could: {absence}")
         raise
