@@ -12,6 +12,7 @@ MAX_QUESTIONS = 8
 KINDS: dict[str, dict[str, Any]] = {
     "Yes or no": {"type": "noul"},
     "One option": {"type": "choice"},
+    "One or none": {"type": "choice", "optional": True},
     "Any options": {"type": "choice", "multiple": True},
     "A level": {"type": "score"},
     "A text": {"type": "text"},
@@ -21,7 +22,7 @@ KINDS: dict[str, dict[str, Any]] = {
     "All numbers": {"type": "number", "multiple": True},
     "All dates": {"type": "date", "multiple": True},
 }
-WITH_OPTIONS = ("One option", "Any options", "A level")
+WITH_OPTIONS = ("One option", "One or none", "Any options", "A level")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Entry:
     @classmethod
     def of(cls, name: str, question: Mapping[str, Any]) -> "Entry | None":
         """What the form can show of a question, or None if it has no such kind."""
-        wanted = {"type": question["type"]} | ({"multiple": True} if question.get("multiple") else {})
+        wanted = {"type": question["type"]} | {flag: True for flag in ("multiple", "optional") if question.get(flag)}
         kind = next((kind for kind, fields in KINDS.items() if fields == wanted), None)
         if kind is None:
             return None

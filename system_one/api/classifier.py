@@ -127,7 +127,7 @@ def _labels(classes: list[Any], asked: WrittenQuestion) -> list[Any]:
     question = asked.question
     labels = [typed_label(each, question) for each in classes]
     are_codes = classes == list(range(len(asked.options))) and not all(label in asked.options for label in labels)
-    if isinstance(question, Choice) and are_codes:
+    if isinstance(question, Choice) and are_codes and not question.may_be_none:
         return sorted(asked.options, key=lambda key: (isinstance(asked.options[key], str), asked.options[key]))
     for given, label in zip(classes, labels, strict=True):
         if _key(label) not in asked.options or isinstance(label, bool) == question.ranks_options:

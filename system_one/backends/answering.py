@@ -46,7 +46,9 @@ def with_abstention(question: Question, answer: AnswerDict, answering: Answering
     elif calibration.abstains:
         answer["abstained"] = True
     if promise and promise.set_from is not None:
-        each = answer["probabilities"]
-        ranked = sorted(sorted(each), key=each.get, reverse=True)
-        answer["prediction_set"] = [name for name in ranked if each[name] >= promise.set_from]
+        each = question.option_probabilities(answer)
+        ranked = sorted(sorted(each), key=each.__getitem__, reverse=True)
+        answer["prediction_set"] = [
+            question.option_in_answer(name) for name in ranked if each[name] >= promise.set_from
+        ]
     return answer

@@ -62,14 +62,26 @@ class ClassifierBackend(EncoderBackend):
         row = inputs.add(*_texts(inputs.state))
         yield
         logits = torch.stack([row.output[each].logsumexp(0) for each in columns])
+        if question.may_be_none:
+            logits = torch.cat([logits, self._none(row.output, columns)[None]])
         slots = no_and_yes(logits) if question.each_option_apart else logits[None]
         return Reading(tuple(slots.log_softmax(-1)))
+
+    def _none(self, logits: torch.Tensor, columns: list[list[int]]) -> torch.Tensor:
+        """The logit that no option fits, from those of all the labels."""
+        if _is_multi_label(self.model.config):
+            return torch.zeros(())  # each logit is its label's odds against that
+        others = sorted(set(range(len(logits))).difference(*columns))
+        if others:
+            return logits[others].logsumexp(0)
+        # It knows no text without a label, so all that it can show is doubt: none wins if no label has half.
+        return logits.sort().values[:-1].logsumexp(0)
 
     def _columns(self, question: OptionQuestion) -> list[list[int]]:
         """The logits of each option's label. Some classifiers have one name for several."""
         labels = self.model.config.id2label
         columns = []
-        for name in question.option_labels:
+        for name in question.without_none().option_labels:
             exact = [index for index, label in labels.items() if label == name]
             alike = exact or [index for index, label in labels.items() if _plain(label) == _plain(name)]
             if not alike:

@@ -53,6 +53,7 @@ def ask(
     dates: Annotated[list[str] | None, _question("As --date, for every value.")] = None,
     windows: Windows = False,
     uncalibrated: Uncalibrated = False,
+    optional_choice: Annotated[list[str] | None, _question("As --choice, or none if no option fits.")] = None,
 ) -> None:
     """Answer questions about one text or JSON value, the state. With neither, print the model's own questions."""
     from system_one.api.defaults import stored_questions
@@ -61,7 +62,7 @@ def ask(
     asked = dict(read_questions(questions)) if questions else {}
     typed = {"noul": noul, "choice": choice, "score": score, "text": text, "number": number, "date": date}
     listed = {"texts": texts, "numbers": numbers, "dates": dates}
-    for kind, lines in (typed | listed | {"box": box, "boxes": boxes}).items():
+    for kind, lines in (typed | listed | {"optional-choice": optional_choice, "box": box, "boxes": boxes}).items():
         for line in lines or []:
             question = _inline(kind, line)
             name = question["instructions"] or kind
@@ -107,15 +108,18 @@ def ask(
 def _inline(kind: str, line: str) -> dict[str, Any]:
     if kind in ("texts", "numbers", "dates"):
         return {"type": kind.removesuffix("s"), "instructions": line, "multiple": True}
-    if kind not in ("choice", "score"):
+    if kind not in ("choice", "optional-choice", "score"):
         return {"type": kind, "instructions": line}
     if not (match := _WITH_OPTIONS.fullmatch(line)):
         raise ValueError(f"--{kind} {line!r} has no options. End it with them, as in {_EXAMPLE}.")
     options = [option.strip() for option in match["options"].split(",") if option.strip()]
     if len(set(options)) < max(len(options), 2):
         raise ValueError(f"--{kind} {line!r} needs two or more different options, with commas between them.")
-    criteria = dict.fromkeys(options) if kind == "choice" else options
-    return {"type": kind, "instructions": match["instructions"].strip(), "criteria": criteria}
+    instructions = match["instructions"].strip()
+    if kind == "score":
+        return {"type": kind, "instructions": instructions, "criteria": options}
+    optional = kind == "optional-choice"
+    return {"type": "choice", "instructions": instructions, "criteria": dict.fromkeys(options), "optional": optional}
 
 
 def _read_state(state: str | None, file: Path | None) -> Any:

@@ -97,7 +97,7 @@ class ResultTable:
             "abstained": answer.get("abstained"),
         }
         if "prediction_set" in answer:
-            parts["prediction_set"] = [asked.cell(asked.options[key]) for key in answer["prediction_set"]]
+            parts["prediction_set"] = [asked.cell(asked.options.get(key)) for key in answer["prediction_set"]]
         if self.probabilities:
             probabilities = asked.question.option_probabilities(answer)
             parts |= {f"probability.{name}": probabilities[key] for key, name in asked.option_names.items()}

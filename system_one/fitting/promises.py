@@ -98,9 +98,10 @@ def _bound_error(finding: Finding, answered: list[tuple[Observation, AnswerDict]
 
 
 def _cover(finding: Finding, answered: list[tuple[Observation, AnswerDict]], coverage: float) -> Finding:
-    truths = [answer["probabilities"][seen.question.options[seen.label].name] for seen, answer in answered]  # type: ignore[attr-defined]
+    rows = [(seen, seen.question.option_probabilities(answer)) for seen, answer in answered]
+    truths = [each[seen.question.options[seen.label].name] for seen, each in rows]  # type: ignore[attr-defined]
     threshold = set_threshold(truths, coverage) * (1 - ROUNDING)
-    sizes = [sum(p >= threshold for p in answer["probabilities"].values()) for _, answer in answered]
+    sizes = [sum(p >= threshold for p in each.values()) for _, each in rows]
     return replace(finding, threshold=threshold, set_size=float(mean(sizes)))
 
 

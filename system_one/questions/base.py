@@ -106,6 +106,8 @@ class Question(ABC):
     """Whether its answer is exactly one of its options."""
     ranks_options: ClassVar[bool] = False
     """Whether those are the caller's own, so that a set of the likeliest makes sense."""
+    may_be_none: ClassVar[bool] = False
+    """Whether its last option stands for none of the caller's."""
     each_option_apart: ClassVar[bool] = False
     """Whether its reading has a slot of no and yes for each option."""
     quotes_state: ClassVar[bool] = False
@@ -219,6 +221,10 @@ class Question(ABC):
     def option_probabilities(self, answer: AnswerDict) -> Mapping[str, float]:
         return answer.get("probabilities", {})
 
+    def option_in_answer(self, key: str) -> str | None:
+        """How an answer names the option that has this key in `option_probabilities`."""
+        return key
+
     def option_names(self, options: Mapping[str, Any]) -> dict[str, str]:
         """The `given_options` as distinct words, for the heads of columns."""
         return {key: key for key in options}
@@ -254,9 +260,14 @@ def required(instructions: str) -> str:
 
 
 def is_multiple(fields: Mapping[str, Any]) -> bool:
-    if not isinstance(multiple := fields.get("multiple", False), bool):
-        raise ValueError(f"'multiple' must be true or false, not {multiple!r}")
-    return multiple
+    return flag(fields, "multiple")
+
+
+def flag(fields: Mapping[str, Any], name: str) -> bool:
+    value = fields.get(name, False)
+    if not isinstance(value, bool):
+        raise ValueError(f"{name!r} must be true or false, not {value!r}")
+    return value
 
 
 def optional_text(value: Any, what: str) -> str | None:

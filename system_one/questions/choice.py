@@ -1,18 +1,18 @@
-"""One of several options, or any of them."""
+"""One of several options, perhaps none of them, or any of them."""
 
 import random
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 
 from system_one.prompting.states import State, as_text
-from system_one.questions.base import AnswerDict, Answering, Reading, optional_text
+from system_one.questions.base import AnswerDict, Answering, Reading, flag, optional_text
 from system_one.questions.cells import TRUTH, literal, plain_number
-from system_one.questions.options import Option, OptionQuestion, by_name
+from system_one.questions.options import NONE_OF_THESE, Option, OptionQuestion, by_name
 from system_one.questions.outcome import Claim, Outcome, yes_no_outcome
 from system_one.questions.registry import register_question
 from system_one.settings import Settings
@@ -28,7 +28,7 @@ class Choice(OptionQuestion):
     """Read in sorted order, so that the caller's order cannot matter."""
 
     type = "choice"
-    fields = ("criteria", "multiple", "examples")
+    fields: ClassVar[tuple[str, ...]] = ("criteria", "multiple", "optional", "examples")
     ranks_options = True
 
     given_order: tuple[str, ...] = field(compare=False)
@@ -42,7 +42,12 @@ class Choice(OptionQuestion):
         if not 1 <= len(criteria) <= MAX_OPTIONS:
             raise ValueError(f"a choice takes 1 to {MAX_OPTIONS} options, not {len(criteria)}")
         options = [Option(name, optional_text(criteria[name], f"option {name!r}")) for name in sorted(criteria)]
-        return cls(instructions, tuple(options), tuple(criteria))
+        if not flag(fields, "optional"):
+            return cls(instructions, tuple(options), tuple(criteria))
+        for name in criteria:
+            if _plain(name) == NONE_OF_THESE:
+                raise ValueError(f"'optional' gives it the option {name!r} already. Leave out one of the two")
+        return OptionalChoice(instructions, (*options, Option(NONE_OF_THESE)), tuple(criteria))
 
     @property
     def bucket(self) -> str:
@@ -60,7 +65,7 @@ class Choice(OptionQuestion):
 
     def abstains(self, answer: AnswerDict, below: float) -> bool:
         if "choice" in answer and any(_plain(name) == ABSTENTION for name in self.option_labels):
-            return _plain(answer["choice"]) == ABSTENTION
+            return _plain(answer["choice"] or NONE_OF_THESE) == ABSTENTION
         return super().abstains(answer, below)
 
     def label(self, given: Any, state: State) -> Any:
@@ -107,12 +112,84 @@ class Choice(OptionQuestion):
         return answer | {"confidence": max(0.0, (answer["confidence"] - even) / (1 - even))}
 
 
+@dataclass(frozen=True)
+class OptionalChoice(Choice):
+    """Its last option is `NONE_OF_THESE`, which is fitted and judged like any other, and is null in an answer."""
+
+    may_be_none = True
+
+    @property
+    def bucket(self) -> str:
+        return "choice:optional"
+
+    def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
+        answer = super().answer(reading, answering)
+        none = float(self.probabilities(reading, answering)[-1])
+        return answer | {"choice": self.option_in_answer(answer["choice"]), "none": none}
+
+    def label(self, given: Any, state: State) -> int:
+        if given is None or given == []:
+            return len(self.options) - 1
+        try:
+            return super().label(given, state)
+        except ValueError as error:
+            raise ValueError(f"{error}. A row that none of them fits has the label []") from None
+
+    def label_in_cell(self, cell: Any, locale: str | None) -> Any:
+        label = super().label_in_cell(cell, locale)
+        if label not in self.option_labels and label in ([], "[]"):
+            return NONE_OF_THESE
+        return label
+
+    def without_none(self) -> Choice:
+        examples = tuple(each for each in self.examples if NONE_OF_THESE not in each.options)
+        return Choice(self.instructions, self.options[:-1], self.given_order, examples=examples, spoken=self.spoken)
+
+    def shuffled(self) -> Self:
+        *given, none = self.options
+        return replace(self, options=(*random.sample(given, len(given)), none))
+
+    def without_evidence(self, reading: Reading, shares: Sequence[float] | None) -> Reading:
+        """No option fits a state that says nothing, so together they get less than half."""
+        if self.spoken:
+            return reading
+        probabilities = super().without_evidence(reading, shares).log_probs[0].exp() / 2
+        probabilities[-1] += 0.5
+        return Reading((probabilities.log(),), temperature=1.0)
+
+    def combine(self, readings: Mapping[Span, Reading]) -> Reading:
+        """The window in which an option stands furthest above none: most windows are about something else."""
+
+        def lead(window: Span) -> float:
+            scores = readings[window].log_probs[0]
+            return float(scores[:-1].max() - scores[-1])
+
+        window = max(readings, key=lead)
+        return readings[window].placed(window)
+
+    def given_options(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return super().given_options(fields) | {NONE_OF_THESE: None}
+
+    def option_probabilities(self, answer: AnswerDict) -> Mapping[str, float]:
+        return answer["probabilities"] | {NONE_OF_THESE: answer["none"]}
+
+    def option_in_answer(self, key: str) -> str | None:
+        return None if key == NONE_OF_THESE else key
+
+    def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> Any:
+        return options[answer["choice"] or NONE_OF_THESE]
+
+    def cell_type(self, options: Mapping[str, Any]) -> Any:
+        return super().cell_type({name: options[name] for name in self.given_order})
+
+
 @register_question
 @dataclass(frozen=True)
 class MultipleChoice(Choice):
     """One no/yes slot an option."""
 
     kind = "multiple choice"
+    fields = ("criteria", "multiple", "examples")
     each_option_apart = True
     picks_one = ranks_options = False
 

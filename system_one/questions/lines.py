@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from system_one.questions.options import NONE_OF_THESE
+
 SHOWN_OPTIONS = 8
 
 
@@ -35,7 +37,9 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
         case {"legend": legend, "probabilities": levels, "score": score}:
             yield from (Line(f"{level} {legend[level]}", p, int(level) == round(score)) for level, p in levels.items())
         case {"probabilities": options}:
-            chosen = answer.get("choices", [answer.get("choice")])
+            if "none" in answer:
+                options = options | {NONE_OF_THESE: answer["none"]}
+            chosen = answer.get("choices", [answer.get("choice") or NONE_OF_THESE])
             ranked = sorted(options, key=lambda name: (name not in chosen, -options[name]))
             shown = ranked[: max(SHOWN_OPTIONS, len(chosen))]
             yield from (Line(name, options[name], name in chosen) for name in shown)
@@ -64,7 +68,8 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
 
 def _notes(answer: Mapping[str, Any]) -> Iterator[Line]:
     if "prediction_set" in answer:
-        yield Line(f"set: {', '.join(answer['prediction_set']) or 'empty'}")
+        names = ", ".join(name or NONE_OF_THESE for name in answer["prediction_set"])
+        yield Line(f"set: {names or 'empty'}")
     if isinstance(window := answer.get("window"), list):
         yield Line(f"from characters {window[0]:,} to {window[1]:,}")
     if answer.get("abstained"):

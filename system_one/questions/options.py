@@ -17,6 +17,9 @@ from system_one.settings import Settings
 
 Key = TypeVar("Key")
 
+NONE_OF_THESE = "none of these"
+"""The name of the option that an optional choice adds. Calibrations find their question by it."""
+
 
 @dataclass(frozen=True)
 class Option:
@@ -112,6 +115,10 @@ class OptionQuestion(Question):
     def without_examples(self) -> Self:
         return replace(self, examples=())
 
+    def without_none(self) -> "OptionQuestion":
+        """The question among the caller's own options alone."""
+        return self
+
     def example_labels(self) -> torch.Tensor:
         """[examples, options], with 1 where the option holds."""
         held = [[option.name in example.options for option in self.options] for example in self.examples]
@@ -151,7 +158,7 @@ class OptionQuestion(Question):
         return held[:, None]
 
     def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
-        return [Outcome.of_pick(answer["probabilities"], self.options[self.label(given, state)].name)]
+        return [Outcome.of_pick(self.option_probabilities(answer), self.options[self.label(given, state)].name)]
 
     def without_evidence(self, reading: Reading, shares: Sequence[float] | None) -> Reading:
         if self.spoken:  # it may be about nothing but itself

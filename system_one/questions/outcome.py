@@ -1,6 +1,7 @@
 """An answer beside its label."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 SMALLEST_PROBABILITY = 1e-12
@@ -23,7 +24,7 @@ class Outcome:
     found: tuple[float, bool] | None = None  # the probability that there is an answer, and whether there is
 
     @classmethod
-    def of_pick(cls, probabilities: dict[str, float], truth: str) -> "Outcome":
+    def of_pick(cls, probabilities: Mapping[str, float], truth: str) -> "Outcome":
         chosen = max(sorted(probabilities), key=probabilities.__getitem__)
         right = chosen == truth
         return cls(right, probabilities[chosen], right, surprisal(probabilities[truth]), (truth, chosen))

@@ -9,7 +9,10 @@ class Answer(TypedDict, total=False):
     type: str
     noul: float
     """The probability of yes."""
-    choice: str
+    choice: str | None
+    """Only that of an optional choice can be None."""
+    none: float
+    """Of an optional choice: the probability that no option fits."""
     choices: list[str]
     """Of a multiple choice: the options from 0.5."""
     score: float
@@ -44,7 +47,7 @@ class Answer(TypedDict, total=False):
     presence: list[float]
     at_least: bool
     abstained: bool
-    prediction_set: list[str]
+    prediction_set: list[str | None]
     window: list[int] | dict[str, list[int]]
     """The part of a long state that decided, in characters. A multiple choice has one for each option."""
 

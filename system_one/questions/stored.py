@@ -127,12 +127,14 @@ class _Known:
 
     def differences(self, given: Question) -> list[str]:
         stored = self.question
-        if type(stored) is not type(given):
+        if stored.kind != given.kind:
             return [f"its kind is {in_words([given.kind])}, and was {in_words([stored.kind])}"]
         found = []
         if folded(stored.instructions) != folded(given.instructions):
             found.append(f"its instructions are {given.instructions!r}, and were {stored.instructions!r}")
-        if isinstance(stored, Score) and isinstance(given, Score):
+        if stored.may_be_none != given.may_be_none:
+            found.append("it is optional, and was not" if given.may_be_none else "it is not optional, and was")
+        elif isinstance(stored, Score) and isinstance(given, Score):
             if folded(stored.legend) != folded(given.legend):
                 found.append(f"its levels are {list(given.legend)}, and were {list(stored.legend)}")
         elif isinstance(stored, OptionQuestion) and isinstance(given, OptionQuestion):

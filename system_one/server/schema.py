@@ -19,7 +19,7 @@ EXAMPLE = {
 
 
 class Question(BaseModel):
-    """Further fields are those of its type: `multiple`, `examples`, `unit`, `range`, `step` and `max`."""
+    """Further fields are those of its type: `multiple`, `optional`, `examples`, `unit`, `range`, `step` and `max`."""
 
     model_config = ConfigDict(extra="allow")
 

@@ -13,7 +13,7 @@ from transformers import AddedToken
 from system_one.prompting.states import State, as_text
 from system_one.prompting.tokenizer import TOKENISING, Tokenizer
 from system_one.questions.base import question_errors
-from system_one.questions.options import OptionQuestion, by_name
+from system_one.questions.options import NONE_OF_THESE, OptionQuestion, by_name
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,8 @@ def _fields(question: OptionQuestion) -> dict[str, Any]:
         criteria = list(map(_content, criteria))
     else:
         criteria = {name: _content(description) for name, description in by_name(criteria).items()}
+    if question.may_be_none:
+        criteria[NONE_OF_THESE] = None
     return {"type": question.type, "instructions": _content(written.get("instructions")), "criteria": criteria}
 
 

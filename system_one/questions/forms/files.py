@@ -40,7 +40,7 @@ class _Loader(yaml.SafeLoader):
 
 def _refuse_cut_text(key: yaml.Node, value: yaml.Node) -> None:
     """YAML would ask "Is order" for `Is order #4411 late?`."""
-    if key.value in ("type", "multiple", "range", "step"):
+    if key.value in ("type", "multiple", "optional", "range", "step"):
         return
     for node in (key, *(value.value if isinstance(value, yaml.SequenceNode) else [value])):
         end: Any = node.end_mark
@@ -114,8 +114,9 @@ def _tidied(question: Any, folder: Path) -> Any:
     fields = without_repeats((key.strip().lower(), beside(value, folder)) for key, value in question.items())
     if isinstance(fields.get("type"), str):
         fields["type"] = fields["type"].strip().lower()
-    if isinstance(fields.get("multiple"), str):
-        fields["multiple"] = TRUTH.get(fields["multiple"].lower(), fields["multiple"])
+    for flag in ("multiple", "optional"):
+        if isinstance(fields.get(flag), str):
+            fields[flag] = TRUTH.get(fields[flag].lower(), fields[flag])
     if isinstance(fields.get("examples"), list):
         fields["examples"] = [_tidied_example(example, fields) for example in fields["examples"]]
     match fields:

@@ -25,6 +25,7 @@ from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, t
 EXAMPLES = [{"state": "It never came.", "label": "card_arrival"}, {"state": {"paid": "twice"}, "label": "billing"}]
 EVERY_KIND = EVERY_TYPE | {
     "taught": QUESTIONS["team"] | {"examples": EXAMPLES},
+    "perhaps": QUESTIONS["team"] | {"optional": True},
     "defined": {"type": "noul", "criteria": {"true": "she paid", "false": "she never paid"}},
     "people": {"type": "text", "multiple": True, "instructions": "Who is named?"},
 }
@@ -88,7 +89,7 @@ def labelled_rows(main, count):
 def assert_same_in_protocol(answers, expected):
     assert answers.keys() == expected.keys()
     for name, answer in expected.items():
-        shared = answer.keys() - {"confidence", "choices", "score"}  # the protocol has its own
+        shared = answer.keys() - {"confidence", "choices", "score", "none"}  # the protocol has its own
         assert_same({key: answers[name][key] for key in shared}, {key: answer[key] for key in shared})
 
 
@@ -183,7 +184,9 @@ def test_an_artifact_carries_only_what_its_backend_can_use(backend, saved):
 @pytest.mark.parametrize("state", ["", " \n\u200b", {}, {"text": "", "tags": [None]}])
 def test_a_state_without_content_gets_the_prior(build, asked, state):
     for answer in build().system_one(state, asked)["answers"].values():
-        if "confidence" in answer:
+        if "none" in answer:
+            assert answer["choice"] is None
+        elif "confidence" in answer:
             assert list(answer["probabilities"].values()) == pytest.approx([1 / 3] * 3)
         assert answer.get("noul", 0.5) == pytest.approx(0.5)
         assert not any(answer.get(key) for key in ("choices", "text", "values"))
