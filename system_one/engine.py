@@ -18,7 +18,7 @@ from system_one.questions.options import option_questions
 from system_one.questions.registry import parse_questions
 from system_one.questions.stored import StoredQuestions, default_questions
 from system_one.readings import corrected
-from system_one.settings import FIRST_RELEASE, Settings, require_count
+from system_one.settings import FIRST_RELEASE, Settings, require_count, require_locale
 from system_one.windows import whole_or_in_windows
 
 if TYPE_CHECKING:
@@ -126,10 +126,11 @@ class SystemOne:
         abstain_below: float | None = None,
         windows: bool | None = None,
         calibrated: bool = True,
+        locale: str | None = None,
     ) -> "Reply":
         """As `SystemOneModel.system_one`."""
         engine = self.answering(calibrated)
-        job = engine.prepare(state, self.given_or_stored(questions), media, set_size, windows=windows)
+        job = engine.prepare(state, self.given_or_stored(questions), media, set_size, windows=windows, locale=locale)
         return cast("Reply", engine.decide([job], score_readout, abstain_below)[0])
 
     def system_one_batch(
@@ -140,10 +141,11 @@ class SystemOne:
         abstain_below: float | None = None,
         windows: bool | None = None,
         calibrated: bool = True,
+        locale: str | None = None,
     ) -> list["Reply"]:
-        """A reply to each `(state, questions)` or `(state, questions, media)`, in their order."""
+        """A reply to each `(state, questions)`, in their order. A request may add its `media`, then its `locale`."""
         engine = self.answering(calibrated)
-        jobs = self._prepare_all(engine, requests, set_size, windows)
+        jobs = self._prepare_all(engine, requests, set_size, windows, locale)
         return cast("list[Reply]", engine.decide(jobs, score_readout, abstain_below))
 
     def answering(self, calibrated: bool) -> "SystemOne":
@@ -201,6 +203,7 @@ class SystemOne:
         set_size: int | None = None,
         token_limit: int | None = None,
         windows: bool | None = None,
+        locale: str | None = None,
     ) -> Job:
         """A checked request for `decide`. `token_limit` bounds all that the backbone reads because of it."""
         if not isinstance(windows, bool | None):
@@ -212,7 +215,9 @@ class SystemOne:
         parsed = self.backend.parse(self.given_or_stored(questions))
         matches = {name: self._stored.match(name, question) for name, question in parsed.items()}
         read = {name: match.read for name, match in matches.items()}
-        rendered = render_state(state, self.settings.state_style, self.settings.locale)
+        if locale is not None and any(question.has_parsed_value for question in read.values()):
+            require_locale(locale)
+        rendered = render_state(state, self.settings.state_style, locale or self.settings.locale)
         job = self._lay_out(rendered, read, media, set_size, token_limit, windows)
         job.as_given = {name: match.answered for name, match in matches.items()}
         job.refusals = {name: match.refusal for name, match in matches.items() if match.refusal}
@@ -297,20 +302,26 @@ class SystemOne:
             job.require_within_limit(own + job.first_use_tokens, name, note)
 
     def _prepare_all(
-        self, engine: "SystemOne", requests: Iterable[Sequence[Any]], set_size: int | None, windows: bool | None
+        self,
+        engine: "SystemOne",
+        requests: Iterable[Sequence[Any]],
+        set_size: int | None,
+        windows: bool | None,
+        locale: str | None = None,
     ) -> list[Job]:
         jobs = []
         parsed: dict[int, dict[str, Question]] = {}  # parsing many options costs more than a static encoder's answer
         for index, request in enumerate(requests):
             if not isinstance(requests, list | tuple):  # a generator may change its questions between requests
                 parsed.clear()
-            if not isinstance(request, list | tuple) or len(request) not in (2, 3):
-                raise ValueError(f"Request {index} must be (state, questions) or (state, questions, media).")
-            state, questions, media = (*request, None)[:3]
+            if not isinstance(request, list | tuple) or len(request) not in (2, 3, 4):
+                raise ValueError(f"Request {index} must be (state, questions), which media and a locale may follow.")
+            state, questions, media, own_locale = (*request, None, None)[:4]
             try:
                 if id(questions) not in parsed:
                     parsed[id(questions)] = self.backend.parse(self.given_or_stored(questions))
-                jobs.append(engine.prepare(state, parsed[id(questions)], media, set_size, windows=windows))
+                asked = parsed[id(questions)]
+                jobs.append(engine.prepare(state, asked, media, set_size, None, windows, own_locale or locale))
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None
         return jobs

@@ -138,6 +138,7 @@ class SystemOneModel(AuditedModel):
         abstain_below: float | None = None,
         windows: bool | None = None,
         calibrated: bool = True,
+        locale: str | None = None,
     ) -> "Reply":
         """Answers named questions about one state, without decoding.
 
@@ -151,17 +152,21 @@ class SystemOneModel(AuditedModel):
             abstain_below: The confidence below which an answer says `abstained`.
             windows: Whether to read a state past the context in overlapping windows. By default, as it is set.
             calibrated: False answers as if the model had no calibration.
+            locale: How the state writes numbers and dates, such as "de-DE". By default, as the model is set.
 
         Raises:
             QuestionError: If a question is unfit, or its prompt is past the context. Also if it has the name or
                 instructions of a calibrated one but differs from it, unless `abstain_below` is given.
         """
         return self.engine.system_one(
-            state, questions, media, score_readout, set_size, abstain_below, windows, calibrated
+            state, questions, media, score_readout, set_size, abstain_below, windows, calibrated, locale
         )
 
     def system_one_batch(self, requests: Iterable[Sequence[Any]], *args: Any, **options: Any) -> list["Reply"]:
-        """A reply to each `(state, questions)` or `(state, questions, media)`, with the options of `system_one`."""
+        """A reply to each `(state, questions)`, with the options of `system_one`.
+
+        A request may add its `media`, and then its own `locale`: `(state, questions, None, "de-DE")`.
+        """
         return self.engine.system_one_batch(requests, *args, **options)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:

@@ -15,7 +15,7 @@ from hub_audit.modeling.streaming import run_many
 from system_one.questions.protocol import NOUNS, Call, asset_bytes, call_with_assets, wire_answers
 from system_one.questions.registry import WANTED
 
-_REQUEST_KEYS = {"state", "questions", "media"}
+_REQUEST_KEYS = {"state", "questions", "media", "locale"}
 
 
 def _is_request(given: Any) -> bool:
@@ -26,7 +26,7 @@ class SystemOnePipeline(Pipeline):
     """Takes a state with `questions=`, or `{"state", "questions"}`, and `system_one`'s options.
 
     A list or a column of either gives a list of replies. A generator, a stream or a torch Dataset gives them on demand.
-    With no questions, it asks those that the model was calibrated on.
+    With no questions, it asks those that the model was calibrated on. A request may have its own `media` and `locale`.
     """
 
     _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
@@ -68,7 +68,9 @@ class SystemOnePipeline(Pipeline):
         )
         if is_misspelt or not (all("questions" in each for each in given) or self.model.questions):
             raise ValueError('Pass questions=, or give each input as {"state": ..., "questions": ...}.')
-        requests = [(each.get("state"), each.get("questions"), each.get("media", media)) for each in given]
+        requests = [
+            (each.get("state"), each.get("questions"), each.get("media", media), each.get("locale")) for each in given
+        ]
         return self.model.system_one_batch(requests, **options)
 
     def postprocess(self, replies: list[Any]) -> list[Any]:
@@ -79,7 +81,8 @@ class SystemOneDecisionPipeline(SystemOnePipeline):
     """Takes the requests of transformers' decision pipeline, and gives its replies: the answers, by name.
 
     A request is `{"state", "questions", "assets"}`, or its JSON. It may have the server's `x_abstain_below`,
-    `x_windows` and `x_calibrated`, which are also keywords without the `x_`. With `questions=`, each input is a state.
+    `x_windows`, `x_locale` and `x_calibrated`, which are also keywords without the `x_`. With `questions=`, each input
+    is a state.
     """
 
     def _forward(  # type: ignore[override]
@@ -90,15 +93,17 @@ class SystemOneDecisionPipeline(SystemOnePipeline):
         abstain_below: float | None = None,
         windows: bool | None = None,
         calibrated: bool = True,
+        locale: str | None = None,
     ) -> list[Any]:
-        defaults = {"assets": assets, "x_abstain_below": abstain_below, "x_windows": windows}
+        defaults = {"assets": assets, "x_abstain_below": abstain_below, "x_windows": windows, "x_locale": locale}
         engine, prepared = self.model.engine, []
         for index, given in enumerate(inputs):
             try:
                 request = _request(given) if questions is None else {"state": given, "questions": questions}
                 call = _call(defaults | {"x_calibrated": calibrated} | request, engine)
                 own = engine.answering(call.calibrated)
-                prepared.append((call, own.prepare(call.state, call.questions, call.media, windows=call.windows)))
+                job = own.prepare(call.state, call.questions, call.media, windows=call.windows, locale=call.locale)
+                prepared.append((call, job))
             except ValueError as error:
                 if len(inputs) == 1:
                     raise
@@ -138,7 +143,11 @@ def _call(request: Mapping[str, Any], engine: Any) -> Call:
             raise ValueError(f"The asset {name!r} cannot be used: {error}.") from None
     call = call_with_assets(request["state"], asked, items)
     return replace(
-        call, abstain_below=request["x_abstain_below"], windows=request["x_windows"], calibrated=request["x_calibrated"]
+        call,
+        abstain_below=request["x_abstain_below"],
+        windows=request["x_windows"],
+        calibrated=request["x_calibrated"],
+        locale=request["x_locale"],
     )
 
 

@@ -198,9 +198,7 @@ class Settings:
             if not bounds.holds(value):
                 raise ValueError(f"Setting {each.name!r} must be {bounds.in_words}, not {value!r}.")
         if self.locale is not None:
-            from system_one.values.locales import read_locale  # only a model that reads values carries it
-
-            read_locale(self.locale)
+            require_locale(self.locale)
         if self.attention != "causal" and (self.readout == "names" or self.spans == "quoted"):
             raise ValueError(
                 f"Under attention {self.attention!r} a token can see what follows it, so text cannot be scored. "
@@ -244,6 +242,14 @@ class Settings:
 def require_count(name: str, value: Any) -> None:
     if not count_from(1).holds(value):
         raise ValueError(f"{name!r} must be a whole number from 1, not {value!r}.")
+
+
+def require_locale(name: Any) -> None:
+    from system_one.values.locales import read_locale  # only a model that reads values carries it
+
+    if not isinstance(name, str):
+        raise ValueError(f"'locale' must be text, such as 'en-GB', not {name!r}.")
+    read_locale(name)
 
 
 def _recorded(config: Any) -> dict[str, Any]:

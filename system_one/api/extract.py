@@ -71,6 +71,7 @@ def extract(
     abstain_below: float | None = None,
     windows: bool | None = None,
     calibrated: bool = True,
+    locale: str | None = None,
 ) -> Extraction[T]: ...
 @overload
 def extract(
@@ -82,6 +83,7 @@ def extract(
     abstain_below: float | None = None,
     windows: bool | None = None,
     calibrated: bool = True,
+    locale: str | None = None,
 ) -> Extraction[Any]: ...
 def extract(
     model: Model | SystemOne,
@@ -92,6 +94,7 @@ def extract(
     abstain_below: float | None = None,
     windows: bool | None = None,
     calibrated: bool = True,
+    locale: str | None = None,
 ) -> Extraction[Any]:
     """Fills in a class from a state. Texts, numbers and dates are quoted from it, so none can be invented.
 
@@ -104,6 +107,7 @@ def extract(
         abstain_below: The confidence below which a field counts as not found.
         windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
         calibrated: False answers as if the model had no calibration.
+        locale: How the state writes numbers and dates, such as "de-DE". By default, as the model is set.
 
     Returns:
         The validated instance as `value`, and each field's probability and span in `fields`. A field that is not
@@ -118,7 +122,7 @@ def extract(
     questions = as_questions(schema)
     asked = WrittenQuestion.each(questions)
     reply = model.system_one(
-        state, questions, media, abstain_below=abstain_below, windows=windows, calibrated=calibrated
+        state, questions, media, abstain_below=abstain_below, windows=windows, calibrated=calibrated, locale=locale
     )
     for warning in reply.get("warnings", []):
         warnings.warn(warning, stacklevel=2)

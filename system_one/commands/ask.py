@@ -11,7 +11,16 @@ import typer
 from hub_audit.common.model_options import Device, Revision
 from hub_audit.common.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
-from system_one.commands.common import AbstainBelow, Dtype, Model, QuestionsFile, ScoreReadout, Uncalibrated, Windows
+from system_one.commands.common import (
+    AbstainBelow,
+    Dtype,
+    Locale,
+    Model,
+    QuestionsFile,
+    ScoreReadout,
+    Uncalibrated,
+    Windows,
+)
 from system_one.commands.drawing import draw_boxes
 from system_one.data.requests import media_item
 from system_one.questions.forms.files import read_questions
@@ -54,6 +63,7 @@ def ask(
     windows: Windows = False,
     uncalibrated: Uncalibrated = False,
     optional_choice: Annotated[list[str] | None, _question("As --choice, or none if no option fits.")] = None,
+    locale: Locale = None,
 ) -> None:
     """Answer questions about one text or JSON value, the state. With neither, print the model's own questions."""
     from system_one.api.defaults import stored_questions
@@ -92,6 +102,7 @@ def ask(
         abstain_below=abstain_below,
         windows=windows or None,
         calibrated=not uncalibrated,
+        locale=locale,
     )
     if as_json:
         print_json(reply)

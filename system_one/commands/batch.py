@@ -14,6 +14,7 @@ from system_one.commands.common import (
     Compile,
     Dtype,
     IdColumn,
+    Locale,
     MediaFlag,
     Model,
     QuestionsFile,
@@ -60,6 +61,7 @@ def batch(
     ] = None,
     windows: Windows = False,
     uncalibrated: Uncalibrated = False,
+    locale: Locale = None,
 ) -> None:
     """Answer every row of a file. After a kill, the same command goes on where it stopped."""
     from accelerate import PartialState
@@ -80,6 +82,7 @@ def batch(
         id_column,
         stdin_format=stdin_format,
         sheet=sheet,
+        locale=locale,
         model=model,
         revision=revision,
     )

@@ -13,6 +13,7 @@ from system_one.commands.common import (
     Dtype,
     IdColumn,
     LabelColumns,
+    Locale,
     MediaFlag,
     Model,
     Out,
@@ -53,6 +54,7 @@ def calibrate(
         float | None, typer.Option(help="Give each choice a set of options that is right this often, such as 0.9.")
     ] = None,
     dataset: Dataset = None,
+    locale: Locale = None,
 ) -> None:
     """Fit a model's probabilities to your rows. Labels help most, and allow a promised error rate."""
     from system_one.api import labelled
@@ -67,6 +69,7 @@ def calibrate(
         label_column,
         stdin_format,
         sheet,
+        locale=locale,
         model=model,
         revision=revision,
     )

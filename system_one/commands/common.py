@@ -44,6 +44,13 @@ Dataset = Annotated[
 Windows = Annotated[
     bool, typer.Option("--windows", help="Read a state that is too long for the model in overlapping windows.")
 ]
+Locale = Annotated[
+    str | None,
+    typer.Option(
+        help="How numbers and dates are written, such as de-DE. A row's own column locale comes first.",
+        show_default="the model's",
+    ),
+]
 Compile = Annotated[bool, typer.Option("--compile", help="torch.compile the backbone. It pays on long runs.")]
 MediaFlag = Annotated[bool, typer.Option(help="Whether a column named media may hold files.")]
 Out = Annotated[Path, typer.Argument(help="The new artifact's folder.")]
@@ -91,6 +98,7 @@ def open_rows(
     stdin_format: str | None = None,
     sheet: str | None = None,
     *,
+    locale: str | None = None,
     model: str | None = None,
     revision: str | None = None,
 ) -> RowFile:
@@ -107,6 +115,7 @@ def open_rows(
             "text_column": state_columns,
             "id_column": id_column,
             "label_columns": _by_question(label_columns or []),
+            "locale": locale,
             "encoding": encoding,
             "sheet": sheet,
             "media": media,

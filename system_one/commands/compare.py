@@ -13,6 +13,7 @@ from system_one.commands.common import (
     Dtype,
     IdColumn,
     LabelColumns,
+    Locale,
     MediaFlag,
     QuestionsFile,
     Rows,
@@ -35,7 +36,7 @@ def compare(
     as_json: JsonFlag = False,
     encoding: Encoding = None,
     media: MediaFlag = True,
-    locale: Annotated[str | None, typer.Option(help="How the rows write numbers and dates, such as de-DE.")] = None,
+    locale: Locale = None,
     id_column: IdColumn = None,
     label_column: LabelColumns = None,
     stdin_format: StdinFormat = None,
@@ -49,15 +50,24 @@ def compare(
     from system_one.evaluation.evaluate import labelled
 
     file = open_rows(
-        rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet, model=models[0]
+        rows,
+        questions,
+        state_column,
+        encoding,
+        media,
+        id_column,
+        label_column,
+        stdin_format,
+        sheet,
+        locale=locale,
+        model=models[0],
     )
-    examples = labelled(read_examples(file, locale=locale))
+    examples = labelled(read_examples(file))
     loaders = {name: load_model if is_artifact(name) else load_backbone for name in models}  # finds a misspelt one now
     trials = []
     for name, load in loaders.items():
         loaded = load(name, device, dtype)
-        reads_values = "locale" in loaded.engine.backend.settings_read
-        engine = SystemOne(loaded, **given(locale=locale if reads_values else None, windows=windows or None))
+        engine = SystemOne(loaded, **given(windows=windows or None))
         with terminal_bar(printable(name)) as count:
             trials.append(trial(name, engine, examples, count))
         del loaded, engine

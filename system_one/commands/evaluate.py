@@ -14,6 +14,7 @@ from system_one.commands.common import (
     Dtype,
     IdColumn,
     LabelColumns,
+    Locale,
     MediaFlag,
     Model,
     QuestionsFile,
@@ -56,6 +57,7 @@ def evaluate(
     mistakes: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to list.")] = 10,
     windows: Windows = False,
     uncalibrated: Uncalibrated = False,
+    locale: Locale = None,
 ) -> None:
     """Measure accuracy, F1, NLL and calibration on labelled rows, and list the mistakes."""
     from hub_audit.hub.data_names import dataset_name
@@ -74,6 +76,7 @@ def evaluate(
         label_column,
         stdin_format,
         sheet,
+        locale=locale,
         model=model,
         revision=revision,
     )

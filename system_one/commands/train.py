@@ -20,6 +20,7 @@ from system_one.commands.common import (
     Dataset,
     IdColumn,
     LabelColumns,
+    Locale,
     MediaFlag,
     Model,
     Out,
@@ -76,13 +77,24 @@ def train(
     stdin_format: StdinFormat = None,
     sheet: Sheet = None,
     dataset: Dataset = None,
+    locale: Locale = None,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
     from system_one.api.train import train as train_model
     from system_one.evaluation.report import report_tables
 
     file = open_rows(
-        rows, questions, state_column, encoding, media, id_column, label_column, stdin_format, sheet, model=model
+        rows,
+        questions,
+        state_column,
+        encoding,
+        media,
+        id_column,
+        label_column,
+        stdin_format,
+        sheet,
+        locale=locale,
+        model=model,
     )
     quieten_transformers()
     with training_progress() as progress:

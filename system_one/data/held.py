@@ -30,6 +30,7 @@ class HeldRows(Rows):
     media: bool = True
     id_column: str | None = None
     label_columns: Mapping[str, str] = field(default_factory=dict)
+    locale: str | None = None
     all_are_features: bool = False
     """Whether the labels are known to be elsewhere, as they are for scikit-learn's X."""
 

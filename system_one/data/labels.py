@@ -32,6 +32,7 @@ class Example:
     id: Any = None
     fields: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # its questions as they were written
     picked: bool = False  # for being hard, and so unlike the rows to come
+    locale: str | None = None
 
 
 @contextmanager
@@ -61,7 +62,9 @@ def check_examples(engine: SystemOne, examples: Sequence[Example], windows: bool
     """Finds a prompt that is too long, or a broken picture, before hours are spent on the rows ahead of it."""
     for example in examples:
         with at(example.place):
-            job = engine.prepare(example.state, example.questions, example.media, windows=windows)
+            job = engine.prepare(
+                example.state, example.questions, example.media, windows=windows, locale=example.locale
+            )
             require_calibrated_wording(job)
 
 
@@ -69,6 +72,7 @@ def to_example(row: Row, place: str, state_style: str = "json_only", locale: str
     with at(place):
         if row.problem:
             raise ValueError(row.problem)
+        locale = row.locale or locale
         questions, state = parse_questions(row.questions), render_state(row.state, state_style, locale)
         for name in questions.keys() - row.labels.keys():
             _refuse_misspelt(name, row.unused)
@@ -84,7 +88,7 @@ def to_example(row: Row, place: str, state_style: str = "json_only", locale: str
                     labels[name] = label
         picked = all(row.record.get(key) == value for key, value in PICKED.items())
         written = {name: each for name, each in as_questions(row.questions).items() if isinstance(each, Mapping)}
-        return Example(place, row.state, questions, row.media, labels, fields=written, picked=picked)
+        return Example(place, row.state, questions, row.media, labels, fields=written, picked=picked, locale=locale)
 
 
 def typed_label(cell: Any, question: Question, locale: str | None = None) -> Any:

@@ -10,6 +10,7 @@ from system_one.data.held import HeldRows, in_memory
 from system_one.data.requests import Rows
 from system_one.data.rows import RowFile
 from system_one.questions.forms.any_form import Questions, as_questions
+from system_one.settings import require_locale
 
 Data = Iterable[Any] | str | os.PathLike[str]
 """A pandas, polars or Arrow table or column, any iterable of texts or records, or the path of a file of rows."""
@@ -24,6 +25,8 @@ class RowOptions(TypedDict, total=False):
     """By default `id`."""
     label_columns: str | Mapping[str, str] | None
     """By question, where a column is not named after it. With one question, the column alone."""
+    locale: str | None
+    """How the rows write numbers, dates and their labels, such as "de-DE". A row's own column `locale` comes first."""
     encoding: str | None
     """Of a text file. By default UTF-8."""
     sheet: str | None
@@ -50,10 +53,13 @@ def rows_of(
     asked = {} if questions is None else as_questions(questions)
     if questions is not None:
         parse_questions(asked)
+    if options.get("locale") is not None:
+        require_locale(options["locale"])
     text = options.get("text_column")
     state_columns = () if text is None else [str(text)] if isinstance(text, str | int) else list(map(str, text))
     meaning: dict[str, Any] = {
         "media": options.get("media", True),
+        "locale": options.get("locale"),
         "id_column": options.get("id_column"),
         "label_columns": _by_question(options.get("label_columns"), list(asked)),
     }

@@ -36,6 +36,7 @@ class Row:
     """The names of its other columns."""
     record: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """All its cells as they are stored, under their columns' names as they are written."""
+    locale: str | None = None
 
 
 class Rows(ABC):
@@ -48,6 +49,8 @@ class Rows(ABC):
     id_column: str | None
     label_columns: Mapping[str, str]
     """By question, where the column is not named after it."""
+    locale: str | None
+    """For the rows that have none in a column of that name."""
 
     STATE_OPTION, NO_MEDIA_OPTION = "--state-column", "--no-media"  # as messages name them
 
@@ -101,7 +104,8 @@ class Rows(ABC):
     @property
     def _unusual(self) -> list[Any]:
         """Left out of the digest when it is not set, so that an earlier release's unfinished run goes on."""
-        return [self.id_column, self.label_columns] if self.id_column or self.label_columns else []
+        columns = [self.id_column, self.label_columns] if self.id_column or self.label_columns else []
+        return [*columns, {"locale": self.locale}] if self.locale else columns
 
     def __iter__(self) -> Iterator[Row]:
         for record in self.records():
@@ -143,7 +147,14 @@ class Rows(ABC):
         except ValueError as error:
             return Row(line, identity, problem=f"The row cannot be used: {error}.", record=cells)
         unused = [key for key in self._other_keys(fields) if key not in keys]
-        return Row(line, identity, state, {**self.questions, **own}, media, named | labels, None, unused, cells)
+        asked, locale = {**self.questions, **own}, self._locale(fields)
+        return Row(line, identity, state, asked, media, named | labels, None, unused, cells, locale)
+
+    def _locale(self, fields: Mapping[str, Any]) -> str | None:
+        """A column of that name may instead hold the ids, or a question's labels."""
+        if "locale" not in fields or "locale" in self._known_columns or is_blank(fields["locale"]):
+            return self.locale
+        return str(fields["locale"])
 
     def _by_question(self, given: Any) -> dict[str, Any]:
         if given and not isinstance(given, dict) and not self.is_table:
@@ -174,7 +185,7 @@ class Rows(ABC):
             return [_require(column_name(column), fields) for column in self.state_columns]
         others = self._other_keys(fields)
         usual = [key for key in USUAL_STATE_KEYS if key in fields][:1]
-        is_address = "state" in fields and set(others) - {"state", "media"}
+        is_address = "state" in fields and set(others) - {"state", "media", "locale"}
         if usual and not is_address:
             return [*usual, PAIR_KEY] if usual == ["text"] and PAIR_KEY in others else usual
         advice = f"Say which to read with {self.STATE_OPTION}"

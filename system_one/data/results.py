@@ -22,7 +22,7 @@ def answer_rows(engine: SystemOne, rows: list[Row], windows: bool | None = None,
     def prepare(row: Row) -> Job:
         if row.problem:
             raise ValueError(row.problem)
-        return engine.prepare(row.state, row.questions, row.media, windows=windows)
+        return engine.prepare(row.state, row.questions, row.media, windows=windows, locale=row.locale)
 
     def result(row: Row, reply: ReplyDict | Exception) -> Result:
         if isinstance(reply, Exception) and not isinstance(reply, ValueError):

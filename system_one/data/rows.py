@@ -22,6 +22,7 @@ class RowFile(Rows):
     _: KW_ONLY
     id_column: str | None = None
     label_columns: Mapping[str, str] = field(default_factory=dict)
+    locale: str | None = None
     is_stdin: bool = False
     """Whether `path` is only a copy of the standard input."""
     sheet: str | None = None

@@ -57,7 +57,7 @@ def require_fittable(examples: Sequence[Example], settings: Settings) -> None:
             question = example.questions[name]
             if question.kind not in BUILT_IN:
                 with at(example.place), question_errors(name):
-                    state = render_state(example.state, settings.state_style, settings.locale)
+                    state = render_state(example.state, settings.state_style, example.locale)
                     question.label_index(question.label(label, state))
 
 

@@ -58,7 +58,11 @@ def observe(
         chunk, jobs = examples[start : start + CHUNK_ROWS], []
         for example in chunk:
             with at(example.place):
-                jobs.append(engine.prepare(example.state, example.questions, example.media, windows=windows))
+                jobs.append(
+                    engine.prepare(
+                        example.state, example.questions, example.media, windows=windows, locale=example.locale
+                    )
+                )
                 require_calibrated_wording(jobs[-1])
         engine.backend.read(jobs)
         for row, (example, job) in enumerate(zip(chunk, jobs, strict=True), start):

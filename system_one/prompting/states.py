@@ -105,8 +105,10 @@ def as_text(value: Any) -> str:
 
 
 def render_state(state: Any, style: str, locale: str | None = None) -> State:
-    if isinstance(state, State | None):
-        return state or State("", locale=locale)
+    if state is None:
+        return State("", locale=locale)
+    if isinstance(state, State):
+        return replace(state, locale=locale) if locale and not state.locale else state
     try:
         if (state := json_value(state)) is None:  # a missing cell
             return State("", is_empty=True, locale=locale)

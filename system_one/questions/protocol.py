@@ -25,6 +25,7 @@ class Call:
     abstain_below: float | None = None
     windows: bool | None = None
     calibrated: bool = True
+    locale: str | None = None
 
 
 def asset_bytes(data_base64: str) -> bytes:

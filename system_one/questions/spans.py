@@ -77,7 +77,7 @@ class Text(Question):
 
     def quoted(self, reading: SpanReading, found: float, answering: Answering) -> AnswerDict:
         """The answer, once `found` is calibrated."""
-        state = replace(answering.state, locale=answering.settings.locale)
+        state = answering.state
         span = state.with_whole_escapes(*reading.span) if reading.span and found >= 0.5 else None
         span, value = self.read(span, state)
         return {

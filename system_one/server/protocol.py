@@ -40,7 +40,11 @@ def read_call(document: bytes, parts: Mapping[str, bytes], limits: Limits, store
     items = {name: _item(name, asset, parts) for name, asset in (request.assets or {}).items()}
     call = call_with_assets(request.state, asked, items)
     return replace(
-        call, abstain_below=request.x_abstain_below, windows=request.x_windows, calibrated=request.x_calibrated
+        call,
+        abstain_below=request.x_abstain_below,
+        windows=request.x_windows,
+        calibrated=request.x_calibrated,
+        locale=request.x_locale,
     )
 
 

@@ -47,6 +47,9 @@ class SystemOneRequest(BaseModel):
     assets: dict[str, Asset] | None = Field(None, description="By the placeholder that stands for each in the text.")
     x_abstain_below: float | None = Field(None, gt=0, le=1)
     x_windows: bool | None = Field(None, description="Read a state past the context in overlapping windows.")
+    x_locale: str | None = Field(
+        None, max_length=100, description="How the state writes numbers and dates: de-DE, say."
+    )
     x_calibrated: bool = Field(True, description="False answers as if the model had no calibration.")
 
 

@@ -91,7 +91,9 @@ class Worker:
         def prepare(call: Call) -> Job:
             # One question a row, so that under `set` attention no sibling can move an answer.
             tokens = self.lanes[rank].tokens
-            job = self._engine_for(call).prepare(call.state, call.questions, call.media, 1, tokens, call.windows)
+            job = self._engine_for(call).prepare(
+                call.state, call.questions, call.media, 1, tokens, call.windows, call.locale
+            )
             if call.abstain_below is None:
                 require_calibrated_wording(job)  # before it is read
             return job

@@ -35,7 +35,7 @@ class Learner(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         jobs = [
-            self.engine.prepare(example.state, _shuffled(example), example.media, windows=False)
+            self.engine.prepare(example.state, _shuffled(example), example.media, windows=False, locale=example.locale)
             for example in batch.examples
         ]
         self.engine.backend.fill(jobs)

@@ -181,7 +181,7 @@ def _retune(model: SystemOneModel, examples: list[Example], changes: dict[str, A
 def _labels_are_whole_words(examples: list[Example], settings: Settings) -> bool:
     cut = []
     for example in examples:
-        state = render_state(example.state, settings.state_style, settings.locale)
+        state = render_state(example.state, settings.state_style, example.locale)
         for name, label in example.labels.items():
             question = example.questions[name]
             if question.quotes_state and (span := question.label(label, state)):
