@@ -1,4 +1,5 @@
 import gc
+import os
 import socket
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
 def pytest_configure():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # whichever library imports onnxruntime first
     gc.set_threshold(GC_THRESHOLD)
 
 

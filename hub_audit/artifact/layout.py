@@ -10,6 +10,7 @@ GIT_ATTRIBUTES = ".gitattributes"
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
+GRAPH_SUFFIX = ".onnx"
 
 # Without the first line, git on Windows rewrites line endings and so changes the hashes.
 GIT_RULES = ("* -text", "*.safetensors filter=lfs diff=lfs merge=lfs -text")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.errors import ArtifactError, Fault
-from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS, is_inside, is_weights
+from hub_audit.artifact.layout import CONFIG, GRAPH_SUFFIX, INDEX, MANIFEST, WEIGHTS, is_inside, is_weights
 
 SCHEMA = "hub_audit_artifact_v1"  # one config and one set of weights, as transformers saves them
 OPEN_SCHEMA = "hub_audit_artifact_v2"  # any layout
@@ -57,6 +57,11 @@ class Manifest:
     @property
     def weight_files(self) -> list[str]:
         return list(filter(is_weights, self.files))
+
+    @property
+    def graph_files(self) -> list[str]:
+        """The ONNX files of an export. Those of a sealed folder are another library's, and are only hashed."""
+        return [] if self.is_sealed else [name for name in self.files if name.endswith(GRAPH_SUFFIX)]
 
     @property
     def other_files(self) -> list[str]:

@@ -15,10 +15,15 @@ def load_onto(device: str | None, load: Callable[..., Model]) -> Model:
 
     `load` takes `device_map` as `from_pretrained` does. It is not called if the device cannot be used.
     """
+    from hub_audit.modeling.graphs import is_exported
+
     if device == AUTO:
         return load(device_map=AUTO)
     place = usable_device(device)
-    return load().to(place)
+    model = load()
+    if not device and is_exported(getattr(model, "config", None)):
+        return model  # it runs on the CPU, though there may be a GPU
+    return model.to(place)
 
 
 def usable_device(name: str | None) -> "torch.device":

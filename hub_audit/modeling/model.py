@@ -22,6 +22,7 @@ from hub_audit.artifact.verification import check_files, open_manifest, unchange
 from hub_audit.hub.publishing import publish
 from hub_audit.modeling.baseline import Baseline, lineage_of, noting_same_model
 from hub_audit.modeling.bundle import entry_name, write_bundle
+from hub_audit.modeling.graphs import graphs_in, import_onnxruntime, refuse_other_placement
 from hub_audit.modeling.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults
 from hub_audit.modeling.saving import finish_config, list_saved_files, write_errors_as_os_errors
 from hub_audit.modeling.staging import staged
@@ -81,12 +82,17 @@ class AuditedModel(PreTrainedModel):
             raise ArtifactError(
                 [Fault(MANIFEST, "it describes a model of another family", cls.family, manifest.family)]
             )
+        if manifest.graph_files:
+            refuse_other_placement(kwargs)
+            import_onnxruntime()
 
         with unchanged(source.folder, () if source.repo_id else manifest.files):
             check_files(source, manifest, hash_weights=verify)
             if faults := [*running_code_faults(manifest), *cls._config_faults(source.folder, kwargs)]:
                 raise ArtifactError(faults)
             model, loading_info = cls._load_weights(source.folder, *model_args, **kwargs)
+            if graphs := graphs_in(model):
+                graphs.read_files(source.folder, manifest)
             model._load_preprocessors(source.folder, manifest)
             model._load_companions(source.folder)
             model.provenance, model.weights_variant = manifest.provenance, manifest.weights_variant
@@ -212,6 +218,8 @@ class AuditedModel(PreTrainedModel):
         super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
         if weights_file:
             shutil.copyfile(weights_file, folder / WEIGHTS)
+        if graphs := graphs_in(self):
+            graphs.write_files(folder)
         # Through their own methods: a Trainer writes them again after the model, and must get the same bytes.
         for preprocessor in (self.tokenizer, self.processor):
             if preprocessor is not None:
