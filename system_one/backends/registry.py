@@ -15,7 +15,7 @@ MODULES = {
     "classifier": "system_one.backends.classifier",
     "qa": "system_one.backends.qa",
     "tagger": "system_one.backends.tagger",
-    "seq2seq": "system_one.backends.seq2seq",
+    "seq2seq": "system_one.backends.seq2seq.backend",
     "causal": "system_one.backends.causal.backend",
 }
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from system_one.runtime.pauses import pause
-from system_one.runtime.transfers import Sent, Uploads, fetch_later
+from system_one.runtime.transfers import Uploads, fetch_later
 from system_one.runtime.tree import Slot
 from system_one.runtime.tree_rows import TreeRow
 
@@ -50,11 +50,14 @@ class SlotReads:
         if threading.get_ident() != self.thread:
             return None
         self.hidden = arguments[0]
-        return (_at(self.hidden, self.scored)[None],)
+        return (at(self.hidden, self.scored())[None],)
 
-    def fill(self, logits: torch.Tensor) -> None:
-        self.states.fill(self.hidden)
-        del self.hidden  # the plan outlives this pass
+    def fill(self, logits: torch.Tensor, hidden: torch.Tensor | None = None) -> None:
+        """`hidden` is the output layer's whole input, unless `narrowing` has kept it."""
+        if hidden is None:
+            hidden = self.hidden
+            del self.hidden  # the plan outlives this pass
+        self.states.fill(hidden)
         self.scores.fill(logits.log_softmax(-1, dtype=torch.float32))
         pause()
 
@@ -68,7 +71,7 @@ class _Lookup:
 
     def fill(self, source: torch.Tensor) -> None:
         if self.places:
-            fetch_later(_at(source, self.cells), self._share_out)
+            fetch_later(at(source, self.cells()), self._share_out)
 
     def _share_out(self, values: torch.Tensor) -> None:
         parts = values.split(list(map(len, self.places.values())))
@@ -76,5 +79,6 @@ class _Lookup:
             slot.fill(places, part)
 
 
-def _at(source: torch.Tensor, cells: Sent) -> torch.Tensor:
-    return source[cells().to(source.device).unbind(1)]
+def at(source: torch.Tensor, cells: torch.Tensor) -> torch.Tensor:
+    """`cells` holds pairs of a row and a column."""
+    return source[cells.to(source.device).unbind(1)]

@@ -2,11 +2,12 @@
 
 import pytest
 import torch
+from peft import LoraConfig, inject_adapter_in_model
 from torch.testing import assert_close
 
 from hub_audit.modeling.output import save_artifact
 from system_one import SystemOne, SystemOneModel
-from system_one.backends import seq2seq
+from system_one.backends.seq2seq import backend as seq2seq
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
 from tests.system_one.tiny_encoders import SEQ2SEQ, sentencepiece_tokenizer, seq2seq_backbone, seq2seq_model
 
@@ -39,13 +40,62 @@ def test_every_architecture_is_read_exactly(architecture, attention, piece, monk
             expected = by_the_loss(backbone, engine, state, ASKED[name], REPLIES[name]).log_softmax(0)
             assert_close(torch.tensor(found).double(), expected.exp().double(), atol=1e-6, rtol=2e-3)
     assert engine.backend.packs == (architecture in ("t5", "mt5"))
+    assert architecture not in ("t5", "mt5", "umt5") or engine.backend.decodes_trees
+
+
+def projected_prompts(backbone, monkeypatch):
+    """Counts without a hook, which would make the decoder call the layer that it is on."""
+    calls, linear = [], torch.nn.functional.linear
+    weight = backbone.decoder.block[0].layer[1].EncDecAttention.k.weight
+
+    def counted(input, used, bias=None):
+        calls.extend([len(input)] * (used is weight))
+        return linear(input, used, bias)
+
+    monkeypatch.setattr(torch.nn.functional, "linear", counted)
+    return calls
+
+
+def test_only_a_large_tree_has_keys_and_values_made_of_its_prompt(monkeypatch):
+    model = seq2seq_model()
+    assert model.engine.backend.decodes_trees
+    calls = projected_prompts(model.backbone, monkeypatch)
+    model.engine.run([(STATE, {"refund": ASKED["refund"]})] * 3)
+    assert calls == []
+    model.engine.run([(STATE, {"age": ASKED["age"]})] * 3)
+    assert calls == [3]
+
+
+def with_an_adapter(backbone):
+    config = LoraConfig(target_modules=["k", "v"], init_lora_weights=False)
+    inject_adapter_in_model(config, backbone).eval()
+
+
+def with_a_hook_on_a_projection(backbone):
+    backbone.decoder.block[1].layer[1].EncDecAttention.v.register_forward_hook(lambda _, __, output: 3 * output)
+
+
+def with_a_hook_on_a_block(backbone):
+    backbone.decoder.block[1].register_forward_pre_hook(lambda _, inputs: (inputs[0].flip(-1), *inputs[1:]))
+
+
+@pytest.mark.parametrize("change", [with_an_adapter, with_a_hook_on_a_projection, with_a_hook_on_a_block])
+def test_a_decoder_that_is_changed_after_its_probe_is_read_as_it_then_is(change):
+    backbone, question = seq2seq_backbone(), ASKED["refund"]
+    engine = SystemOne(backbone, sentencepiece_tokenizer())
+    (before,) = engine.run([(STATE, {"q": question})])
+    change(backbone)
+    (after,) = engine.run([(STATE, {"q": question})])
+    expected = by_the_loss(backbone, engine, STATE, question, REPLIES["refund"]).log_softmax(0)
+    assert_close(torch.tensor(after.probabilities["q"][0]).log(), expected, atol=1e-4, rtol=1e-4)
+    assert after.probabilities["q"][0] != pytest.approx(before.probabilities["q"][0], rel=1e-2, abs=0)
 
 
 def test_the_quotation_is_the_likeliest_and_its_prompt_is_encoded_once():
     model, calls = seq2seq_model(quoting_bias=-1000.0), []
     spans = ["card", "never", "arrived", "card never", "never arrived", "card never arrived"]
     scores = by_the_loss(model.backbone, model.engine, spans[-1], EVERY_TYPE["who"], spans)
-    assert model.engine.backend.packs
+    assert model.engine.backend.decodes_trees
     model.backbone.get_encoder().register_forward_hook(lambda *_: calls.append(1))
     assert model.system_one(spans[-1], {"q": EVERY_TYPE["who"]})["answers"]["q"]["text"] == spans[scores.argmax()]
     assert len(calls) == 1

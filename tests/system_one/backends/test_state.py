@@ -93,7 +93,7 @@ def test_answers_follow_adapters(build):
     adapted.add_adapter("second", lora())
     assert current() == first != plain
     with adapted.disable_adapter():
-        assert current() == plain
+        assert_same(current(), plain, 1e-5)  # an adapted layer is never folded, which rounds otherwise
     assert current() == first
     adapted.set_adapter("second")
     second = current()

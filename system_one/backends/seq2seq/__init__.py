@@ -1,0 +1,1 @@
+"""Encoder-decoder models, such as flan-t5."""
