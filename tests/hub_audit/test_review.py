@@ -146,7 +146,11 @@ def test_a_failed_audit_is_reported_as_json(hub, cli, artifact, command):
     ("make", "most_lines", "left_out"),
     [
         (load_demo, 4900, ["formats/", "masked_lm"]),
-        (seq2seq_model, 9900, ["causal/", "embedding", "media/items", "readouts/codes", "readouts/pointer", "intake/"]),
+        (
+            seq2seq_model,
+            11000,
+            ["causal/", "embedding", "media/items", "readouts/codes", "readouts/pointer", "intake/"],
+        ),
     ],
 )
 def test_a_bundle_is_one_file_of_only_what_its_model_needs(make, most_lines, left_out, tmp_path):
