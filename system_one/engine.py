@@ -1,5 +1,6 @@
 """`SystemOne`: typed decisions from any loaded backbone."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from system_one.questions.options import option_questions
 from system_one.questions.registry import parse_questions
 from system_one.questions.stored import StoredQuestions, default_questions
 from system_one.readings import corrected
+from system_one.runtime.caches import Memo
 from system_one.settings import FIRST_RELEASE, Settings, require_count, require_locale
 from system_one.windows import whole_or_in_windows
 
@@ -158,9 +160,10 @@ class SystemOne:
         """`questions`, or for None the stored ones. Raises a ValueError if there are neither."""
         if questions is not None:
             return questions
-        if not self.questions:
+        stored = self.questions
+        if not stored:
             raise ValueError(NO_QUESTIONS)
-        return self.questions
+        return stored
 
     def run(self, requests: Iterable[Sequence[Any]], set_size: int | None = None) -> list[RawReading]:
         """Each request's probabilities before any prior or calibration."""
@@ -231,7 +234,7 @@ class SystemOne:
         for name, question in parsed.items():
             refusal = self._stored.match(name, question).refusal
             if refusal and abstain_below is None:
-                raise refusal
+                raise copy.copy(refusal)
         if self.backend.takes_media:  # a row's own may be all that the others lack
             parsed = {name: each for name, each in parsed.items() if not (each.spoken or each.needs_picture)}
         if parsed:
@@ -310,18 +313,17 @@ class SystemOne:
         locale: str | None = None,
     ) -> list[Job]:
         jobs = []
-        parsed: dict[int, dict[str, Question]] = {}  # parsing many options costs more than a static encoder's answer
+        parse = Memo(lambda questions: self.backend.parse(self.given_or_stored(questions)), id)
         for index, request in enumerate(requests):
             if not isinstance(requests, list | tuple):  # a generator may change its questions between requests
-                parsed.clear()
+                parse.clear()
             if not isinstance(request, list | tuple) or len(request) not in (2, 3, 4):
                 raise ValueError(f"Request {index} must be (state, questions), which media and a locale may follow.")
             state, questions, media, own_locale = (*request, None, None)[:4]
             try:
-                if id(questions) not in parsed:
-                    parsed[id(questions)] = self.backend.parse(self.given_or_stored(questions))
-                asked = parsed[id(questions)]
-                jobs.append(engine.prepare(state, asked, media, set_size, None, windows, own_locale or locale))
+                jobs.append(
+                    engine.prepare(state, parse(questions), media, set_size, None, windows, own_locale or locale)
+                )
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None
         return jobs
@@ -343,7 +345,7 @@ def settings_for(model: Any, **given: Any) -> Settings:
 def require_calibrated_wording(job: Job) -> None:
     """Refuses a question that a caller may take for a calibrated one, though that fit says nothing of it."""
     if job.refusals:
-        raise next(iter(job.refusals.values()))
+        raise copy.copy(next(iter(job.refusals.values())))  # the remembered one would pile up tracebacks
 
 
 def check_options(score_readout: str, abstain_below: float | None) -> None:

@@ -216,7 +216,7 @@ class Backend(ABC):
         """Fills in each job's `readings`, without dropout or gradients."""
         if not all(job.done for job in jobs):
             self._stamp.check(self.model, self.forget)
-        self.read_unchecked(jobs)
+            self.read_unchecked(jobs)
 
     def read_unchecked(self, jobs: Sequence[Job]) -> None:
         """For what is read on behalf of a request, which has just looked whether the weights changed."""

@@ -147,8 +147,8 @@ class Rows(ABC):
         except ValueError as error:
             return Row(line, identity, problem=f"The row cannot be used: {error}.", record=cells)
         unused = [key for key in self._other_keys(fields) if key not in keys]
-        asked, locale = {**self.questions, **own}, self._locale(fields)
-        return Row(line, identity, state, asked, media, named | labels, None, unused, cells, locale)
+        asked = {**self.questions, **own} if own else self.questions
+        return Row(line, identity, state, asked, media, named | labels, None, unused, cells, self._locale(fields))
 
     def _locale(self, fields: Mapping[str, Any]) -> str | None:
         """A column of that name may instead hold the ids, or a question's labels."""

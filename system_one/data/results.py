@@ -13,16 +13,19 @@ from system_one.data.requests import Row
 from system_one.engine import ReplyDict, SystemOne
 from system_one.questions.base import AnswerDict
 from system_one.questions.written import WrittenQuestion
+from system_one.runtime.caches import Memo
 
 Result = dict[str, Any]
 """A row's `line` and `id`, with its reply or an `error`."""
 
 
 def answer_rows(engine: SystemOne, rows: list[Row], windows: bool | None = None, **options: Any) -> list[Result]:
+    parse = Memo(engine.backend.parse, id)  # most rows share one mapping
+
     def prepare(row: Row) -> Job:
         if row.problem:
             raise ValueError(row.problem)
-        return engine.prepare(row.state, row.questions, row.media, windows=windows, locale=row.locale)
+        return engine.prepare(row.state, parse(row.questions), row.media, windows=windows, locale=row.locale)
 
     def result(row: Row, reply: ReplyDict | Exception) -> Result:
         if isinstance(reply, Exception) and not isinstance(reply, ValueError):

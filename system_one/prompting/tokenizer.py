@@ -58,16 +58,14 @@ class Tokenizer:
         added = tokenizer.added_tokens_decoder
         self._special = {token_id: token.content for token_id, token in added.items() if token.special}
         self._unknown = tokenizer.unk_token_id
-        self._remembered = lru_cache(maxsize=2048)(self._encode)
+        self.remembered = lru_cache(maxsize=2048)(self._tokenise)
         self._frames = lru_cache(maxsize=2)(self._find_frame)
         self.single_token = lru_cache(maxsize=4096)(self._single_token)  # a box asks after every bin's spellings
 
     def __call__(self, *pieces: Piece) -> Encoded:
-        characters = sum(len(piece.text) for piece in pieces)
-        if characters <= _CACHED_CHARACTERS:
-            return self._remembered(pieces)
-        self.refuse_if_huge(characters)
-        return self._encode(pieces)
+        text = "".join([piece.text for piece in pieces])
+        self.refuse_if_huge(len(text))
+        return self._encode(text, pieces)
 
     def refuse_if_huge(self, characters: int) -> None:
         """Refuses, without tokenising it, a text that is too long to fit whatever it says."""
@@ -76,7 +74,7 @@ class Tokenizer:
 
     def unbounded(self, text: str) -> Encoded:
         """Whatever the context."""
-        return self(Piece(text)) if len(text) <= _CACHED_CHARACTERS else self._encode((Piece(text),))
+        return self._encode(text, [Piece(text)])
 
     def length(self, text: str) -> int:
         return len(self(Piece(text)).ids)
@@ -101,6 +99,8 @@ class Tokenizer:
     def unknown_share(self, text: str) -> float:
         """The share of the characters, spaces aside, that the vocabulary lacks."""
         encoded = self.unbounded(text)
+        if self._unknown not in encoded.ids:
+            return 0.0
         spans = (span for token, span in zip(encoded.ids, encoded.offsets, strict=True) if token == self._unknown)
         return sum(end - start for start, end in spans) / max(len("".join(text.split())), 1)
 
@@ -143,14 +143,18 @@ class Tokenizer:
     def _longest_token(self) -> int:
         return max(map(len, self.stock.get_vocab()))
 
-    def _encode(self, pieces: tuple[Piece, ...]) -> Encoded:
-        text = "".join(piece.text for piece in pieces)
+    def _encode(self, text: str, pieces: Sequence[Piece]) -> Encoded:
+        """`text` is the `pieces`, joined."""
+        encoded = self.remembered(text) if len(text) <= _CACHED_CHARACTERS else self._tokenise(text)
+        if self._special.keys().isdisjoint(encoded.ids):
+            return encoded
         trusted = b"".join(bytes([piece.control]) * len(piece.text) for piece in pieces)
         ids, offsets = [], []
-        for token, (start, end) in self._tokenise(text, split_special_tokens=False):
+        for token, (start, end) in zip(encoded.ids, encoded.offsets, strict=True):
             at = text.find(self._special[token], start, end) if token in self._special else -1
             if at >= 0 and not trusted[at]:
-                for part, (low, high) in self._tokenise(text[start:end], split_special_tokens=True):
+                spelt = self._tokenise(text[start:end], split_special_tokens=True)
+                for part, (low, high) in zip(spelt.ids, spelt.offsets, strict=True):
                     # A SentencePiece vocabulary spells it with the special token even so.
                     ids.append(self._unknown if part == token and self._unknown is not None else part)
                     offsets.append((start + low, start + high))
@@ -159,13 +163,12 @@ class Tokenizer:
                 offsets.append((start, end))
         return Encoded(tuple(ids), tuple(offsets))
 
-    def _tokenise(self, text: str, split_special_tokens: bool) -> list[tuple[int, tuple[int, int]]]:
+    def _tokenise(self, text: str, split_special_tokens: bool = False) -> Encoded:
+        """transformers' wrapper would nearly double the time of a short text."""
+        tokenizer = self.stock.backend_tokenizer
         with TOKENISING:
-            encoding = self.stock(
-                text,
-                add_special_tokens=False,
-                return_offsets_mapping=True,
-                split_special_tokens=split_special_tokens,
-                verbose=False,
-            )
-        return list(zip(encoding["input_ids"], encoding["offset_mapping"], strict=True))
+            tokenizer.no_truncation()
+            tokenizer.no_padding()
+            tokenizer.encode_special_tokens = split_special_tokens
+            (encoding,) = tokenizer.encode_batch([text], add_special_tokens=False)  # `encode` would hold the GIL
+        return Encoded(tuple(encoding.ids), tuple(encoding.offsets))

@@ -3,8 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -38,13 +37,19 @@ class ContextExceeded(QuestionError):
     """Its prompt is longer than the backbone can read."""
 
 
-@contextmanager
-def question_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        kind = ContextExceeded if isinstance(error, PromptTooLong) else QuestionError
-        raise kind(name, f"{str(error).rstrip('.')}.") from None
+class question_errors:
+    """Within it, a ValueError is the named question's. Each row enters several, and a generator would be slow."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, ValueError):
+            kind = ContextExceeded if isinstance(error, PromptTooLong) else QuestionError
+            raise kind(self.name, f"{str(error).rstrip('.')}.") from None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
 
 from system_one.prompting.states import State, as_text
@@ -55,16 +57,34 @@ class Choice(OptionQuestion):
         return "choice:" + next((size for size, most in sizes.items() if len(self.options) <= most), "inventory")
 
     def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
-        each = dict(zip(self.option_labels, self.probabilities(reading, answering).tolist(), strict=True))
+        probabilities = self.probabilities(reading, answering).numpy()
         return {
             "type": self.type,
-            "choice": _choose(each, answering.abstain_below),
-            "confidence": max(each.values()),
-            "probabilities": {name: each[name] for name in self.given_order},
+            "choice": self.options[self._choose(probabilities, answering.abstain_below)].name,
+            "confidence": float(probabilities[probabilities.argmax()]),
+            "probabilities": dict(zip(self.given_order, probabilities[self._given_places].tolist(), strict=True)),
         }
 
+    def _choose(self, probabilities: np.ndarray, abstain_below: float | None) -> int:
+        """Under a threshold, "I don't know" is chosen only if no other option stands out from the rest."""
+        if abstain_below is None or self._abstention is None or len(self.options) == 1:
+            return int(probabilities.argmax())
+        others = np.delete(np.arange(len(self.options)), self._abstention)
+        best = int(others[probabilities[others].argmax()])
+        return self._abstention if probabilities[best] < abstain_below * probabilities[others].sum() else best
+
+    @cached_property
+    def _given_places(self) -> np.ndarray:
+        places = {name: place for place, name in enumerate(self.option_labels)}
+        return np.array([places[name] for name in self.given_order])
+
+    @cached_property
+    def _abstention(self) -> int | None:
+        """The place of the option "I don't know"."""
+        return next((place for place, name in enumerate(self.option_labels) if _plain(name) == ABSTENTION), None)
+
     def abstains(self, answer: AnswerDict, below: float) -> bool:
-        if "choice" in answer and any(_plain(name) == ABSTENTION for name in self.option_labels):
+        if "choice" in answer and self._abstention is not None:
             return _plain(answer["choice"] or NONE_OF_THESE) == ABSTENTION
         return super().abstains(answer, below)
 
@@ -278,15 +298,6 @@ class MultipleChoice(Choice):
         best = max(each, key=each.get)
         fields = {"choice": best, "confidence": each[best], "probabilities": each, "x_choices": answer["choices"]}
         return {"type": self.type, **fields}
-
-
-def _choose(probabilities: dict[str, float], abstain_below: float | None) -> str:
-    abstention = next((name for name in probabilities if _plain(name) == ABSTENTION), None)
-    others = {name: p for name, p in probabilities.items() if name != abstention}
-    if abstain_below is None or abstention is None or not others:
-        return max(probabilities, key=probabilities.__getitem__)
-    best = max(others, key=others.__getitem__)
-    return abstention if others[best] < abstain_below * sum(others.values()) else best
 
 
 def _plain(name: str) -> str:

@@ -91,6 +91,14 @@ class OptionQuestion(Question):
     """The fingerprint of the calibrated question that it stands for, which may have had examples."""
     spelling: Spelling | None = field(default=None, kw_only=True, compare=False)
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.__hash__ = OptionQuestion.__hash__  # type: ignore[method-assign]  # or `dataclass` writes its own
+
+    def __hash__(self) -> int:
+        """Each row looks up what is remembered of its questions, and should not go through their options for it."""
+        return hash(self.fingerprint)
+
     @cached_property
     def fingerprint(self) -> str:
         return self.fitted_as or super().fingerprint

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ BUILT_IN = {
 }
 KINDS: dict[str, type[Question]] = {}
 """Those that have been registered."""
+REMEMBERED_TEXTS = 64
 SPOKEN = "(spoken)"
 WANTED = "The questions must be a mapping from a name to a question, with at least one entry."
 
@@ -109,7 +111,33 @@ def parse_question(fields: Any, require_kind: Callable[[str], None] | None = Non
     if not is_question(fields):
         raise ValueError("it must be a mapping with 'type' and 'instructions'")
     given = fields if isinstance(fields, Mapping) else fields.model_dump()
-    fields = {key: value if key == "instructions" else json_value(value) for key, value in given.items()}
+    text = _exact_json(given)
+    if text is None:
+        fields = _as_json_values(given)
+        return _parse_as(_class_of(fields, require_kind), fields)
+    return _parse_json(_class_of(json.loads(text), require_kind), text)
+
+
+def _exact_json(fields: Mapping[str, Any]) -> str | None:
+    """None if JSON cannot hold them, or would blur a difference such as that between the keys 1 and "1"."""
+    try:
+        text = json.dumps(fields)
+        return text if json.loads(text) == fields else None
+    except (TypeError, ValueError, RecursionError):
+        return None
+
+
+@lru_cache(maxsize=REMEMBERED_TEXTS)
+def _parse_json(kind: type[Question], text: str) -> Question:
+    """Callers send the same question with every state, and parsing many options takes as long as a small network."""
+    return _parse_as(kind, _as_json_values(json.loads(text)))
+
+
+def _as_json_values(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value if key == "instructions" else json_value(value) for key, value in fields.items()}
+
+
+def _class_of(fields: Mapping[str, Any], require_kind: Callable[[str], None] | None) -> type[Question]:
     name = kind_of(fields)
     if require_kind:
         require_kind(name)
@@ -117,7 +145,7 @@ def parse_question(fields: Any, require_kind: Callable[[str], None] | None = Non
         import_if_installed(f"system_one.questions.{BUILT_IN[name]}")
     if name not in KINDS:
         raise ValueError(f"this artifact cannot answer {in_words([name])} questions")
-    return _parse_as(KINDS[name], fields)
+    return KINDS[name]
 
 
 def _parse_as(kind: type[Question], fields: Mapping[str, Any]) -> Question:

@@ -1,5 +1,6 @@
 """A level on a scale."""
 
+import copy
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -57,7 +58,7 @@ class Score(OptionQuestion):
             "score": float(scores[answering.score_readout]),
             "confidence": float(probabilities.max()),
             "probabilities": {str(level): p for level, p in enumerate(probabilities.tolist())},
-            "legend": {str(level): text for level, text in enumerate(self.legend)},
+            "legend": {str(level): copy.deepcopy(text) for level, text in enumerate(self.legend)},
         }
 
     def sureness(self, answer: AnswerDict) -> float:

@@ -11,8 +11,9 @@ from system_one.calibration import Calibration, StoredQuestion
 from system_one.questions.base import Question, QuestionError
 from system_one.questions.examples import Demonstration
 from system_one.questions.options import Option, OptionQuestion, Spelling
-from system_one.questions.registry import in_words, parse_question
+from system_one.questions.registry import REMEMBERED_TEXTS, in_words, parse_question
 from system_one.questions.score import Score
+from system_one.runtime.caches import Memo
 
 FINAL_PUNCTUATION = " .?!:;,。、؟।"
 LISTED_NAMES = 5
@@ -75,11 +76,18 @@ class StoredQuestions:
                 spelling = self._spellings.setdefault(stored.fingerprint, question.spelling)
                 question = replace(question, spelling=spelling)  # under several names, it was fitted as the first
             self._known.append(_Known(stored, question, wording(question)))
+        # Equal questions may give their options in different orders, so only the very same one shares a match.
+        self._matches = Memo(
+            lambda asked: self._match(*asked), lambda asked: (asked[0], id(asked[1])), REMEMBERED_TEXTS
+        )
 
     def match(self, name: str, question: Question) -> Match:
+        return self._matches((name, question)) if self._known else Match(question, question)
+
+    def _match(self, name: str, question: Question) -> Match:
         if isinstance(question, OptionQuestion) and self._spellings and question.fingerprint in self._spellings:
             return Match(replace(question, spelling=self._spellings[question.fingerprint]), question)
-        if not self._known or question.fingerprint in self._fingerprints:
+        if question.fingerprint in self._fingerprints:
             return Match(question, question)
         namesakes_first = sorted(self._known, key=lambda known: not known.has_name(name))
         worded = wording(question)

@@ -21,22 +21,27 @@ _ADAPTER_SWITCHES = ("_active_adapter", "_disable_adapters", "merged_adapters", 
 class Memo(Generic[Key, Value]):
     """A function's most recently used results. Unlike `lru_cache`, it can say which calls would cost nothing."""
 
-    def __init__(self, function: Callable[[Key], Value], identity: Callable[[Key], Hashable] = lambda key: key) -> None:
-        """Two arguments share a result if their `identity` is equal."""
-        self._function, self._identity, self._lock = function, identity, threading.Lock()
-        self._results: dict[Hashable, Value] = {}
+    def __init__(
+        self,
+        function: Callable[[Key], Value],
+        identity: Callable[[Key], Hashable] = lambda key: key,
+        size: int = REMEMBERED_QUESTIONS,
+    ) -> None:
+        """Two arguments share a result if their `identity` is equal. That may be `id`, since the argument is kept."""
+        self._function, self._identity, self._size, self._lock = function, identity, size, threading.Lock()
+        self._results: dict[Hashable, tuple[Key, Value]] = {}
 
     def __contains__(self, argument: Key) -> bool:
         return self._identity(argument) in self._results
 
     def __call__(self, argument: Key) -> Value:
         key = self._identity(argument)
-        if (result := self._results.get(key)) is None:
-            result = self._function(argument)
+        known = self._results.get(key)
+        result = self._function(argument) if known is None else known[1]
         with self._lock:
             self._results.pop(key, None)
-            self._results[key] = result
-            if len(self._results) > REMEMBERED_QUESTIONS:
+            self._results[key] = argument, result
+            if len(self._results) > self._size:
                 del self._results[next(iter(self._results))]
         return result
 
