@@ -6,6 +6,8 @@ from hub_audit.common.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from system_one.api.classifier import SystemOneClassifier as SystemOneClassifier
+    from system_one.api.export import Exported as Exported
+    from system_one.api.export import export as export
     from system_one.api.extract import Evidence as Evidence
     from system_one.api.extract import Extraction as Extraction
     from system_one.api.extract import ExtractionError as ExtractionError
@@ -56,6 +58,8 @@ _HOMES = {
     "calibrate": "system_one.api.labelled",
     "evaluate": "system_one.api.labelled",
     "train": "system_one.api.train",
+    "export": "system_one.api.export",
+    "Exported": "system_one.api.export",
     "SystemOneClassifier": "system_one.api.classifier",
     "wrap": "system_one.wrapping.wrap",
     "load": "system_one.wrapping.loading",

@@ -6,6 +6,7 @@ from system_one.commands.batch import batch
 from system_one.commands.calibrate import calibrate
 from system_one.commands.compare import compare
 from system_one.commands.evaluate import evaluate
+from system_one.commands.export import export
 from system_one.commands.serve import serve
 from system_one.commands.train import train
 from system_one.commands.wrap import wrap
@@ -23,6 +24,7 @@ add_commands(
         evaluate: "support labelled.csv -q questions.yaml",
         compare: "labelled.csv support calibrated -q questions.yaml",
         train: "support labelled.csv trained -q questions.yaml",
+        export: "support fast --quantize int8",
         serve: "support --port 8000",
         **dict.fromkeys(declared_commands(), "support"),
     },

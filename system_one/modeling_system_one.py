@@ -9,6 +9,7 @@ import torch
 from transformers import PreTrainedModel
 
 from hub_audit.artifact.manifest import Manifest
+from hub_audit.modeling.graphs import is_exported
 from hub_audit.modeling.model import AuditedModel
 from system_one.backends.registry import backend_class, stored_backend
 from system_one.calibration import CALIBRATION_FILE, Calibration
@@ -17,6 +18,7 @@ from system_one.engine import SystemOne, settings_for
 from system_one.pipeline import SystemOneDecisionPipeline, SystemOnePipeline
 from system_one.questions.base import QuestionError
 from system_one.questions.stored import default_questions
+from system_one.runtime.exported import ExportedBackbone, graphs_of
 from system_one.runtime.int8 import (
     adopt_quantizer,
     finish_loading,
@@ -55,10 +57,14 @@ class SystemOneModel(AuditedModel):
         super().__init__(config)
         for module in () if backbone is None else backbone.modules():
             vars(module)["_is_hf_initialized"] = True  # or `post_init` draws new weights for any that was added by hand
-        if backbone is None:
+        if backbone is None and is_exported(config):
+            backbone = ExportedBackbone.from_layout(config.backbone_config, config.graphs)
+        elif backbone is None:
             # Unless one was asked for, the backbone chooses its attention: not every architecture has sdpa.
             options = {"attn_implementation": requested, "trust_remote_code": False}
             backbone = stored_backend(config).build(config.backbone_config, **options)
+        elif graphs_of(backbone):
+            config.graphs = backbone.layout
         elif (
             backbone.config.is_encoder_decoder
             and backbone.get_output_embeddings()

@@ -1,7 +1,7 @@
 """Networks that are ONNX graphs, as a torch module that runs them in onnxruntime."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +19,7 @@ ONLY_ON_CPU = (
     "This model is an export, whose network runs in onnxruntime: on the CPU, and in the types that it was exported "
     "in. {}, or use the model that it was exported from."
 )
-_ERRORS_ONLY = 3
+_NO_LOG = 4  # what it would log, it also raises
 
 
 def import_onnxruntime() -> Any:
@@ -46,6 +46,29 @@ def refuse_other_placement(options: Mapping[str, Any]) -> None:
         raise ValueError(ONLY_ON_CPU.format("Leave out quantization_config"))
     if (options.get("dtype") or options.get("torch_dtype")) not in (None, "auto", "float32", torch.float32):
         raise ValueError(ONLY_ON_CPU.format("Leave out the dtype"))
+
+
+@dataclass(frozen=True)
+class Traced:
+    """What to take a graph from.
+
+    Attributes:
+        module: In float32, on the CPU. It returns a tensor, or several.
+        example: Its keyword arguments, which become the graph's inputs. Each axis that may vary needs a size of at
+            least 2 here, and one that differs from the other axes'.
+        axes: For each input, a name for each of its axes that may vary, as in `{"ids": {0: "rows", 1: "tokens"}}`.
+        outputs: A name for each tensor that it returns.
+        keep_floats: Linear layers that are never rounded, as patterns of their weights' names in `module`, such as
+            `"*.DenseReluDense.wo.weight"`.
+        checks: Inputs of other shapes, on which the graph must agree with `module` before it is rounded.
+    """
+
+    module: nn.Module
+    example: Mapping[str, Tensor]
+    axes: Mapping[str, Mapping[int, str]]
+    outputs: Sequence[str]
+    keep_floats: Collection[str] = ()
+    checks: Sequence[Mapping[str, Tensor]] = ()
 
 
 @dataclass(frozen=True)
@@ -105,19 +128,20 @@ class Graphs(nn.Module):
 
     def run(self, name: str, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         """As calling the module, with NumPy's arrays."""
-        runtime = self._session(name).runtime
         try:
-            return runtime.run(None, inputs)
+            return self._session(name).runtime.run(None, inputs)
+        except ImportError:
+            raise
         except Exception as error:  # onnxruntime's own share no narrower class
             raise RuntimeError(f"The graph {name!r} could not be run: {error}") from error
 
-    def write_files(self, folder: Path) -> None:
+    def write_graph_files(self, folder: Path) -> None:
         """Beside the weights, which have been saved there."""
         stored = stored_weights(folder.glob("*.safetensors"))
         for name, model in self.files.items():
             (folder / f"{name}{GRAPH_SUFFIX}").write_bytes(pointing_at(model, stored))
 
-    def read_files(self, folder: Path, manifest: Manifest) -> None:
+    def read_graph_files(self, folder: Path, manifest: Manifest) -> None:
         """From a folder that has passed its audit."""
         for name in self.layout["names"]:
             file = f"{name}{GRAPH_SUFFIX}"
@@ -152,7 +176,7 @@ class Graphs(nn.Module):
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
-        options.log_severity_level = _ERRORS_ONLY
+        options.log_severity_level = _NO_LOG
         options.enable_mem_pattern = False  # it would keep a plan for every shape that it has met
         options.add_session_config_entry("session.force_spinning_stop", "1")  # torch needs the cores between runs
         options.add_session_config_entry("session.load_model_format", "ONNX")  # the one that was audited
@@ -174,4 +198,6 @@ def _conditions(weights: list[Tensor]) -> tuple[int, ...]:
 
 
 def graphs_in(model: nn.Module) -> Graphs | None:
-    return next((module for module in model.modules() if isinstance(module, Graphs)), None)
+    """Told by a method, since those of a model that `AutoModel` loaded are of its own code's class."""
+    modules: Iterator[Any] = model.modules()
+    return next((module for module in modules if hasattr(module, "write_graph_files")), None)

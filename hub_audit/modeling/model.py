@@ -92,7 +92,7 @@ class AuditedModel(PreTrainedModel):
                 raise ArtifactError(faults)
             model, loading_info = cls._load_weights(source.folder, *model_args, **kwargs)
             if graphs := graphs_in(model):
-                graphs.read_files(source.folder, manifest)
+                graphs.read_graph_files(source.folder, manifest)
             model._load_preprocessors(source.folder, manifest)
             model._load_companions(source.folder)
             model.provenance, model.weights_variant = manifest.provenance, manifest.weights_variant
@@ -219,7 +219,7 @@ class AuditedModel(PreTrainedModel):
         if weights_file:
             shutil.copyfile(weights_file, folder / WEIGHTS)
         if graphs := graphs_in(self):
-            graphs.write_files(folder)
+            graphs.write_graph_files(folder)
         # Through their own methods: a Trainer writes them again after the model, and must get the same bytes.
         for preprocessor in (self.tokenizer, self.processor):
             if preprocessor is not None:

@@ -10,6 +10,7 @@ import transformers
 
 from hub_audit.common.products import faster_products
 from hub_audit.modeling.backbones import copied_config
+from hub_audit.modeling.graphs import Traced
 from system_one.backends.corrections import Corrections
 from system_one.backends.job import Job, suggesting_windows
 from system_one.prompting.states import State
@@ -18,6 +19,7 @@ from system_one.questions.base import ContextExceeded, Question, question_errors
 from system_one.questions.options import OptionQuestion, option_questions
 from system_one.questions.registry import BUILT_IN, in_words, parse_questions
 from system_one.runtime.caches import weights_stamp
+from system_one.runtime.exported import graphs_of
 from system_one.runtime.modules import evaluating, input_device
 from system_one.runtime.transfers import fetching
 from system_one.settings import Settings
@@ -70,6 +72,10 @@ class Backend(ABC):
     """Whether it is shown a question in its `spelling`, so that the order of a choice's options can move an answer."""
     reads_sentences_alone: ClassVar[bool] = False
     """Whether one sentence would drown in a window, so that a long state's sentences are windows too."""
+    exports: ClassVar[bool] = False
+    """Whether it has `traced`, and reads with its `graphs` if the model is an export."""
+    settings_in_graphs: ClassVar[Collection[str]] = ()
+    """Those that its graphs depend on, and that an export therefore cannot change."""
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -79,6 +85,9 @@ class Backend(ABC):
         """`tokenizer` may be a processor."""
         self.require_transformers()
         self.model, self.settings, self.token_budget = model, settings, token_budget
+        self.graphs = graphs_of(model)
+        if self.graphs:
+            model.require_settings(settings.to_dict())
         self.tokenizer = Tokenizer(getattr(tokenizer, "tokenizer", tokenizer))
         self.tokenizer.context = settings.context or self.own_context()
         self._require_examples_fit = lru_cache(1024)(self._lay_out_longest_example)
@@ -249,6 +258,14 @@ class Backend(ABC):
     @cached_property
     def corrections(self) -> Corrections:
         return Corrections(self)
+
+    def traced(self) -> dict[str, Traced]:
+        """For `export`: the modules to take its graphs from, by name. Its model is in float32, on the CPU."""
+        raise NotImplementedError
+
+    def graph_facts(self) -> dict[str, Any]:
+        """What it reads off the torch modules and an export needs too, as JSON. There it is `model.facts`."""
+        return {}
 
     def compile(self, mode: str | None) -> None:
         self.model.compile(mode=mode, dynamic=True)

@@ -27,6 +27,7 @@ class ClassifierBackend(EncoderBackend):
     answers = (Choice, MultipleChoice, Score)
     settings_read = (*COMMON_SETTINGS, "example_penalty")
     defaults = {"state_style": "fields"}  # noqa: RUF012
+    reads_pairs = True
 
     @classmethod
     def recognises(cls, checkpoint: "Checkpoint") -> bool:

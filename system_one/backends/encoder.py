@@ -5,12 +5,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
 
+from hub_audit.modeling.graphs import Graphs, Traced
 from system_one.backends.base import Backend
+from system_one.backends.encoder_graph import batches_of_one_length, graph_outputs, traced_encoder
 from system_one.backends.job import Job, Readout
 from system_one.prompting.states import State
 from system_one.prompting.tokenizer import Encoded, Framed, Piece, Tokenizer
@@ -93,9 +95,13 @@ class Inputs:
 class EncoderBackend(Backend):
     """A subclass says which rows answer a question, in `readout`, and what the network makes of rows, in `outputs`."""
 
+    exports = True
+    reads_pairs: ClassVar[bool] = False
+    """Whether a row may hold two texts."""
+
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
         super().__init__(model, tokenizer, settings, token_budget)
-        if self._position_table() is not None and (positions := self.positions()):
+        if self._first_position() is not None and (positions := self.positions()):
             self.tokenizer.context = min(self.tokenizer.context or positions, positions)
 
     @abstractmethod
@@ -112,10 +118,14 @@ class EncoderBackend(Backend):
 
     def positions(self) -> int | None:
         """How many tokens the network itself has places for."""
-        positions, table = super().own_context(), self._position_table()
-        if positions and getattr(table, "padding_idx", None) is not None:  # RoBERTa counts on from its padding token
-            positions -= table.padding_idx + 1
-        return positions
+        positions = super().own_context()
+        return positions and positions - (self._first_position() or 0)
+
+    def traced(self) -> dict[str, Traced]:
+        return traced_encoder(self.model, self.outputs, self.tokenizer, self.reads_pairs, self._takes_token_types)
+
+    def graph_facts(self) -> dict[str, Any]:
+        return {"first_position": self._first_position()}
 
     def lay_out(self, job: Job, media: Any, set_size: int | None) -> None:
         inputs = Inputs(job, self.tokenizer)
@@ -127,7 +137,10 @@ class EncoderBackend(Backend):
 
     def run(self, inputs: Sequence[EncoderInput]) -> None:
         unread = [row for row in inputs if not row.tokens_read]
-        self._run(unread, self.pads)
+        if self.graphs:
+            self._run_graph(self.graphs, unread)
+        else:
+            self._run(unread, self.pads)
 
     def read_apart(self, rows: Sequence[EncoderInput]) -> list[Tensor]:
         """The outputs of rows that belong to no request."""
@@ -152,8 +165,21 @@ class EncoderBackend(Backend):
 
         return agrees(self.model, "in padded batches", lambda: first_output(True), lambda: first_output(False))
 
-    def _position_table(self) -> Any:
-        return getattr(getattr(self.model.base_model, "embeddings", None), "position_embeddings", None)
+    def _first_position(self) -> int | None:
+        """In its table of positions, if it has one. RoBERTa counts on from its padding token."""
+        if self.graphs:
+            return self.model.facts["first_position"]
+        table = getattr(getattr(self.model.base_model, "embeddings", None), "position_embeddings", None)
+        if table is None:
+            return None
+        padding = getattr(table, "padding_idx", None)
+        return 0 if padding is None else padding + 1
+
+    def _run_graph(self, graphs: Graphs, rows: Sequence[EncoderInput]) -> None:
+        for batch in batches_of_one_length(rows, self.token_budget):
+            for row, output in zip(batch, graph_outputs(graphs, batch), strict=True):
+                row.tokens_read, row._output = len(row), output
+            pause()
 
     def _run(self, rows: Sequence[EncoderInput], padded: bool) -> None:
         uploads, bucketed = Uploads(self.device), padded and is_compiled(self.model)

@@ -33,6 +33,7 @@ class NliBackend(EncoderBackend):
     answers = (Noul, Choice, MultipleChoice, Score)
     settings_read = (*COMMON_SETTINGS, "option_style", "example_penalty")
     defaults = {"state_style": "fields"}  # noqa: RUF012
+    reads_pairs = True
 
     @classmethod
     def recognises(cls, checkpoint: "Checkpoint") -> bool:

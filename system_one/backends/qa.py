@@ -92,6 +92,7 @@ class QaBackend(EncoderBackend):
     answers = (Text, Number, Date)
     settings_read = (*COMMON_SETTINGS, "locale")
     defaults = {"state_style": "fields"}  # noqa: RUF012
+    reads_pairs = True
 
     @classmethod
     def recognises(cls, checkpoint: "Checkpoint") -> bool:

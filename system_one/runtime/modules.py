@@ -6,9 +6,13 @@ from typing import Any
 
 import torch
 
+from system_one.runtime.exported import graphs_of
+
 
 def input_device(model: Any) -> torch.device:
     """Offloaded embeddings report `meta`, and accelerate then moves the inputs itself."""
+    if graphs_of(model):
+        return torch.device("cpu")
     device = model.get_input_embeddings().weight.device
     return torch.device("cpu") if device.type == "meta" else device
 

@@ -21,6 +21,7 @@ from hub_audit.common.training.trainer import (
 )
 from hub_audit.hub.data_names import data_record, without_file_names
 from hub_audit.hub.provenance import derived_from
+from hub_audit.modeling.graphs import is_exported
 from system_one.calibration import Calibration, SeenRows
 from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
 from system_one.data.requests import Rows
@@ -148,6 +149,8 @@ def _in_float32(given: str | SystemOneModel) -> SystemOneModel:
     model = given if isinstance(given, SystemOneModel) else SystemOneModel.from_pretrained(given, dtype=torch.float32)
     if getattr(model, "is_quantized", False):
         raise ValueError("int8 weights cannot be trained. Train an artifact that was wrapped without --quantize.")
+    if is_exported(model.config):
+        raise ValueError("An export cannot be trained. Train the model that it was made from, and export the result.")
     return copy.deepcopy(model).float() if isinstance(given, SystemOneModel) else model
 
 

@@ -43,6 +43,7 @@ class EmbeddingBackend(EncoderBackend):
     )
     defaults = {"state_style": "fields", "margin": 2.0}  # noqa: RUF012
     reads_sentences_alone = True
+    settings_in_graphs = ("pooling", "text_prefix", "pool_prefix", "lower_case")
     adds_special_tokens: ClassVar[bool] = True
 
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:

@@ -1,0 +1,1 @@
+"""From an artifact to one whose network is an ONNX graph."""

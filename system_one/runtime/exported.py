@@ -1,0 +1,64 @@
+"""What stands in an export where the backbone stood."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from hub_audit.modeling.graphs import Graphs
+
+NO_TORCH_NETWORK = "This model is an export, whose network is an ONNX graph, so it cannot be {}."
+
+
+class ExportedBackbone(torch.nn.Module):
+    """The backbone's config, and the graphs that its backend took from it.
+
+    Attributes:
+        facts: What the backend had learnt from the torch modules, and needs still.
+        settings: Those that the graphs were taken under, and that cannot change without changing them.
+    """
+
+    dtype = torch.float32
+    device = torch.device("cpu")
+    name_or_path = ""
+
+    def __init__(self, config: Any, graphs: Graphs, facts: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.config, self.graphs, self.facts, self.settings = config, graphs, dict(facts), dict(settings)
+
+    @classmethod
+    def from_layout(cls, config: Any, layout: Mapping[str, Any]) -> "ExportedBackbone":
+        """Without its weights, for an artifact to fill."""
+        return cls(config, Graphs(layout), layout["facts"], layout["settings"])
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """What the artifact's config keeps as `graphs`."""
+        return self.graphs.layout | {"facts": self.facts, "settings": self.settings}
+
+    def require_settings(self, settings: Mapping[str, Any]) -> None:
+        for name, value in self.settings.items():
+            if settings[name] != value:
+                raise ValueError(
+                    f"Setting {name!r} is part of this export's graph, as {value!r}. To change it, export again."
+                )
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise ValueError(NO_TORCH_NETWORK.format("called as the backbone. Ask it with system_one()"))
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        raise ValueError(NO_TORCH_NETWORK.format("compiled"))
+
+    def initialize_weights(self) -> None:
+        """A graph has no weights but those that are loaded."""
+
+    def get_input_embeddings(self) -> None:
+        return None
+
+    def get_output_embeddings(self) -> None:
+        return None
+
+
+def graphs_of(backbone: Any) -> Graphs | None:
+    """By name and not by class, since an artifact's own code has classes of its own."""
+    return getattr(backbone, "graphs", None)
