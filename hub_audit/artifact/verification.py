@@ -13,9 +13,8 @@ from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import SCHEMA, FileRecord, Manifest, read_manifest
-from hub_audit.artifact.onnx_files import graph_faults, stored_weights
 from hub_audit.artifact.sources import Source
-from hub_audit.artifact.tensors import CheckpointError, TensorRecord
+from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.artifact.weights import WeightScan, scan_weights
 
 LFS_POINTER = b"version https://git-lfs"
@@ -47,8 +46,8 @@ def check_files(
 
     with ThreadPoolExecutor(HASH_THREADS) as pool:
         faults += [fault for found in pool.map(check, names) for fault in found]
-    if manifest.graph_files and not faults and names == manifest.weight_files:
-        faults += _graph_faults(folder, manifest, stored_weights(folder / name for name in names))
+    if not faults and names == manifest.weight_files:
+        faults += _graph_faults(folder, manifest, has_weights=True)
     if faults:
         raise ArtifactError(_with_cache_cure(source, manifest, faults))
 
@@ -87,13 +86,19 @@ def faults_beside_weights(source: Source, manifest: Manifest) -> list[Fault]:
             faults.append(fault)
     if manifest.schema == SCHEMA:
         faults += v1_faults(folder, manifest, damaged={fault.file for fault in faults})
-    return faults or _graph_faults(folder, manifest, None)
+    return faults or _graph_faults(folder, manifest, has_weights=False)
 
 
-def _graph_faults(folder: Path, manifest: Manifest, stored: dict[str, TensorRecord] | None) -> list[Fault]:
-    return [
-        fault for name in manifest.graph_files for fault in graph_faults(name, (folder / name).read_bytes(), stored)
-    ]
+def _graph_faults(folder: Path, manifest: Manifest, has_weights: bool) -> list[Fault]:
+    if not manifest.graph_files:
+        return []
+    from hub_audit.artifact.onnx_files import graph_faults, stored_weights  # only an export's code carries it
+
+    stored = stored_weights(folder / name for name in manifest.weight_files) if has_weights else None
+    faults = []
+    for name in manifest.graph_files:
+        faults += graph_faults(name, (folder / name).read_bytes(), stored)
+    return faults
 
 
 def v1_faults(folder: Path, manifest: Manifest, damaged: Collection[str] = ()) -> Iterator[Fault]:

@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from hub_audit.artifact.errors import ArtifactError, Fault
 from hub_audit.artifact.layout import GRAPH_SUFFIX
 from hub_audit.artifact.manifest import Manifest
-from hub_audit.artifact.onnx_files import pointing_at, stored_weights, weight_names
 
 ONLY_ON_CPU = (
     "This model is an export, whose network runs in onnxruntime: on the CPU, and in the types that it was exported "
     "in. {}, or use the model that it was exported from."
 )
+EXPORT_ONLY_MODULES = frozenset({"hub_audit.artifact.onnx_files"})
 _NO_LOG = 4  # what it would log, it also raises
 
 
@@ -137,6 +137,8 @@ class Graphs(nn.Module):
 
     def write_graph_files(self, folder: Path) -> None:
         """Beside the weights, which have been saved there."""
+        from hub_audit.artifact.onnx_files import pointing_at, stored_weights
+
         stored = stored_weights(folder.glob("*.safetensors"))
         for name, model in self.files.items():
             (folder / f"{name}{GRAPH_SUFFIX}").write_bytes(pointing_at(model, stored))
@@ -173,6 +175,8 @@ class Graphs(nn.Module):
         return session
 
     def _start(self, model: bytes) -> _Session:
+        from hub_audit.artifact.onnx_files import weight_names
+
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()

@@ -22,7 +22,7 @@ from hub_audit.artifact.verification import check_files, open_manifest, unchange
 from hub_audit.hub.publishing import publish
 from hub_audit.modeling.baseline import Baseline, lineage_of, noting_same_model
 from hub_audit.modeling.bundle import entry_name, write_bundle
-from hub_audit.modeling.graphs import graphs_in, import_onnxruntime, refuse_other_placement
+from hub_audit.modeling.graphs import EXPORT_ONLY_MODULES, graphs_in, import_onnxruntime, refuse_other_placement
 from hub_audit.modeling.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults
 from hub_audit.modeling.saving import finish_config, list_saved_files, write_errors_as_os_errors
 from hub_audit.modeling.staging import staged
@@ -211,7 +211,10 @@ class AuditedModel(PreTrainedModel):
             self.tokenizer = AutoTokenizer.from_pretrained(folder, **options)
 
     def _write_code(self, folder: Path) -> None:
-        write_bundle(self._entry_class().__module__, folder, self._unused_modules(), self._plugin_modules())
+        unused = self._unused_modules()
+        if not graphs_in(self):
+            unused |= EXPORT_ONLY_MODULES
+        write_bundle(self._entry_class().__module__, folder, unused, self._plugin_modules())
 
     def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
         self._write_code(folder)
