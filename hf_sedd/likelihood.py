@@ -17,6 +17,7 @@ from hf_sedd.corpus import Corpus, Examples, collate, to_examples
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion.loss import IGNORED, row_losses, to_time
 from hf_sedd.diffusion.network import Network
+from hub_audit.common.attention import without_cudnn_attention
 
 if TYPE_CHECKING:
     from hf_sedd.diffusion_model import DiffusionModel
@@ -94,6 +95,7 @@ def rows_per_batch(length: int) -> int:
 
 
 @torch.no_grad()
+@without_cudnn_attention()
 def estimate_bound(
     network: Network,
     examples: Examples,

@@ -14,6 +14,7 @@ from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.sampler import Sampler
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.window import Spacing, Window
+from hub_audit.common.attention import without_cudnn_attention
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def windows(columns: Tensor, context: int, stride: int) -> list[Tensor]:
 
 
 @torch.no_grad()
+@without_cudnn_attention()
 def fill_gaps(
     network: Network,
     ids: Tensor,
@@ -58,12 +60,13 @@ def fill_gaps(
     """Copies of `ids` with a sample for every mask. Padding, where `real` is false, is neither read nor changed.
 
     `new` marks the masks that continue a prompt. Those after a stop token may be given that token, and no sample.
+    The blocks are laid out on the CPU, so an accelerator gets each window once and gives it back once.
     """
     config, settings = network.config, request.settings
-    sampler, caller_device = Sampler(network, settings), ids.device
+    sampler, caller_device, device = Sampler(network, settings), ids.device, network.input_device
 
     def copies(tensor: Tensor) -> Tensor:
-        return tensor.to(network.input_device).repeat_interleave(settings.num_return_sequences, 0)
+        return tensor.cpu().repeat_interleave(settings.num_return_sequences, 0)
 
     ids, real, new = copies(ids.long()), copies(real), copies(torch.zeros_like(real) if new is None else new)
     spacing = spacing and replace(spacing, after_space=copies(spacing.after_space))
@@ -81,26 +84,40 @@ def fill_gaps(
         columns = pad_sequence([blocks[row].view for row in batch], batch_first=True, padding_value=-1)
         rows, inside = columns.new_tensor(batch)[:, None].expand_as(columns), columns >= 0
         last = columns.new_tensor([int(blocks[row].gaps[-1]) for row in batch])[:, None]
+        free = pending[rows, columns] & inside & (columns <= last)
         window = Window(
-            ids[rows, columns],
-            pending[rows, columns] & inside & (columns <= last),
-            None if inside.all() else inside,
-            prompt[rows, columns],
-            spacing and replace(spacing, after_space=spacing.after_space[rows, columns]),
+            ids[rows, columns].to(device),
+            free.to(device),
+            None if inside.all() else inside.to(device),
+            prompt[rows, columns].to(device),
+            spacing and replace(spacing, after_space=spacing.after_space[rows, columns].to(device)),
         )
-        free, steps = window.free.nonzero().unbind(-1), sampler.most_steps(window)
-        gaps = rows[free], columns[free]
-        for taken in sampler.fill(window, request.generator_for(batch)):
-            if request.callback is not None:
-                sequences = ids.index_put(gaps, window.ids[free])
-                request.callback(GenerationStep(done + taken, done + (len(rounds) - index) * steps, sequences))
-        ids[gaps], pending[gaps], done = window.ids[free], False, done + steps
+        gaps, sizes = (rows[free], columns[free]), free.sum(-1).tolist()
+        steps = sampler.most_steps(sizes)
+        shown = None if request.callback is None else _Shown(ids, gaps, free, device)
+        for taken in sampler.fill(window, sizes, request.generator_for(batch)):
+            if shown and request.callback is not None:
+                in_all = done + (len(rounds) - index) * steps
+                request.callback(GenerationStep(done + taken, in_all, shown.sequences(window)))
+        ids[gaps], pending[gaps], done = window.ids.cpu()[free], False, done + steps
         if settings.stop_tokens:
             ended = (new & torch.isin(ids, ids.new_tensor(settings.stop_tokens))).cumsum(-1) > 0
             # Rows that share a generator shift each other's draws, so without blocks they end together.
             if settings.block_length or not (pending & ~ended).any():
                 ids[pending & ended], pending = settings.stop_tokens[0], pending & ~ended
     return ids.to(caller_device)
+
+
+class _Shown:
+    """The whole batch on the window's device, so that showing it to a callback waits for nothing."""
+
+    def __init__(self, ids: Tensor, gaps: tuple[Tensor, Tensor], free: Tensor, device: torch.device) -> None:
+        self._ids = ids.to(device)
+        self._gaps = torch.stack(gaps).to(device).unbind()
+        self._free = free.nonzero().to(device).unbind(-1)
+
+    def sequences(self, window: Window) -> Tensor:
+        return self._ids.index_put(self._gaps, window.ids[self._free])
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,13 @@ class HostRandomness:
         count = math.ceil(len(places) / self.rows_per_chunk)
         return list(map(Chunk, places.tensor_split(count), draws.tensor_split(count)))
 
+    def draws(self, among: Tensor) -> Tensor:
+        """In the shape of `among`, with a uniform value at each of its places."""
+        draws = uniform_pairs(among.nonzero()[:, 0], self.generator)[:, 0]
+        return torch.zeros_like(among, dtype=draws.dtype).masked_scatter_(among, draws.to(among.device))
+
     def some(self, among: Tensor, chance: float) -> Tensor:
-        draws = uniform_pairs(among.nonzero()[:, 0], self.generator)
-        return torch.zeros_like(among).masked_scatter_(among, (draws[:, 0] < chance).to(among.device))
+        return among & (self.draws(among) < chance)
 
     def rows(self, wanted: Tensor) -> Tensor | None:
         """The rows that the network must read. None is all."""
@@ -66,9 +70,9 @@ class HostRandomness:
 class DeviceRandomness(HostRandomness):
     """`chunks` waits for the device once, to learn how many there are. Nothing else waits or uploads."""
 
-    def __init__(self, generator: Generators, rows_per_chunk: int, free: Tensor, share: float) -> None:
-        """`share` of the `free` places are expected in one chunk."""
-        size = 2 ** math.ceil(math.log2(max(SMALLEST_CHUNK, share * int(free.sum()))))
+    def __init__(self, generator: Generators, rows_per_chunk: int, free: Tensor, expected: float) -> None:
+        """So many of the `free` places are `expected` in one chunk."""
+        size = 2 ** math.ceil(math.log2(max(SMALLEST_CHUNK, expected)))
         super().__init__(generator, min(size, rows_per_chunk))
         keys = (uniform_pairs(torch.arange(len(free)), generator)[:, 0] * 2**53).long().to(free.device)
         # Counting free places alone makes a padded row draw what it would by itself.
@@ -83,6 +87,9 @@ class DeviceRandomness(HostRandomness):
         flat = torch.searchsorted(totals, ranks)
         places = torch.stack([flat // wanted.shape[1], flat % wanted.shape[1]], -1)
         return list(map(Chunk, places.split(size), draws[flat].split(size))) if count else []
+
+    def draws(self, among: Tensor) -> Tensor:
+        return self._draws(3)[..., 0]
 
     def some(self, among: Tensor, chance: float) -> Tensor:
         return among & (self._draws(1)[..., 0] < chance)

@@ -66,24 +66,26 @@ class Sampler:
             config.build_noise(), settings.predictor, settings.steps, settings.eps, settings.noise_removal
         )
 
-    def most_steps(self, window: Window) -> int:
-        return int(window.free.sum(-1).max()) if self.settings.unmasking == "threshold" else len(self.plan)
+    def most_steps(self, sizes: Sequence[int]) -> int:
+        return max(sizes) if self.settings.unmasking == "threshold" else len(self.plan)
 
-    def fill(self, window: Window, generator: Generators) -> Iterator[int]:
-        randomness = self._randomness(window, generator)
-        for chunk in randomness.chunks(window.free):
-            window.ids[chunk.places.unbind(-1)] = self.graph.pure_noise(chunk.draws[:, 0]).to(window.ids.device)
-        yield from (self._by_threshold if self.settings.unmasking == "threshold" else self._by_schedule)(
-            window, randomness
-        )
+    def fill(self, window: Window, sizes: Sequence[int], generator: Generators) -> Iterator[int]:
+        """`sizes` counts each row's free places, which it would take a wait to learn from an accelerator."""
+        randomness = self._randomness(window, sum(sizes), generator)
+        noise = self.graph.pure_noise(randomness.draws(window.free))
+        window.ids.copy_(torch.where(window.free, noise.to(window.ids.device), window.ids))
+        if self.settings.unmasking == "threshold":
+            yield from self._by_threshold(window, self.most_steps(sizes), randomness)
+        else:
+            yield from self._by_schedule(window, randomness)
         randomness.finish()
 
-    def _randomness(self, window: Window, generator: Generators) -> HostRandomness:
+    def _randomness(self, window: Window, places: int, generator: Generators) -> HostRandomness:
         if not self.network.on_accelerator:
             return HostRandomness(generator, self.network.rows_per_chunk)
         few_are_due = self.skipping and self.settings.unmasking == "diffusion"
         share = min(1 / CHUNKS, 2 / self.settings.steps) if few_are_due else 1 / CHUNKS
-        return DeviceRandomness(generator, self.network.rows_per_chunk, window.free, share)
+        return DeviceRandomness(generator, self.network.rows_per_chunk, window.free, share * places)
 
     def _by_schedule(self, window: Window, randomness: HostRandomness) -> Iterator[int]:
         ids, free = window.ids, window.free
@@ -105,9 +107,9 @@ class Sampler:
             elif not (self.skipping or self.settings.remasking):
                 return
 
-    def _by_threshold(self, window: Window, randomness: HostRandomness) -> Iterator[int]:
+    def _by_threshold(self, window: Window, steps: int, randomness: HostRandomness) -> Iterator[int]:
         sizes = window.free.sum(-1)
-        for taken in range(1, self.most_steps(window) + 1):
+        for taken in range(1, steps + 1):
             masked = window.free & self.graph.can_move(window.ids)
             share = masked.sum(-1) / sizes.clamp(min=1) * LogLinearNoise.FINAL_SHARE
             if not self._unmask_surest(

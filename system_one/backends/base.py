@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import torch
 import transformers
 
+from hub_audit.common.attention import without_cudnn_attention
 from hub_audit.common.products import faster_products
 from hub_audit.modeling.backbones import copied_config
 from hub_audit.modeling.graphs import Traced
@@ -229,7 +230,7 @@ class Backend(ABC):
 
     def read_unchecked(self, jobs: Sequence[Job]) -> None:
         """For what is read on behalf of a request, which has just looked whether the weights changed."""
-        with evaluating(self.model), faster_products(self.model):
+        with evaluating(self.model), faster_products(self.model), without_cudnn_attention():
             self.fill(jobs)
 
     def fill(self, jobs: Sequence[Job]) -> None:

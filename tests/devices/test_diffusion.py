@@ -80,3 +80,17 @@ def most_events_in_a_step(network, sampler, batch):
 def test_a_step_waits_once_and_uploads_nothing(simulated, network, batch):
     for sampler in samplers_of(network):
         assert simulated(most_events_in_a_step, network, sampler, batch) == (3, 1, 0), sampler
+
+
+def syncs_in_a_run(network, batch, steps):
+    model = NETWORKS[network]().to("sim:0")
+    with simdev.counting() as events:
+        model.infill(torch.full((batch, 48), model.config.mask_token_id), steps=steps, seed=0, unmasking="diffusion")
+    return simdev.totals(events)["sync"]
+
+
+@pytest.mark.parametrize("network", ["scores", "uniform scores", "probabilities", "masked LM"])
+def test_a_whole_run_waits_once_a_step_at_any_batch_size(simulated, network):
+    """The other three are for the removal of the last noise, the check for overflow, and the text itself."""
+    for batch in (1, 32):
+        assert [simulated(syncs_in_a_run, network, batch, steps) for steps in (4, 8)] == [4 + 3, 8 + 3]

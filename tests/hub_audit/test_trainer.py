@@ -41,3 +41,15 @@ def test_several_visible_gpus_neither_replicate_the_model_nor_multiply_the_batch
 
     assert sizes == [3, 3]
     assert "Training on 1 of 2 GPUs" in caplog.text
+
+
+def test_both_passes_of_training_go_without_cudnns_attention(tmp_path):
+    arguments = training_arguments(seed=0, save_every=10, precision="float32", max_steps=1)
+    model, allowed = Shrinking(1, 1), []
+    model.register_forward_pre_hook(lambda *_: allowed.append(torch.backends.cuda.cudnn_sdp_enabled()))
+    model.weight.register_hook(lambda _: allowed.append(torch.backends.cuda.cudnn_sdp_enabled()))
+    checkpoints = Checkpoints(tmp_path / "out", {}, False, False)
+
+    run_trainer(model, arguments, checkpoints, None, train_dataset=[{"x": torch.ones(1)}])
+
+    assert allowed == [False, False]

@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
+from hub_audit.common.attention import without_cudnn_attention
 from hub_audit.common.model_options import launched_on_cpu
 from hub_audit.common.training.checkpoints import Checkpoints
 from hub_audit.modeling.staging import sole_artifact_writer
@@ -75,7 +76,7 @@ def run_trainer(
     callbacks = [Reporter(progress if arguments.should_save else None), NoExtraStep()]
     trainer = SavingTrainer(model, arguments, callbacks=callbacks, **parts)
     trainer.remove_callback(PrinterCallback)
-    with suppress(NoStepsLeft):
+    with suppress(NoStepsLeft), without_cudnn_attention():
         trainer.train(resume_from_checkpoint=checkpoints.latest())
     trainer.accelerator.unwrap_model(trainer.model_wrapped, keep_fp32_wrapper=False)
     # If the trainer outlived the process group, it would join Gloo's threads while holding the GIL that they need.
