@@ -18,7 +18,7 @@ HAS_ONEDNN = (
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
 # In multiplications. oneDNN is slower to start, and with AVX2 alone it has little speed to make up for that.
-LARGE_PRODUCT = 10**7 if _VECTORS == "AVX512" else 10**8
+LARGE_PRODUCT = 10**6 if _VECTORS == "AVX512" else 10**8
 
 
 def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

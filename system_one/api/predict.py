@@ -4,13 +4,14 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Protocol, TypeVar, Unpack, overload
 
 from hub_audit.common.progress import progress_bar
 from hub_audit.common.records.cells import bare_cell
 from system_one.api.defaults import stored_questions
 from system_one.api.models import Model, engine_of
+from system_one.data.chunks import FEWEST_ROWS, rows_at_once
 from system_one.data.frames import Column, Frame
 from system_one.data.opening import Data, RowOptions, rows_of
 from system_one.data.requests import Row, Rows
@@ -32,7 +33,7 @@ class _Options(RowOptions, total=False):
     abstain_below: float | None
     calibrated: bool
     windows: bool | None
-    batch_size: int
+    batch_size: int | None
     progress: bool
 
 
@@ -69,7 +70,7 @@ def predict(
     abstain_below: float | None = None,
     calibrated: bool = True,
     windows: bool | None = None,
-    batch_size: int = 64,
+    batch_size: int | None = None,
     progress: bool = True,
     **options: Unpack[RowOptions],
 ) -> Any:
@@ -84,7 +85,8 @@ def predict(
         abstain_below: The confidence below which `NAME.abstained` is true.
         calibrated: False answers as if the model had no calibration.
         windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
-        batch_size: How many rows are read at once.
+        batch_size: How many rows are read at once. By default 64, and up to 1,024 short ones for a small model,
+            unless `rows` is an iterator.
         progress: Whether to show a progress bar.
         **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.
 
@@ -98,7 +100,9 @@ def predict(
         TypeError: If `rows` holds something else than rows, such as paths or tables.
     """
     check_options("median", abstain_below)
-    if batch_size < 1:
+    if batch_size is None and isinstance(rows, Iterator):
+        batch_size = FEWEST_ROWS  # its next rows may be a long time coming
+    if batch_size is not None and batch_size < 1:
         raise ValueError(f"'batch_size' must be at least 1, not {batch_size!r}.")
     if questions is None:
         questions = stored_questions(model)
@@ -132,9 +136,19 @@ def _kept(row: Row, table: ResultTable) -> Cells:
 
 
 def _answered(
-    engine: SystemOne, rows: Rows, table: ResultTable, batch_size: int, total: int, progress: bool, **options: Any
+    engine: SystemOne,
+    rows: Rows,
+    table: ResultTable,
+    batch_size: int | None,
+    total: int,
+    progress: bool,
+    **options: Any,
 ) -> Iterator[tuple[Row, Result]]:
-    stream, done, failed, first = map(table.checked, rows), 0, 0, ""
+    stream: Iterator[Row] = map(table.checked, rows)
+    if batch_size is None:
+        first = list(islice(stream, FEWEST_ROWS + 1))
+        batch_size, stream = rows_at_once(engine, first, options["windows"]), chain(first, stream)
+    done, failed, first_error = 0, 0, ""
     with progress_bar("Answering", progress, leave=True) as count:
         count(done, total)
         while chunk := list(islice(stream, batch_size)):
@@ -143,7 +157,7 @@ def _answered(
             count(done, total)
             for row, result in zip(chunk, results, strict=True):
                 if "error" in result:
-                    failed, first = failed + 1, first or f"{rows.place(row.line)}: {result['error']}"
+                    failed, first_error = failed + 1, first_error or f"{rows.place(row.line)}: {result['error']}"
                 yield row, result
     if failed:
-        warnings.warn(f"{failed:,} of the rows could not be answered, and have an 'error'. {first}", stacklevel=3)
+        warnings.warn(f"{failed:,} of the rows could not be answered, and have an 'error'. {first_error}", stacklevel=3)

@@ -2,11 +2,12 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
 from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
 
@@ -25,6 +26,8 @@ from system_one.runtime.transfers import Uploads, fetch_all, fetch_later
 from system_one.settings import Settings
 
 NO_LIMIT = 10**6  # a tokenizer without one records 1e30
+BATCH_TOKENS_A_THREAD = 768  # the products reach their full rate, and the activations still fit the cache
+PASS_TOKENS_A_THREAD = 32  # a further pass costs about as much as this many tokens of padding
 
 
 @dataclass(eq=False)
@@ -73,23 +76,26 @@ class Inputs:
 
     def add(self, *texts: str) -> EncoderInput:
         """One text, or a pair."""
-        if texts not in self._added:
+        row = self._added.get(texts)
+        if row is None:
             framed = self._tokenizer.frame(*(self.encoded(text).ids for text in texts))
-            self._tokenizer.require_room(len(framed.ids))
-            self._added[texts] = EncoderInput.of("\n".join(texts), framed)
-            self._rows.append(self._added[texts])
-        return self._added[texts]
+            row = self._new_row(texts, "\n".join(texts), framed)
+        return row
 
     def add_pieces(self, pieces: tuple[Piece, ...], framed: bool) -> EncoderInput:
         """One text, with special tokens in its control pieces. Only if `framed` does the tokenizer add its own."""
-        if pieces not in self._added:
+        row = self._added.get(pieces)
+        if row is None:
             ids = self._tokenizer(*pieces).ids
-            row = self._tokenizer.frame(ids) if framed else Framed(list(ids), [0] * len(ids), 0)
-            self._tokenizer.require_room(len(row.ids))
-            text = "".join(piece.text for piece in pieces)
-            self._added[pieces] = EncoderInput.of(text, row)
-            self._rows.append(self._added[pieces])
-        return self._added[pieces]
+            whole = self._tokenizer.frame(ids) if framed else Framed(list(ids), [0] * len(ids), 0)
+            row = self._new_row(pieces, "".join([piece.text for piece in pieces]), whole)
+        return row
+
+    def _new_row(self, key: tuple[str | Piece, ...], text: str, framed: Framed) -> EncoderInput:
+        self._tokenizer.require_room(len(framed.ids))
+        row = self._added[key] = EncoderInput.of(text, framed)
+        self._rows.append(row)
+        return row
 
 
 class EncoderBackend(Backend):
@@ -183,10 +189,17 @@ class EncoderBackend(Backend):
 
     def _run(self, rows: Sequence[EncoderInput], padded: bool) -> None:
         uploads, bucketed = Uploads(self.device), padded and is_compiled(self.model)
-        batches = batches_by_length(rows, self.batch_tokens, most_rows=None if padded else 1)
-        for step in [self._plan(batch, uploads, bucketed) for batch in batches]:
+        for step in [self._plan(batch, uploads, bucketed) for batch in self._batches(rows, padded)]:
             step()
             pause()
+
+    def _batches(self, rows: Sequence[EncoderInput], padded: bool) -> Iterator[list[EncoderInput]]:
+        most_rows = None if padded else 1
+        if self.device.type != "cpu":
+            return batches_by_length(rows, self.batch_tokens, most_rows)
+        threads = torch.get_num_threads()
+        budget = min(self.batch_tokens, BATCH_TOKENS_A_THREAD * threads)
+        return batches_by_length(rows, budget, most_rows, most_padding=PASS_TOKENS_A_THREAD * threads)
 
     def _plan(self, rows: Sequence[EncoderInput], uploads: Uploads, bucketed: bool) -> Callable[[], None]:
         """All passes are planned before any is run, so that one upload serves them all."""

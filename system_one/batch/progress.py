@@ -200,8 +200,19 @@ class Progress:
 
 def unfinished_dtype(out: Path) -> str | None:
     """The type that an unfinished batch was begun in. Another release or processor may have another default."""
+    job = _unfinished_job(out)
+    return job["weights"][1].removeprefix("torch.") if job else None
+
+
+def unfinished_chunk_rows(out: Path) -> int | None:
+    """The size of an unfinished batch's chunks. Another release may have another default."""
+    job = _unfinished_job(out)
+    return job["options"]["chunk_rows"] if job else None
+
+
+def _unfinished_job(out: Path) -> dict[str, Any] | None:
     progress = Progress(out, {})
-    return progress._recorded()["job"]["weights"][1].removeprefix("torch.") if progress.record.is_file() else None
+    return progress._recorded()["job"] if progress.record.is_file() else None
 
 
 def file_stamp(path: Path) -> tuple[int, ...]:

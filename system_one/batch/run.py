@@ -14,7 +14,8 @@ from hub_audit.common.records.header import is_unnamed
 from system_one.batch.first_table import FirstResultTable, check_first_output
 from system_one.batch.forms import AnswerLines, Form, JsonLines, TableRows
 from system_one.batch.outputs import OutputOptions, check_output, is_appendable, is_table, write_whole
-from system_one.batch.progress import Progress, Tally, file_stamp
+from system_one.batch.progress import Progress, Tally, file_stamp, unfinished_chunk_rows
+from system_one.data.chunks import rows_at_once
 from system_one.data.requests import Row
 from system_one.data.results import ResultTable, answer_rows, extra_columns
 from system_one.data.rows import RowFile
@@ -29,7 +30,7 @@ def run_batch(
     out: Path,
     processes: Any,
     *,
-    chunk_rows: int,
+    chunk_rows: int | None,
     overwrite: bool,
     report: Callable[[int], object],
     contents: OutputOptions = OutputOptions(),  # noqa: B008
@@ -39,6 +40,9 @@ def run_batch(
     check_output(out, bool(rows.questions), contents)
     if out.exists() and out.samefile(rows.path):
         raise ValueError(f"{out} is the file of rows. Write the answers to another.")
+    if chunk_rows is None:
+        begun_with = None if overwrite else unfinished_chunk_rows(out)
+        chunk_rows = begun_with or rows_at_once(model.engine, rows, options.get("windows"))
     job: dict[str, Any] = {
         "rows": rows.sha256,
         "questions": rows.digest,

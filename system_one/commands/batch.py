@@ -40,7 +40,10 @@ def batch(
     state_column: StateColumns = None,
     score_readout: ScoreReadout = "median",
     abstain_below: AbstainBelow = None,
-    chunk_rows: Annotated[int, typer.Option(min=1, help="Rows that are read, and saved, at once.")] = 64,
+    chunk_rows: Annotated[
+        int | None,
+        typer.Option(min=1, help="Rows that are read, and saved, at once. By default 64, or more for a small model."),
+    ] = None,
     device: Device = None,
     dtype: Dtype = None,
     revision: Revision = None,

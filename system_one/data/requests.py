@@ -119,36 +119,44 @@ class Rows(ABC):
             except ValueError as error:
                 yield Row(record.line, problem=f"The row cannot be read: {error}.", record=record.cells)
                 continue
-            fields = {column_name(key): value for key, value in values.items()}
-            if self.is_table:
-                self._check_header(fields)
-            yield self._row(record, values, fields)
+            yield self._row(record, values)
 
-    def _check_header(self, fields: Mapping[str, Any]) -> None:
-        """An ambiguous header fails the table, not each row."""
-        try:
-            self._state_keys(fields)
-            for column in filter(None, (self.id_column, *self.label_columns.values())):
-                _require(column_name(column), fields)
-        except ValueError as error:
-            raise ValueError(f"{self.name} cannot be read: {error}.") from None
-
-    def _row(self, record: Record, values: dict[str, Any], fields: dict[str, Any]) -> Row:
+    def _row(self, record: Record, values: dict[str, Any]) -> Row:
         line, cells = record.line, record.cells
-        identity = fields.get(column_name(self.id_column or "id"))
+        fields = {column_name(key): value for key, value in values.items()}
+        identity, others = fields.get(column_name(self.id_column or "id")), self._other_keys(fields)
+        table_keys = self._table_keys(fields, others) if self.is_table else None
         try:
-            own, labels = (self._by_question(fields.get(key)) for key in ("questions", "labels"))
-            keys = self._state_keys(fields)
-            # As a label, a workbook's #N/A must not pass for a blank cell, which may mean that a value is absent.
-            shown = fields | {column_name(key): str(cell) for key, cell in cells.items() if type(cell) is ErrorCell}
-            named = {name: shown[key] for name, key in self._label_keys().items() if key in fields and key not in keys}
+            own, labels = self._by_question(fields.get("questions")), self._by_question(fields.get("labels"))
+            keys = table_keys or self._state_keys(fields, others)
+            labels = self._labels_in_columns(cells, fields, keys) | labels
             media = self._media(fields["media"]) if self._has_media(fields) else []
             state = self._state(values, fields, keys, bool(media))
         except ValueError as error:
             return Row(line, identity, problem=f"The row cannot be used: {error}.", record=cells)
-        unused = [key for key in self._other_keys(fields) if key not in keys]
+        unused = [key for key in others if key not in keys]
         asked = {**self.questions, **own} if own else self.questions
-        return Row(line, identity, state, asked, media, named | labels, None, unused, cells, self._locale(fields))
+        return Row(line, identity, state, asked, media, labels, None, unused, cells, self._locale(fields))
+
+    def _table_keys(self, fields: Mapping[str, Any], others: list[str]) -> list[str]:
+        """The state's keys in a table, where an ambiguous header fails the whole and not each row."""
+        try:
+            keys = self._state_keys(fields, others)
+            for column in filter(None, (self.id_column, *self.label_columns.values())):
+                _require(column_name(column), fields)
+        except ValueError as error:
+            raise ValueError(f"{self.name} cannot be read: {error}.") from None
+        return keys
+
+    def _labels_in_columns(
+        self, cells: Mapping[str, Any], fields: dict[str, Any], state_keys: list[str]
+    ) -> dict[str, Any]:
+        keys = {name: key for name, key in self._label_keys.items() if key in fields and key not in state_keys}
+        if not keys:
+            return {}
+        # As a label, a workbook's #N/A must not pass for a blank cell, which may mean that a value is absent.
+        shown = fields | {column_name(key): str(cell) for key, cell in cells.items() if type(cell) is ErrorCell}
+        return {name: shown[key] for name, key in keys.items()}
 
     def _locale(self, fields: Mapping[str, Any]) -> str | None:
         """A column of that name may instead hold the ids, or a question's labels."""
@@ -161,11 +169,14 @@ class Rows(ABC):
             raise ValueError("'questions' and 'labels' must be objects, by question name")
         return given if isinstance(given, dict) else {}
 
+    @cached_property
     def _label_keys(self) -> dict[str, str]:
         return {name: column_name(self.label_columns.get(name, name)) for name in self.questions}
 
     def _other_keys(self, fields: Mapping[str, Any]) -> list[str]:
-        taken = self._known_columns - (set() if self._has_media(fields) else {"media"})
+        taken = self._known_columns
+        if "media" in fields and not self._has_media(fields):
+            taken = taken - {"media"}
         return [key for key in fields if key not in taken and not is_unnamed(key)]
 
     @cached_property
@@ -180,10 +191,9 @@ class Rows(ABC):
     def _may_be_label(self, key: str, cell: Any) -> bool:
         return bool(_LABEL_COLUMN.fullmatch(key)) or (isinstance(cell, str) and column_name(cell) in self._option_names)
 
-    def _state_keys(self, fields: Mapping[str, Any]) -> list[str]:
+    def _state_keys(self, fields: Mapping[str, Any], others: list[str]) -> list[str]:
         if self.state_columns:
             return [_require(column_name(column), fields) for column in self.state_columns]
-        others = self._other_keys(fields)
         usual = [key for key in USUAL_STATE_KEYS if key in fields][:1]
         is_address = "state" in fields and set(others) - {"state", "media", "locale"}
         if usual and not is_address:

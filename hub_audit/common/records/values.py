@@ -17,6 +17,8 @@ def json_value(value: Any, depth: int = 0) -> Any:
     """What has no such form, as bytes have none, comes back as it is."""
     if depth > MAX_NESTING:
         raise ValueError(f"is nested more than {MAX_NESTING} levels deep")
+    if type(value) in (str, int, bool):  # most cells, which need not be tried against every case
+        return value
     match value := _unwrapped(value):
         case Mapping():
             return {json_value(key): json_value(member, depth + 1) for key, member in value.items()}
