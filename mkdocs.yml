@@ -40,6 +40,7 @@ nav:
       - playground.md
   - System One:
       - Questions and answers: system-one.md
+      - values.md
       - backbones.md
       - backbones/embedding.md
       - backbones/nli.md

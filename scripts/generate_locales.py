@@ -1,12 +1,12 @@
 """Write what `system_one/values` knows of locales, from Babel's CLDR: python -m scripts.generate_locales
 
-An artifact's code cannot import Babel, so it carries this table.
+An artifact's code cannot import Babel, so it carries these tables.
 """
 
 import re
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,9 +16,10 @@ from babel.languages import get_official_languages
 from babel.localedata import locale_identifiers
 from babel.numbers import get_decimal_symbol
 
+from scripts.generate_vocabulary import currencies, date_words, month_rows, scale_rows, writes_year_first
 from system_one.values.locales import Conventions, conventions_of
 
-TABLE = Path(__file__).parents[1] / "system_one" / "values" / "cldr.py"
+FOLDER = Path(__file__).parents[1] / "system_one" / "values"
 ALIASES = {"tl": "fil", "UK": "GB"}
 # Languages whose code is as likely a country's in lower case: "ie" is Interlingue, or Ireland.
 ALSO_COUNTRIES = "as ba bm bo br co cu cv dz ee gd gn ht ie kw la lu mg om rw sa sc sd se sg sn ss tg tn tt ug ve za"
@@ -26,31 +27,68 @@ ALSO_COUNTRIES = "as ba bm bo br co cu cv dz ee gd gn ht ie kw la lu mg om rw sa
 T = TypeVar("T")
 
 
-def generated() -> str:
+def generated() -> dict[Path, str]:
+    """Each file with its text. They are apart so that an artifact carries only those that it reads."""
     locales = [babel.Locale.parse(name) for name in sorted(locale_identifiers())]
-    groups = defaultdict(list)
-    for name, row in sorted(_table([each for each in locales if not each.variant]).items()):
-        groups[row.day_first, row.decimal_comma].append(name)
-    lines = [
-        f'"""From CLDR {get_cldr_version()}, by `python -m scripts.generate_locales`. Edit that."""',
-        "",
-        "# By whether the day comes first and whether a comma is the decimal mark: each language and country, and the",
-        "# locales that differ from what those two imply. None is not settled.",
-        "LOCALES: dict[tuple[bool | None, bool | None], str] = {",
-        *(line for key in sorted(groups, key=str) for line in _entry(key, groups[key])),
-        "}",
-        f'VARIANTS = "{" ".join(sorted({each.variant.lower() for each in locales if each.variant}))}"',
-        "ENGLISH_MONTHS = (",
-        *(f'    "{" ".join(names)}",' for names in _english_months(locales)),
-        ")",
-    ]
-    return "\n".join(lines) + "\n"
+    table = _table([each for each in locales if not each.variant])
+    heading = [f'"""From CLDR {get_cldr_version()}, by `python -m scripts.generate_locales`. Edit that."""', ""]
+    files = {
+        "cldr.py": _locales_file(locales, table),
+        "cldr_amounts.py": _amounts_file(locales, table),
+        "cldr_dates.py": _dates_file(locales),
+    }
+    return {FOLDER / name: "\n".join([*heading, *lines, ""]) for name, lines in files.items()}
 
 
-def _entry(key: object, names: list[str]) -> Iterator[str]:
-    yield f'    {key}: """'
-    yield from textwrap.wrap(" ".join(names), 120, initial_indent=" " * 8, subsequent_indent=" " * 8)
-    yield '    """,'
+def _locales_file(locales: list[babel.Locale], table: dict[str, Conventions]) -> Iterator[str]:
+    yield "# By whether the day comes first and whether a comma is the decimal mark: each language and country, and the"
+    yield "# locales that differ from what those two imply. None is not settled."
+    yield "LOCALES: dict[tuple[bool | None, bool | None], str] = {"
+    yield from _grouped({name: (row.day_first, row.decimal_comma) for name, row in table.items()})
+    yield "}"
+    yield f'VARIANTS = "{" ".join(sorted({each.variant.lower() for each in locales if each.variant}))}"'
+
+
+def _amounts_file(locales: list[babel.Locale], table: dict[str, Conventions]) -> Iterator[str]:
+    customs = {}
+    for sign, currency in currencies(locales).items():
+        homes = [table[country] for country in currency.countries if country in table]
+        orders = [home.day_first for home in homes]
+        day_first = True in orders and False not in orders
+        customs[sign] = _agreed(currency.digits), _agreed(home.decimal_comma for home in homes), day_first
+    yield "# ruff: noqa: E501"
+    yield "# Signs and codes, with _ for a space: by their currency's decimals, whether its countries write a"
+    yield "# decimal comma, and whether they put the day first. None is not settled."
+    yield "CURRENCIES: dict[tuple[int | None, bool | None, bool], str] = {"
+    yield from _grouped(customs)
+    yield "}"
+    yield "# Languages, then each power of ten with its words. a|b is a and ab. A word with < comes before its number."
+    yield from _rows("SCALES", scale_rows(locales))
+
+
+def _dates_file(locales: list[babel.Locale]) -> Iterator[str]:
+    yield "# ruff: noqa: E501"
+    yield "# Languages, then the names of each month that are not the English ones. a|b is a and ab."
+    yield from _rows("MONTHS", month_rows(locales))
+    yield f'DATE_WORDS = "{" ".join(sorted(date_words(locales)))}"'
+    yield f'YEAR_FIRST = "{" ".join(sorted({each.language for each in locales if writes_year_first(each)}))}"'
+
+
+def _grouped(keys: Mapping[str, object]) -> Iterator[str]:
+    for key in sorted(set(keys.values()), key=str):
+        names = " ".join(sorted(name for name in keys if keys[name] == key))
+        yield f'    {key}: """'
+        yield from textwrap.wrap(names, 120, initial_indent=" " * 8, subsequent_indent=" " * 8)
+        yield '    """,'
+
+
+def _rows(name: str, rows: dict[str, str]) -> Iterator[str]:
+    languages = defaultdict(list)
+    for language, row in sorted(rows.items()):
+        languages[row].append(language)
+    yield f'{name} = """'
+    yield from (f"{' '.join(sharing)}={row}" for row, sharing in languages.items())
+    yield '"""'
 
 
 def _table(locales: list[babel.Locale]) -> dict[str, Conventions]:
@@ -124,12 +162,6 @@ def _agreed(values: Iterable[T]) -> T | None:
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def _english_months(locales: list[babel.Locale]) -> Iterator[list[str]]:
-    english = [each.months["format"] for each in locales if each.language == "en" and not each.script]
-    for month in range(1, 13):
-        names = {each[width][month].lower() for each in english for width in ("wide", "abbreviated")}
-        yield sorted(names, reverse=True)
-
-
 if __name__ == "__main__":
-    TABLE.write_text(generated(), encoding="utf-8")
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")

@@ -125,7 +125,7 @@ class Settings:
     locale: str | None = setting(
         None,
         TEXT.or_none(),
-        "How [numbers and dates](system-one.md#text-numbers-and-dates) are written: `en-GB`, say.",
+        "How [numbers and dates](values.md) are written: `en-GB`, say.",
     )
     codes: int = setting(
         1, one_of(1, 2), "Past the letter Z, scheme 1 numbers the options and scheme 2 goes on with AA. `wrap` sets 2."

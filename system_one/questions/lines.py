@@ -59,7 +59,10 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
             yield Line(_edges(box), found, True)
         case {"text": text, "found": found} if text is not None:
             value = answer.get(answer["type"])
-            yield Line(f'"{text}"' + (f" = {value}" if value is not None and str(value) != text else ""), found, True)
+            if value is None:
+                yield Line(f'"{text}" (found, but unreadable)', found, True)
+            else:
+                yield Line(f'"{text}"' + (f" = {value}" if str(value) != text else ""), found, True)
         case {"type": kind, "found": found} if answer.get(kind) in (None, []):
             yield Line("not found", 1 - found, True)
         case {"type": kind}:

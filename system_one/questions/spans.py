@@ -202,7 +202,7 @@ class Number(Text):
 
     def places(self, given: Any, state: State) -> list[Span]:
         amounts = amounts_in(state)
-        amounts += [each.unsigned() for each in amounts if each.sign is Sign.DOUBTFUL]
+        amounts += [either for each in amounts for either in each.with_either_sign()]
         numbers = _numbers_meant(given, state)
         for number in numbers:
             if equal := [each for each in amounts if each.value == number]:

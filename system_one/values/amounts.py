@@ -1,49 +1,28 @@
 """The numbers of a text, each read with its sign, currency and scale. What could mean two things means nothing."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
-from system_one.values.locales import Locale, read_locale
-from system_one.values.numerals import NUMERAL, numeral_value
+from system_one.values.figures import Figure, FigureReader
+from system_one.values.fragments import are_one_number, is_fragment, may_share_scale
+from system_one.values.headings import scaled_parts
+from system_one.values.locales import is_given, read_locale
+from system_one.values.marks import Marks
+from system_one.values.numerals import numeral_value, open_mark
 from system_one.values.ranges import Span
-from system_one.values.scales import SCALE_LETTER, Scale, letter_scale, scale_at
-from system_one.values.signs import DASH, DOUBTFUL_MINUS, MINUS, Sign, brackets, leading_minus, trailing_minus
+from system_one.values.signs import Sign
+from system_one.values.visible import Visible
 
-_REACH = 24  # characters of context on either side
+TEXTS_KEPT = 32
+"""A request reads one state many times over, so the last few readings are kept."""
 
-_SPACE = r"[^\S\n\t]?"
-_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|CNY|RMB|HKD|SGD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|KRW|RUB|Rs|Rp"
-_CURRENCY = rf"(?:(?:\b[A-Z]{{1,2}})?[$€£¥₹₩₽₺₪￥]|(?<![A-Za-z])(?:{_CODES})(?![A-Za-z])(?:(?<=Rs)\.)?)"
-_MONEY_WORD = r"(?i:dollars?|euros?|pounds?|rupees?|yen|yuan|francs?|pesos?)\b"
-_BEFORE = re.compile(
-    rf"(?:(?P<minus>{MINUS})|\+)?(?P<currency>{_CURRENCY}{_SPACE})?(?:(?P<late_minus>{DASH})|(?P<bracket>\())?\Z"
-)
-_AFTER = re.compile(rf"{_SPACE}(?:%|(?P<currency>{_CURRENCY}(?!\d)|{_MONEY_WORD}))")
-# Between a number and its currency stands the currency's country, or else a scale.
-_UNKNOWN_SCALE = re.compile(
-    r" (?!(?i:us|nz|hk|swiss|singapore|taiwan|new|more|extra|additional"
-    r"|in|of|per|or|and|\w+(?:an|ish|ese|ine))\b)"
-    rf"[^\W\d_]+\.?(?= (?:{_MONEY_WORD}|{_CURRENCY}(?! ?[-−(.]?\d)))"
-)
-# 1.250 € is a rent in Berlin, and a litre of petrol in Dublin.
-_EUROS_EITHER_WAY = re.compile(r"(?=.*(?:€|eur))[^\d.]*[1-9]\d{0,2}\.\d{3}\D*\Z", re.IGNORECASE)
-_BELOW_ZERO = re.compile(
-    r" ?(?:°[CF]?|degrees?(?: Celsius| Fahrenheit)?)? below zero\b| Grad (?:minus|unter [Nn]ull)\b"
-)
-_UNIT = re.compile(r"(?: ?(?:[°℃℉]|°?[^\W\d_]+(?:[ /][^\W\d_]+)?))?")
-
-# The numeral is only a part of the number: 1½, 1/2, 10^6, 5 x 10^3, "two and a half", "half a million".
-_FRACTION = r"(?<![\d/])(?:1/[2348]|2/3|3/4|[357]/8)(?![\d/])"
-_POWER = r"\^|[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]"
-_GOES_ON = re.compile(
-    rf" ?[¼-¾⅐-⅞]|[ -]{_FRACTION}|(?<=10)(?:{_POWER})| ?[x×*] ?10(?:{_POWER})| and a (?:half|quarter)\b"
-    r"|(?<=[a-z])(?: point [a-z]|[ -](?:half|third|quarter|fifth|tenth)s?\b)| (?:third|tenth|hundredth|thousandth)s\b"
-)
-_BEGAN = re.compile(
-    r"(?:\b(?:half|quarter|quarter of|third of) (?=a )|\bpoint (?=[a-z])|(?<=\^)|(?<!\S),(?=\d))", re.IGNORECASE
-)
-_RANGE = re.compile(rf" ?(?:{DASH}|~|到|至) ?| (?:to|and|or|bis|und|à|a|et|y) ")
+_UNIT = re.compile(r"(?:\s?(?:[°℃℉‰]|°?[^\W\d_]+\.?(?:[ /][^\W\d_]+)?))?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_JSON_KEY = re.compile(r'": ?-?\Z')
 
 
 @dataclass(frozen=True)
@@ -54,11 +33,14 @@ class Amount:
     magnitude: Fraction | None
     power: int | None
     sign: Sign = Sign.NONE
+    currency: str | None = None
+    """Its sign, code or name, as it is written."""
+    is_percentage: bool = False
 
     @property
     def value(self) -> int | float | None:
-        """With a doubtful sign taken for a minus."""
-        if self.magnitude is None or self.power is None:
+        """None if its digits, its scale or its sign could mean two things."""
+        if self.magnitude is None or self.power is None or self.sign is Sign.DOUBTFUL:
             return None
         value = self.magnitude * 10**self.power * (1 if self.sign is Sign.NONE else -1)
         return int(value) if value == int(value) else float(value)
@@ -66,106 +48,95 @@ class Amount:
     def unsigned(self) -> "Amount":
         return replace(self, span=self.numeral, sign=Sign.NONE)
 
+    def with_either_sign(self) -> list["Amount"]:
+        """The two that a label may mean, if its sign is doubtful."""
+        return [self.unsigned(), replace(self, sign=Sign.MINUS)] if self.sign is Sign.DOUBTFUL else []
+
 
 def parse_number(text: str, locale: str | None = None) -> int | float | None:
-    """One number, perhaps with a sign, a currency, a scale and a unit. Brackets make it negative, as in accounts."""
-    text = text.strip()
+    """One number as a label gives it, perhaps with a sign, a currency, a scale and a unit.
+
+    Programs write labels, so without a locale a bare 1.250 has a decimal point. `find_amounts` assumes no such thing.
+    """
+    text = Visible.of(text).text.strip()
     amounts = find_amounts(text, locale)
+    is_open = len(amounts) == 1 and amounts[0].value is None and not is_given(locale)
+    if is_open and not (amounts[0].currency and "." in text):
+        amounts = find_amounts(text, "en")
     if len(amounts) == 1 and amounts[0].span[0] == 0 and is_unit(text[amounts[0].span[1] :]):
         return amounts[0].value
     return None
 
 
 def is_unit(text: str) -> bool:
-    return bool(_UNIT.fullmatch(text)) and not {"and", "point"} & set(text.split())
+    return bool(_UNIT.fullmatch(Visible.of(text).text)) and not {"and", "point"} & set(text.split())
 
 
 def find_amounts(text: str, locale: str | None = None) -> list[Amount]:
-    customs, amounts, taken = read_locale(locale), list[Amount](), 0
-    while numeral := NUMERAL.search(text, taken):
-        amount = _read(numeral, taken, customs)
-        if amounts and (joined := _joined(text, amounts[-1], amount)):
-            amounts[-1:] = joined
-        else:
-            amounts.append(amount)
-        taken = amount.span[1]
-    return amounts
+    """Every number of a document, in order. One that cannot be read for sure has no `value`."""
+    return list(_remembered(text, locale))
 
 
-def _read(numeral: re.Match[str], taken: int, locale: Locale) -> Amount:
-    """The amount around a numeral. The text up to `taken` belongs to the amounts before it."""
-    text = numeral.string
-    lead = _BEFORE.search(text, max(taken, numeral.start() - _REACH), numeral.start())
-    assert lead  # all of it is optional
-    start, end, sign, currency = lead.start(), numeral.end(), Sign.NONE, (lead["currency"] or "").strip()
-    if lead["bracket"]:
-        if text.startswith(")", end) and (currency or scale_at(text, end + 1, locale).power):  # $(45), (45) million
-            end, sign = end + 1, Sign.MINUS
-        else:
-            start, currency = numeral.start(), ""
-    elif lead["late_minus"] and currency:
-        sign = Sign.MINUS
-    elif minus := lead["minus"] or lead["late_minus"]:
-        sign = leading_minus(_before(text, start), minus)
-        start += len(minus) * (sign is Sign.NONE)
-
-    scale = _scale(text, end, currency, locale)
-    end = tail.end() if (tail := _AFTER.match(text, scale.end)) else scale.end
-    if sign is Sign.NONE:
-        (start, end), sign = _outer_sign(text, start, end)
-
-    comma = scale.decimal_comma or locale.decimal_comma
-    if not scale.decimal_comma and currency in ("$", "£") and "," in numeral[0]:
-        comma = False  # whatever the locale, $1,250 is no dollar and a quarter
-    unsettled = locale == Locale() and not scale.power and _EUROS_EITHER_WAY.match(text, start, end)
-    magnitude = None if unsettled or _is_fragment(numeral) else numeral_value(numeral, comma)
-    return Amount((start, end), numeral.span(), magnitude, scale.power, sign)
+@lru_cache(TEXTS_KEPT)
+def _remembered(text: str, locale: str | None) -> tuple[Amount, ...]:
+    return read_amounts(text, locale)
 
 
-def _scale(text: str, start: int, currency: str, locale: Locale) -> Scale:
-    if letter := SCALE_LETTER.match(text, start):
-        tail = _AFTER.match(text, letter.end())
-        return letter_scale(letter, currency or (tail and tail["currency"]) or "") or Scale(start)
-    scale = scale_at(text, start, locale)
-    unknown = scale.end == start and not _AFTER.match(text, start) and _UNKNOWN_SCALE.match(text, start)
-    return Scale(unknown.end(), None) if unknown else scale
+def read_amounts(text: str, locale: str | None, literal_ends: Collection[int] = ()) -> tuple[Amount, ...]:
+    """The numerals that end at `literal_ends` are JSON's own. They have a point, and say nothing of the others."""
+    visible, customs = Visible.of(text), read_locale(locale)
+    figures = list(FigureReader(visible.text, customs).figures())
+    are_literal = [visible.original(each.numeral.match.span())[1] in literal_ends or _is_json(each) for each in figures]
+    written = [figure for figure, is_literal in zip(figures, are_literal, strict=True) if not is_literal]
+    marks, scaled = Marks(visible.text, written, customs), scaled_parts(visible.text)
+
+    amounts: list[Amount] = []
+    for index, figure in enumerate(figures):
+        amount = _amount(figure, None if are_literal[index] else marks, visible)
+        if _lacks_scale(figure, scaled):
+            amount = replace(amount, power=None)
+        if index and are_one_number(figures[index - 1], figure):
+            amount = _joined(amounts.pop(), amount)
+        elif index and may_share_scale(figures[index - 1], figure) and _may_rise(amounts[-1], amount):
+            amounts[-1] = replace(amounts[-1], power=None)
+        amounts.append(amount)
+    return tuple(amounts)
 
 
-def _outer_sign(text: str, start: int, end: int) -> tuple[Span, Sign]:
-    """A sign that stands apart from the amount or encloses it, and the span that takes it in."""
-    before, inside, after = _before(text, start), text[start:end], text[end : end + _REACH]
-    if below := _BELOW_ZERO.match(text, end):
-        span, sign = (start, below.end()), Sign.MINUS
-    elif (opening := re.search(r"\( ?\Z", before)) and (closing := re.match(r" ?\)", after)):
-        span = start - len(opening[0]), end + closing.end()
-        sign = brackets(before[: opening.start()], inside, after[closing.end() :])
-    elif mark := DOUBTFUL_MINUS.search(before):
-        span, sign = (start - len(mark["mark"]), end), Sign.DOUBTFUL
-    elif re.match("[-−]", after) and inside[0] != "+" and not re.search(rf"[\w/]{DASH}?\Z", before):
-        span, sign = (start, end + 1), trailing_minus(inside, after[1:])
-    else:
-        return (start, end), Sign.NONE
-    return (start, end) if sign is Sign.NONE else span, sign
+def _is_json(figure: Figure) -> bool:
+    """A number in JSON that was given as text."""
+    text, (start, end) = figure.numeral.match.string, figure.numeral.match.span()
+    has_key = _JSON_KEY.search(text, max(start - 4, 0), start)
+    return bool(has_key) and "," not in figure.numeral.match[0] and text[end : end + 1] in (",", "}", "\n")
 
 
-def _before(text: str, start: int) -> str:
-    return text[max(start - _REACH, 0) : start]
+def _amount(figure: Figure, marks: Marks | None, visible: Visible) -> Amount:
+    match = figure.numeral.match
+    decimal_comma = marks.decimal_comma(figure) if marks and open_mark(match) else False
+    is_whole = figure.numeral.is_one and not is_fragment(figure)
+    return Amount(
+        span=visible.original(figure.span),
+        numeral=visible.original(match.span()),
+        magnitude=numeral_value(match, decimal_comma) if is_whole else None,
+        power=figure.scale.power,
+        sign=figure.sign,
+        currency=figure.currency.sign if figure.currency else None,
+        is_percentage=figure.is_percentage,
+    )
 
 
-def _is_fragment(numeral: re.Match[str]) -> bool:
-    text, (start, end) = numeral.string, numeral.span()
-    began = any(match.end() == start for match in _BEGAN.finditer(text, max(start - _REACH, 0), end))
-    in_fraction = any(re.compile(_FRACTION).match(text, at) for at in (start, max(start - 2, 0)))
-    return began or in_fraction or bool(_GOES_ON.match(text, end))
+def _lacks_scale(figure: Figure, scaled: list[Span]) -> bool:
+    """Whether a heading may scale it. Such a heading has exceptions, so it is not multiplied out."""
+    index = bisect_right(scaled, figure.span[0], key=lambda part: part[0]) - 1
+    if index < 0 or figure.span[0] >= scaled[index][1] or figure.scale.power or figure.is_percentage:
+        return False
+    return bool(figure.currency) or not _YEAR.fullmatch(figure.numeral.match[0])
 
 
-def _joined(text: str, first: Amount, second: Amount) -> list[Amount]:
-    """What stands for two neighbours that cannot be read apart, else nothing."""
-    gap, bare = text[first.span[1] : second.span[0]], second.span[0] == second.numeral[0]
-    smaller = first.power and second.power and second.power < first.power
-    if first.power != 0 and bare and (not gap or (gap == " " and smaller)):  # 3万5, and 2 lakh 50 thousand
-        return [Amount((first.span[0], second.span[1]), (first.numeral[0], second.numeral[1]), None, second.power)]
-    rises = first.magnitude is not None and second.magnitude is not None and first.magnitude < second.magnitude
-    if first.power == 0 and second.power != 0 and rises and _RANGE.fullmatch(gap):  # 3 to 5 million
-        return [replace(first, power=None), second]
-    return []
+def _joined(first: Amount, second: Amount) -> Amount:
+    span, numeral = (first.span[0], second.span[1]), (first.numeral[0], second.numeral[1])
+    return replace(first, span=span, numeral=numeral, magnitude=None, power=second.power)
+
+
+def _may_rise(first: Amount, second: Amount) -> bool:
+    return first.magnitude is None or second.magnitude is None or first.magnitude < second.magnitude

@@ -60,17 +60,3 @@ LOCALES: dict[tuple[bool | None, bool | None], str] = {
     """,
 }
 VARIANTS = "polyton posix tarask valencia"
-ENGLISH_MONTHS = (
-    "january jan",
-    "february feb",
-    "march mar",
-    "april apr",
-    "may",
-    "june jun",
-    "july jul",
-    "august aug",
-    "september sept sep",
-    "october oct",
-    "november nov",
-    "december dec",
-)

@@ -27,15 +27,20 @@ class Conventions:
 class Locale:
     language: str | None = None
     day_first: bool | None = None
-    decimal_comma: bool | None = False
+    decimal_comma: bool | None = None
 
 
 _TABLE = {name: Conventions(*written) for written, names in LOCALES.items() for name in names.split()}
 
 
+def is_given(name: str | None) -> bool:
+    """POSIX has names for having none."""
+    return bool(name) and str(name).partition(".")[0] not in ("C", "POSIX")
+
+
 def read_locale(name: str | None) -> Locale:
     """`name` is spelt as in BCP 47 (en-GB) or POSIX (de_DE.UTF-8@euro), or is a language or a country alone."""
-    if not name or str(name).partition(".")[0] in ("C", "POSIX"):
+    if not is_given(name):
         return Locale()
     match = _SPELLING.fullmatch(str(name).strip())
     first, script, region = match.groups("") if match else ("", "", "")

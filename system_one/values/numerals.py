@@ -3,7 +3,8 @@
 import re
 from fractions import Fraction
 
-from system_one.values.words import UNSPACED
+from system_one.values.visible import FIXED_SPACE
+from system_one.values.words import MARKS, UNSPACED
 
 _WORDS = {
     word: value
@@ -18,10 +19,12 @@ _WORD_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion
 
 _WORD = rf"(?:{'|'.join([*_WORDS, 'hundred', *_WORD_SCALES])})\b"
 _AND = r"(?:(?<=dred|sand|lion) and )"
-# The point of "No.5" or "wait...5" is no decimal one.
+_ONLY_GROUPING = f" {FIXED_SPACE}'’٬،⹁"
+# The point of "No.5" or "wait...5" is no decimal one. Groups of two digits are found whole, and not read.
 _DIGITS = (
-    r"\d{1,3}(?:[ \u00a0\u2009\u202f'’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,٫٬．]\d+)*"
-    rf"|(?<![^\W{UNSPACED}])(?<![.)%])\.\d+"
+    rf"\d{{1,3}}(?:[{_ONLY_GROUPING}]\d{{3}}(?!\d)){{1,40}}(?:[.,٫]\d+)?"
+    rf"|\d\d?(?:{FIXED_SPACE}\d\d(?!\.?\d)){{1,40}}(?:,\d+)?|\d+(?:[.,٫٬]\d+)*"
+    rf"|(?<![^\W{UNSPACED}])(?<![.)%/])(?<!{MARKS})\.\d+"
 )
 NUMERAL = re.compile(
     rf"(?P<digits>{_DIGITS})(?:[eE](?P<exponent>[-+−]?\d\d?)(?!\w))?"
@@ -32,28 +35,33 @@ _POINT_FORMS = (
     r"(?P<whole>\d*)(?:\.(?P<fraction>\d+))?",
     r"(?P<whole>(?!0)(?:\d{1,3}(?:,\d{3})+|\d\d?(?:,\d\d)+,\d{3}))(?:\.(?P<fraction>\d+))?",
 )
-_COMMA_FORM = r"(?P<whole>\d+|(?!0)\d{1,3}(?:\.\d{3})+)(?:,(?P<fraction>\d+))?"
-_SPACED_FORM = r"(?P<whole>(?!0)\d{1,3}(?:[^\d.,]\d{3})+)(?:[.,](?P<fraction>\d+))?"
+_COMMA_FORMS = (r"(?P<whole>\d+|(?!0)\d{1,3}(?:\.\d{3})+)(?:,(?P<fraction>\d+))?",)
+_PLAIN_FORM = rf"(?P<whole>\d+|(?!0)\d{{1,3}}(?:[{_ONLY_GROUPING}]\d{{3}})+)(?:[.,٫](?P<fraction>\d+))?"
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _LONGEST = 100
 
 
+def open_mark(numeral: re.Match[str]) -> str | None:
+    """The mark of the likes of 1.250 and 1,250, which alone fit both ways of writing."""
+    match = _EITHER_WAY.fullmatch(numeral[0])
+    return match[1] if match else None
+
+
 def numeral_value(numeral: re.Match[str], decimal_comma: bool | None) -> Fraction | None:
-    """Where the decimal mark is not known, a value that both marks give."""
-    if decimal_comma is None:
-        value = numeral_value(numeral, True)
-        return value if value == numeral_value(numeral, False) else None
-    if len(numeral[0]) > _LONGEST:
+    """`decimal_comma` matters only to one with an `open_mark`."""
+    if len(numeral[0]) > _LONGEST or (decimal_comma is None and open_mark(numeral)):
         return None
     if numeral["words"]:
         return _from_words(numeral["words"])
-    value = _from_digits(numeral["digits"].translate(str.maketrans("٫٬．", ".,.")), decimal_comma)
+    if numeral["exponent"]:  # the one mark of 1,234E5 is a decimal one
+        decimal_comma = "," in numeral["digits"]
+    value = _from_digits(numeral["digits"], bool(decimal_comma))
     return value and value * Fraction(10) ** int((numeral["exponent"] or "0").replace("−", "-"))
 
 
 def _from_digits(digits: str, decimal_comma: bool) -> Fraction | None:
-    """Only the likes of 1.250 and 1,250 fit both ways of writing, so only they depend on `decimal_comma`."""
-    forms = (_COMMA_FORM, *_POINT_FORMS) if decimal_comma else (*_POINT_FORMS, _COMMA_FORM)
-    for form in (*forms, _SPACED_FORM):
+    forms = (*_COMMA_FORMS, *_POINT_FORMS) if decimal_comma else (*_POINT_FORMS, *_COMMA_FORMS)
+    for form in (*forms, _PLAIN_FORM):
         if match := re.fullmatch(form, digits):
             return Fraction(f"0{''.join(filter(str.isdigit, match['whole']))}.{match['fraction'] or 0}")
     return None

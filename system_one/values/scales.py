@@ -1,9 +1,14 @@
 """The words and letters that multiply the number before them."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 
+from system_one.values.cldr_amounts import SCALES
 from system_one.values.locales import Locale
+from system_one.values.tables import Lexicon, rows_by_language, words_in
+from system_one.values.visible import folded
 from system_one.values.words import MARKS, UNSPACED
 
 # Each power of ten with its words, in the languages that write a decimal point and in those that write a comma.
@@ -32,7 +37,8 @@ _COMMA_WORDS = {
 _UNSURE_WORDS = (
     r"dozens? doz dutzend douzaines? docenas? mil mill milj mlns mds? bil bio bi tri trill? bin mia cr "
     r"lk arab kharab myriads? mdp mdd εκατ δισ χιλ [a-z]{1,12}illions? "
-    r"लाखों करोड़ों खरब lpa and\sa\s(?:half|quarter) \((?:in\s)?(?:thousand|[mb]illion|lakh|crore)s?\) "
+    r"लाखों करोड़ों खरब lpa gross(?=\sof) score(?=\s(?:of|and|years)) mlrd bilj "
+    r"\((?:in\s)?(?:thousand|[mb]illion|lakh|crore)s?\) "
     r"(?:[mb]|tr|quadr)il+[ijyh]{0,2}(?:[oóöu]+e?n|[aá]rd|ão|ões)\w{0,3} "
     r"(?:м|б|тр)[иі]л+[иіь]?[йј]?(?:он|[ая]рд)\w{0,3}"
 )
@@ -50,9 +56,13 @@ _SIGNS = {
 _LETTERS = {"k": 3, "m": 6, "mi": 6, "mm": 6, "b": 9, "g": 9, "t": 12, "tr": 12, "l": 5, "cr": 7}
 
 _END = rf"(?![^\W\d_{UNSPACED}]|{MARKS})"
-_GAP = r"(?:[^\S\n\t]{1,2}|\n(?![^\n]{0,24}:)|-)?"  # the next line may hold the scale, unless it is another field
+# The next line may hold the scale if it goes on with a sentence, but not if it is another field or item.
+_GAP = r"(?:[^\S\n\t]{1,2}|\n(?![^\n]{0,24}:)(?=(?-i:[^A-Z])|[mb]illion)|-)?"
 _IN_A_NAME = r"(?<=\s.)(?:[-&'’]\w| shirt|/c\b)"  # a £5 M&S voucher, a $5 T-shirt
 SCALE_LETTER = re.compile(rf"(?P<gap>[^\S\n\t]?)(?P<letter>{'|'.join(_LETTERS)})(?!\w|{_IN_A_NAME})", re.IGNORECASE)
+_WORD_GAP, _WORD_END = re.compile(r"[^\S\n\t]{0,2}"), re.compile(_END)
+_CLDR_ROWS = rows_by_language(SCALES)
+_ORDINARY_WORDS = ("mile", "miles", "mano", "ming", "kuma<")
 _NOUN = re.compile(r" (?!(?:a|and|at|by|each|for|from|in|last|of|on|per|this|to)\b)[^\W\d]")
 _COUNTED = re.compile(r" (?:people|users|views|units|shares|customers|followers|downloads|copies|tonnes)\b")
 
@@ -89,7 +99,33 @@ def scale_at(text: str, start: int, locale: Locale) -> Scale:
     return scale
 
 
+def is_scale_before(text: str, end: int, locale: Locale) -> bool:
+    """Swahili and a few others put the word first: elfu 5."""
+    before = folded(text[max(end - 24, 0) : end]).rstrip(" ") + "<"
+    for lexicon in (_cldr_words(locale.language), _cldr_words(None)):
+        for word in lexicon.ending_at(before, len(before)):
+            if not before[: -len(word)][-1:].isalpha():
+                return True
+    return False
+
+
 def _word_at(text: str, start: int, locale: Locale) -> Scale | None:
+    """The longest. The words above outrank those of other languages, and the locale's own must agree with them."""
+    common, other = _common_word_at(text, start, locale), _cldr_word_at(text, start, None)
+    own = _cldr_word_at(text, start, locale.language) if locale.language not in (None, "en") else None
+    if own and common and own.end == common.end and common.power is not None:
+        return common if common.power == own.power else Scale(own.end, None)
+    # A short word may as well be a unit, as mil is a mile in Sweden.
+    if own:
+        word = text[start : own.end].strip()
+        if len(word) < 4 and not (word == "mil" and locale.language in ("es", "pt")):
+            own = Scale(own.end, None)
+    if other and len(text[start : other.end].strip()) < 5:
+        other = Scale(other.end, None)
+    return max(filter(None, (own, common, other)), key=lambda each: each.end, default=None)
+
+
+def _common_word_at(text: str, start: int, locale: Locale) -> Scale | None:
     for pattern, power, comma in _WORDS:
         if match := pattern.match(text, start):
             word, after = match[0].lower().lstrip("-").strip(), text[match.end() : match.end() + 8]
@@ -98,9 +134,7 @@ def _word_at(text: str, start: int, locale: Locale) -> Scale | None:
 
 
 def _local_power(word: str, power: int | None, after: str, locale: Locale) -> int | None:
-    if word == "mil" and locale.language in ("es", "pt"):
-        return 3
-    is_continental = locale.decimal_comma is not False and locale.language != "en"
+    is_continental = locale != Locale() and locale.decimal_comma is not False and locale.language != "en"
     if word.rstrip("s") in ("billion", "trillion", "mn") and is_continental:
         return None  # a German Billion is a million millions, and the French mn is a minute
     if word == "grand" and _NOUN.match(after):
@@ -108,7 +142,31 @@ def _local_power(word: str, power: int | None, after: str, locale: Locale) -> in
     return power
 
 
-def letter_scale(match: re.Match[str], currency: str) -> Scale | None:
+def _cldr_word_at(text: str, start: int, language: str | None) -> Scale | None:
+    gap = _WORD_GAP.match(text, start)
+    assert gap  # it may be empty
+    lexicon = _cldr_words(language)
+    for word in lexicon.starting_at(folded(text[gap.end() : gap.end() + lexicon.longest]), 0):
+        end = gap.end() + len(word)
+        if _WORD_END.match(text, end):
+            return Scale(end, lexicon.meanings[word])
+    return None
+
+
+@cache
+def _cldr_words(language: str | None) -> Lexicon[int | None]:
+    """Its words with their powers. For None, those of every language that are too long to be a unit as well."""
+    powers = defaultdict(set)
+    for cells in _CLDR_ROWS.values() if language is None else [_CLDR_ROWS.get(language, [])]:
+        for power, _, words in (cell.partition(":") for cell in cells):
+            for word in words_in(words):
+                is_distinct = len(word.rstrip("<")) > (3 if word[0] < "\u0250" else 2) and word not in _ORDINARY_WORDS
+                if language or is_distinct:
+                    powers[word].add(int(power))
+    return Lexicon({word: min(each) if len(each) == 1 else None for word, each in powers.items()})
+
+
+def letter_scale(match: re.Match[str], currency: str, locale: Locale) -> Scale | None:
     """Beside money a letter is a scale. Elsewhere it may be a unit: metres, kelvins, bytes, tonnes or litres."""
     letter, power = match["letter"], _LETTERS[match["letter"].lower()]
     if letter.lower() in ("l", "cr"):
@@ -116,10 +174,14 @@ def letter_scale(match: re.Match[str], currency: str) -> Scale | None:
     elif letter.lower() == "mi":
         sure = currency == "R$"
     elif currency:
-        sure = letter.lower() != "g"
+        # M is a billion rupiah, B a thousand lira, and T a thousand in 5 T€.
+        is_local = currency.lower().startswith(("rp", "idr", "₺", "tl", "try")) and letter.lower() != "k"
+        sure = letter.lower() != "g" and not is_local and not (letter == "T" and currency[0] in "€Ek")
     else:
         sure = (letter in "kK" and not match["gap"]) or (power < 12 and bool(_COUNTED.match(match.string, match.end())))
-    if sure:
+    own = _cldr_words(locale.language).meanings.get(letter.lower(), power) if locale.language else power
+    if sure and own == power:
         return Scale(match.end(), power)
     is_unit = letter in ("mm", "mi", "g", "t", "l", "L") or (letter == "m" and match["gap"])
-    return None if is_unit and not currency else Scale(match.end(), None)
+    is_local_scale = locale.language not in (None, "en") and letter.lower() in _cldr_words(locale.language).meanings
+    return None if is_unit and not currency and not is_local_scale else Scale(match.end(), None)

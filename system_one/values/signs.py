@@ -16,6 +16,13 @@ _JOINS = re.compile(rf"(?:[^\W{UNSPACED}]|[%°)\]]|\d ?[{UNSPACED}$€£]{{1,2}}
 _AFTER_FIGURE = re.compile(r"[\d%] \Z")
 # Where a value is due, brackets are no aside.
 _VALUE_IS_DUE = re.compile(r"(?:\A|[:=|\n\t]|  |[\d)] |\b(?:is|was|were|are|of|to|at|from|and|totall?ed) ) *\Z")
+# A contract repeats a sum in figures, and accounts put a loss in brackets.
+_RESTATED = re.compile(
+    r"\b(?:(?:sum|amount|price|fee|payment|deposit|rent|salary|cost|consideration) of|dollars|pounds|euros) \Z",
+    re.IGNORECASE,
+)
+_RATED = re.compile(r"\b(?:tax|vat|[ghps]st|mwst|ust|tva|iva|btw|discount|tip|service|fee|charge|deposit)\.? ?\Z", re.I)
+_RESULT = re.compile(r"\b(?:income|loss|earnings|profit|balance|result|flows?|change|margin|eps) of \Z", re.IGNORECASE)
 
 
 class Sign(Enum):
@@ -24,9 +31,12 @@ class Sign(Enum):
     DOUBTFUL = "they may"
 
 
-def leading_minus(before: str, minus: str) -> Sign:
+def leading_minus(before: str, minus: str, after: str) -> Sign:
     if _JOINS.search(before):
         return Sign.NONE
+    opens_aside = re.search(r"[^\W\d] \Z", before) and re.fullmatch(DASH, minus) and minus != "−"
+    if opens_aside and re.match(rf"[^\n;{minus}]*[^\W\d]{minus}(?: (?!and |or |und )|[,.;])", after):
+        return Sign.NONE  # the plan –$25 a month– suits
     if _AFTER_FIGURE.search(before):  # 10 minus 3, or 5 -10
         return Sign.NONE if minus.endswith(" ") else Sign.DOUBTFUL
     return Sign.MINUS
@@ -42,6 +52,10 @@ def trailing_minus(figure: str, after: str) -> Sign:
 def brackets(before: str, inside: str, after: str) -> Sign:
     """Accounts write "Income: (45.00)", and prose writes "Maria (45) paid the fee ($20)" and "(555) 010-7788"."""
     in_prose = re.match(r" ?[^\W\d]|[.,;:!?]", after)
+    if _RESTATED.search(before) or (inside.endswith("%") and _RATED.search(before)):
+        return Sign.NONE
+    if before.endswith(" of ") and not _RESULT.search(before):
+        return Sign.DOUBTFUL
     if _VALUE_IS_DUE.search(before):
         return Sign.DOUBTFUL if inside.isdigit() and re.match(r"[ -]?\w", after) else Sign.MINUS
     if _has_separator(inside) and re.fullmatch(r"[\d.,]+", inside):

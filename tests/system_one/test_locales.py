@@ -8,7 +8,7 @@ from babel.dates import format_date
 from babel.localedata import locale_identifiers
 from babel.numbers import format_decimal
 
-from scripts.generate_locales import TABLE, generated
+from scripts.generate_locales import generated
 from system_one.values.amounts import parse_number
 from system_one.values.dates import parse_date
 from system_one.values.locales import read_locale
@@ -22,8 +22,8 @@ def assert_right_or_null(readings, least_right):
     assert sum(read == meant for _, read, meant in readings) >= least_right * len(readings)
 
 
-def test_the_table_is_what_the_script_writes():
-    assert TABLE.read_text(encoding="utf-8") == generated()
+def test_the_tables_are_what_the_script_writes():
+    assert [path.name for path, text in generated().items() if path.read_text(encoding="utf-8") != text] == []
 
 
 def test_every_locale_is_understood_in_both_spellings():

@@ -32,6 +32,8 @@ def amounts(draw):
     magnitude = Decimal(draw(st.integers(0, 10**9))).scaleb(-draw(st.integers(0, 4)))
     if scale == " Mio" and SEPARATORS[locale][1] == ".":  # a German word brings its own separators
         scale = " million"
+    if scale == " bn" and locale == "fr-FR":  # where it is a million millions as well
+        scale = " million"
     digits = format(magnitude, draw(st.sampled_from([",f", "f"]))).translate(str.maketrans(",.", SEPARATORS[locale]))
     written = sign.format(draw(st.sampled_from(["", "€", "CHF "])) + digits + scale)
     return locale, written, digits, float(SIGNS[sign] * magnitude.scaleb(SCALES[scale]))

@@ -34,7 +34,7 @@ def pointed(question, marked, **settings):
         ("It is 5 degrees below zero", "5", "5 degrees below zero", -5),
         ("The debt is $1.2 trillion.", "$1.2", "$1.2 trillion", 1_200_000_000_000),
         ("It costs 35 lakh rupees.", "35", "35 lakh rupees", 3_500_000),
-        ("售价350万元", "350", "350万", 3_500_000),
+        ("售价350万元", "350", "350万元", 3_500_000),
         ("Es sind 2 Millionen Euro.", "2", "2 Millionen Euro", 2_000_000),
         ("We raised $5 M.", "$5", "$5 M", 5_000_000),
         ("We raised $5 mn.", "$5", "$5 mn", 5_000_000),
