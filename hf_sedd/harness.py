@@ -58,7 +58,7 @@ class DiffusionLM(LM):
         require_count("draws", draws, least=2)
         require_count("seed", seed, least=0)
         if isinstance(pretrained, str | os.PathLike):
-            pretrained = load(locate(os.fspath(pretrained)), device=device, dtype=dtype or "auto", revision=revision)
+            pretrained = load(locate(os.fspath(pretrained)), device=device, dtype=dtype, revision=revision)
         self.model, self.tokenizer = pretrained.eval(), pretrained.require_tokenizer()
         self.length = block_length(self.model, length)
         self.draws, self.seed, self.sampling = draws, seed, sampling

@@ -12,7 +12,7 @@ def as_python(source: str, state: Any, questions: dict[str, Any], picture: bool)
     media = ', media=[{"type": "image", "path": "picture.png"}]' * picture
     return (
         "from transformers import AutoModel\n\n"
-        f'model = AutoModel.from_pretrained({source!r}, trust_remote_code=True, dtype="float32")\n'
+        f"model = AutoModel.from_pretrained({source!r}, trust_remote_code=True)\n"
         f"state = {state!r}\n"
         f"questions = {pformat(questions, width=WIDTH, sort_dicts=False)}\n"
         f'print(model.system_one(state, questions{media})["answers"])\n'

@@ -29,7 +29,7 @@ def main() -> None:
     audit = hub_audit.verify(ARTIFACT)
     stdout.print(f"Audited {audit.file_count} files. Manifest: {audit.manifest_sha256}\n", soft_wrap=True)
 
-    model = AutoModel.from_pretrained(ARTIFACT, trust_remote_code=True, dtype="float32")
+    model = AutoModel.from_pretrained(ARTIFACT, trust_remote_code=True)
     stdout.print(TICKET + "\n", style="italic")
     stdout.print(
         answers_table(model.system_one(TICKET, read_questions(CHECKOUT / "examples/questions.yaml"))["answers"])

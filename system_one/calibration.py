@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +13,8 @@ import numpy as np
 import torch
 
 CALIBRATION_FILE = "calibration.json"
-VERSION = 3
+VERSION = 4
+DTYPES = ("float16", "bfloat16", "float32", "float64")
 TABLES = (
     "found:text",
     "found:number",
@@ -189,8 +190,12 @@ class Calibration:
     questions: Sequence[StoredQuestion] = ()
     """Versions 1 and 2 have none, and no `seen`."""
     seen: SeenRows | None = None
+    dtype: str | None = None
+    """The type that the model computed in. Its promises hold in no other. Versions 1 to 3 do not say."""
 
     def __post_init__(self) -> None:
+        if self.dtype not in (None, *DTYPES):
+            raise ValueError(f"its dtype must be one of {', '.join(DTYPES)}, not {self.dtype!r}")
         _require_positive("temperatures", self.default, *self.temperatures.values())
         for name, knots in self.tables.items():
             if name not in TABLES:
@@ -227,6 +232,19 @@ class Calibration:
     def abstains(self) -> bool:
         """Whether it promises an error rate for any question."""
         return any(promise.max_error is not None for promise in self.promises.values())
+
+    def promises_hold_in(self, dtype: str | None) -> bool:
+        """Whether a model that computes in `dtype` rounds as the one that they were shown on."""
+        return dtype is None or self.dtype in (None, dtype)
+
+    def without_promises(self) -> "Calibration":
+        """For rounded weights, in any type. A question that had a promised error rate then always abstains."""
+        promises = {
+            key: replace(promise, answer_from=None, coverage=None, set_from=None)
+            for key, promise in self.promises.items()
+            if promise.max_error is not None
+        }
+        return replace(self, promises=promises, dtype=None)
 
     def prior_for(self, fingerprint: str, readout: str) -> Prior | None:
         """A question's own prior, if it was fitted on that readout."""

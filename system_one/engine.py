@@ -259,20 +259,26 @@ class SystemOne:
         for job in jobs:
             if not job.done:  # its next pass would have gone past its limit
                 job.require_within_limit(self.backend.total_cost(job), next(iter(job.waiting)))
-        return [self._reply(job, score_readout, abstain_below) for job in jobs]
+        dtype = self.backend.dtype if self.calibration.promises else None
+        return [self._reply(job, score_readout, abstain_below, dtype) for job in jobs]
 
-    def _reply(self, job: Job, score_readout: str, abstain_below: float | None) -> ReplyDict:
+    def _reply(self, job: Job, score_readout: str, abstain_below: float | None, dtype: str | None) -> ReplyDict:
         backend, calibration = self.backend, self.calibration
         readings = {
             name: corrected(question, job.readings[name], backend.corrections, calibration, job.is_blank, job.is_empty)
             for name, question in job.questions.items()
         }
-        answering = Answering(job.state, calibration, self.settings, score_readout, abstain_below)
+        answering = Answering(job.state, calibration, self.settings, score_readout, abstain_below, dtype)
         reply: ReplyDict = {
             "answers": answers_to(job, readings, answering),
             "usage": {"input_tokens": job.tokens_read, "output_tokens": 0},
         }
         warnings = warnings_about(job, readings, backend.tokenizer if backend.has_unknown_characters else None)
+        if not calibration.promises_hold_in(dtype):
+            warnings.append(
+                f"Nothing is promised: the model was calibrated in {calibration.dtype}, and runs in {dtype}. "
+                "Load it with no dtype, or calibrate it again."
+            )
         if warnings:
             reply["warnings"] = warnings
         return reply

@@ -236,6 +236,19 @@ class SystemOneModel(AuditedModel):
     def _fitted(self) -> Calibration:
         return self.calibration
 
+    def _has_fitted_dtype(self) -> bool:
+        return self.calibration.dtype is not None
+
+    @classmethod
+    def _fitted_dtype(cls, folder: Path) -> torch.dtype | None:
+        name = Calibration.load(folder / CALIBRATION_FILE).dtype if (folder / CALIBRATION_FILE).exists() else None
+        return getattr(torch, name) if name else None
+
+    def _narrow(self, dtype: torch.dtype, kept: set[str]) -> None:
+        super()._narrow(dtype, kept)
+        if getattr(self, "is_quantized", False):
+            finish_loading(self)
+
     def _drop_fitted(self) -> None:
         if self.calibration != Calibration(seen=self.calibration.seen):
             warnings.warn(
@@ -246,6 +259,13 @@ class SystemOneModel(AuditedModel):
         seen = self.calibration.seen
         self.calibration = Calibration(seen=seen if seen and seen.trained else None)  # weights keep what they learnt
         self.provenance = {key: value for key, value in self.provenance.items() if key != "calibration"}
+
+    def _drop_fitted_to_finer_weights(self) -> None:
+        calibration = self.calibration
+        made_in = getattr(torch, calibration.dtype) if calibration.dtype else self.dtype
+        if calibration.promises and torch.promote_types(made_in, self.dtype) != self.dtype:
+            warnings.warn("A promise does not survive rounding the weights. Calibrate the model again.", stacklevel=5)
+            self.calibration = calibration.without_promises()
 
     def _drop_calibration_of_other_weights(self) -> None:
         if self._calibrated_weights and weights_differ(self._calibrated_weights, self.backbone):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hub_audit.common.model_options import DtypeName, given, quieten_transformers
+from hub_audit.common.model_options import given, quieten_transformers
 
 if TYPE_CHECKING:
     from hf_sedd.diffusion_model import DiffusionModel
@@ -14,7 +14,6 @@ DEMO = "demo"
 Model = Annotated[
     str, typer.Argument(help=f"An artifact's folder or Hub repo id, or '{DEMO}' for this package's Shakespeare model.")
 ]
-Dtype = Annotated[DtypeName | None, typer.Option(help="The type to compute in.", show_default="as stored")]
 Tokenizer = Annotated[str | None, typer.Option(metavar="NAME_OR_DIR", help="A tokenizer's folder or Hub repo id.")]
 Include = Annotated[
     list[str] | None,

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import hf_sedd
-from hf_sedd.commands.common import Compile, Dtype, Include, Model, load_model
-from hub_audit.common.model_options import Device, Encoding, Revision, given
+from hf_sedd.commands.common import Compile, Include, Model, load_model
+from hub_audit.common.model_options import Device, Dtype, Encoding, Revision, given
 from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, stderr
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hf_sedd.commands.common import DEMO, Compile, Dtype, Model, load_model
-from hub_audit.common.model_options import Device, Revision, given
+from hf_sedd.commands.common import DEMO, Compile, Model, load_model
+from hub_audit.common.model_options import Device, Dtype, Revision, given
 from hub_audit.common.terminal import JsonFlag, print_json, stderr
 
 

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hf_sedd.commands.common import Dtype
-from hub_audit.common.model_options import Revision, given, quieten_transformers, report_saved
+from hub_audit.common.model_options import DtypeName, Revision, given, quieten_transformers, report_saved
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag
 
 
@@ -16,7 +15,9 @@ def wrap(
     length: Annotated[
         int | None, typer.Option(help="The context, in tokens.", show_default="its own, up to 512")
     ] = None,
-    dtype: Dtype = None,
+    dtype: Annotated[
+        DtypeName | None, typer.Option(help="The type to store the weights in.", show_default="their own")
+    ] = None,
     revision: Revision = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,

@@ -75,6 +75,7 @@ def load_v1(
 ) -> Any:
     """`from_pretrained` for this layout, in which the metadata file stands for the manifest."""
     refuse_other_weights(options)
+    options.pop("destination", None)  # its weights are float32, which suits any device
     wants_loading_info = options.pop("output_loading_info", False)
     folder = source.fetch([MANIFEST, *FILES.values()])
     with unchanged(folder, [MANIFEST, *FILES.values()]):

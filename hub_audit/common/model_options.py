@@ -15,6 +15,9 @@ Device = Annotated[
     ),
 ]
 DtypeName = Literal["float32", "bfloat16"]
+Dtype = Annotated[
+    DtypeName | None, typer.Option(help="The type to compute in.", show_default="the fast one for the device")
+]
 Encoding = Annotated[
     str | None, typer.Option(help="A text file's encoding, such as cp1252 or utf-16.", show_default="UTF-8")
 ]

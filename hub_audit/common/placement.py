@@ -13,14 +13,14 @@ Model = TypeVar("Model", bound="torch.nn.Module")
 def load_onto(device: str | None, load: Callable[..., Model]) -> Model:
     """The model that `load` gives, on `device`: a GPU if there is one by default, and with "auto" every GPU.
 
-    `load` takes `device_map` as `from_pretrained` does. It is not called if the device cannot be used.
+    `load` takes `device_map` and `destination` as `from_pretrained` does. It is not called if the device is unusable.
     """
     from hub_audit.modeling.graphs import is_exported
 
     if device == AUTO:
         return load(device_map=AUTO)
     place = usable_device(device)
-    model = load()
+    model = load(destination=place)
     if not device and is_exported(getattr(model, "config", None)):
         return model  # it runs on the CPU, though there may be a GPU
     return model.to(place)

@@ -10,8 +10,10 @@ from typing import Any, Literal
 
 import torch
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 
 from hub_audit.artifact.header import LENGTH_BYTES
+from hub_audit.artifact.layout import INDEX
 from hub_audit.artifact.manifest import Manifest, write_manifest
 from hub_audit.artifact.sources import Source
 from hub_audit.artifact.tensors import DTYPES
@@ -42,20 +44,28 @@ class WeightFile:
         entries.pop("__metadata__", None)
         return dict(sorted(entries.items(), key=lambda entry: entry[1]["data_offsets"]))
 
+    @property
+    def metadata(self) -> dict[str, str]:
+        return json.loads(self.header[LENGTH_BYTES:]).get("__metadata__") or {}
+
+    def as_stored(self, name: str, stored_code: str, now: torch.Tensor) -> torch.Tensor | None:
+        """The tensor that `now` was loaded from, if it has not changed since."""
+        stored_type = FLOAT_TYPES.get(stored_code, now.dtype)
+        if _holds_all_of(now.dtype, stored_type):
+            return now.to(stored_type)
+        return self._stored_tensor(name)  # a narrower type has lost digits, which only the file itself still holds
+
     def compare(self, saved: Mapping[str, Any]) -> WeightsChange:
         """`saved` gives the open file that holds each tensor now."""
         digest, rounded = hashlib.sha256(self.header), False
         for name, entry in self.tensors.items():
             now = saved[name].get_tensor(name)
-            stored_type = FLOAT_TYPES.get(entry["dtype"], now.dtype)
-            if torch.promote_types(stored_type, now.dtype) == now.dtype:
-                before = now.to(stored_type)
-            else:  # a narrower type has lost digits, which only the file itself still holds
-                before, rounded = self._stored_tensor(name), True
+            before = self.as_stored(name, entry["dtype"], now)
             if before is None or list(now.shape) != entry["shape"]:
                 return "changed"
             if before is not now and not torch.equal(before.to(now.dtype), now):
                 return "changed"
+            rounded |= not _holds_all_of(now.dtype, before.dtype)
             digest.update(before.reshape(-1).view(torch.uint8).numpy())
         if digest.hexdigest() != self.sha256:
             return "changed"
@@ -67,6 +77,10 @@ class WeightFile:
                 return file.get_tensor(name)
         except (OSError, SafetensorError):
             return None
+
+
+def _holds_all_of(dtype: torch.dtype, other: torch.dtype) -> bool:
+    return dtype == other or torch.promote_types(dtype, other) == dtype
 
 
 @dataclass(frozen=True)
@@ -108,6 +122,30 @@ class Baseline:
                 if found == "rounded":
                     change = found
             return change
+
+    def names_stored_in(self, dtype: torch.dtype) -> set[str]:
+        entries = (pair for file in self.weight_files for pair in file.tensors.items())
+        return {name for name, entry in entries if FLOAT_TYPES.get(entry["dtype"]) == dtype}
+
+    def restore_types(self, folder: Path) -> None:
+        """Rewrites the weights in `folder`, which `compare` found unchanged, with the very values that were stored."""
+        homes = {name: (file, entry["dtype"]) for file in self.weight_files for name, entry in file.tensors.items()}
+        total_size = 0
+        for path in sorted(folder.glob("*.safetensors")):
+            tensors, draft = {}, path.with_suffix(".partial")
+            with safe_open(path, "pt") as saved:
+                for name in saved.offset_keys():
+                    file, code = homes[name]
+                    tensor = file.as_stored(name, code, saved.get_tensor(name))
+                    if tensor is None:
+                        raise OSError(f"{file.path} was removed while the model was being saved.")
+                    tensors[name], total_size = tensor, total_size + tensor.nbytes
+                save_file(tensors, draft, self.weight_files[0].metadata)
+            draft.replace(path)
+        if (folder / INDEX).exists():
+            index = json.loads((folder / INDEX).read_bytes())
+            index["metadata"]["total_size"] = total_size
+            (folder / INDEX).write_bytes(json.dumps(index, indent=2, sort_keys=True).encode() + b"\n")
 
     def still_true(self, provenance: dict[str, Any], weights: WeightsChange, refitted: bool) -> dict[str, Any]:
         """`provenance` without the recipes that came with what has changed. One that was recorded since stays."""

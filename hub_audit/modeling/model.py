@@ -5,12 +5,13 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, overload
 
+import torch
 from transformers import AutoProcessor, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
@@ -22,9 +23,10 @@ from hub_audit.artifact.verification import check_files, open_manifest, unchange
 from hub_audit.hub.publishing import publish
 from hub_audit.modeling.baseline import Baseline, lineage_of, noting_same_model
 from hub_audit.modeling.bundle import entry_name, write_bundle
+from hub_audit.modeling.dtypes import dtype_name, fast_dtype, narrow_exactly, runs_on_cpu
 from hub_audit.modeling.graphs import EXPORT_ONLY_MODULES, graphs_in, import_onnxruntime, refuse_other_placement
 from hub_audit.modeling.loading import check_loaded_keys, config_faults, refuse_other_weights, running_code_faults
-from hub_audit.modeling.saving import finish_config, list_saved_files, write_errors_as_os_errors
+from hub_audit.modeling.saving import finish_config, list_saved_files, rename_dtype, write_errors_as_os_errors
 from hub_audit.modeling.staging import staged
 
 PathName = str | os.PathLike[str]
@@ -44,6 +46,7 @@ class AuditedModel(PreTrainedModel):
         self.weights_variant: str | None = None
         self.manifest_sha256: str | None = None
         self._baseline: Baseline | None = None
+        self._stored_dtype: torch.dtype | None = None  # set while it is in another, which nobody asked for
 
     @overload
     @classmethod
@@ -60,6 +63,7 @@ class AuditedModel(PreTrainedModel):
         *model_args: Any,
         verify: bool = True,
         manifest_sha256: str | None = None,
+        destination: torch.device | str | None = None,
         **kwargs: Any,
     ) -> Any:
         """Audits a folder or Hub repo, then loads it.
@@ -69,7 +73,9 @@ class AuditedModel(PreTrainedModel):
             *model_args: For the constructor.
             verify: False skips the SHA-256 of the weight files, and nothing else.
             manifest_sha256: The digest that its manifest must have.
-            **kwargs: Those of transformers, such as `device_map`. `use_kernels` is off unless it is asked for.
+            destination: The device that it will be moved to, if it has no `device_map`.
+            **kwargs: Those of transformers, such as `device_map`. `use_kernels` is off unless it is asked for. With
+                no `dtype`, or "auto", it is in the type that it was calibrated in, or else the fast one for its device.
 
         Raises:
             ArtifactError: With every fault that was found.
@@ -90,7 +96,9 @@ class AuditedModel(PreTrainedModel):
             check_files(source, manifest, hash_weights=verify)
             if faults := [*running_code_faults(manifest), *cls._config_faults(source.folder, kwargs)]:
                 raise ArtifactError(faults)
+            stored_dtype = None if manifest.graph_files else cls._choose_dtype(source.folder, destination, kwargs)
             model, loading_info = cls._load_weights(source.folder, *model_args, **kwargs)
+            model._stored_dtype = stored_dtype
             if graphs := graphs_in(model):
                 graphs.read_graph_files(source.folder, manifest)
             model._load_preprocessors(source.folder, manifest)
@@ -114,7 +122,8 @@ class AuditedModel(PreTrainedModel):
         """Write an artifact, replacing the one that is there and leaving other files alone.
 
         If the weights have changed since the model was loaded or saved, the figures, the recipe and the calibration of
-        the earlier ones leave the model, its manifest and its card.
+        the earlier ones leave the model, its manifest and its card. If they have not, and no `dtype` was asked for,
+        they are written in the type that they were stored in.
 
         `weights_file` is a safetensors file that already holds this model's weights, to be kept byte for byte.
         """
@@ -142,7 +151,10 @@ class AuditedModel(PreTrainedModel):
     def push_to_hub(self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any) -> str | None:
         """Save, then publish with the options of `hub_audit.publish`. Returns the URL of the commit or pull request."""
         with tempfile.TemporaryDirectory() as folder:
+            earlier = self._baseline
             self.save_pretrained(folder, max_shard_size=max_shard_size)
+            if self._stored_dtype and earlier and self._baseline:  # these files will go, and the earlier ones stay
+                self._baseline = replace(self._baseline, weight_files=earlier.weight_files)
             published = publish(folder, repo_id, **options)
         return published.pull_request or published.url
 
@@ -151,6 +163,20 @@ class AuditedModel(PreTrainedModel):
         own, base = type(self), type(self).__bases__[0]
         is_stand_in = (own.__module__, own.__name__) == (base.__module__, base.__name__)
         return (object.__new__, (base,), self.__getstate__()) if is_stand_in else super().__reduce_ex__(protocol)
+
+    def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
+        """Behind `to`, `cuda` and `float`. A model that was widened for the CPU leaves it in its stored type."""
+        if self._stored_dtype and self._baseline:
+            probes = [torch.empty(0, dtype=dtype, device="cpu") for dtype in (torch.float16, torch.float32)]
+            if any(fn(probe).dtype != probe.dtype for probe in probes):
+                self._stored_dtype = None  # the type is the caller's own choice
+            elif not fn(probes[0]).is_cpu and self.dtype == torch.float32 and not self._has_fitted_dtype():
+                self._narrow(self._stored_dtype, self._baseline.names_stored_in(torch.float32))
+        return super()._apply(fn, recurse)
+
+    def _narrow(self, dtype: torch.dtype, kept: set[str]) -> None:
+        if narrow_exactly(self, dtype, kept):
+            self._stored_dtype = None
 
     def _record_training(self, record: dict[str, Any]) -> None:
         """The recipe of the weights as they are now, even if it reads the same as that of their base."""
@@ -178,6 +204,32 @@ class AuditedModel(PreTrainedModel):
 
     def _drop_fitted(self) -> None:
         """Do without `_fitted`, since the weights have changed."""
+
+    def _drop_fitted_to_finer_weights(self) -> None:
+        """The weights may have been rounded, and are being saved so. Do without what does not survive that."""
+
+    def _has_fitted_dtype(self) -> bool:
+        """Whether `_fitted` holds for one type alone."""
+        return False
+
+    @classmethod
+    def _fitted_dtype(cls, folder: Path) -> torch.dtype | None:
+        """The type that the verified folder's `_fitted` was made in, if it says."""
+        return None
+
+    @classmethod
+    def _choose_dtype(cls, folder: Path, destination: Any, kwargs: dict[str, Any]) -> torch.dtype | None:
+        """Puts the default in `kwargs` if they ask for none. Returns the stored type if that is another."""
+        stored, config = cls.config_class.from_pretrained(folder).dtype, kwargs.get("config")
+        is_asked = any(kwargs.get(option) not in (None, "auto") for option in ("dtype", "torch_dtype"))
+        if is_asked or not isinstance(stored, torch.dtype) or (config is not None and config.dtype != stored):
+            return None
+        device_map = destination if kwargs.get("device_map") is None else kwargs["device_map"]
+        default = cls._fitted_dtype(folder) or fast_dtype(stored, runs_on_cpu(device_map))
+        if default == stored:
+            return None
+        kwargs["dtype"] = default
+        return stored
 
     @classmethod
     def _load_weights(cls, folder: Path, *model_args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
@@ -221,6 +273,7 @@ class AuditedModel(PreTrainedModel):
         super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
         if weights_file:
             shutil.copyfile(weights_file, folder / WEIGHTS)
+        self._restore_stored_dtype(folder)
         if graphs := graphs_in(self):
             graphs.write_graph_files(folder)
         # Through their own methods: a Trainer writes them again after the model, and must get the same bytes.
@@ -235,13 +288,26 @@ class AuditedModel(PreTrainedModel):
         )
         return noting_same_model(folder, manifest, same_model) if same_model else manifest
 
+    def _restore_stored_dtype(self, folder: Path) -> None:
+        """The default type is a way to run the weights, and no change to them."""
+        if not (self._stored_dtype and self._baseline):
+            return
+        if self._baseline.compare(folder) == "changed":
+            self._stored_dtype = None
+        else:
+            self._baseline.restore_types(folder)
+            rename_dtype(folder, dtype_name(self.dtype), dtype_name(self._stored_dtype))
+
     def _drop_stale_records(self, folder: Path) -> set[str]:
         """Judges by the weights that were saved in `folder`. Returns the baseline's digests if the model is as then."""
         baseline = self._baseline
         if baseline is None:
+            self._drop_fitted_to_finer_weights()
             return set()
         weights, refitted = baseline.compare(folder), self._fitted() != baseline.fitted
         self.provenance = baseline.still_true(self.provenance, weights, refitted)
+        if weights == "rounded":
+            self._drop_fitted_to_finer_weights()
         if weights == "changed":
             if self._fitted() is baseline.fitted:
                 self._drop_fitted()

@@ -35,6 +35,16 @@ def finish_config(folder: Path, **settings: Any) -> None:
     (folder / CONFIG).write_bytes(json.dumps(config, indent=2, sort_keys=True).encode() + b"\n")
 
 
+def rename_dtype(folder: Path, old: str, new: str) -> None:
+    """In the saved config, and in those inside it."""
+
+    def renamed(section: dict[str, Any]) -> dict[str, Any]:
+        return section | {"dtype": new} if section.get("dtype") == old else section
+
+    config = json.loads((folder / CONFIG).read_bytes(), object_hook=renamed)
+    (folder / CONFIG).write_bytes(json.dumps(config).encode())
+
+
 def list_saved_files(folder: Path, *, family: str, weights_variant: str | None, provenance: dict[str, Any]) -> Manifest:
     """Write the manifest of every file in `folder`. Refuses weights that could never be loaded again."""
     names = files_under(folder)

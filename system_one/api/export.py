@@ -61,13 +61,13 @@ def export(
     check_export(quantize)
     name = os.fspath(model) if isinstance(model, str | os.PathLike) else None
     with reserved_output(out, overwrite):
-        given = model_of(model) if name is None else load_model(name, "cpu", "auto", revision)
+        given = model_of(model) if name is None else load_model(name, "cpu", "float32", revision)
         require_exportable(given.config)
         if is_exported(given.config):
             raise ValueError("This model is an export already. Export the model that it was made from.")
         exported, notes = with_graphs(given, quantize), []
         exported.calibration = given.engine.calibration
-        if quantize:
+        if quantize or not exported.calibration.promises_hold_in("float32"):
             rounded = after_rounding(exported.calibration)
             exported.calibration, notes = rounded.calibration, rounded.notes
         provenance = without_file_names(derived_from(name, given, revision))

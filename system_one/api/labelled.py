@@ -100,7 +100,7 @@ def calibrate(
         dataset: The rows' name in the manifest and the card. By default they have none.
         overwrite: Whether to replace what is in `out`.
         device: Where to load a model that is given by name. By default on a GPU, if there is one.
-        dtype: What to compute in, for such a model. `out` keeps its weights as they are stored.
+        dtype: What to compute in, for such a model. `out` then runs in it, and keeps its weights as they are stored.
         revision: Its branch, tag or commit on the Hub.
         progress: Whether to show a bar, or a function of the rows done and the rows in all.
         **options: What the columns mean, such as `label_columns={"team": "department"}`. See `RowOptions`.
@@ -128,7 +128,7 @@ def calibrate(
         result = Calibrated(fitted, fit, targets, caveat=_caveat(targets, fit, bool(given.calibration.promises)))
         if out is None:
             return result
-        stored = fitted if name is None else load_model(name, "cpu", "auto", revision, given.manifest_sha256)
+        stored = fitted if name is None else load_model(name, "cpu", None, revision, given.manifest_sha256)
         stored.config.settings, stored.calibration = fitted.config.settings, fitted.calibration
         stored.provenance = fitted.provenance
         may_be_trained_on = "training" in seen_by(given.calibration, given.provenance).unrecorded

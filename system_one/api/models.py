@@ -56,5 +56,6 @@ def _adopt(remote: Any) -> SystemOneModel:
         setattr(model, name, getattr(remote, name))
     if getattr(remote, "_baseline", None):  # the code of releases up to 0.2.0 keeps none
         model._baseline = Baseline.adopted(remote._baseline)
+        model._stored_dtype = getattr(remote, "_stored_dtype", None)
     adopt_quantizer(model, remote.backbone)
     return model

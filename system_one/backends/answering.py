@@ -37,6 +37,8 @@ def with_abstention(question: Question, answer: AnswerDict, answering: Answering
     promise = calibration.promises.get(question.fingerprint) if calibration.promises else None
     if promise and (job.in_windows or promise.settings not in (None, answering.settings.digest)):
         promise = None  # it was shown on rows that were read in another way
+    if promise and not calibration.promises_hold_in(answering.dtype):
+        promise = None
     if promise and promise.max_error is not None:
         unsure = below is not None and question.abstains(answer, below)
         has_no_evidence = job.is_empty or job.is_blank

@@ -11,6 +11,7 @@ import transformers
 from hub_audit.common.attention import without_cudnn_attention
 from hub_audit.common.products import faster_products
 from hub_audit.modeling.backbones import copied_config
+from hub_audit.modeling.dtypes import dtype_name
 from hub_audit.modeling.graphs import Traced
 from system_one.backends.corrections import Corrections
 from system_one.backends.job import Job, suggesting_windows
@@ -281,6 +282,14 @@ class Backend(ABC):
     @property
     def device(self) -> torch.device:
         return input_device(self.model)
+
+    @property
+    def dtype(self) -> str:
+        """The name of the type that it computes in now."""
+        kind = self.device.type
+        if torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind) and not self.graphs:
+            return dtype_name(torch.get_autocast_dtype(kind))
+        return dtype_name(self.model.dtype)
 
     @property
     def batch_tokens(self) -> int:

@@ -22,7 +22,7 @@ from system_one.questions.forms.files import read_questions
 Model = Annotated[str, typer.Argument(help="An artifact's folder or Hub repo id.")]
 Dtype = Annotated[
     DtypeName | None,
-    typer.Option(help="The type to compute in.", show_default="as stored, or float32 on a CPU that is slow in that"),
+    typer.Option(help="The type to compute in.", show_default="as calibrated, or the fast one for the device"),
 ]
 QuestionsFile = Annotated[
     Path | None,

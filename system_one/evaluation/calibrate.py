@@ -107,6 +107,7 @@ def calibrate(
         notes.append("The earlier calibration was fitted on some of these rows, which flatters the figures before.")
     fitted = with_first_uses(engine, with_questions(fitted, examples), examples)
     fitted = replace(fitted, seen=replace(record, calibrated=with_rows(record.calibrated, {*by_key, *shown})))
+    fitted = replace(fitted, dtype=engine.backend.dtype)
     model.config.settings, model.calibration = engine.settings.to_dict(), fitted
     reports = [report_on(outcomes) if outcomes else None for outcomes in (before, after)]
     return Fit(engine.backend.corrections.readout_name(), reports[0], reports[1], findings, notes)

@@ -54,14 +54,10 @@ def after_rounding(calibration: Calibration) -> Rounded:
 
     A question that had a promised error rate abstains, so that no program takes an answer for a promised one.
     """
-    promises = {
-        key: replace(promise, answer_from=None, coverage=None, set_from=None)
-        for key, promise in calibration.promises.items()
-        if promise.max_error is not None
-    }
+    kept = calibration.without_promises()
     notes = []
     if calibration.promises:
-        meanwhile = " Until then every answer says that it abstained." if promises else ""
+        meanwhile = " Until then every answer says that it abstained." if kept.promises else ""
         notes.append(f"A promise does not survive rounding. To make it again, calibrate the export.{meanwhile}")
     taught = [each.name for each in calibration.questions if each.examples]
     if taught:
@@ -70,7 +66,7 @@ def after_rounding(calibration: Calibration) -> Rounded:
             "rounding. Give the questions with their examples, or calibrate the export on them."
         )
     questions = tuple(each for each in calibration.questions if not each.examples)
-    return Rounded(replace(calibration, promises=promises, first_uses={}, questions=questions), notes)
+    return Rounded(replace(kept, first_uses={}, questions=questions), notes)
 
 
 def _plain_backbone(model: SystemOneModel) -> torch.nn.Module:

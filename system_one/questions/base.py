@@ -85,6 +85,8 @@ class Answering:
     settings: Settings
     score_readout: str = "median"
     abstain_below: float | None = None
+    dtype: str | None = None
+    """What the model computed in, if the calibration has promises."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """Loading a model onto the device, and in the type, that suit this machine. Importing this does not import torch."""
 
 import os
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hub_audit.common.model_options import given, quieten_transformers
 from hub_audit.common.placement import load_onto, usable_device
@@ -24,12 +23,8 @@ def load_model(
     from system_one.modeling_system_one import SystemOneModel
 
     quieten_transformers()
-    pins = given(revision=revision, manifest_sha256=manifest_sha256)
-
-    def load_pinned(**options: Any) -> SystemOneModel:
-        return SystemOneModel.from_pretrained(model, **pins, **options)
-
-    loaded = load_onto(device, partial(_in_dtype, load_pinned, dtype, device))
+    options = given(dtype=dtype, revision=revision, manifest_sha256=manifest_sha256)
+    loaded = load_onto(device, partial(SystemOneModel.from_pretrained, model, **options))
     if compiled:
         loaded.compile()
     return loaded
@@ -48,7 +43,7 @@ def load(
     Args:
         model: A folder or a Hub repo id.
         device: Such as "cpu" or "cuda:1", or "auto" for every GPU. By default a GPU, if there is one.
-        dtype: By default the stored one, or float32 on a CPU that is slow in that.
+        dtype: By default the one that it was calibrated in, or else the fast one for the device.
         revision: The repo's branch, tag or commit.
         manifest_sha256: The digest that its manifest must have.
 
@@ -63,23 +58,13 @@ def load(
 
 def load_backbone(backbone: str, device: str | None = None, dtype: str | None = None) -> "SystemOneModel":
     """Wrapped in memory, as `wrap` would store it."""
+    from hub_audit.modeling.dtypes import fast_dtype, runs_on_cpu
     from system_one.wrapping.wrap import wrapped
 
     quieten_transformers()
-    one_device = str(usable_device(device))  # wrapping takes no device map
-    return load_onto(one_device, partial(_in_dtype, partial(wrapped, backbone), dtype, device))
-
-
-def _in_dtype(
-    load: Callable[..., "SystemOneModel"], dtype: str | None, device: str | None, **options: Any
-) -> "SystemOneModel":
-    """By default, a CPU keeps stored bfloat16 only if it has instructions for it. Without, it is many times slower."""
-    import torch
-
-    if dtype or usable_device(device).type != "cpu":
-        return load(dtype=dtype or "auto", **options)
-    if torch.cpu._is_avx512_bf16_supported():
-        stored = load(dtype="auto", **options)
-        if stored.dtype in (torch.bfloat16, torch.float32):
-            return stored
-    return load(dtype="float32", **options)
+    place = usable_device(device)  # wrapping takes no device map
+    model = wrapped(backbone, dtype=dtype or "auto")
+    default = fast_dtype(model.dtype, runs_on_cpu(place))
+    if not dtype and default != model.dtype:
+        model = wrapped(backbone, dtype=default)
+    return model.to(place)

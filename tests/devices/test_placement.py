@@ -3,6 +3,7 @@
 from unittest.mock import patch
 
 import pytest
+import torch
 from transformers import PreTrainedModel
 
 import hf_sedd
@@ -10,6 +11,7 @@ import system_one
 from hf_sedd.cli import app
 from hf_sedd.demo import DEMO_FOLDER
 from tests.commands import runner
+from tests.hf_sedd.tiny import tiny_model as tiny_sedd
 from tests.system_one.tiny import tiny_model
 
 
@@ -48,3 +50,22 @@ def test_generate_writes_on_auto_what_it_writes_on_the_default_device():
     arguments = ["generate", "demo", "ROMEO:", "--max-new-tokens", 12, "--steps", 3, "--seed", 0]
     spread, default = runner(app)(*arguments, "--device", "auto"), runner(app)(*arguments)
     assert (spread.exit_code, spread.stdout) == (0, default.stdout)
+
+
+def types_on_a_device(folder, build):
+    """Each weight's and buffer's: after a move from the CPU, when loaded for the device, and by a device map."""
+    (model := build()).half().save_pretrained(folder)
+    load = hf_sedd.load if build is tiny_sedd else system_one.load
+    widened, changed = model.from_pretrained(folder), model.from_pretrained(folder)
+    assert widened.dtype == torch.float32
+    next(changed.parameters()).data.add_(1e-6)
+    assert changed.to("sim:0").dtype == model.from_pretrained(folder).to("sim:0", torch.float32).dtype == torch.float32
+    ways = [widened.to("sim:0"), load(folder, device="sim:0"), model.from_pretrained(folder, device_map="sim:0")]
+    assert {each.dtype for each in ways} == {torch.float16}
+    return [[tensor.dtype for tensor in (*each.parameters(), *each.buffers())] for each in ways]
+
+
+@pytest.mark.parametrize("build", [tiny_sedd, tiny_model], ids=["diffusion", "System One"])
+def test_an_accelerator_gets_the_stored_type_however_the_model_comes_there(simulated, tmp_path, build):
+    moved, loaded, mapped = simulated(types_on_a_device, tmp_path, build)
+    assert moved == loaded == mapped
