@@ -52,6 +52,7 @@ nav:
       - frames.md
       - batch.md
       - long-documents.md
+      - unreadable-text.md
       - calibration.md
       - media.md
       - system-one-training.md

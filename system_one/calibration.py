@@ -192,6 +192,8 @@ class Calibration:
     seen: SeenRows | None = None
     dtype: str | None = None
     """The type that the model computed in. Its promises hold in no other. Versions 1 to 3 do not say."""
+    legible: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By fingerprint, the writing that labelled rows show to be read, though the vocabulary says otherwise."""
 
     def __post_init__(self) -> None:
         if self.dtype not in (None, *DTYPES):

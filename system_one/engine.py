@@ -11,10 +11,19 @@ from transformers import AutoProcessor
 
 from system_one.backends.answering import answers_to, warnings_about
 from system_one.backends.job import Job, suggesting_windows
+from system_one.backends.legibility import explained, unproven
 from system_one.backends.registry import backend_class, stored_backend
 from system_one.calibration import Calibration
 from system_one.prompting.states import State, render_state
-from system_one.questions.base import SCORE_READOUTS, Answering, ContextExceeded, Question, is_number, question_errors
+from system_one.questions.base import (
+    SCORE_READOUTS,
+    Answering,
+    ContextExceeded,
+    Question,
+    QuestionError,
+    is_number,
+    question_errors,
+)
 from system_one.questions.options import option_questions
 from system_one.questions.registry import parse_questions
 from system_one.questions.stored import StoredQuestions, default_questions
@@ -232,9 +241,12 @@ class SystemOne:
         """Refuses, by name, a question that this model could answer about no state at all."""
         parsed = self.backend.parse(questions)
         for name, question in parsed.items():
-            refusal = self._stored.match(name, question).refusal
-            if refusal and abstain_below is None:
-                raise copy.copy(refusal)
+            match = self._stored.match(name, question)
+            if match.refusal and abstain_below is None:
+                raise copy.copy(match.refusal)
+            gaps = unproven(self.backend.legibility.in_question(match.read), match.read, self.calibration)
+            if gaps:
+                raise QuestionError(name, explained(gaps))
         if self.backend.takes_media:  # a row's own may be all that the others lack
             parsed = {name: each for name, each in parsed.items() if not (each.spoken or each.needs_picture)}
         if parsed:
@@ -269,11 +281,12 @@ class SystemOne:
             for name, question in job.questions.items()
         }
         answering = Answering(job.state, calibration, self.settings, score_readout, abstain_below, dtype)
+        gaps = backend.legibility.gaps(job, calibration)
         reply: ReplyDict = {
-            "answers": answers_to(job, readings, answering),
+            "answers": answers_to(job, readings, answering, gaps),
             "usage": {"input_tokens": job.tokens_read, "output_tokens": 0},
         }
-        warnings = warnings_about(job, readings, backend.tokenizer if backend.has_unknown_characters else None)
+        warnings = warnings_about(readings, gaps)
         if not calibration.promises_hold_in(dtype):
             warnings.append(
                 f"Nothing is promised: the model was calibrated in {calibration.dtype}, and runs in {dtype}. "

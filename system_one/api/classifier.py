@@ -15,6 +15,7 @@ from system_one.data.opening import rows_of
 from system_one.evaluation.calibrate import calibrate
 from system_one.fitting.observations import observe
 from system_one.prompting.states import as_text
+from system_one.questions.base import AnswerDict
 from system_one.questions.choice import Choice
 from system_one.questions.forms.any_form import LONE_NAME, as_questions
 from system_one.questions.written import WrittenQuestion
@@ -77,18 +78,31 @@ class SystemOneClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[rows, classes]. An option that `fit` never saw is left out, and the others share its probability."""
-        check_is_fitted(self, "model_")
-        engine = self.model_.engine
-        observations = observe(engine, self._examples(X))
-        odds = (seen.question.option_probabilities(seen.answer(engine, engine.calibration)) for seen in observations)
-        found = np.array([[each[key] for key in self._keys] for each in odds])
-        found += np.finfo(float).tiny
-        return found / found.sum(1, keepdims=True)
+        return self._probabilities(self._answers(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest of `classes_` for each row."""
-        likeliest = self.predict_proba(X).argmax(1)
-        return self.classes_[likeliest]
+        """The likeliest of `classes_` for each row. Raises a ValueError if the backbone cannot read a row."""
+        answers = self._answers(X)
+        for row, answer in enumerate(answers):
+            if "cannot_read" in answer:
+                raise ValueError(
+                    f"Row {row} has no class, since the backbone cannot read the {answer['cannot_read']}. "
+                    "predict_proba gives such a row even odds."
+                )
+        return self.classes_[self._probabilities(answers).argmax(1)]
+
+    def _answers(self, X: Any) -> list[AnswerDict]:
+        check_is_fitted(self, "model_")
+        engine = self.model_.engine
+        return [seen.answer(engine, engine.calibration) for seen in observe(engine, self._examples(X))]
+
+    def _probabilities(self, answers: list[AnswerDict]) -> np.ndarray:
+        (asked,) = WrittenQuestion.each(self.questions_).values()
+        found = np.array(
+            [[each[key] for key in self._keys] for each in map(asked.question.option_probabilities, answers)]
+        )
+        found += np.finfo(float).tiny
+        return found / found.sum(1, keepdims=True)
 
     def __sklearn_clone__(self) -> Self:
         """The stock clone would copy the weights for every fold."""

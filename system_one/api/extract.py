@@ -114,7 +114,8 @@ def extract(
         found is None if it may be, and otherwise takes its default.
 
     Raises:
-        ExtractionError: If a required field is not found, or the class refuses a value.
+        ExtractionError: If a required field is not found, the class refuses a value, or the backbone cannot
+            read the state or a question.
         ValueError: If a field cannot be asked for, or the state cannot be read.
     """
     model = engine_of(model)
@@ -124,10 +125,12 @@ def extract(
     reply = model.system_one(
         state, questions, media, abstain_below=abstain_below, windows=windows, calibrated=calibrated, locale=locale
     )
-    for warning in reply.get("warnings", []):
-        warnings.warn(warning, stacklevel=2)
     answers: Any = reply["answers"]
     evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}
+    if any("cannot_read" in answer for answer in answers.values()):  # None, or a default, would pass for an answer
+        raise ExtractionError(" ".join(reply["warnings"]), evidence)
+    for warning in reply.get("warnings", []):
+        warnings.warn(warning, stacklevel=2)
     values = {name: _sure_value(each) for name, each in evidence.items()}
     if not (isinstance(schema, type) or is_schema(schema)):
         return Extraction(values, evidence)

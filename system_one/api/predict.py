@@ -15,7 +15,15 @@ from system_one.data.chunks import FEWEST_ROWS, rows_at_once
 from system_one.data.frames import Column, Frame
 from system_one.data.opening import Data, RowOptions, rows_of
 from system_one.data.requests import Row, Rows
-from system_one.data.results import Result, ResultTable, answer_rows, extra_columns, kept_names
+from system_one.data.results import (
+    Result,
+    ResultTable,
+    answer_rows,
+    extra_columns,
+    kept_names,
+    lacks_answer,
+    problem_of,
+)
 from system_one.data.rows import RowFile
 from system_one.engine import NO_QUESTIONS, SystemOne, check_options
 from system_one.questions.forms.any_form import Questions
@@ -156,8 +164,8 @@ def _answered(
             done += len(chunk)
             count(done, total)
             for row, result in zip(chunk, results, strict=True):
-                if "error" in result:
-                    failed, first_error = failed + 1, first_error or f"{rows.place(row.line)}: {result['error']}"
+                if lacks_answer(result):
+                    failed, first_error = failed + 1, first_error or f"{rows.place(row.line)}: {problem_of(result)}"
                 yield row, result
     if failed:
         warnings.warn(f"{failed:,} of the rows could not be answered, and have an 'error'. {first_error}", stacklevel=3)

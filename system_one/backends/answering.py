@@ -3,28 +3,41 @@
 from collections.abc import Mapping
 
 from system_one.backends.job import Job
-from system_one.prompting.tokenizer import Tokenizer
+from system_one.backends.legibility import Gap, explained
 from system_one.questions.base import AnswerDict, Answering, Question, Reading
 
-NOTABLY_UNKNOWN = 0.25  # of a state's characters
+Gaps = Mapping[str, list[Gap]]
+"""What the backbone cannot read, for each question that has any."""
 
 
-def answers_to(job: Job, readings: Mapping[str, Reading], answering: Answering) -> dict[str, AnswerDict]:
+def answers_to(job: Job, readings: Mapping[str, Reading], answering: Answering, gaps: Gaps) -> dict[str, AnswerDict]:
     answers = {}
     for name, read in job.questions.items():
         question, reading = job.as_given.get(name, read), readings[name]
-        answer = with_abstention(question, question.answer(reading, answering), answering, job)
-        answers[name] = answer | question.source(reading)
+        if name in gaps:
+            answers[name] = no_answer(question, reading, answering, gaps[name])
+        else:
+            answer = with_abstention(question, question.answer(reading, answering), answering, job)
+            answers[name] = answer | question.source(reading)
     return answers
 
 
-def warnings_about(job: Job, readings: Mapping[str, Reading], tokenizer: Tokenizer | None) -> list[str]:
-    """What was cut short or, given a `tokenizer` whose vocabulary has gaps, could not be read."""
-    warnings = [warning for name, reading in readings.items() for warning in reading.warnings(name)]
-    share = tokenizer.unknown_share(job.state.text) if tokenizer else 0
-    if share >= NOTABLY_UNKNOWN:
-        warnings.append(f"{share:.0%} of the state is characters that this backbone cannot read.")
+def warnings_about(readings: Mapping[str, Reading], gaps: Gaps) -> list[str]:
+    """What was cut short, or could not be read."""
+    warnings = [warning for name, reading in readings.items() if name not in gaps for warning in reading.warnings(name)]
+    for reason in dict.fromkeys(map(explained, gaps.values())):
+        names = ", ".join(repr(name) for name in gaps if explained(gaps[name]) == reason)
+        warnings.append(f"There is no answer to {names}: {reason}")
     return warnings
+
+
+def no_answer(question: Question, reading: Reading, answering: Answering, gaps: list[Gap]) -> AnswerDict:
+    """It abstains whatever the threshold, and has no best guess: the reading behind one would be noise."""
+    answer = question.withheld(question.answer(question.without_evidence(reading, None), answering))
+    promise = answering.calibration.promises.get(question.fingerprint)
+    if promise and promise.set_from is not None:
+        answer["prediction_set"] = list(map(question.option_in_answer, question.option_probabilities(answer)))
+    return answer | {"abstained": True, "cannot_read": gaps[0].part}
 
 
 def with_abstention(question: Question, answer: AnswerDict, answering: Answering, job: Job) -> AnswerDict:

@@ -15,6 +15,7 @@ from hub_audit.modeling.dtypes import dtype_name
 from hub_audit.modeling.graphs import Traced
 from system_one.backends.corrections import Corrections
 from system_one.backends.job import Job, suggesting_windows
+from system_one.backends.legibility import Legibility
 from system_one.prompting.states import State
 from system_one.prompting.tokenizer import Tokenizer
 from system_one.questions.base import ContextExceeded, Question, question_errors
@@ -68,8 +69,9 @@ class Backend(ABC):
     """Any other setting is refused."""
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Where they differ from those of `Settings`."""
-    has_unknown_characters: ClassVar[bool] = True
-    """False if its vocabularies fall back to bytes."""
+    reads_instructions: ClassVar[bool] = True
+    reads_options: ClassVar[bool] = True
+    """Whether the backbone is shown those words, so that it must be able to read them."""
     reads_given_order: ClassVar[bool] = False
     """Whether it is shown a question in its `spelling`, so that the order of a choice's options can move an answer."""
     reads_sentences_alone: ClassVar[bool] = False
@@ -92,6 +94,7 @@ class Backend(ABC):
             model.require_settings(settings.to_dict())
         self.tokenizer = Tokenizer(getattr(tokenizer, "tokenizer", tokenizer))
         self.tokenizer.context = settings.context or self.own_context()
+        self.legibility = Legibility(self.tokenizer, self)
         self._require_examples_fit = lru_cache(1024)(self._lay_out_longest_example)
         self._stamp = weights_stamp(model)
 

@@ -26,6 +26,7 @@ class ClassifierBackend(EncoderBackend):
     method = "Its options must be the classifier's own labels. The instructions and descriptions are not read."
     answers = (Choice, MultipleChoice, Score)
     settings_read = (*COMMON_SETTINGS, "example_penalty")
+    reads_instructions = reads_options = False
     defaults = {"state_style": "fields"}  # noqa: RUF012
     reads_pairs = True
 

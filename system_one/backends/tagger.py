@@ -89,6 +89,7 @@ class TaggerBackend(EncoderBackend):
         "does, and may ask nothing more."
     )
     answers = (Text, Number, Date, ValueList)
+    reads_instructions = False
     settings_read = (*COMMON_SETTINGS, "locale")
     defaults = {"state_style": "fields"}  # noqa: RUF012
 

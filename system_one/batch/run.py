@@ -17,7 +17,7 @@ from system_one.batch.outputs import OutputOptions, check_output, is_appendable,
 from system_one.batch.progress import Progress, Tally, file_stamp, unfinished_chunk_rows
 from system_one.data.chunks import rows_at_once
 from system_one.data.requests import Row
-from system_one.data.results import ResultTable, answer_rows, extra_columns
+from system_one.data.results import ResultTable, answer_rows, extra_columns, lacks_answer
 from system_one.data.rows import RowFile
 from system_one.data.writers import SEPARATORS
 from system_one.modeling_system_one import SystemOneModel
@@ -83,7 +83,7 @@ def run_batch(
         for index, chunk in enumerate(_chunks(stream, chunk_rows, unchanged)):
             if index >= written and index not in waiting and index % processes.num_processes == processes.process_index:
                 results = answer_rows(model.engine, chunk, **options)
-                errors = sum("error" in result for result in results)
+                errors = sum(map(lacks_answer, results))
                 progress.put(index, b"".join(map(spooled.encode, chunk, results)), len(results), errors)
                 if processes.is_main_process:
                     progress.collect()

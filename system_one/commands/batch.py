@@ -129,4 +129,4 @@ def batch(
     else:
         print(f"Wrote {tally.rows:,} rows to {out}.")
     if tally.errors:
-        stderr.print(f"{tally.errors:,} of them could not be answered. Each has an 'error' that says why.")
+        stderr.print(f"{tally.errors:,} of them could not be answered. Each has an 'error' or 'warnings' that say why.")

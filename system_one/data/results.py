@@ -92,6 +92,8 @@ class ResultTable:
         return kinds
 
     def _parts(self, asked: WrittenQuestion, answer: AnswerDict) -> dict[str, Any]:
+        if "cannot_read" in answer:
+            return {"abstained": True}
         parts = {
             "answer": asked.cell(asked.value(answer)),
             "probability": asked.question.cell_probability(answer),
@@ -115,6 +117,12 @@ def kept_names(names: Iterable[Any], taken: Iterable[str]) -> dict[Any, Any]:
             kept[name] = f"input.{kept[name]}"
         used.add(column_name(str(kept[name])))
     return kept
+
+
+def lacks_answer(result: Result) -> bool:
+    if "warnings" in result:
+        return any("cannot_read" in answer for answer in result["answers"].values())
+    return "error" in result
 
 
 def problem_of(result: Result) -> str | None:

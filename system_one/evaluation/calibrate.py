@@ -10,10 +10,10 @@ from typing import Any
 from system_one.calibration import Calibration
 from system_one.data.labels import Example, check_examples, mostly_picked
 from system_one.engine import SystemOne
+from system_one.evaluation.legible import verdicts, with_gaps
 from system_one.evaluation.report import Report, report_on
 from system_one.fitting.copies import distinct, example_keys
-from system_one.fitting.fit import MIN_ROWS, fit, require_fittable
-from system_one.fitting.linear_map import FOLDS
+from system_one.fitting.fit import MIN_ROWS, cross_fits, fit, require_fittable
 from system_one.fitting.observations import Observation, Progress, judged, observe
 from system_one.fitting.promises import Finding, Targets, promise, rows_to_hold_out
 from system_one.fitting.seen import RowFilter, seen_by, with_rows
@@ -49,11 +49,13 @@ def calibrate(
     progress: Progress | None = None,
     max_error: float | None = None,
     coverage: float | None = None,
+    is_trained: bool = False,
 ) -> Fit:
     """Gives `model` a calibration fitted on `examples`, and perhaps another readout.
 
     Copies of a row count as one. To promise `max_error` or `coverage`, half of the labelled rows are held out of the
     fit. Rows that the weights were trained on are left out, since the model is surer of them than of any to come.
+    `is_trained` is for weights whose training is not on record yet.
     """
     targets, earlier = Targets(max_error, coverage), model.calibration
     require_fittable(examples, model.engine.settings)
@@ -90,6 +92,12 @@ def calibrate(
         earlier = replace(earlier, priors={key: each for key, each in earlier.priors.items() if key not in refitted})
 
     fitting = [seen for seen in observations if seen.row not in held]
+    # What a fit made readable lapses with that fit. What training did stays in the weights.
+    relabelled = {seen.question.fingerprint for seen in fitting if seen.labelled and not (record.trained or is_trained)}
+    legible = {key: each for key, each in model.calibration.legible.items() if key not in relabelled}
+    tried = verdicts(engine, [seen for seen in fitting if seen.row not in unjudged], replace(unspoilt, legible=legible))
+    shown_legible = with_gaps(legible, [(each.fingerprint, each.gap) for each in tried if each.is_read])
+    earlier, unspoilt = replace(earlier, legible=shown_legible), replace(unspoilt, legible=shown_legible)
     fitted = fit(engine, fitting, earlier)
     evidence = [seen for seen in observations if seen.row not in unjudged]
     fitted, findings = promise(engine, evidence, held, fitted, targets)
@@ -98,7 +106,7 @@ def calibrate(
     after = judged(engine, [seen for seen in observations if seen.row in held], fitted)
     after += _held_out(engine, fitting, unspoilt, skipped=unjudged)
 
-    notes = list(_fit_notes(observations, fitted))
+    notes = [*(each.note for each in tried), *_fit_notes(observations, fitted)]
     if len(given) < len(examples):
         notes.append(f"{len(examples) - len(given):,} of the rows are copies of others, and count once.")
     if len(by_key) < len(given):
@@ -137,6 +145,7 @@ def _observe(engine: SystemOne, groups: Mapping[int, Group], progress: Progress 
 
 
 def _fit_notes(observations: Sequence[Observation], fitted: Calibration) -> Iterator[str]:
+    observations = [seen for seen in observations if not seen.unread(fitted)]
     rows = Counter(seen.question for seen in observations)
     labels = Counter(seen.question for seen in observations if seen.labelled)
     names = {seen.question: seen.name for seen in observations}
@@ -154,14 +163,8 @@ def _held_out(
     engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Collection[int] = ()
 ) -> Iterator[tuple[str, Outcome]]:
     """Each row is judged under a calibration that was fitted on the other folds."""
-    folds = {row: index % FOLDS for index, row in enumerate(sorted({seen.row for seen in observations}))}
-    for fold in range(FOLDS):
-        if held := [
-            seen for seen in observations if folds[seen.row] == fold and seen.labelled and seen.row not in skipped
-        ]:
-            yield from judged(
-                engine, held, fit(engine, [seen for seen in observations if folds[seen.row] != fold], earlier)
-            )
+    for held, fitted in cross_fits(engine, observations, earlier, skipped):
+        yield from judged(engine, held, fitted)
 
 
 def _other_readouts(engine: SystemOne, observations: Sequence[Observation]) -> dict[str, Mapping[str, Any]]:
@@ -186,6 +189,7 @@ def _best_reader(
     progress: Progress | None,
 ) -> SystemOne:
     def nll(engine: SystemOne, seen: Sequence[Observation]) -> float:
+        seen = [replace(each, gaps=()) for each in seen]  # which readout is best is asked before whether any will do
         return mean(outcome.nll for _, outcome in _held_out(engine, seen, Calibration()) if outcome.nll is not None)
 
     present = model.engine.uncalibrated

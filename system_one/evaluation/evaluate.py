@@ -31,8 +31,7 @@ def evaluate(
     for seen in observe(engine, examples, progress, windows):
         if seen.labelled:
             answer = seen.answer(engine, engine.calibration)
-            outcomes = seen.question.judge(answer, seen.given, seen.state)
-            judgements.append(Judgement(examples[seen.row], seen.name, answer, outcomes))
+            judgements.append(Judgement(examples[seen.row], seen.name, answer, seen.outcomes(answer)))
             keys.append(row_keys[seen.row])
     fitted, shown = fitted_rows(record or engine.calibration.seen), example_keys(examples)
     new = [

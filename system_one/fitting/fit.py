@@ -1,7 +1,7 @@
 """From observations to a calibration."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from system_one.data.labels import Example, at, mostly_picked
 from system_one.engine import SystemOne
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
 from system_one.fitting.head import fit_head, fit_multiple_head
-from system_one.fitting.linear_map import fit_prior
+from system_one.fitting.linear_map import FOLDS, fit_prior
 from system_one.fitting.observations import Observation
 from system_one.prompting.states import render_state
 from system_one.questions.base import Answering, Question, question_errors
@@ -32,6 +32,7 @@ PICKED_STRENGTH = 0.5  # a fit on the hardest rows alone misplaces the easy ones
 
 def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibration) -> Calibration:
     """What has fewer than `MIN_ROWS` observations keeps its `earlier` value. Promises lapse."""
+    observations = [seen for seen in observations if not seen.unread(earlier)]
     alike: dict[Question, list[Observation]] = defaultdict(list)
     for seen in observations:
         if seen.question.has_prior:
@@ -48,6 +49,17 @@ def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibra
     temperatures = {**earlier.temperatures, **dict(_temperatures(engine, alike))}
     tables = {**earlier.tables, **dict(_tables(engine, labelled))}
     return replace(earlier, temperatures=temperatures, tables=tables, priors=priors, promises={})
+
+
+def cross_fits(
+    engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Collection[int] = ()
+) -> Iterator[tuple[list[Observation], Calibration]]:
+    """Each fold's labelled rows, less the `skipped`, with a calibration that was fitted on the other folds."""
+    folds = {row: index % FOLDS for index, row in enumerate(sorted({seen.row for seen in observations}))}
+    for fold in range(FOLDS):
+        held = [seen for seen in observations if folds[seen.row] == fold and seen.labelled and seen.row not in skipped]
+        if held:
+            yield held, fit(engine, [seen for seen in observations if folds[seen.row] != fold], earlier)
 
 
 def require_fittable(examples: Sequence[Example], settings: Settings) -> None:

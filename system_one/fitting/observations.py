@@ -1,9 +1,11 @@
 """Reading examples once, and answering from those readings under any calibration."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from system_one.backends.answering import no_answer
+from system_one.backends.legibility import Gap, unproven
 from system_one.calibration import Calibration
 from system_one.data.labels import Example, at
 from system_one.engine import SystemOne, require_calibrated_wording
@@ -34,6 +36,8 @@ class Observation:
     read_as: Question | None = None
     """The question in a calibration's wording, with its options in the same order."""
     picked: bool = False
+    gaps: Sequence[Gap] = ()
+    """What the vocabulary says that the backbone cannot read."""
 
     @property
     def label(self) -> Any:
@@ -44,9 +48,23 @@ class Observation:
             self.read_as or self.question, self.reading, engine.backend.corrections, calibration, self.blank, self.empty
         )
 
+    def unread(self, calibration: Calibration) -> list[Gap]:
+        """Why it gets no answer under that calibration."""
+        return unproven(self.gaps, self.question, calibration) if self.gaps else []
+
     def answer(self, engine: SystemOne, calibration: Calibration) -> AnswerDict:
-        answering = Answering(self.state, calibration, engine.settings)
-        return self.question.answer(self.corrected(engine, calibration), answering)
+        answering, reading = Answering(self.state, calibration, engine.settings), self.corrected(engine, calibration)
+        gaps = self.unread(calibration)
+        if gaps:
+            return no_answer(self.question, reading, answering, gaps)
+        return self.question.answer(reading, answering)
+
+    def outcomes(self, answer: AnswerDict) -> list[Outcome]:
+        """How its `answer` fares. No answer is a wrong one, with no confidence."""
+        outcomes = self.question.judge(answer, self.given, self.state)
+        if "cannot_read" in answer:
+            return [replace(each, correct=False, confidence=0.0, held=False, classes=None) for each in outcomes]
+        return outcomes
 
 
 def observe(
@@ -66,6 +84,7 @@ def observe(
                 require_calibrated_wording(jobs[-1])
         engine.backend.read(jobs)
         for row, (example, job) in enumerate(zip(chunk, jobs, strict=True), start):
+            gaps = engine.backend.legibility.gaps(job)
             for name, question in job.as_given.items():
                 seen = Observation(
                     row,
@@ -79,6 +98,7 @@ def observe(
                     empty=job.is_empty,
                     read_as=job.questions[name],
                     picked=example.picked,
+                    gaps=gaps.get(name, ()),
                 )
                 observations.append(seen)
         if progress:
@@ -93,6 +113,5 @@ def judged(
     outcomes = []
     for seen in observations:
         if seen.labelled:
-            answer = seen.answer(engine, calibration)
-            outcomes += [(seen.name, outcome) for outcome in seen.question.judge(answer, seen.given, seen.state)]
+            outcomes += [(seen.name, outcome) for outcome in seen.outcomes(seen.answer(engine, calibration))]
     return outcomes

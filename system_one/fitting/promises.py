@@ -68,7 +68,7 @@ def promise(
     """`calibration`, which has seen none of the `held` rows, with what those rows show about it."""
     groups: dict[Question, dict[int, Observation]] = defaultdict(dict)
     for seen in observations:
-        if seen.labelled:
+        if seen.labelled and not seen.unread(calibration):
             groups[seen.question].setdefault(seen.row, seen)  # asked twice in a row, it is still one piece of evidence
     promises, findings = {}, []
     for question, group in groups.items():

@@ -57,6 +57,7 @@ def with_questions(calibration: Calibration, examples: Sequence[Example]) -> Cal
         calibration,
         questions=(*earlier, *stored),
         priors={key: each for key, each in calibration.priors.items() if key not in replaced},
+        legible={key: each for key, each in calibration.legible.items() if key not in replaced},
         first_uses={key: each for key, each in calibration.first_uses.items() if key not in replaced},
     )
 

@@ -96,14 +96,6 @@ class Tokenizer:
     def starts_bare(self, word: str) -> bool:
         return self.stock.convert_ids_to_tokens(list(self(Piece(word)).ids[:1])) == ["▁"]
 
-    def unknown_share(self, text: str) -> float:
-        """The share of the characters, spaces aside, that the vocabulary lacks."""
-        encoded = self.unbounded(text)
-        if self._unknown not in encoded.ids:
-            return 0.0
-        spans = (span for token, span in zip(encoded.ids, encoded.offsets, strict=True) if token == self._unknown)
-        return sum(end - start for start, end in spans) / max(len("".join(text.split())), 1)
-
     @property
     def opening(self) -> list[int]:
         """The special tokens that stand before a text."""

@@ -20,6 +20,8 @@ from system_one.values.ranges import Span
 AnswerDict = dict[str, Any]
 
 SCORE_READOUTS = ("median", "mean", "argmax")
+UNDECIDED = 0.499
+"""A probability that gives neither an answer nor any confidence that there is none."""
 
 
 class QuestionError(ValueError):
@@ -211,6 +213,11 @@ class Question(ABC):
     def without_evidence(self, reading: Any, shares: Sequence[float] | None) -> Reading:
         """The reading of a state that says nothing. `shares` are those of its labels, if they were counted."""
         return reading
+
+    def withheld(self, answer: AnswerDict) -> AnswerDict:
+        """The answer to a reading `without_evidence`, less its value and any claim that there is none."""
+        blank = {self.type: None, "confidence": 0.0, "found": UNDECIDED, "more": UNDECIDED}
+        return {key: blank.get(key, value) for key, value in answer.items()}
 
     def combine(self, readings: Mapping[Span, Any]) -> Reading:
         """One reading from those of a long state's windows: by default the surest, and of equals the earlier."""

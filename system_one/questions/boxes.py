@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from system_one.prompting.states import State
-from system_one.questions.base import AnswerDict, Answering, Question, Reading, is_number, quantile, required
+from system_one.questions.base import UNDECIDED, AnswerDict, Answering, Question, Reading, is_number, quantile, required
 from system_one.questions.cells import literal
 from system_one.questions.outcome import Claim, Outcome
 from system_one.questions.registry import register_question
@@ -137,6 +137,10 @@ class Boxes(Box):
 
     def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
         return [_outcome(answer["presence"][0], answer["boxes"], self.label(given, state))]
+
+    def withheld(self, answer: AnswerDict) -> AnswerDict:
+        presence = [UNDECIDED] * len(answer["presence"])
+        return super().withheld(answer) | {"boxes": [], "count": 0, "presence": presence, "at_least": False}
 
     def in_protocol(self, answer: AnswerDict, reading: Reading, settings: Settings) -> None:
         """The API has only the single box."""

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from system_one.prompting.states import State, as_text
-from system_one.questions.base import AnswerDict, Answering, Reading, flag, optional_text
+from system_one.questions.base import UNDECIDED, AnswerDict, Answering, Reading, flag, optional_text
 from system_one.questions.cells import TRUTH, literal, plain_number
 from system_one.questions.options import NONE_OF_THESE, Option, OptionQuestion, by_name
 from system_one.questions.outcome import Claim, Outcome, yes_no_outcome
@@ -125,7 +125,9 @@ class Choice(OptionQuestion):
         return options[answer["choice"]]
 
     def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict:
-        """There, `confidence` is 0 at even odds."""
+        """There, `confidence` is 0 at even odds, and even an answer that is withheld names an option."""
+        if answer["choice"] is None and not self.may_be_none:
+            answer = answer | {"choice": self.given_order[0]}
         even = 1 / len(self.options)
         if even == 1:
             return answer
@@ -176,6 +178,10 @@ class OptionalChoice(Choice):
         probabilities = super().without_evidence(reading, shares).log_probs[0].exp() / 2
         probabilities[-1] += 0.5
         return Reading((probabilities.log(),), temperature=1.0)
+
+    def withheld(self, answer: AnswerDict) -> AnswerDict:
+        even = 1 / len(self.options)
+        return super().withheld(answer) | {"probabilities": dict.fromkeys(self.given_order, even), "none": even}
 
     def combine(self, readings: Mapping[Span, Reading]) -> Reading:
         """The window in which an option stands furthest above none: most windows are about something else."""
@@ -275,6 +281,9 @@ class MultipleChoice(Choice):
             return reading
         chosen = torch.tensor(shares or [1 / (len(self.options) + 2)] * len(self.options))
         return Reading(tuple(self.by_slot(chosen).log()), temperature=1.0)
+
+    def withheld(self, answer: AnswerDict) -> AnswerDict:
+        return answer | {"probabilities": dict.fromkeys(self.given_order, UNDECIDED)}
 
     def combine(self, readings: Mapping[Span, Reading]) -> Reading:
         """For each option, the window that is surest of yes."""

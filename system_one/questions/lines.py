@@ -27,6 +27,8 @@ def answer_lines(answer: Mapping[str, Any]) -> list[Line]:
     Returns:
         The likeliest options or the quoted values, then any notes.
     """
+    if "cannot_read" in answer:
+        return [Line(f"no answer: the model cannot read the {answer['cannot_read']}")]
     return [*_lines(answer), *_notes(answer)]
 
 

@@ -67,6 +67,9 @@ class Noul(OptionQuestion):
     def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
         return [yes_no_outcome(answer["noul"], self.label(given, state))]
 
+    def withheld(self, answer: AnswerDict) -> AnswerDict:
+        return answer | {"noul": 0.5}
+
     def combine(self, readings: Mapping[Span, Reading]) -> Reading:
         """The window that is surest of yes."""
         window = max(readings, key=lambda window: float(readings[window].log_probs[0].diff()))

@@ -11,7 +11,7 @@ from system_one.questions.base import AnswerDict, Question, Reading
 from system_one.questions.registry import SPOKEN, parse_questions
 from system_one.settings import Settings
 
-EXTENSIONS = ("abstained", "none", "prediction_set", "window")
+EXTENSIONS = ("abstained", "cannot_read", "none", "prediction_set", "window")
 NOUNS = {"image": "picture", "audio": "sound", "video": "video"}
 
 

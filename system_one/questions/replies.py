@@ -15,7 +15,7 @@ class Answer(TypedDict, total=False):
     """Of an optional choice: the probability that no option fits."""
     choices: list[str]
     """Of a multiple choice: the options from 0.5."""
-    score: float
+    score: float | None
     """A level's index."""
     legend: dict[str, object]
     """Each level as it was given, by its index."""
@@ -47,6 +47,8 @@ class Answer(TypedDict, total=False):
     presence: list[float]
     at_least: bool
     abstained: bool
+    cannot_read: str
+    """The part of the request that the backbone cannot read, such as "state". The answer then has no value."""
     prediction_set: list[str | None]
     window: list[int] | dict[str, list[int]]
     """The part of a long state that decided, in characters. A multiple choice has one for each option."""

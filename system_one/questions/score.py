@@ -122,6 +122,8 @@ class Score(OptionQuestion):
         """There, `confidence` is 0 when the levels lie as far from the likeliest as even odds would put them."""
         levels = list(answer["probabilities"].values())
         mode, middle = levels.index(max(levels)), (len(levels) - 1) / 2
+        if answer["score"] is None:  # it is withheld, and the protocol has no null
+            return answer | {"score": middle}
         spread = sum(p * abs(level - mode) for level, p in enumerate(levels))
         even_spread = sum(abs(level - middle) for level in range(len(levels))) / len(levels)
         return answer | {"confidence": max(0.0, 1 - spread / even_spread)}

@@ -10,7 +10,16 @@ from typing import Any, ClassVar, Self
 import torch
 
 from system_one.prompting.states import State
-from system_one.questions.base import AnswerDict, Answering, Question, Reading, is_number, optional_text, required
+from system_one.questions.base import (
+    UNDECIDED,
+    AnswerDict,
+    Answering,
+    Question,
+    Reading,
+    is_number,
+    optional_text,
+    required,
+)
 from system_one.questions.occurrences import best_named
 from system_one.questions.outcome import Claim, Outcome
 from system_one.questions.registry import register_question
@@ -20,9 +29,6 @@ from system_one.values.dates import find_dates, possible_dates
 from system_one.values.ranges import Span, overlaps
 from system_one.values.signs import Sign
 from system_one.values.words import find_whole
-
-UNDECIDED = 0.499
-"""The `found` of a state that has several values for a question that takes one: no answer, and no confidence."""
 
 
 @dataclass(frozen=True)

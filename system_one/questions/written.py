@@ -35,6 +35,8 @@ class WrittenQuestion:
         return self.question.cell_type(self.options)
 
     def value(self, answer: AnswerDict) -> Any:
+        if "cannot_read" in answer:
+            return None
         return self.question.value(answer, self.options)
 
     def cell(self, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A training run, from labelled rows to a calibrated, audited artifact."""
 
 import copy
+from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -22,15 +23,18 @@ from hub_audit.common.training.trainer import (
 from hub_audit.hub.data_names import data_record, without_file_names
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.graphs import is_exported
+from system_one.backends.job import Job
+from system_one.backends.legibility import Gap
 from system_one.calibration import Calibration, SeenRows
 from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
 from system_one.data.requests import Rows
 from system_one.engine import settings_for
 from system_one.evaluation.calibrate import TrainedOnEveryRow, calibrate
 from system_one.evaluation.cards import save_with_results
+from system_one.evaluation.legible import Legible, with_gaps
 from system_one.evaluation.report import Report
 from system_one.fitting.copies import copies
-from system_one.fitting.fit import require_fittable
+from system_one.fitting.fit import MIN_ROWS, require_fittable
 from system_one.fitting.seen import seen_by, with_rows
 from system_one.fitting.stored_questions import with_first_uses, with_questions
 from system_one.modeling_system_one import SystemOneModel
@@ -132,16 +136,27 @@ def _train(job: TrainingJob, arguments: Any, progress: Progress | None) -> Train
 def _calibrate(model: SystemOneModel, parted: Split, earlier: SeenRows) -> Report | None:
     """Calibrates on the held-out rows, and records all the rows and their questions."""
     inherited = SeenRows(earlier.trained, unrecorded=[kind for kind in earlier.unrecorded if kind == "training"])
-    model.calibration, report = Calibration(seen=inherited), None
+    model.calibration, report = Calibration(seen=inherited, legible=_taught_writing(model, parted.training)), None
     if parted.held_out:
         with suppress(TrainedOnEveryRow):  # by the run that made the model which this one started from
-            report = calibrate(model, parted.held_out, choose_readout=False).after
+            report = calibrate(model, parted.held_out, choose_readout=False, is_trained=True).after
     examples = [*parted.held_out, *parted.training]
     fitted = with_questions(replace(model.calibration, questions=()), examples)
     fitted = with_first_uses(model.engine, fitted, examples)
     seen = replace(fitted.seen or inherited, trained=with_rows(inherited.trained, copies(parted.training)))
     model.calibration = replace(fitted, seen=seen)
     return report
+
+
+def _taught_writing(model: SystemOneModel, examples: list[Example]) -> Legible:
+    """From rows that it cannot read, a backbone learns to read them or else to be unsure of them."""
+    engine, rows = model.engine, Counter[tuple[str, Gap]]()
+    for example in examples:
+        asked = {name: example.questions[name] for name in example.labels}
+        job = Job(render_state(example.state, engine.settings.state_style), asked)
+        for name, gaps in engine.backend.legibility.gaps(job).items():
+            rows.update((asked[name].fingerprint, gap) for gap in gaps)
+    return with_gaps({}, [key for key, count in rows.items() if count >= MIN_ROWS])
 
 
 def _in_float32(given: str | SystemOneModel) -> SystemOneModel:

@@ -45,6 +45,8 @@ def write_data(folder):
         "crossner/politics.test.txt": "Ana\tB-person\nwon\tO\n\nNobody\tO\nlost\tO\n",
         "cases.jsonl": json.dumps(case),
     }
+    for language in ("en", "zh", "ar", "tr", "it", "de"):
+        files[f"xsid/{language}.test.conll"] = "# text = play music\n\n# text = 播放音乐\n"
     files |= {f"nlupp/{domain}/fold{fold}.json": "[]" for domain in ("banking", "hotels") for fold in range(20)}
     files |= {f"nlupp/banking/fold{fold}.json": json.dumps(nlupp_sentences()) for fold in (0, 10)}
     return write_files(folder, {name: text.encode() for name, text in files.items()})

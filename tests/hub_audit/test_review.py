@@ -148,7 +148,7 @@ def test_a_failed_audit_is_reported_as_json(hub, cli, artifact, command):
         (load_demo, 4900, ["formats/", "masked_lm"]),
         (
             seq2seq_model,
-            12800,
+            13200,
             ["causal/", "embedding", "media/items", "readouts/codes", "readouts/pointer", "intake/"],
         ),
     ],

@@ -58,7 +58,7 @@ def run(cli, jsonl, tmp_path):
         states = [("card card", "card"), ("loan loan", "loan"), ("when", "card")] * 2
         states[-1] = ("when", "loan")
         rows = [  # the tokenizer knows none of these characters, so they tell the rows apart and say nothing
-            {"state": f"{state} {chr(0x4E00 + n)}", "questions": TEAM, "labels": {"q": label}}
+            {"state": f"{state} {chr(0x1F400 + n)}", "questions": TEAM, "labels": {"q": label}}
             for n, (state, label) in enumerate((states * count)[:count])
         ]
         return cli("calibrate", tmp_path / source, jsonl(rows), tmp_path / "out", "--overwrite", *options)
@@ -78,7 +78,7 @@ def test_a_promise_is_stored_and_kept_in_replies(run, tmp_path, monkeypatch):
 
     model = SystemOneModel.from_pretrained(tmp_path / "out")
     asked = TEAM | {"other": EVERY_TYPE["mood"]}
-    sure, unsure = (model.system_one(state, asked)["answers"] for state in ("card card 一", "when 一"))
+    sure, unsure = (model.system_one(state, asked)["answers"] for state in ("card card 🐀", "when 🐀"))
     assert (sure["q"]["abstained"], sure["q"]["prediction_set"]) == (False, ["card"])
     assert (unsure["q"]["abstained"], sorted(unsure["q"]["prediction_set"])) == (True, ["card", "loan"])
     assert unsure["other"]["abstained"] is True

@@ -36,7 +36,6 @@ class CausalBackend(TreeBackend, LanguageModelBackend):
     answers = (*LanguageModelBackend.answers, Box, Boxes)
     learns = (Noul, Choice, MultipleChoice, Score, Text, Number, Date, Estimate, Box, Boxes)
     takes_media = True
-    has_unknown_characters = False
     settings_read = (
         *LanguageModelBackend.settings_read,
         *("readout", "codes", "spans", "whole_words", "attention", "set_size"),

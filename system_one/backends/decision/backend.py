@@ -62,7 +62,6 @@ class DecisionBackend(TreeBackend):
     transformers_from = "5.27"
     answers = (Noul, Choice, Score)
     settings_read = (*COMMON_SETTINGS, "example_penalty")
-    has_unknown_characters = False
     reads_given_order = True
 
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:

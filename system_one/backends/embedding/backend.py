@@ -42,6 +42,7 @@ class EmbeddingBackend(EncoderBackend):
         *("option_style", "likeness_scale", "example_weight", "margin", "wording"),
     )
     defaults = {"state_style": "fields", "margin": 2.0}  # noqa: RUF012
+    reads_instructions = False
     reads_sentences_alone = True
     settings_in_graphs = ("pooling", "text_prefix", "pool_prefix", "lower_case")
     adds_special_tokens: ClassVar[bool] = True

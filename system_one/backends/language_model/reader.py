@@ -7,6 +7,7 @@ from system_one.backends.answering import answers_to, warnings_about
 from system_one.backends.job import Job
 from system_one.backends.language_model.backend import LanguageModelBackend
 from system_one.backends.language_model.prompts import Prompts
+from system_one.backends.legibility import Legibility
 from system_one.backends.registry import backend_class
 from system_one.calibration import Calibration
 from system_one.prompting.states import State, render_state
@@ -42,6 +43,7 @@ class SlotReader:
             raise ValueError(f"A SlotReader lays out a language model's prompts, and {backend.description} has none.")
         self._backend = backend
         self._tokenizer = Tokenizer(getattr(tokenizer, "tokenizer", tokenizer), self.settings.context or context)
+        self._legibility = Legibility(self._tokenizer, backend)
         self._prompts = Prompts(tokenizer, self._tokenizer, self.settings, backend.template(tokenizer, self.settings))
         self.shares_state = self.settings.attention == "causal" if shares_state is None else shares_state
 
@@ -65,11 +67,11 @@ class SlotReader:
     ) -> dict[str, AnswerDict]:
         """Each question's answer, from its reading."""
         answering = Answering(job.state, self.calibration, self.settings, score_readout, abstain_below)
-        return answers_to(job, readings, answering)
+        return answers_to(job, readings, answering, self._legibility.gaps(job, self.calibration))
 
     def warnings(self, job: Job, readings: Mapping[str, Reading]) -> list[str]:
         """What a reply should say was cut short or could not be read."""
-        return warnings_about(job, readings, self._tokenizer if self._backend.has_unknown_characters else None)
+        return warnings_about(readings, self._legibility.gaps(job, self.calibration))
 
     def length(self, state: State) -> int:
         """In tokens."""

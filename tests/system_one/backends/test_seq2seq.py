@@ -114,9 +114,7 @@ def test_what_the_vocabulary_lacks_is_avoided_or_said():
     reply = model.system_one({"name": "東", "tags": ["a", 1]}, who)
     assert "name: 東; tags.0: a; tags.1: 1" in model.engine.render({"name": "東", "tags": ["a", 1]}, who["q"])
     assert "warnings" not in reply
-    reply = model.system_one("東京都 a", who)
-    assert reply["warnings"] == ["75% of the state is characters that this backbone cannot read."]
-    assert reply["answers"]["q"]["text"] in "東京都 a"
+    assert model.system_one("東京都に住んでいる a", who)["answers"]["q"]["cannot_read"] == "state"
     with pytest.raises(ValueError, match="cannot tell '东' from '西'"):
         model.system_one(STATE, {"q": {"type": "choice", "criteria": {"东": None, "西": None}}})
 
