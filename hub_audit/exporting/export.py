@@ -30,6 +30,7 @@ def export_graphs(modules: Mapping[str, Traced], quantize: str | None = None) ->
     check_export(quantize)
     from hub_audit.exporting.checking import require_agreement
     from hub_audit.exporting.linear import rewrite_linear_layers
+    from hub_audit.exporting.operators import prefer_fast_operators
     from hub_audit.exporting.storing import WeightPool, without_weights
     from hub_audit.exporting.tracing import simplify, trace
 
@@ -39,5 +40,7 @@ def export_graphs(modules: Mapping[str, Traced], quantize: str | None = None) ->
         require_agreement(model, traced)
         rewrite_linear_layers(model, to_int8=quantize is not None, keep_floats=traced.keep_floats)
         simplify(model)
+        prefer_fast_operators(model)
+        simplify(model)  # again, for the reshapes that now undo each other
         files[name] = without_weights(model, pool, name)
     return Graphs.of(files, pool.weights, quantize)

@@ -1,7 +1,7 @@
 """Rewrites a graph's linear layers: to products with a weight that onnxruntime can pack, in floats or in int8.
 
-In int8, each output channel of a weight has a scale, and so has each token of the input. So a token's result does
-not depend on the tokens or rows beside it.
+In int8, each output channel of a weight has a scale. Each token of the input has one too, unless `rotation` finds a
+fixed one. Either way a token's result does not depend on the tokens or rows beside it.
 """
 
 from collections.abc import Collection
@@ -15,26 +15,33 @@ from onnx_ir.passes.common import RemoveUnusedNodesPass
 from onnx_ir.tape import Tape
 
 from hub_audit.artifact.onnx_files import RUNTIME_DOMAIN
+from hub_audit.exporting.nodes import before, constant_of, made_by
+from hub_audit.exporting.rotation import BLOCK, rotated_range, rotated_weight, rotation
 
 LARGEST_WEIGHT = 63  # without VNNI, a processor adds two products in 16 bits, which full bytes would overflow
 LARGEST_INPUT = 127
 ZERO_POINT = 128
-SMALLEST_SCALE = 1e-30  # for a token or a channel that is all zeros
+SMALLEST_SCALE = 1e-30  # for a channel that is all zeros
+DEEPEST_DIP = {"Gelu": 0.171, "Relu": 0.0}  # below zero. After these, a token's largest value needs no pass for signs.
 
 
 @dataclass(frozen=True)
 class _Linear:
-    node: ir.Node
+    product: ir.Node
+    last: ir.Node
+    """The one that adds its bias, or else `product`."""
     name: str
     weight: np.ndarray
     """[inputs, outputs]"""
-    has_bias: bool
+    bias: ir.Value | None
 
 
 @dataclass(frozen=True)
 class _RoundedTokens:
     values: ir.Value
     scales: ir.Value
+    is_rotated: bool
+    """If so, `scales` is one constant."""
 
 
 def rewrite_linear_layers(model: ir.Model, *, to_int8: bool, keep_floats: Collection[str] = ()) -> None:
@@ -57,62 +64,109 @@ def _linear_layer(node: ir.Node) -> _Linear | None:
     if settings.get("transA") or settings.get("alpha", 1) != 1 or settings.get("beta", 1) != 1:
         return None
     _, weight, bias = (*node.inputs, None)[:3]
-    assert weight is not None
     is_transposed = bool(settings.get("transB"))
-    source = weight.producer()
-    if source is not None and source.op_type == "Transpose" and source.attributes.get_ints("perm") != (0, 1):
+    source = made_by(weight, "Transpose")
+    if source and source.attributes.get_ints("perm") != (0, 1):
         weight, is_transposed = source.inputs[0], not is_transposed
-    if weight is None or weight.const_value is None or not weight.is_initializer():
+    matrix = constant_of(weight)
+    if weight is None or matrix is None or matrix.ndim != 2 or matrix.dtype != np.float32:
         return None
-    matrix = weight.const_value.numpy()
-    if matrix.ndim != 2 or matrix.dtype != np.float32:
+    if is_transposed:
+        matrix = matrix.T
+
+    last, uses = node, node.outputs[0].consumers()
+    if bias is not None and not _is_bias(bias, matrix):
         return None
-    return _Linear(node, str(weight.name), matrix.T if is_transposed else matrix, bias is not None)
+    is_only_added_to = len(uses) == 1 and uses[0].op_type == "Add" and not node.outputs[0].is_graph_output()
+    if bias is None and is_only_added_to and _is_bias(uses[0].inputs[1], matrix):
+        last, bias = uses[0], uses[0].inputs[1]
+    return _Linear(node, last, str(weight.name), matrix, bias)
+
+
+def _is_bias(value: ir.Value | None, matrix: np.ndarray) -> bool:
+    values = constant_of(value)
+    return values is not None and values.shape == matrix.shape[1:]
 
 
 class _Rewriter:
     def __init__(self, graph: ir.Graph) -> None:
         self._graph, self._tape = graph, Tape()
         self._rounded: dict[ir.Value, _RoundedTokens] = {}  # the query, key and value layers share one
+        self._known_zero_points: dict[object, ir.Value] = {}
 
     def replace(self, layer: _Linear, in_int8: bool) -> None:
         self._tape = Tape()
-        tokens = layer.node.inputs[0]  # an earlier layer's output has been replaced since `layer` was found
+        tokens = layer.product.inputs[0]
         assert tokens is not None
         if in_int8:
-            output = self._int8_product(tokens, layer)
+            output = self._in_int8(tokens, layer)
         else:
-            output = self._op("MatMul", tokens, self._weight(f"{layer.name}.matrix", layer.weight))
-        if layer.has_bias:
-            output = self._op("Add", output, layer.node.inputs[2])
-        old = layer.node.outputs
-        ir.convenience.replace_nodes_and_values(self._graph, layer.node, [layer.node], self._tape.nodes, old, [output])
+            product = self._op("MatMul", tokens, self._weight(f"{layer.name}.matrix", layer.weight))
+            output = self._with_bias(product, layer)
+        old = layer.last.outputs
+        ir.convenience.replace_nodes_and_values(
+            self._graph, layer.product, [layer.last], self._tape.nodes, old, [output]
+        )
 
-    def _int8_product(self, tokens: ir.Value, layer: _Linear) -> ir.Value:
+    def _in_int8(self, tokens: ir.Value, layer: _Linear) -> ir.Value:
         if tokens not in self._rounded:
-            self._rounded[tokens] = self._round_tokens(tokens, width=len(layer.weight))
+            largest = rotated_range(tokens)
+            if largest is None:
+                self._rounded[tokens] = self._round_each_token(tokens, width=len(layer.weight))
+            else:
+                self._rounded[tokens] = self._round_rotated(tokens, largest)
         rounded = self._rounded[tokens]
-        scales = np.maximum(np.abs(layer.weight).max(0) / LARGEST_WEIGHT, SMALLEST_SCALE).astype(np.float32)
-        weight = self._weight(f"{layer.name}.int8", np.rint(layer.weight / scales).astype(np.int8))
+
+        matrix = rotated_weight(layer.weight) if rounded.is_rotated else layer.weight
+        scales = np.maximum(np.abs(matrix).max(0) / LARGEST_WEIGHT, SMALLEST_SCALE).astype(np.float32)
+        weight = self._weight(f"{layer.name}.int8", np.rint(matrix / scales).astype(np.int8))
         channel_scales = self._weight(f"{layer.name}.scales", scales)
-        one, zero_point = self._constant(1, np.float32), self._constant(ZERO_POINT, np.uint8)
+        if rounded.is_rotated:
+            return self._integer_product(rounded.values, rounded.scales, weight, channel_scales, layer.bias)
+        # Given a scale for each token, the operator would apply that to the bias too.
+        product = self._integer_product(rounded.values, self._constant(1, np.float32), weight, channel_scales, None)
+        return self._with_bias(self._op("Mul", product, rounded.scales), layer)
+
+    def _integer_product(
+        self, tokens: ir.Value, scale: ir.Value, weight: ir.Value, channel_scales: ir.Value, bias: ir.Value | None
+    ) -> ir.Value:
         self._graph.opset_imports[RUNTIME_DOMAIN] = 1
-        inputs = [rounded.values, weight, one, channel_scales, zero_point]
-        product = self._tape.op("MatMulIntegerToFloat", inputs, domain=RUNTIME_DOMAIN)
-        return self._op("Mul", product, rounded.scales)
+        inputs = [tokens, weight, scale, channel_scales, self._constant(ZERO_POINT, np.uint8), None, bias]
+        return self._tape.op("MatMulIntegerToFloat", inputs, domain=RUNTIME_DOMAIN)
 
-    def _round_tokens(self, tokens: ir.Value, width: int) -> _RoundedTokens:
+    def _with_bias(self, product: ir.Value, layer: _Linear) -> ir.Value:
+        return product if layer.bias is None else self._op("Add", product, layer.bias)
+
+    def _round_rotated(self, tokens: ir.Value, largest: float) -> _RoundedTokens:
+        blocks = self._op("Reshape", tokens, self._constant([-1, BLOCK], np.int64))
+        rotated = self._op("MatMul", blocks, self._weight("rotation", rotation()))
+        scale = self._constant(largest / LARGEST_INPUT, np.float32)
+        values = self._op("QuantizeLinear", rotated, scale, self._constant(ZERO_POINT, np.uint8))
+        return _RoundedTokens(self._op("Reshape", values, self._op("Shape", tokens)), scale, is_rotated=True)
+
+    def _round_each_token(self, tokens: ir.Value, width: int) -> _RoundedTokens:
+        """A token of zeros has the scale 0, and so a product of zeros whatever it is rounded to."""
+        scales = self._op("Mul", self._largest_magnitudes(tokens), self._constant(1 / LARGEST_INPUT, np.float32))
+        zero_points = self._zero_points(tokens, scales)
+        values = self._op("QuantizeLinear", tokens, scales, zero_points, axis=-1, block_size=width)
+        return _RoundedTokens(values, scales, is_rotated=False)
+
+    def _largest_magnitudes(self, tokens: ir.Value) -> ir.Value:
         last_axis = self._constant([-1], np.int64)
-        largest = self._op("ReduceMax", self._op("Abs", tokens), last_axis, keepdims=1)
-        scales = self._op("Mul", largest, self._constant(1 / LARGEST_INPUT, np.float32))
-        scales = self._op("Max", scales, self._constant(SMALLEST_SCALE, np.float32))
+        activation = made_by(before(tokens, "Identity"), *DEEPEST_DIP)
+        if activation is None:
+            return self._op("ReduceMax", self._op("Abs", tokens), last_axis, keepdims=1)
+        largest = self._op("ReduceMax", tokens, last_axis, keepdims=1)
+        return self._op("Max", largest, self._constant(DEEPEST_DIP[activation.op_type], np.float32))
 
-        # QuantizeLinear takes its scales along one axis.
-        flat = self._op("Reshape", tokens, self._constant([-1, width], np.int64))
-        flat_scales = self._op("Reshape", scales, last_axis)
-        zero_points = self._op("Expand", self._constant(ZERO_POINT, np.uint8), self._op("Shape", flat_scales))
-        values = self._op("QuantizeLinear", flat, flat_scales, zero_points, axis=0)
-        return _RoundedTokens(self._op("Reshape", values, self._op("Shape", tokens)), scales)
+    def _zero_points(self, tokens: ir.Value, scales: ir.Value) -> ir.Value:
+        """One for each scale. Layers whose inputs are known to have the same shape share them."""
+        shape = tokens.shape
+        key: object = tokens if shape is None or shape.has_unknown_dim() else shape[:-1]
+        if key not in self._known_zero_points:
+            zero_point = self._constant(ZERO_POINT, np.uint8)
+            self._known_zero_points[key] = self._op("Expand", zero_point, self._op("Shape", scales))
+        return self._known_zero_points[key]
 
     def _op(self, operator: str, *inputs: ir.Value | None, **attributes: Any) -> ir.Value:
         return self._tape.op(operator, inputs, attributes)
@@ -121,12 +175,12 @@ class _Rewriter:
         return self._op("Constant", value=ir.tensor(np.array(value, dtype)))
 
     def _weight(self, name: str, values: np.ndarray) -> ir.Value:
-        """A layer that is called twice has its weight once, unless one call takes it transposed."""
+        """A layer that is called twice has its weight once, unless one call takes it transposed or rotated."""
         known = self._graph.initializers.get(name)
         if known is not None and known.const_value is not None:
             if np.array_equal(known.const_value.numpy(), values):
                 return known
-            return self._weight(f"{name}.transposed", values)
+            return self._weight(f"{name}.other", values)
         weight = ir.val(name, const_value=ir.tensor(values, name=name))
         weight.dtype, weight.shape = ir.DataType.from_numpy(values.dtype), ir.Shape(values.shape)
         self._graph.register_initializer(weight)

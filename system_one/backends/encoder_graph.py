@@ -15,7 +15,7 @@ from hub_audit.modeling.graphs import Graphs, Traced
 from system_one.prompting.tokenizer import Framed, Tokenizer
 
 NETWORK = "network"
-BATCH_TOKENS = 384  # for each thread. More fall out of the processor's cache.
+BATCH_TOKENS = 512  # for each thread. More gain nothing, and take memory.
 LONGEST_CHECK = 1100  # in tokens, which is past the windows of local attention
 _SAMPLE = "The parcel that Maria ordered on 3 May has not come, and she would like her money back."
 

@@ -73,6 +73,30 @@ def test_int8_rounds_each_channel_and_each_token_by_its_own_scale(graphs, networ
     assert torch.equal(graphs("rounded", ids=IDS[2:, :1])[0], hidden[2:, :1])
 
 
+class Normalised(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm, self.first, self.second = nn.LayerNorm(256), nn.Linear(256, 64), nn.Linear(64, 256)
+        nn.init.normal_(self.norm.bias, std=0.1)
+
+    def forward(self, tokens):
+        hidden = self.first(self.norm(tokens))
+        return hidden, self.second(nn.functional.gelu(hidden - 1))
+
+
+def test_int8_stays_close_after_a_normalisation_whatever_a_token_holds():
+    torch.manual_seed(0)
+    module = Normalised().requires_grad_(False)
+    in_one_channel, in_one_block = torch.eye(256)[:40] * 1000, torch.arange(256)[None] < 32
+    tokens = torch.cat([torch.randn(20, 256), in_one_channel, in_one_block, torch.zeros(1, 256)])[None]
+    example = Traced(module, {"tokens": torch.randn(2, 3, 256)}, {"tokens": {0: "rows", 1: "tokens"}}, ["a", "b"])
+    graphs = export_graphs({"network": example}, "int8")
+    assert "network/rotation" in graphs.state_dict()
+    for found, expected in zip(graphs("network", tokens=tokens), module(tokens), strict=True):
+        assert (found - expected).norm(dim=-1).max() < 0.05 * expected.norm(dim=-1).median()
+    assert torch.equal(graphs("network", tokens=tokens[:, 7:8])[1], graphs("network", tokens=tokens)[1][:, 7:8])
+
+
 def test_named_layers_stay_in_floats_and_graphs_share_their_weights(graphs):
     weights = graphs.state_dict()
     assert {name for name in weights if weights[name].dtype == torch.int8} == {

@@ -115,7 +115,8 @@ class EmbeddingBackend(EncoderBackend):
     def outputs(self, arguments: dict[str, Any], real: Tensor) -> Tensor:
         states = self.model(**arguments).last_hidden_state.float()
         pooled = real.to(states.device)
-        pooled[:, : self._unpooled].zero_()
+        if self._unpooled:
+            pooled[:, : self._unpooled].zero_()
         vectors = torch.cat([pool(states, pooled, mode) for mode in self.settings.pooling], 1)
         if hasattr(self.model, "sentence_head"):
             vectors = self.model.sentence_head(vectors.to(self.model.dtype)).float()
