@@ -1,7 +1,7 @@
 """`SystemOne`: typed decisions from any loaded backbone."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -26,7 +26,7 @@ from system_one.questions.base import (
 )
 from system_one.questions.options import option_questions
 from system_one.questions.registry import parse_questions
-from system_one.questions.stored import StoredQuestions, default_questions
+from system_one.questions.stored import MatchedQuestions, StoredQuestions, default_questions
 from system_one.readings import corrected
 from system_one.runtime.caches import Memo
 from system_one.settings import FIRST_RELEASE, Settings, require_count, require_locale
@@ -156,8 +156,9 @@ class SystemOne:
     ) -> list["Reply"]:
         """A reply to each `(state, questions)`, in their order. A request may add its `media`, then its `locale`."""
         engine = self.answering(calibrated)
-        jobs = self._prepare_all(engine, requests, set_size, windows, locale)
-        return cast("list[Reply]", engine.decide(jobs, score_readout, abstain_below))
+        with self.backend.holding_many_jobs():
+            jobs = self._prepare_all(engine, requests, set_size, windows, locale)
+            return cast("list[Reply]", engine.decide(jobs, score_readout, abstain_below))
 
     def answering(self, calibrated: bool) -> "SystemOne":
         """This engine, or for False its `uncalibrated` one."""
@@ -207,6 +208,12 @@ class SystemOne:
         """Drops all that was measured on the backbone. A change of its weights does so unasked."""
         self.backend.forget()
 
+    def match(self, questions: Any) -> MatchedQuestions:
+        """All that `prepare` does with the questions alone. It takes the result in their place."""
+        if isinstance(questions, MatchedQuestions):
+            return questions
+        return self._stored.match_all(self.backend.parse(self.given_or_stored(questions)))
+
     def prepare(
         self,
         state: Any,
@@ -224,15 +231,12 @@ class SystemOne:
             )
         if set_size is not None:
             require_count("set_size", set_size)
-        parsed = self.backend.parse(self.given_or_stored(questions))
-        matches = {name: self._stored.match(name, question) for name, question in parsed.items()}
-        read = {name: match.read for name, match in matches.items()}
-        if locale is not None and any(question.has_parsed_value for question in read.values()):
+        matched = self.match(questions)
+        if locale is not None and any(question.has_parsed_value for question in matched.read.values()):
             require_locale(locale)
         rendered = render_state(state, self.settings.state_style, locale or self.settings.locale)
-        job = self._lay_out(rendered, read, media, set_size, token_limit, windows)
-        job.as_given = {name: match.answered for name, match in matches.items()}
-        job.refusals = {name: match.refusal for name, match in matches.items() if match.refusal}
+        job = self._lay_out(rendered, matched.read, media, set_size, token_limit, windows)
+        job.as_given, job.refusals = matched.answered, matched.refusals
         if token_limit:
             self._count_first_uses(job)
         return job
@@ -263,16 +267,26 @@ class SystemOne:
         self, jobs: Sequence[Job], score_readout: str = "median", abstain_below: float | None = None
     ) -> list[ReplyDict]:
         """Reads jobs from `prepare` together, and gives a reply to each."""
-        check_options(score_readout, abstain_below)
+        reply = self.replier(score_readout, abstain_below)
         if abstain_below is None:
             for job in jobs:
-                require_calibrated_wording(job)
+                require_calibrated_wording(job)  # before the others are read for nothing
         self.backend.read(jobs)
-        for job in jobs:
+        return list(map(reply, jobs))
+
+    def replier(self, score_readout: str = "median", abstain_below: float | None = None) -> Callable[[Job], ReplyDict]:
+        """The function from a job that the backend has read to its reply."""
+        check_options(score_readout, abstain_below)
+        dtype = self.backend.dtype if self.calibration.promises else None
+
+        def reply(job: Job) -> ReplyDict:
+            if abstain_below is None:
+                require_calibrated_wording(job)
             if not job.done:  # its next pass would have gone past its limit
                 job.require_within_limit(self.backend.total_cost(job), next(iter(job.waiting)))
-        dtype = self.backend.dtype if self.calibration.promises else None
-        return [self._reply(job, score_readout, abstain_below, dtype) for job in jobs]
+            return self._reply(job, score_readout, abstain_below, dtype)
+
+        return reply
 
     def _reply(self, job: Job, score_readout: str, abstain_below: float | None, dtype: str | None) -> ReplyDict:
         backend, calibration = self.backend, self.calibration
@@ -332,16 +346,16 @@ class SystemOne:
         locale: str | None = None,
     ) -> list[Job]:
         jobs = []
-        parse = Memo(lambda questions: self.backend.parse(self.given_or_stored(questions)), id)
+        match = Memo(lambda questions: engine.match(self.given_or_stored(questions)), id)
         for index, request in enumerate(requests):
             if not isinstance(requests, list | tuple):  # a generator may change its questions between requests
-                parse.clear()
+                match.clear()
             if not isinstance(request, list | tuple) or len(request) not in (2, 3, 4):
                 raise ValueError(f"Request {index} must be (state, questions), which media and a locale may follow.")
             state, questions, media, own_locale = (*request, None, None)[:4]
             try:
                 jobs.append(
-                    engine.prepare(state, parse(questions), media, set_size, None, windows, own_locale or locale)
+                    engine.prepare(state, match(questions), media, set_size, None, windows, own_locale or locale)
                 )
             except ValueError as error:
                 raise ValueError(f"Request {index}: {error}") from None

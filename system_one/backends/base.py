@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -44,7 +45,7 @@ class Backend(ABC):
 
     An instance reads requests:
 
-        job = backend.prepare(State("Where is my parcel?"), questions)
+        job = backend.prepare(State("Where is my parcel?"), backend.parse(questions))
         backend.read([job])
         job.readings["team"].log_probs
 
@@ -187,7 +188,18 @@ class Backend(ABC):
         return getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
 
     def parse(self, questions: Any) -> dict[str, Question]:
-        return parse_questions(questions, lambda kind: self.require_kind(kind, self.model.config))
+        """Raises whatever is wrong with the questions on their own."""
+        parsed = parse_questions(questions, lambda kind: self.require_kind(kind, self.model.config))
+        for name, question in parsed.items():
+            with question_errors(name):
+                self.require_kind(question.kind, self.model.config)
+                if question.spoken:
+                    self._require_media("audio")
+        for name, question in option_questions(parsed).items():
+            if question.examples:
+                with question_errors(name):
+                    self._require_examples_fit(question)
+        return parsed
 
     def prepare(
         self,
@@ -197,16 +209,7 @@ class Backend(ABC):
         set_size: int | None = None,
         token_limit: int | None = None,
     ) -> Job:
-        """Checks a request and lays out its inputs. Whatever can be wrong with it is raised here."""
-        for name, question in questions.items():
-            with question_errors(name):
-                self.require_kind(question.kind, self.model.config)
-                if question.spoken:
-                    self._require_media("audio")
-        for name, question in option_questions(questions).items():
-            if question.examples:
-                with question_errors(name):
-                    self._require_examples_fit(question)
+        """Lays out a request with questions from `parse`. Whatever else can be wrong with it is raised here."""
         if media:
             self._require_media("image, audio or video")
         job = Job(state, questions, token_limit)
@@ -247,6 +250,10 @@ class Backend(ABC):
                     job.advance()
                 except ContextExceeded as error:  # the state fitted, but not with a quotation from it
                     raise suggesting_windows(error, job.has_media) from None
+
+    def holding_many_jobs(self) -> AbstractContextManager[None]:
+        """What is in force from preparing many jobs to replying to them."""
+        return nullcontext()
 
     def total_cost(self, job: Job) -> int:
         """The tokens that the job will have caused by the end of its next pass."""

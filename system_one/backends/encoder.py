@@ -3,6 +3,7 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -18,6 +19,7 @@ from system_one.backends.job import Job, Readout
 from system_one.prompting.states import State
 from system_one.prompting.tokenizer import Encoded, Framed, Piece, Tokenizer
 from system_one.runtime.batching import batches_by_length
+from system_one.runtime.garbage import collecting_rarely
 from system_one.runtime.modules import evaluating, is_compiled
 from system_one.runtime.pauses import pause
 from system_one.runtime.probing import agrees
@@ -86,7 +88,7 @@ class Inputs:
         """One text, with special tokens in its control pieces. Only if `framed` does the tokenizer add its own."""
         row = self._added.get(pieces)
         if row is None:
-            ids = self._tokenizer(*pieces).ids
+            ids = self._tokenizer.ids(*pieces)
             whole = self._tokenizer.frame(ids) if framed else Framed(list(ids), [0] * len(ids), 0)
             row = self._new_row(pieces, "".join([piece.text for piece in pieces]), whole)
         return row
@@ -137,6 +139,9 @@ class EncoderBackend(Backend):
         inputs = Inputs(job, self.tokenizer)
         for name, question in job.questions.items():
             job.start(name, self.readout(question, inputs))
+
+    def holding_many_jobs(self) -> AbstractContextManager[None]:
+        return collecting_rarely()
 
     def cost(self, job: Job) -> int:
         return sum(len(row) for row in job.inputs if not row.tokens_read)

@@ -20,12 +20,13 @@ Result = dict[str, Any]
 
 
 def answer_rows(engine: SystemOne, rows: list[Row], windows: bool | None = None, **options: Any) -> list[Result]:
-    parse = Memo(engine.backend.parse, id)  # most rows share one mapping
+    match = Memo(engine.match, id)  # most rows share one mapping
+    reply_to = engine.replier(**options)
 
     def prepare(row: Row) -> Job:
         if row.problem:
             raise ValueError(row.problem)
-        return engine.prepare(row.state, parse(row.questions), row.media, windows=windows, locale=row.locale)
+        return engine.prepare(row.state, match(row.questions), row.media, windows=windows, locale=row.locale)
 
     def result(row: Row, reply: ReplyDict | Exception) -> Result:
         if isinstance(reply, Exception) and not isinstance(reply, ValueError):
@@ -33,7 +34,8 @@ def answer_rows(engine: SystemOne, rows: list[Row], windows: bool | None = None,
         identity = {"line": row.line} | ({} if row.id is None else {"id": row.id})
         return identity | ({"error": str(reply)} if isinstance(reply, ValueError) else reply)
 
-    replies = decide_each(engine, rows, prepare, lambda row, job: engine.decide([job], **options)[0])
+    with engine.backend.holding_many_jobs():
+        replies = decide_each(engine, rows, prepare, lambda row, job: reply_to(job))
     return [result(row, reply) for row, reply in zip(rows, replies, strict=True)]
 
 

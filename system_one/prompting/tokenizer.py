@@ -58,7 +58,7 @@ class Tokenizer:
         added = tokenizer.added_tokens_decoder
         self._special = {token_id: token.content for token_id, token in added.items() if token.special}
         self._unknown = tokenizer.unk_token_id
-        self.remembered = lru_cache(maxsize=2048)(self._tokenise)
+        self._remembered = lru_cache(maxsize=2048)(self._tokenise)
         self._frames = lru_cache(maxsize=2)(self._find_frame)
         self.single_token = lru_cache(maxsize=4096)(self._single_token)  # a box asks after every bin's spellings
 
@@ -66,6 +66,14 @@ class Tokenizer:
         text = "".join([piece.text for piece in pieces])
         self.refuse_if_huge(len(text))
         return self._encode(text, pieces)
+
+    def ids(self, *pieces: Piece) -> Sequence[int]:
+        """The tokens alone, of a text that is read once: offsets and remembering would add half to its time."""
+        text = "".join([piece.text for piece in pieces])
+        self.refuse_if_huge(len(text))
+        with TOKENISING:
+            ids = self._plain_tokenizer().encode_batch_fast([text], add_special_tokens=False)[0].ids
+        return ids if self._special.keys().isdisjoint(ids) else self._encode(text, pieces).ids
 
     def refuse_if_huge(self, characters: int) -> None:
         """Refuses, without tokenising it, a text that is too long to fit whatever it says."""
@@ -137,7 +145,7 @@ class Tokenizer:
 
     def _encode(self, text: str, pieces: Sequence[Piece]) -> Encoded:
         """`text` is the `pieces`, joined."""
-        encoded = self.remembered(text) if len(text) <= _CACHED_CHARACTERS else self._tokenise(text)
+        encoded = self._remembered(text) if len(text) <= _CACHED_CHARACTERS else self._tokenise(text)
         if self._special.keys().isdisjoint(encoded.ids):
             return encoded
         trusted = b"".join(bytes([piece.control]) * len(piece.text) for piece in pieces)
@@ -156,11 +164,15 @@ class Tokenizer:
         return Encoded(tuple(ids), tuple(offsets))
 
     def _tokenise(self, text: str, split_special_tokens: bool = False) -> Encoded:
-        """transformers' wrapper would nearly double the time of a short text."""
-        tokenizer = self.stock.backend_tokenizer
         with TOKENISING:
-            tokenizer.no_truncation()
-            tokenizer.no_padding()
-            tokenizer.encode_special_tokens = split_special_tokens
+            tokenizer = self._plain_tokenizer(split_special_tokens)
             (encoding,) = tokenizer.encode_batch([text], add_special_tokens=False)  # `encode` would hold the GIL
         return Encoded(tuple(encoding.ids), tuple(encoding.offsets))
+
+    def _plain_tokenizer(self, split_special_tokens: bool = False) -> Any:
+        """That of the tokenizers library, without the last call's options. Its wrapper doubles a short text's time."""
+        tokenizer = self.stock.backend_tokenizer
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        tokenizer.encode_special_tokens = split_special_tokens
+        return tokenizer

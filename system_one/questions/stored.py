@@ -34,6 +34,15 @@ class Match:
     refusal: QuestionError | None = None
 
 
+@dataclass(frozen=True)
+class MatchedQuestions:
+    """A request's questions by name, checked and matched. Any number of states can be asked them."""
+
+    read: dict[str, Question]
+    answered: dict[str, Question]
+    refusals: dict[str, QuestionError]
+
+
 def default_questions(calibration: Calibration) -> dict[str, Any]:
     """The stored questions that have a name to themselves, as a caller would write them."""
     return {each.name: copy.deepcopy(dict(each.fields)) for each in calibration.questions if each.owns_name}
@@ -79,6 +88,14 @@ class StoredQuestions:
         # Equal questions may give their options in different orders, so only the very same one shares a match.
         self._matches = Memo(
             lambda asked: self._match(*asked), lambda asked: (asked[0], id(asked[1])), REMEMBERED_TEXTS
+        )
+
+    def match_all(self, questions: Mapping[str, Question]) -> MatchedQuestions:
+        matches = {name: self.match(name, question) for name, question in questions.items()}
+        return MatchedQuestions(
+            {name: match.read for name, match in matches.items()},
+            {name: match.answered for name, match in matches.items()},
+            {name: match.refusal for name, match in matches.items() if match.refusal},
         )
 
     def match(self, name: str, question: Question) -> Match:

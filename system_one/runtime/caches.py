@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import torch
 
+from system_one.runtime.exported import graphs_of
 from system_one.runtime.transfers import fetch_later
 
 Key = TypeVar("Key", bound=Hashable)
@@ -85,6 +86,7 @@ def _inspect(model: torch.nn.Module) -> tuple[list[Any], list[torch.Tensor]]:
     """What the host knows of the weights, and samples of them that are still on their devices."""
     outline: list[Any] = []
     samples: dict[tuple[torch.device, torch.dtype], list[torch.Tensor]] = {}
+    is_sampled = not graphs_of(model)  # nothing trains an export, and its graph may take less time than the samples
     for module in model.modules():
         fields = vars(module)
         outline += [repr(fields[name]) for name in _ADAPTER_SWITCHES if name in fields]
@@ -92,7 +94,8 @@ def _inspect(model: torch.nn.Module) -> tuple[list[Any], list[torch.Tensor]]:
             if tensor is None or tensor.is_meta:  # an offloaded weight is a new object after each pass
                 continue
             outline.append((tensor.data_ptr(), tensor.is_inference() or tensor._version))
-            if not hasattr(values := tensor.data, "__tensor_flatten__"):  # a quantised subclass may not be sliced
+            if is_sampled and not hasattr(tensor.data, "__tensor_flatten__"):  # a quantised subclass may not be sliced
+                values = tensor.data
                 step = values.numel() // SAMPLED_VALUES + 1
                 samples.setdefault((values.device, values.dtype), []).append(values.reshape(-1)[::step])
     for device, dtype in samples:

@@ -1,5 +1,6 @@
 """What is done once for many rows gives each the answer that it has alone."""
 
+import gc
 from enum import Enum
 
 import pytest
@@ -123,3 +124,15 @@ def test_batches_keep_within_their_padding_and_lose_no_row():
         filled = len(batch) * len(batch[-1])
         assert filled <= 128 and filled - sum(map(len, batch)) <= 4
     assert len(batches) < 25
+
+
+@pytest.mark.parametrize("threshold", [(500, 9, 8), (0, 10, 10)])
+def test_the_garbage_collector_is_left_as_it_was_even_by_an_error(encoder, threshold):
+    before = gc.get_threshold()
+    gc.set_threshold(*threshold)
+    try:
+        with pytest.raises(ValueError, match="Request 1"):
+            encoder.system_one_batch([(STATE, TEAM), (STATE, {})])
+        assert gc.get_threshold() == threshold
+    finally:
+        gc.set_threshold(*before)
