@@ -1,6 +1,5 @@
-"""banking77 with a sentence encoder, through the commands, and SetFit on the same 200 rows.
+"""banking77 with a sentence encoder, through the commands, beside TF-IDF and a linear SVM on the same rows.
 
-pip install setfit==1.2.0
 python -m benchmarks.embedding DATA
 """
 
@@ -15,6 +14,9 @@ from statistics import mean
 from typing import Any
 
 import typer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from benchmarks.data import Row, banking
 
@@ -33,23 +35,17 @@ def command(*arguments: object) -> tuple[Any, float]:
     return result, children_seconds() - before
 
 
-def with_setfit(backbone: str, training: list[Row], test: list[Row], steps: int, folder: Path) -> tuple[float, float]:
-    from datasets import Dataset
-    from setfit import SetFitModel, Trainer, TrainingArguments
-
-    model = SetFitModel.from_pretrained(backbone)
-    dataset = Dataset.from_list([{"text": row["state"], "label": row["labels"]["q"]} for row in training])
-    arguments = TrainingArguments(str(folder), num_iterations=steps, save_strategy="no", report_to="none")
+def with_tf_idf(training: list[Row], test: list[Row]) -> tuple[float, float]:
+    """The accuracy of words and pairs of words, and the CPU seconds of fitting."""
+    model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LinearSVC(random_state=0))
     start = time.process_time()
-    Trainer(model, arguments, train_dataset=dataset).train()
+    model.fit([row["state"] for row in training], [row["labels"]["q"] for row in training])
     spent = time.process_time() - start
     found = model.predict([row["state"] for row in test])
     return mean(str(each) == row["labels"]["q"] for each, row in zip(found, test, strict=True)), spent
 
 
-def main(
-    data: Path, backbone: str = "sentence-transformers/all-MiniLM-L6-v2", rows: int = 300, setfit_iterations: int = 20
-) -> None:
+def main(data: Path, backbone: str = "sentence-transformers/all-MiniLM-L6-v2", rows: int = 300) -> None:
     training, test = banking(data, "train"), banking(data, "test")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -70,9 +66,9 @@ def main(
             print(f"{count:6} rows: {accuracy}, ECE {figures['ece']['value']:.3f}, in {spent:.0f} CPU s", flush=True)
         spent = command("batch", model, file(test), folder / "answers.jsonl", *asked)[1]
         print(f"batch: {len(test) / spent:.0f} rows a CPU second, over {len(test)} rows", flush=True)
-        if setfit_iterations:
-            figures = with_setfit(backbone, training[:FEW], test[:rows], setfit_iterations, folder / "setfit")
-            print(f"SetFit, {FEW} rows: {figures[0]:.3f}, in {figures[1]:.0f} CPU s")
+    for count in (FEW, len(training)):
+        right, spent = with_tf_idf(training[:count], test[:rows])
+        print(f"TF-IDF and a linear SVM, {count:6} rows: {right:.3f}, in {spent:.1f} CPU s")
 
 
 if __name__ == "__main__":

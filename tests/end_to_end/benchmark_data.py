@@ -1,7 +1,12 @@
 """A few made-up rows in the layout of each public set that the benchmarks read."""
 
 import json
+import shutil
 from itertools import cycle
+
+import numpy as np
+from onnx import numpy_helper, parser
+from tokenizers import Tokenizer
 
 from benchmarks.windows import TOPICS
 from tests.hub_audit.libraries import write_files
@@ -50,3 +55,19 @@ def write_data(folder):
     files |= {f"nlupp/{domain}/fold{fold}.json": "[]" for domain in ("banking", "hotels") for fold in range(20)}
     files |= {f"nlupp/banking/fold{fold}.json": json.dumps(nlupp_sentences()) for fold in (0, 10)}
     return write_files(folder, {name: text.encode() for name, text in files.items()})
+
+
+def write_encoder_graphs(folder, tokenizer_file):
+    """A repo of a sentence encoder's ONNX graphs, whose network only looks up each token's vector."""
+    (folder / "onnx").mkdir(parents=True)
+    shutil.copy(tokenizer_file, folder)
+    tokens = Tokenizer.from_file(str(tokenizer_file)).get_vocab_size()
+    table = numpy_helper.from_array(np.random.default_rng(0).random((tokens, 4), np.float32), "table")
+    model = parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> '
+        "encoder (int64[r, t] input_ids, int64[r, t] attention_mask, int64[r, t] token_type_ids) "
+        "=> (float[r, t, 4] states) { states = Gather(table, input_ids) }"
+    )
+    model.graph.initializer.append(table)
+    for name in ("model.onnx", "model_quantized.onnx"):
+        (folder / "onnx" / name).write_bytes(model.SerializeToString())

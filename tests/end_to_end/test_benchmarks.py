@@ -14,7 +14,7 @@ import typer
 import system_one
 from benchmarks import backends
 from hf_sedd import SEDDConfig
-from tests.end_to_end.benchmark_data import write_data
+from tests.end_to_end.benchmark_data import write_data, write_encoder_graphs
 from tests.hf_sedd.masked_lms import masked_lm
 from tests.stranger import CHECKOUT
 from tests.system_one.builders import BUILDERS
@@ -66,10 +66,9 @@ RUNS = {
     ),
     "decisions": Run("--backbone {chat}", "3 questions on +32 tokens: +# read", has_targets=True),
     "embedding": Run(
-        "{data} --backbone {encoder} --rows 3 --setfit-iterations 1",
-        "SetFit, 9 rows: #",
+        "{data} --backbone {encoder} --rows 3",
+        "TF-IDF and a linear SVM, +# rows: #",
         {"FEW": 9, "children_seconds": time.perf_counter},  # the fork server's children are not ours
-        needs="datasets|setfit",
     ),
     "examples": Run("{data} {encoder} banking10 vader --rows 3 --shots 1", "vader, 1 an option +accuracy #"),
     "first_use": Run("{data} --backbone {chat} --rows 10", "no data +accuracy #"),
@@ -87,6 +86,13 @@ RUNS = {
     "media": Run("--backbone {seeing}", "offloaded .* # colours and # shapes"),
     "multiple": Run("{data} {chat} --rows 12", "multiple=yes_no: micro-F1 #"),
     "peer": Run("{data} --backbone {chat} --rows 2", "Accuracy #", needs="anyjev"),
+    "peers.causal": Run("{data} --backbone {chat} --rows 1 --rounds 1", "# times as fast", {"SENTENCES": 2}),
+    "peers.encoder": Run(
+        "{data} --backbone {encoder} --rows 3 --rounds 1",
+        "ours, int8 export: # times as fast as ONNX Runtime, int8",
+        {"exported": lambda model, *_: model},  # an export takes seconds, and has tests of its own
+        repos={"Xenova/all-MiniLM-L6-v2": "graphs"},
+    ),
     "pretrained": Run(
         "--chat {chat} --seq2seq {seq2seq} --masked-lm {masked} --encoder {encoder} --language-model {chat}",
         "# of # are met",
@@ -122,6 +128,7 @@ def places(tmp_path_factory):
         for part in parts:
             part.save_pretrained(folder / name)
     sentence_encoder_folder(folder / "encoder")
+    write_encoder_graphs(folder / "graphs", folder / "encoder" / "tokenizer.json")
     system_one.wrap(folder / "chat", folder / "artifact")
     write_data(folder / "data")
     return {path.name: path for path in folder.iterdir()}
