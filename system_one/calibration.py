@@ -15,6 +15,7 @@ import torch
 CALIBRATION_FILE = "calibration.json"
 VERSION = 4
 DTYPES = ("float16", "bfloat16", "float32", "float64")
+IN_WINDOWS = "/windows"  # ends the key of whatever was fitted on rows that were read in windows
 TABLES = (
     "found:text",
     "found:number",
@@ -130,11 +131,16 @@ class Promise:
     set_from: float | None = None
     settings: str | None = None
     """The digest of those that it was shown under. Version 2 has none."""
+    window_tokens: int | None = None
+    """That setting, which is not in the digest, if the rows were read in windows."""
 
     def __post_init__(self) -> None:
         figures = (self.max_error, self.answer_from, self.coverage, self.set_from)
         if not all(value is None or 0 <= value <= 1 for value in figures):
             raise ValueError("a promise's figures must be from 0 to 1")
+
+    def holds_under(self, settings: str, window_tokens: int) -> bool:
+        return self.settings in (None, settings) and self.window_tokens in (None, window_tokens)
 
     def withholds(self, confidence: float) -> bool:
         return self.max_error is not None and (self.answer_from is None or confidence < self.answer_from)
@@ -200,7 +206,7 @@ class Calibration:
             raise ValueError(f"its dtype must be one of {', '.join(DTYPES)}, not {self.dtype!r}")
         _require_positive("temperatures", self.default, *self.temperatures.values())
         for name, knots in self.tables.items():
-            if name not in TABLES:
+            if name.removesuffix(IN_WINDOWS) not in TABLES:
                 raise ValueError(f"there is no table {name!r}; the tables are {', '.join(TABLES)}")
             if not knots or not all(0 <= raw <= 1 and 0 <= calibrated <= 1 for raw, calibrated in knots):
                 raise ValueError(f"table {name!r} must hold [raw, calibrated] pairs from 0 to 1")
@@ -235,6 +241,19 @@ class Calibration:
         """Whether it promises an error rate for any question."""
         return any(promise.max_error is not None for promise in self.promises.values())
 
+    @cached_property
+    def in_windows(self) -> "Calibration":
+        """For a state that is read in windows, each of which is another chance of a false find.
+
+        What was fitted on such rows comes first, and the rest stands in for it. Promises do not stand in.
+        """
+        promises = {
+            key.removesuffix(IN_WINDOWS) if key.endswith(IN_WINDOWS) else key + IN_WINDOWS: promise
+            for key, promise in self.promises.items()
+        }
+        fits = {name: _windows_first(getattr(self, name)) for name in ("temperatures", "tables", "priors")}
+        return replace(self, promises=promises, **fits)  # type: ignore[arg-type]
+
     def promises_hold_in(self, dtype: str | None) -> bool:
         """Whether a model that computes in `dtype` rounds as the one that they were shown on."""
         return dtype is None or self.dtype in (None, dtype)
@@ -266,6 +285,10 @@ class Calibration:
             return coverage
         levels, coverages = zip(*self.tables["estimate"], strict=True)
         return float(np.interp(coverage, coverages, levels))
+
+
+def _windows_first(fits: Mapping[str, Any]) -> dict[str, Any]:
+    return {**fits, **{key.removesuffix(IN_WINDOWS): fit for key, fit in fits.items() if key.endswith(IN_WINDOWS)}}
 
 
 def _require_positive(what: str, *values: float) -> None:

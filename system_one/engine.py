@@ -290,6 +290,8 @@ class SystemOne:
 
     def _reply(self, job: Job, score_readout: str, abstain_below: float | None, dtype: str | None) -> ReplyDict:
         backend, calibration = self.backend, self.calibration
+        if job.in_windows:
+            calibration = calibration.in_windows
         readings = {
             name: corrected(question, job.readings[name], backend.corrections, calibration, job.is_blank, job.is_empty)
             for name, question in job.questions.items()

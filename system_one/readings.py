@@ -1,9 +1,11 @@
 """From a backbone's raw reading to the one that is answered from."""
 
+from functools import partial
+
 import torch
 
 from system_one.backends.corrections import Corrections
-from system_one.calibration import Calibration, Prior
+from system_one.calibration import IN_WINDOWS, Calibration, Prior
 from system_one.questions.base import Question, Reading
 from system_one.questions.options import OptionQuestion
 from system_one.windows import WindowedReading
@@ -18,9 +20,14 @@ def corrected(
     that says nothing, so no reading of it means anything.
     """
     if isinstance(reading, WindowedReading):
-        return reading.combined(
-            question, lambda part: corrected(question, part, corrections, calibration, blank, empty)
+        correct = partial(
+            corrected, question, corrections=corrections, calibration=calibration, blank=blank, empty=empty
         )
+        if isinstance(question, OptionQuestion) and question.fingerprint + IN_WINDOWS in calibration.priors:
+            # That prior has seen only the parts that decide, so it has no say in which they are.
+            window = reading.combined(question, lambda part: corrections.restore(question, part, calibration)).window
+            return correct(reading.together or reading.by_window[tuple(window)]).placed(window)
+        return reading.combined(question, correct)
     if empty:
         counted = calibration.priors.get(question.fingerprint)
         return question.without_evidence(reading, counted.shares if counted else None)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -27,6 +27,12 @@ class WindowedReading(Reading):
     by_window: dict[Span, Reading]
     together: Reading | None = None
     """For a question that ranks its options, that of the best windows read as one text."""
+    finalists: Sequence[Span] = ()
+    """Those windows."""
+
+    def uncorrected(self, question: Question) -> Reading:
+        """That of the part which decides, as the backbone gave it. Calibration and training start from this."""
+        return self.combined(question, lambda part: part)
 
     def combined(self, question: Question, correct: Callable[[Reading], Reading]) -> Reading:
         """One reading, from parts that have each been corrected by their priors."""
@@ -76,15 +82,18 @@ class WindowedJob(Job):
             yield list(jobs.values())
             for name, readings in read.items():
                 readings.update({window: job.readings[name] for window, job in jobs.items()})
-        finals = {}
+        finalists, finals = {}, {}
         for name, question in self.questions.items():
             if together > 1 and question.ranks_options:
-                texts = (self.state.text[slice(*window)] for window in _finalists(read[name], together))
-                finals[name] = self._prepare(State("\n\n".join(texts)), {name: question})
+                finalists[name] = _finalists(read[name], together)
+                finals[name] = self._prepare(joined(self.state, finalists[name]), {name: question})
         if finals:
             yield list(finals.values())
         for name, readings in read.items():
-            self.readings[name] = WindowedReading((), readings, finals[name].readings[name] if name in finals else None)
+            if name in finals:
+                self.readings[name] = WindowedReading((), readings, finals[name].readings[name], finalists[name])
+            else:
+                self.readings[name] = WindowedReading((), readings)
 
     def _laid_out(self, windows: list[Span]) -> Iterator[tuple[Span, Job]]:
         tokens = 0
@@ -123,6 +132,10 @@ def whole_or_in_windows(
     at_once = len(windows) if token_limit else max(TOKENS_AT_ONCE // size, 1)  # a limit counts all before any is read
     is_empty = backend.settings.empty_state == "prior" and backend.says_nothing(state)
     return WindowedJob(Job(state, questions, token_limit, is_empty=is_empty), windows, prepare, at_once, together)
+
+
+def joined(state: State, windows: Sequence[Span]) -> State:
+    return State("\n\n".join(state.text[slice(*window)] for window in windows))
 
 
 def cut(state: State, offsets: tuple[Span, ...], size: int) -> Iterator[Span]:

@@ -18,7 +18,7 @@ from system_one.api.models import Model, engine_of, model_of, sharing_weights
 from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
 from system_one.data.opening import Data, RowOptions
 from system_one.data.requests import Rows
-from system_one.engine import SystemOne
+from system_one.engine import SystemOne, settings_for
 from system_one.evaluation import calibrate as fitting
 from system_one.evaluation.cards import save_with_results
 from system_one.evaluation.display import Displayed
@@ -78,6 +78,7 @@ def calibrate(
     max_error: float | None = None,
     coverage: float | None = None,
     choose_readout: bool = True,
+    windows: bool | None = None,
     dataset: str | None = None,
     overwrite: bool = False,
     device: str | None = None,
@@ -97,6 +98,7 @@ def calibrate(
         max_error: Abstain so that at most this share of the answers is wrong, such as 0.05.
         coverage: Give each choice and score a set of options that holds the truth this often, such as 0.9.
         choose_readout: Whether to try the other readouts on labelled rows.
+        windows: Whether to read a state past the context in overlapping windows. That becomes the new model's default.
         dataset: The rows' name in the manifest and the card. By default they have none.
         overwrite: Whether to replace what is in `out`.
         device: Where to load a model that is given by name. By default on a GPU, if there is one.
@@ -116,7 +118,10 @@ def calibrate(
     with nullcontext() if out is None else reserved_output(out, overwrite):
         opened = open_with_questions(rows, questions, options, model, revision)
         given = model_of(model) if name is None else load_model(name, device, dtype, revision)
-        fitted, examples = sharing_weights(given), _examples(given.engine.uncalibrated, opened)
+        fitted = sharing_weights(given)
+        if windows is not None:
+            fitted.config.settings = settings_for(given, windows=windows).to_dict()
+        examples = _examples(given.engine.uncalibrated, opened, windows)
         require_examples(given.calibration, examples)
         if opened.sha256 == given.provenance.get("training", {}).get("data_sha256") and not given.calibration.seen:
             raise ValueError("The model was trained on these rows, so they cannot calibrate it. Give it others.")
@@ -176,7 +181,7 @@ def evaluate(
         return evaluate_examples(answering, examples, count, windows, engine.calibration.seen)
 
 
-def _examples(engine: SystemOne, rows: Rows, windows: bool | None = False) -> list[Example]:
+def _examples(engine: SystemOne, rows: Rows, windows: bool | None) -> list[Example]:
     examples = read_examples(rows, engine.settings.state_style, engine.settings.locale)
     check_examples(engine, examples, windows)
     return examples

@@ -61,6 +61,7 @@ def train(
     attention: Literal["causal", "state", "prompt", "set"] | None = None,
     set_size: int | None = None,
     readout: Literal["names", "codes"] | None = None,
+    windows: bool | None = None,
     dataset: str | None = None,
     save_every: int = 100,
     resume: bool = False,
@@ -86,6 +87,7 @@ def train(
         attention: Which tokens see which.
         set_size: Questions a row, under set attention.
         readout: How options are scored.
+        windows: Whether to read a state past the context in overlapping windows. That becomes the new model's default.
         dataset: The rows' name in the manifest and the card. By default they have none.
         save_every: Steps between checkpoints.
         resume: Whether to go on from the last checkpoint in `out`.
@@ -104,7 +106,7 @@ def train(
     recipe = Recipe(epochs, batch_size, learning_rate, lora_rank, precision, held_out, seed)
     opened, folder = open_with_questions(rows, questions, options, model), Path(out).expanduser()
     start = os.fspath(model) if isinstance(model, str | os.PathLike) else model_of(model)
-    settings = given(attention=attention, set_size=set_size, readout=readout)
+    settings = given(attention=attention, set_size=set_size, readout=readout, windows=windows)
     job = run.TrainingJob(
         start, opened, folder, recipe, settings, save_every, resume, overwrite, gradient_checkpointing, dataset
     )

@@ -48,7 +48,7 @@ def with_abstention(question: Question, answer: AnswerDict, answering: Answering
     """
     calibration, below = answering.calibration, answering.abstain_below
     promise = calibration.promises.get(question.fingerprint) if calibration.promises else None
-    if promise and (job.in_windows or promise.settings not in (None, answering.settings.digest)):
+    if promise and not promise.holds_under(answering.settings.digest, answering.settings.window_tokens):
         promise = None  # it was shown on rows that were read in another way
     if promise and not calibration.promises_hold_in(answering.dtype):
         promise = None

@@ -22,6 +22,7 @@ from system_one.commands.common import (
     Sheet,
     StateColumns,
     StdinFormat,
+    Windows,
     open_rows,
 )
 from system_one.evaluation.display import show
@@ -55,6 +56,7 @@ def calibrate(
     ] = None,
     dataset: Dataset = None,
     locale: Locale = None,
+    windows: Windows = False,
 ) -> None:
     """Fit a model's probabilities to your rows. Labels help most, and allow a promised error rate."""
     from system_one.api import labelled
@@ -81,6 +83,7 @@ def calibrate(
             max_error=max_error,
             coverage=coverage,
             choose_readout=choose_readout,
+            windows=windows or None,
             dataset=dataset,
             overwrite=overwrite,
             device=device,

@@ -29,6 +29,7 @@ from system_one.commands.common import (
     Sheet,
     StateColumns,
     StdinFormat,
+    Windows,
     open_rows,
 )
 from system_one.evaluation.display import show
@@ -78,6 +79,7 @@ def train(
     sheet: Sheet = None,
     dataset: Dataset = None,
     locale: Locale = None,
+    windows: Windows = False,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
     from system_one.api.train import train as train_model
@@ -113,6 +115,7 @@ def train(
             attention=attention,
             set_size=set_size,
             readout=readout,
+            windows=windows or None,
             dataset=dataset,
             save_every=save_every,
             resume=resume,

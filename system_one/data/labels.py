@@ -58,7 +58,7 @@ def read_examples(rows: Rows, state_style: str = "json_only", locale: str | None
     return examples
 
 
-def check_examples(engine: SystemOne, examples: Sequence[Example], windows: bool | None = False) -> None:
+def check_examples(engine: SystemOne, examples: Sequence[Example], windows: bool | None = None) -> None:
     """Finds a prompt that is too long, or a broken picture, before hours are spent on the rows ahead of it."""
     for example in examples:
         with at(example.place):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from statistics import mean
 from typing import Any
 
-from system_one.calibration import Calibration
+from system_one.calibration import IN_WINDOWS, Calibration
 from system_one.data.labels import Example, check_examples, mostly_picked
 from system_one.engine import SystemOne
 from system_one.evaluation.legible import verdicts, with_gaps
@@ -72,10 +72,10 @@ def calibrate(
     unjudged = {row for row, key in enumerate(by_key) if key in shown}  # their questions have been told the answer
     if not mostly_picked(examples):
         unjudged.update(row for row, group in enumerate(groups) if any(example.picked for example in group))
-    held = rows_to_hold_out(groups, targets, unjudged)
 
     first = engine = model.engine.uncalibrated  # it asks each question as it is written
     observations = as_it_was = _observe(first, dict(enumerate(groups)), progress)
+    held = rows_to_hold_out(as_it_was, targets, unjudged)
     trial = _trial_rows(engine, [seen for seen in as_it_was if seen.row not in held]) if choose_readout else []
     if trial:
         engine = _best_reader(model, groups, as_it_was, trial, progress)
@@ -89,7 +89,8 @@ def calibrate(
     if "calibration" in record.unrecorded or any(key in calibrated for key in by_key):
         unspoilt = Calibration()
         refitted = {seen.question.fingerprint for seen in observations if seen.labelled and seen.row in held}
-        earlier = replace(earlier, priors={key: each for key, each in earlier.priors.items() if key not in refitted})
+        kept = {key: each for key, each in earlier.priors.items() if key.removesuffix(IN_WINDOWS) not in refitted}
+        earlier = replace(earlier, priors=kept)
 
     fitting = [seen for seen in observations if seen.row not in held]
     # What a fit made readable lapses with that fit. What training did stays in the weights.
@@ -145,12 +146,17 @@ def _observe(engine: SystemOne, groups: Mapping[int, Group], progress: Progress 
 
 
 def _fit_notes(observations: Sequence[Observation], fitted: Calibration) -> Iterator[str]:
-    observations = [seen for seen in observations if not seen.unread(fitted)]
+    read = [seen for seen in observations if not seen.unread(fitted)]
+    yield from _notes_on([seen for seen in read if not seen.in_windows], fitted, "")
+    yield from _notes_on([seen for seen in read if seen.in_windows], fitted.in_windows, ", in windows")
+
+
+def _notes_on(observations: Sequence[Observation], fitted: Calibration, way: str) -> Iterator[str]:
     rows = Counter(seen.question for seen in observations)
     labels = Counter(seen.question for seen in observations if seen.labelled)
     names = {seen.question: seen.name for seen in observations}
     for question in with_options(each for each in names if rows[each] >= MIN_ROWS):
-        name = names[question]
+        name = names[question] + way
         prior = fitted.priors.get(question.fingerprint)
         if prior and prior.unlabelled:
             missing = ", ".join(question.option_labels[index] for index in prior.unlabelled)

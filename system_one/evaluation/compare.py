@@ -46,9 +46,9 @@ def trial(name: str, engine: SystemOne, examples: Sequence[Example], progress: P
             kept.append(replace(example, labels=labels, questions={each: example.questions[each] for each in labels}))
     if not kept:
         return Trial(name, None, None, refused)
-    observe(engine, kept[:1], windows=None)
+    observe(engine, kept[:1])
     start = time.perf_counter()
-    observations = observe(engine, kept, progress, windows=None)
+    observations = observe(engine, kept, progress)
     seconds = (time.perf_counter() - start) / len(kept)
     return Trial(name, report_on(judged(engine, observations, engine.calibration)), seconds, refused)
 
@@ -60,7 +60,7 @@ def _refusals(engine: SystemOne, examples: Sequence[Example]) -> dict[str, str]:
         for name in example.labels.keys() - refused.keys():
             alone: dict[str, Question] = {name: example.questions[name]}
             try:
-                check_examples(engine, [replace(example, questions=alone)], windows=None)
+                check_examples(engine, [replace(example, questions=alone)])
             except ValueError as error:
                 refused[name] = str(error)
     return refused

@@ -10,7 +10,7 @@ from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
 from system_one.backends.corrections import LabelBias
-from system_one.calibration import Calibration, Prior
+from system_one.calibration import IN_WINDOWS, Calibration, Prior
 from system_one.data.labels import Example, at, mostly_picked
 from system_one.engine import SystemOne
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
@@ -23,6 +23,7 @@ from system_one.questions.options import OptionQuestion, VectorReading, with_opt
 from system_one.questions.outcome import Claim
 from system_one.questions.registry import BUILT_IN
 from system_one.settings import Settings
+from system_one.windows import WindowedReading
 
 MIN_ROWS = 12
 FEW_OPTIONS = 3
@@ -31,13 +32,36 @@ PICKED_STRENGTH = 0.5  # a fit on the hardest rows alone misplaces the easy ones
 
 
 def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibration) -> Calibration:
-    """What has fewer than `MIN_ROWS` observations keeps its `earlier` value. Promises lapse."""
-    observations = [seen for seen in observations if not seen.unread(earlier)]
+    """What has fewer than `MIN_ROWS` observations keeps its `earlier` value. Promises lapse.
+
+    Rows that were read in windows get fits of their own, since the best of many readings is surer than any one.
+    """
+    read = [seen for seen in observations if not seen.unread(earlier)]
+    whole = _new_fits(engine, [seen for seen in read if not seen.in_windows], earlier)
+    windowed = _new_fits(engine, [_as_decided(seen) for seen in read if seen.in_windows], earlier.in_windows)
+
+    def merged(name: str) -> dict[str, Any]:
+        marked = {key + IN_WINDOWS: each for key, each in getattr(windowed, name).items()}
+        return {**getattr(earlier, name), **getattr(whole, name), **marked}
+
+    return replace(
+        earlier, temperatures=merged("temperatures"), tables=merged("tables"), priors=merged("priors"), promises={}
+    )
+
+
+def _as_decided(seen: Observation) -> Observation:
+    """With the reading of the part that decides. In a multiple choice that is known only after the corrections."""
+    if not isinstance(seen.reading, WindowedReading) or seen.question.each_option_apart:
+        return seen
+    return replace(seen, reading=seen.reading.uncorrected(seen.read_as or seen.question))
+
+
+def _new_fits(engine: SystemOne, observations: Sequence[Observation], earlier: Calibration) -> Calibration:
     alike: dict[Question, list[Observation]] = defaultdict(list)
     for seen in observations:
         if seen.question.has_prior:
             alike[seen.question].append(seen)
-    priors = dict(earlier.priors)
+    priors = {}
     for question, group in alike.items():
         usable = [seen for seen in group if not (seen.blank or seen.empty or seen.question.spoken)]
         prior = _own_fit(engine, question, usable) if len(usable) >= MIN_ROWS else None
@@ -46,9 +70,7 @@ def fit(engine: SystemOne, observations: Sequence[Observation], earlier: Calibra
         if prior and (prior.shares or not was_taught):  # rows without labels never undo what labels taught
             priors[question.fingerprint] = prior
     labelled = [seen for seen in observations if seen.labelled and not seen.picked]
-    temperatures = {**earlier.temperatures, **dict(_temperatures(engine, alike))}
-    tables = {**earlier.tables, **dict(_tables(engine, labelled))}
-    return replace(earlier, temperatures=temperatures, tables=tables, priors=priors, promises={})
+    return Calibration(dict(_temperatures(engine, alike)), tables=dict(_tables(engine, labelled)), priors=priors)
 
 
 def cross_fits(

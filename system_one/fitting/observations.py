@@ -36,6 +36,7 @@ class Observation:
     read_as: Question | None = None
     """The question in a calibration's wording, with its options in the same order."""
     picked: bool = False
+    in_windows: bool = False
     gaps: Sequence[Gap] = ()
     """What the vocabulary says that the backbone cannot read."""
 
@@ -53,6 +54,8 @@ class Observation:
         return unproven(self.gaps, self.question, calibration) if self.gaps else []
 
     def answer(self, engine: SystemOne, calibration: Calibration) -> AnswerDict:
+        if self.in_windows:
+            calibration = calibration.in_windows
         answering, reading = Answering(self.state, calibration, engine.settings), self.corrected(engine, calibration)
         gaps = self.unread(calibration)
         if gaps:
@@ -68,9 +71,8 @@ class Observation:
 
 
 def observe(
-    engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None, windows: bool | None = False
+    engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None, windows: bool | None = None
 ) -> list[Observation]:
-    """Readings in `windows` can be judged, but nothing can be fitted to them."""
     observations = []
     for start in range(0, len(examples), CHUNK_ROWS):
         chunk, jobs = examples[start : start + CHUNK_ROWS], []
@@ -98,6 +100,7 @@ def observe(
                     empty=job.is_empty,
                     read_as=job.questions[name],
                     picked=example.picked,
+                    in_windows=job.in_windows,
                     gaps=gaps.get(name, ()),
                 )
                 observations.append(seen)

@@ -1,13 +1,12 @@
 """Promising an error rate or a coverage for each question, from rows that are held out of the fit."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import mean
 
 from hub_audit.common.terminal import printable
-from system_one.calibration import Calibration, Promise
-from system_one.data.labels import Example
+from system_one.calibration import IN_WINDOWS, Calibration, Promise
 from system_one.engine import SystemOne
 from system_one.fitting.bounds import error_threshold, fewest_for_coverage, fewest_for_error, set_threshold
 from system_one.fitting.observations import Observation
@@ -45,17 +44,16 @@ class Finding:
     threshold: float | None = None
     answered: float | None = None
     set_size: float | None = None
+    in_windows: bool = False
+    """Whether it is about the rows that are read in windows. The others have a promise of their own."""
 
 
-def rows_to_hold_out(groups: Sequence[Sequence[Example]], targets: Targets, unfit: Collection[int]) -> set[int]:
-    """Half of the labelled rows of each question that has enough for a promise. Copies are one group, and one row."""
-    rows: dict[Question, list[int]] = defaultdict(list)
-    for row, group in enumerate(groups):
-        if row not in unfit:
-            for question in {example.questions[name] for example in group for name in example.labels}:
-                rows[question].append(row)
+def rows_to_hold_out(observations: Sequence[Observation], targets: Targets, unfit: Collection[int]) -> set[int]:
+    """Half of the labelled rows of each question that has enough for a promise. Copies are one row."""
+    groups = _by_promise(seen for seen in observations if seen.row not in unfit)
     held: set[int] = set()
-    for question, own in sorted(rows.items(), key=lambda pair: (len(pair[1]), pair[0].fingerprint)):
+    for _, group in sorted(groups.items(), key=lambda pair: (len(pair[1]), pair[0])):
+        question, own = next(iter(group.values())).question, list(group)
         if any(len(own) >= 2 * needed for needed in targets.rows_needed(question).values()):
             free = [row for row in own if row not in held]
             held.update(free[: max(len(free) - (len(own) + 1) // 2, 0)])
@@ -66,16 +64,13 @@ def promise(
     engine: SystemOne, observations: Sequence[Observation], held: set[int], calibration: Calibration, targets: Targets
 ) -> tuple[Calibration, list[Finding]]:
     """`calibration`, which has seen none of the `held` rows, with what those rows show about it."""
-    groups: dict[Question, dict[int, Observation]] = defaultdict(dict)
-    for seen in observations:
-        if seen.labelled and not seen.unread(calibration):
-            groups[seen.question].setdefault(seen.row, seen)  # asked twice in a row, it is still one piece of evidence
     promises, findings = {}, []
-    for question, group in groups.items():
+    for key, group in _by_promise(seen for seen in observations if not seen.unread(calibration)).items():
+        first = next(iter(group.values()))
         answered = [(seen, seen.answer(engine, calibration)) for row, seen in group.items() if row in held]
         promised = Promise()
-        for target, needed in targets.rows_needed(question).items():
-            finding = Finding(next(iter(group.values())).name, target, len(group), 2 * needed)
+        for target, needed in targets.rows_needed(first.question).items():
+            finding = Finding(first.name, target, len(group), 2 * needed, in_windows=first.in_windows)
             if target == "max_error" and targets.max_error:
                 if len(answered) >= needed:
                     finding = _bound_error(finding, answered, targets.max_error)
@@ -85,8 +80,19 @@ def promise(
                 promised = replace(promised, coverage=targets.coverage, set_from=finding.threshold)
             findings.append(finding)
         if promised != Promise():
-            promises[question.fingerprint] = replace(promised, settings=engine.settings.digest)
+            window_tokens = engine.settings.window_tokens if first.in_windows else None
+            promises[key] = replace(promised, settings=engine.settings.digest, window_tokens=window_tokens)
     return replace(calibration, promises=promises), findings
+
+
+def _by_promise(observations: Iterable[Observation]) -> dict[str, dict[int, Observation]]:
+    """The labelled ones by their row, under the key of the promise that they are evidence for."""
+    groups: dict[str, dict[int, Observation]] = defaultdict(dict)
+    for seen in observations:
+        if seen.labelled:
+            key = seen.question.fingerprint + IN_WINDOWS * seen.in_windows
+            groups[key].setdefault(seen.row, seen)  # asked twice in a row, it is still one piece of evidence
+    return groups
 
 
 def _bound_error(finding: Finding, answered: list[tuple[Observation, AnswerDict]], max_error: float) -> Finding:
@@ -123,4 +129,4 @@ def promise_lines(findings: Sequence[Finding], targets: Targets) -> Iterator[str
             outcome = f"it will always abstain: even its surest answers do not prove {goal}. More rows may"
         else:
             outcome = f"about {each.answered:.0%} will be answered, from confidence {each.threshold:.3f}, for {goal}"
-        yield printable(f"{each.question}: {outcome}.")
+        yield printable(f"{each.question}{', in windows' * each.in_windows}: {outcome}.")

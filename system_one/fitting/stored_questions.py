@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from system_one.calibration import Calibration, StoredQuestion
+from system_one.calibration import IN_WINDOWS, Calibration, StoredQuestion
 from system_one.data.labels import Example
 from system_one.engine import SystemOne
 from system_one.fitting.copies import copies
@@ -56,7 +56,7 @@ def with_questions(calibration: Calibration, examples: Sequence[Example]) -> Cal
     return replace(
         calibration,
         questions=(*earlier, *stored),
-        priors={key: each for key, each in calibration.priors.items() if key not in replaced},
+        priors={key: each for key, each in calibration.priors.items() if key.removesuffix(IN_WINDOWS) not in replaced},
         legible={key: each for key, each in calibration.legible.items() if key not in replaced},
         first_uses={key: each for key, each in calibration.first_uses.items() if key not in replaced},
     )

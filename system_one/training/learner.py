@@ -9,9 +9,13 @@ import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
+from system_one.backends.job import Job
 from system_one.data.labels import Example
 from system_one.engine import SystemOne
 from system_one.questions.base import Question
+from system_one.runtime.modules import evaluating
+from system_one.training.lessons import Lesson, lessons
+from system_one.windows import WindowedReading
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,40 @@ class Learner(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         jobs = [
-            self.engine.prepare(example.state, _shuffled(example), example.media, windows=False, locale=example.locale)
+            self.engine.prepare(example.state, _shuffled(example), example.media, locale=example.locale)
             for example in batch.examples
         ]
-        self.engine.backend.fill(jobs)
-        losses = [
-            question.loss(job.readings[name], question.label(example.labels[name], job.state))
+        long = [job for job in jobs if job.in_windows]
+        if long:
+            with evaluating(self.engine.model):
+                self.engine.backend.fill(long)
+            torch.clear_autocast_cache()  # its copies of the weights were made without gradients
+        taught = [
+            self._taught(job, name, example.labels[name])
             for example, job in zip(batch.examples, jobs, strict=True)
-            for name, question in job.questions.items()
+            for name in job.questions
         ]
-        return {"loss": torch.stack(losses).mean().to(self.weights[0].device)}
+        self.engine.backend.fill(list({id(job): job for parts in taught for job, _ in parts.lessons}.values()))
+        return {"loss": torch.stack([parts.loss() for parts in taught]).mean().to(self.weights[0].device)}
+
+    def _taught(self, job: Job, name: str, given: Any) -> "_Taught":
+        question, reading = job.questions[name], job.readings.get(name)
+        if not isinstance(reading, WindowedReading):
+            return _Taught(name, [(job, Lesson(job.state, question.label(given, job.state)))])
+        parts = lessons(question, given, job.state, reading)
+        return _Taught(name, [(self.engine.backend.prepare(each.state, {name: question}), each) for each in parts])
+
+
+@dataclass(frozen=True)
+class _Taught:
+    """One question of one row, which counts the same however many lessons it takes."""
+
+    name: str
+    lessons: list[tuple[Job, Lesson]]
+
+    def loss(self) -> torch.Tensor:
+        losses = [lesson.loss(job.questions[self.name], job.readings[self.name]) for job, lesson in self.lessons]
+        return torch.stack(losses).mean()
 
 
 def _shuffled(example: Example) -> dict[str, Question]:

@@ -128,8 +128,3 @@ def test_the_commands_the_functions_and_the_server_read_windows(cli, serve, json
     assert system_one.extract(model, state, asked, windows=True).value == {"team": team}
     served = post(serve(model), json={"state": state, "questions": asked, "x_windows": True}).json()["answers"]["team"]
     assert (served["choice"], served["x_window"]) == (team, expected["team"]["window"])
-
-
-def test_nothing_is_fitted_to_a_row_that_needs_windows():
-    with pytest.raises(ValueError, match="context is 256"):
-        system_one.calibrate(tiny_model(**SMALL, windows=True), [buried(STATE)], QUESTIONS)

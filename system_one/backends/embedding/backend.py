@@ -197,7 +197,8 @@ class MovedVectors(Corrections):
             scores = chosen_odds(evidence + added, margin)
         else:
             scores = scores + added
-        return replace(reading, log_probs=tuple(scores.log_softmax(-1)))
+        moved = reading.options + torch.tensor(stored.shift)  # a long state's window is chosen by these
+        return replace(reading, log_probs=tuple(scores.log_softmax(-1)), options=moved)
 
     def needs_first_use(self, question: OptionQuestion, calibration: Calibration) -> bool:
         """A fitted head is added to what the examples teach."""
