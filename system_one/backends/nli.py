@@ -56,13 +56,14 @@ class NliBackend(EncoderBackend):
         self.tokenizer.require_distinct(stated)
         rows = [inputs.add(inputs.state.text, hypothesis) for hypothesis in stated]
         yield
-        logits = torch.stack([row.output for row in rows])[:, _against_and_for(self.model.config)]
-        if question.each_option_apart:
-            slots = logits
-        elif len(stated) == len(hypotheses):
-            slots = logits[None, :, 1]
-        else:  # one side of a yes/no question is stated, and the other is its contradiction
-            slots = logits if hypotheses[1] else logits.flip(1)
+        logits, (no, yes) = torch.stack([row.output for row in rows]), _against_and_for(self.model.config)
+        if len(stated) == len(hypotheses) and not question.each_option_apart:
+            return Reading((logits[:, yes].log_softmax(-1),))
+        if not hypotheses[-1]:  # a yes/no question that states only its no
+            no, yes = yes, no
+        # Most windows do not touch the matter, and would say yes by chance unless "neutral" counted as no.
+        against = [label for label in range(logits.shape[1]) if label != yes] if inputs.state.is_part else [no]
+        slots = torch.stack([logits[:, against].logsumexp(1), logits[:, yes]], 1)
         return Reading(tuple(slots.log_softmax(-1)))
 
     def _hypotheses(self, question: OptionQuestion) -> list[str | None]:

@@ -43,6 +43,8 @@ class State:
     """How its numbers and dates are written, and its labels."""
     given: Any = field(default=None, compare=False)
     """The JSON value that it was written from, unless that was a text."""
+    is_part: bool = False
+    """Whether it was cut from a longer one."""
 
     @cached_property
     def values(self) -> list[JsonString]:
@@ -64,7 +66,7 @@ class State:
             return tuple(JsonString(each.start - start, each.end - start, each.pointer) for each in held)
 
         text, strings, literals = self.text[start:end], inside(self.strings), inside(self.literals)
-        return replace(self, text=text, strings=strings, literals=literals, given=None)
+        return replace(self, text=text, strings=strings, literals=literals, given=None, is_part=True)
 
     def value_at(self, start: int, end: int) -> JsonString | None:
         """The JSON value that holds the whole span."""

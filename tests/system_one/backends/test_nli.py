@@ -87,3 +87,12 @@ def test_options_that_state_nothing_are_refused(kind, options):
     question = {"type": kind, "instructions": "Is it urgent?", "criteria": options}
     with pytest.raises(ValueError, match="needs a statement for each option"):
         build().system_one(STATE, {"q": question})
+
+
+def test_in_a_window_neutral_counts_as_no():
+    model, state, claim = build(context=64), "The card never arrived. " * 12, "She wants a refund."
+    asked = {"q": {"type": "noul", "instructions": claim}}
+    answer = model.system_one(state, asked, windows=True)["answers"]["q"]
+    stock = pipeline("text-classification", model.backbone, tokenizer=model.tokenizer, top_k=None, device="cpu")
+    scores = stock({"text": state[slice(*answer["window"])], "text_pair": claim})
+    assert answer["noul"] == pytest.approx({each["label"]: each["score"] for each in scores}["entailment"], abs=1e-5)
