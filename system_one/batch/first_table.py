@@ -26,10 +26,12 @@ class FirstResultTable(ResultTable):
         cells = {}
         for name, asked in self.asked.items():
             answer = result.get("answers", {}).get(name, {})
+            if "cannot_read" in answer:
+                answer = {"abstained": True}
             cells[f"{name}.answer"], cells[f"{name}.probability"] = _summary(answer)
             for key, heading in asked.option_names.items() if self.probabilities else ():
                 cells[f"{name}.probability.{heading}"] = (
-                    asked.question.option_probabilities(answer).get(key) if answer else None
+                    asked.question.option_probabilities(answer).get(key) if "type" in answer else None
                 )
             cells |= {f"{name}.{key}": _worded(answer.get(key)) for key in self.extras}
         return cells | {"error": problem_of(result)}
