@@ -79,7 +79,7 @@ RUNS = {
         {"WIDTHS": {"vocab_size": 1000, "hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}},
     ),
     "int8": Run("{data} --backbone {seq2seq} --rows 2", "int8 takes # of the memory", has_targets=True),
-    "legibility": Run("{data} --backbone {seq2seq} --rows 2", "zh: # of 2 get no answer"),
+    "legibility": Run("{data} --backbone {seq2seq} --rows 2", "three at once: # of 2 get no answer"),
     "lists": Run("{data} --backbone {seq2seq} --rows 3", "both +set F1 #"),
     "loading": Run("", "the audit adds # hash passes"),
     "masked_lm": Run("{data} out --masked-lm {masked} --steps 2 --batch-size 2 --length 16", "That is #% lower"),
