@@ -81,11 +81,15 @@ class Prior:
     def apply(self, scores: torch.Tensor, vector: torch.Tensor | None = None) -> torch.Tensor:
         """[1, options] log-probabilities, or [options, 2] of a multiple choice, to scores that are not normalised."""
         if self.head is not None and vector is not None:
-            added = self._head @ vector - torch.tensor(self.offsets)
+            added = self._head @ vector - self._offsets
             return scores + (added if scores.shape == (1, len(added)) else torch.stack([0 * added, added], 1))
         if self.weights is not None:
             scores = (scores - scores.mean()) @ self._matrix
-        return scores - torch.tensor(self.offsets)
+        return scores - self._offsets
+
+    @cached_property
+    def _offsets(self) -> torch.Tensor:
+        return torch.tensor(self.offsets)
 
     @cached_property
     def _matrix(self) -> torch.Tensor:
@@ -114,6 +118,11 @@ class FirstUse:
         parts = (self.offsets, self.scales or 0, self.margin or 0, self.shift or 0)
         if not all(np.isfinite(np.array(part, float)).all() for part in parts):
             raise ValueError("a first use's figures must be finite")
+
+    @cached_property
+    def shift_tensor(self) -> torch.Tensor:
+        """Zero if there is no `shift`."""
+        return torch.tensor(self.shift or 0.0)
 
 
 @dataclass(frozen=True)

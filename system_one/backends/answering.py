@@ -62,8 +62,7 @@ def with_abstention(question: Question, answer: AnswerDict, answering: Answering
         answer["abstained"] = True
     if promise and promise.set_from is not None:
         each = question.option_probabilities(answer)
-        ranked = sorted(sorted(each), key=each.__getitem__, reverse=True)
-        answer["prediction_set"] = [
-            question.option_in_answer(name) for name in ranked if each[name] >= promise.set_from
-        ]
+        likely = sorted(name for name, probability in each.items() if probability >= promise.set_from)
+        ranked = sorted(likely, key=each.__getitem__, reverse=True)
+        answer["prediction_set"] = list(map(question.option_in_answer, ranked))
     return answer

@@ -1,5 +1,6 @@
 """Sequence classifiers: any fine-tuned model that sorts a text into labels of its own."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -13,6 +14,7 @@ from system_one.questions.base import Question, Reading
 from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.options import OptionQuestion, no_and_yes
 from system_one.questions.score import Score
+from system_one.runtime.caches import Memo
 
 if TYPE_CHECKING:
     from system_one.backends.checkpoint import Checkpoint
@@ -60,27 +62,31 @@ class ClassifierBackend(EncoderBackend):
                 "this backbone is a sequence classifier that gives each text exactly one label, so it cannot answer a "
                 f"multiple choice. Leave out 'multiple', or wrap {GENERALIST}"
             )
-        columns = self._columns(question)
+        own = self._own_labels(question)
         row = inputs.add(*_texts(inputs.state))
         yield
-        logits = torch.stack([row.output[each].logsumexp(0) for each in columns])
+        logits = row.output.where(own, -torch.inf).logsumexp(1)
         if question.may_be_none:
-            logits = torch.cat([logits, self._none(row.output, columns)[None]])
+            logits = torch.cat([logits, self._none(row.output, own)[None]])
         slots = no_and_yes(logits) if question.each_option_apart else logits[None]
         return Reading(tuple(slots.log_softmax(-1)))
 
-    def _none(self, logits: torch.Tensor, columns: list[list[int]]) -> torch.Tensor:
+    def _none(self, logits: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
         """The logit that no option fits, from those of all the labels."""
         if _is_multi_label(self.model.config):
             return torch.zeros(())  # each logit is its label's odds against that
-        others = sorted(set(range(len(logits))).difference(*columns))
-        if others:
+        others = ~own.any(0)
+        if others.any():
             return logits[others].logsumexp(0)
         # It knows no text without a label, so all that it can show is doubt: none wins if no label has half.
         return logits.sort().values[:-1].logsumexp(0)
 
-    def _columns(self, question: OptionQuestion) -> list[list[int]]:
-        """The logits of each option's label. Some classifiers have one name for several."""
+    @cached_property
+    def _own_labels(self) -> Memo[OptionQuestion, torch.Tensor]:
+        return Memo(self._find_labels)
+
+    def _find_labels(self, question: OptionQuestion) -> torch.Tensor:
+        """[options, labels], true at each option's label. Some classifiers have one name for several."""
         labels = self.model.config.id2label
         columns = []
         for name in question.without_none().option_labels:
@@ -94,7 +100,7 @@ class ClassifierBackend(EncoderBackend):
             if alike in columns:
                 raise ValueError(f"two of its options are the classifier's one label {labels[alike[0]]!r}")
             columns.append(alike)
-        return columns
+        return torch.tensor([[index in alike for index in range(len(labels))] for alike in columns])
 
 
 def _texts(state: State) -> list[str]:

@@ -84,7 +84,7 @@ class Corrections:
         if stored:
             scales = torch.tensor(stored.scales) if stored.scales else None
             scores = LabelBias(torch.tensor(stored.offsets), scales, margin=stored.margin).remove(scores)
-            scores = scores + torch.tensor(stored.shift or 0.0)
+            scores = scores + stored.shift_tensor
         else:
             scores = self.label_bias(question).remove(scores)
             if question.examples:

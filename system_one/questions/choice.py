@@ -224,12 +224,12 @@ class MultipleChoice(Choice):
         return "multiple"
 
     def answer(self, reading: Reading, answering: Answering) -> AnswerDict:
-        raw = dict(zip(self.option_labels, reading.log_probs, strict=True))
+        slots = torch.stack([reading.log_probs[place] for place in self._given_places])
         if reading.temperature:
-            each = {name: float((raw[name] / reading.temperature).softmax(0)[1]) for name in self.given_order}
+            chosen = (slots / reading.temperature).softmax(1)[:, 1].tolist()
         else:
-            through = answering.calibration.through
-            each = {name: through("multiple", float(raw[name][1].exp())) for name in self.given_order}
+            chosen = [answering.calibration.through("multiple", raw) for raw in slots[:, 1].exp().tolist()]
+        each = dict(zip(self.given_order, chosen, strict=True))
         return {
             "type": self.type,
             "choices": [name for name, p in each.items() if p >= 0.5],

@@ -189,7 +189,7 @@ class MovedVectors(Corrections):
         stored = calibration.first_uses.get(question.fingerprint)
         if question.examples or not stored or not stored.shift:
             return reading
-        added = reading.scale * torch.tensor(stored.shift) @ reading.vector
+        added = reading.scale * (stored.shift_tensor @ reading.vector)
         scores = torch.stack(reading.log_probs)
         if question.each_option_apart:
             odds, margin = scores.diff()[:, 0], self.settings.margin
