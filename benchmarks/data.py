@@ -1,12 +1,12 @@
 """The public labelled sets that the System One benchmarks read, as labelled requests.
 
-`folder` holds banking77/ (Casanueva et al., 2020), nlupp/ (Casanueva et al., 2022) and vader/ (Hutto and Gilbert,
-2014). Settings are chosen on the "train" split and reported on "test".
+`folder` holds the sets that docs/accuracy.md credits. Settings are chosen on the "train" split and reported on "test".
 """
 
 import csv
 import json
 import random
+import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -163,6 +163,32 @@ def crossner_people(folder: Path, split: str) -> list[Row]:
                 people[-1] += f" {word}"
         rows.append(_row(" ".join(word for word, _ in tagged), question, list(dict.fromkeys(people))))
     return rows
+
+
+def goemotions(folder: Path, split: str) -> list[Row]:
+    """Any of 27 emotions. The set's label "neutral" is none of them."""
+    names = (folder / "goemotions/labels.txt").read_text(encoding="utf-8").split()
+    emotions = [name for name in names if name != "neutral"]
+    question = {"type": "choice", "multiple": True, "instructions": "Which emotions does the writer express?"}
+    rows = []
+    path = folder / "goemotions" / ("dev.tsv" if split == "train" else "test.tsv")
+    for line in path.read_text(encoding="utf-8").splitlines():
+        text, numbers, _ = line.split("\t")
+        labels = [names[int(number)] for number in numbers.split(",")]
+        rows.append(_row(text, question | {"criteria": emotions}, [each for each in labels if each in emotions]))
+    return _shuffled(rows)
+
+
+def xsid(folder: Path, split: str, language: str = "en") -> list[Row]:
+    """Requests to a voice assistant, with the intents' English names in words. Each language has the same rows."""
+    labelled = []
+    path = folder / f"xsid/{language}.{'valid' if split == 'train' else 'test'}.conll"
+    for block in path.read_text(encoding="utf-8").strip().split("\n\n"):
+        notes = dict(re.findall(r"^# (\S+) = (.*)$", block, re.MULTILINE))
+        intent = notes["intent"].replace("weather/find", "find weather").rpartition("/")[2]
+        labelled.append((notes["text"], re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", intent).lower()))
+    question = {"type": "choice", "instructions": INTENT, "criteria": sorted({intent for _, intent in labelled})}
+    return _shuffled([_row(text, question, intent) for text, intent in labelled])
 
 
 SETS: dict[str, Callable[[Path, str], list[Row]]] = {

@@ -77,11 +77,35 @@ def seq2seq_checks(backbone: str, folder: Path) -> Iterator[Check]:
         angry, about, name, cost = model.system_one(state, QUESTIONS)["answers"].values()
         yield Check(state, [angry["noul"] > 0.5, about["choice"], name["text"], cost["number"]], expected)
 
+    topics = {"type": "choice", "multiple": True, "criteria": ["billing", "shipping", "password reset"]}
+    for state, chosen in {"You charged my card twice.": ["billing"], "Lovely weather today.": []}.items():
+        answers = model.system_one(state, {"q": topics | {"instructions": "What is it about?"}})["answers"]
+        yield Check(state, answers["q"]["choices"], chosen)
+
     complaint = ASKING["A complaint"]
     _, customer, amount = (entry.question for entry in complaint.entries)
     asked = {"name": {"type": "text", "instructions": customer}, "cost": {"type": "number", "instructions": amount}}
     name, cost = model.system_one(complaint.state, asked)["answers"].values()
     yield Check("The playground's complaint", [name["text"], cost["number"]], ["Maria Lopez", 49.9])
+
+
+def choice_checks(backbone: str, encoder: str, prompted_encoder: str) -> Iterator[Check]:
+    def ask(model: Any, state: str, instructions: str, criteria: list[str], **fields: Any) -> Any:
+        question = {"type": "choice", "instructions": instructions, "criteria": criteria, **fields}
+        return model.system_one(state, {"q": question})["answers"]["q"]
+
+    model = wrapped(backbone, dtype="bfloat16")
+    for state, currency in {"Total: 500. Thank you.": None, "Total: $500. Thank you.": "USD"}.items():
+        answer = ask(model, state, "What is the currency?", ["EUR", "USD"], optional=True)
+        yield Check(state, answer["choice"], currency)
+    queues = ["billing", "shipping", "technical support", "sales"]
+    for state, queue in {"Out of office: I am away until Monday.": None, "My parcel is late.": "shipping"}.items():
+        yield Check(state, ask(model, state, "Which team should handle this?", queues, optional=True)["choice"], queue)
+
+    urgent = "Our site is down, we are losing money every minute"
+    answer = ask(wrapped(encoder), urgent, "How urgent is it?", ["low", "medium", "high"], type="score")
+    yield Check("An encoder abstains on urgency", answer["abstained"] and answer["confidence"] < 0.4)
+    yield Check("e5 is given its prompt", wrapped(prompted_encoder).engine.settings.text_prefix, "query: ")
 
 
 def masked_lm_checks(masked_lm: str, folder: Path) -> Iterator[Check]:
@@ -131,12 +155,15 @@ def main(
     masked_lm: str = "answerdotai/ModernBERT-base",
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2",
     language_model: str = "openai-community/gpt2",
+    large_seq2seq: str = "google/flan-t5-large",
+    prompted_encoder: str = "intfloat/e5-small-v2",
 ) -> None:
     met = []
     with TemporaryDirectory() as scratch:
         groups = [
             chat_checks(chat),
             seq2seq_checks(seq2seq, Path(scratch, "seq2seq")),
+            choice_checks(large_seq2seq, encoder, prompted_encoder),
             masked_lm_checks(masked_lm, Path(scratch, "masked")),
             sealing_checks(SENTENCES, encoder, Path(scratch, "encoder")),
             sealing_checks(TRANSFORMERS, language_model, Path(scratch, "language-model")),

@@ -30,7 +30,13 @@ SMALLEST_WINDOW = 8
 POOLINGS = ("mean", "cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")
 
 # What settings that were stored before these existed mean by leaving them out.
-FIRST_RELEASE: dict[str, Any] = {"multiple": "yes_no", "criteria": "prompt", "empty_state": "read", "prior_names": 255}
+FIRST_RELEASE: dict[str, Any] = {
+    "multiple": "yes_no",
+    "criteria": "prompt",
+    "empty_state": "read",
+    "prior_names": 255,
+    "doubts_scales": False,
+}
 
 
 @dataclass(frozen=True)
@@ -147,8 +153,9 @@ class Settings:
     )
     multiple: str = setting(
         "names",
-        one_of("names", "yes_no"),
-        "Whether the options of a multiple choice are scored as replies, or each is asked about.",
+        one_of("names", "listed", "yes_no"),
+        "Whether the options of a multiple choice are scored as replies, are listed and scored against “none of "
+        "these”, or are each asked about.",
     )
     criteria: str = setting(
         "replies",
@@ -184,6 +191,16 @@ class Settings:
     )
     example_weight: float = setting(0.5, NOT_NEGATIVE, "How much an example counts beside its option's own words.")
     listing_bias: float = setting(1.0, NUMBER, "As `quoting_bias`, for each value of a list.", digested=False)
+    none_bias: float = setting(
+        0.0, NUMBER, "Added to the log-odds that no option of an optional choice fits.", digested=False
+    )
+    doubts_scales: bool = setting(
+        False,
+        FLAG,
+        "Whether a sentence encoder abstains on a [matter of degree](backbones/embedding.md#what-it-cannot-judge) "
+        "that no label has taught it.",
+        digested=False,
+    )
     windows: bool = setting(
         False,
         FLAG,

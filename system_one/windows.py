@@ -85,7 +85,7 @@ class WindowedJob(Job):
         finalists, finals = {}, {}
         for name, question in self.questions.items():
             if together > 1 and question.ranks_options:
-                finalists[name] = _finalists(read[name], together)
+                finalists[name] = _finalists(question, read[name], together)
                 finals[name] = self._prepare(joined(self.state, finalists[name]), {name: question})
         if finals:
             yield list(finals.values())
@@ -163,9 +163,11 @@ def _sentences(text: str, window: Span) -> list[Span]:
     return list(pairwise([*[0] * (window[0] == 0), *stops, *[len(text)] * (window[1] == len(text))]))
 
 
-def _finalists(readings: Mapping[Span, Reading], most: int) -> list[Span]:
+def _finalists(question: Question, readings: Mapping[Span, Reading], most: int) -> list[Span]:
     """The best window of each of the options that stand out most from their own mean, in the document's order."""
     scores = torch.stack([reading.log_probs[0] for reading in readings.values()])
+    if question.may_be_none:  # a window that fits nothing would only take another's place
+        scores = scores[:, :-1]
     odds = scores - (1 - scores.exp()).clamp(min=1e-7).log()
     best, places = odds.max(0)
     ranked = dict.fromkeys(places[(best - odds.mean(0)).argsort(descending=True, stable=True)].tolist())

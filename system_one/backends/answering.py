@@ -18,6 +18,8 @@ def answers_to(job: Job, readings: Mapping[str, Reading], answering: Answering, 
             answers[name] = no_answer(question, reading, answering, gaps[name])
         else:
             answer = with_abstention(question, question.answer(reading, answering), answering, job)
+            if reading.is_guess and answering.abstain_below is None:
+                answer["abstained"] = True
             answers[name] = answer | question.source(reading)
     return answers
 

@@ -31,8 +31,8 @@ class NliBackend(EncoderBackend):
         "hypothesis, with the option in that place. A yes/no question is its own hypothesis."
     )
     answers = (Noul, Choice, MultipleChoice, Score)
-    settings_read = (*COMMON_SETTINGS, "option_style", "example_penalty")
-    defaults = {"state_style": "fields"}  # noqa: RUF012
+    settings_read = (*COMMON_SETTINGS, "option_style", "example_penalty", "none_bias")
+    defaults = {"state_style": "fields", "none_bias": 1.0}  # noqa: RUF012
     reads_pairs = True
 
     @classmethod
@@ -51,19 +51,22 @@ class NliBackend(EncoderBackend):
         return AutoModelForSequenceClassification
 
     def readout(self, question: OptionQuestion, inputs: Inputs) -> Readout:
-        hypotheses = self._hypotheses(question)
+        hypotheses = self._hypotheses(question.without_none())
         stated = [each for each in hypotheses if each]
         self.tokenizer.require_distinct(stated)
         rows = [inputs.add(inputs.state.text, hypothesis) for hypothesis in stated]
         yield
         logits, (no, yes) = torch.stack([row.output for row in rows]), _against_and_for(self.model.config)
-        if len(stated) == len(hypotheses) and not question.each_option_apart:
+        if len(stated) == len(hypotheses) and not (question.each_option_apart or question.may_be_none):
             return Reading((logits[:, yes].log_softmax(-1),))
         if not hypotheses[-1]:  # a yes/no question that states only its no
             no, yes = yes, no
         # Most windows do not touch the matter, and would say yes by chance unless "neutral" counted as no.
         against = [label for label in range(logits.shape[1]) if label != yes] if inputs.state.is_part else [no]
         slots = torch.stack([logits[:, against].logsumexp(1), logits[:, yes]], 1)
+        if question.may_be_none:  # it wins unless some option is clearly more entailed than contradicted
+            none = logits[:, yes].max() - slots.diff().max() + self.settings.none_bias
+            slots = torch.cat([logits[:, yes], none[None]])[None]
         return Reading(tuple(slots.log_softmax(-1)))
 
     def _hypotheses(self, question: OptionQuestion) -> list[str | None]:

@@ -106,6 +106,8 @@ def _own_fit(engine: SystemOne, question: Question, group: list[Observation]) ->
         # A sentence encoder has no bias to remove, and examples have already said more than unlabelled rows can.
         if embedded or not question.picks_one or any(each.examples for each in with_options([question])):
             return None
+        if question.may_be_none:  # the rows cannot show how many of them fit no option
+            return None
         return _prior(engine, question, group) if _evenly_answered(engine, group) else None
     if multiple:
         truth = torch.tensor([seen.label for seen in labelled]).double()
@@ -116,7 +118,7 @@ def _own_fit(engine: SystemOne, question: Question, group: list[Observation]) ->
     if embedded and multiple:
         prior = fit_multiple_head(readout, readings, truth)
     elif embedded:
-        prior = fit_head(readout, readings, truth, engine.settings.example_weight)
+        prior = fit_head(readout, readings, truth, engine.settings.example_weight, question.may_be_none)
     elif multiple:
         return None  # the table `multiple` calibrates it
     else:

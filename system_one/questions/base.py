@@ -58,6 +58,9 @@ class question_errors:
 class Reading:
     """What a readout found for one question: a normalised log-distribution for each of its slots."""
 
+    is_guess: ClassVar[bool] = False
+    """Whether the backbone cannot judge such a question, so that the answer abstains."""
+
     log_probs: tuple[torch.Tensor, ...]
     temperature: float | None = field(default=None, kw_only=True)
     """That of the question's own prior, if one was applied."""

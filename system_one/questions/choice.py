@@ -263,6 +263,12 @@ class MultipleChoice(Choice):
     def asks_yes_or_no(self, settings: Settings) -> bool:
         return settings.multiple == "yes_no" or not settings.content_free  # a name's score means nothing on its own
 
+    def own_questions(self, settings: Settings) -> list[str]:
+        descriptions = [" ".join((option.description or "").split()) for option in self.options]
+        if settings.multiple == "listed" and all(each.endswith("?") for each in descriptions):
+            return descriptions
+        return []
+
     def by_slot(self, held: torch.Tensor) -> torch.Tensor:
         return torch.stack([1 - held, held], -1)
 

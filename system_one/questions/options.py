@@ -161,6 +161,10 @@ class OptionQuestion(Question):
         """Whether a language model is asked to reply yes or no, rather than with an option's own words."""
         return False
 
+    def own_questions(self, settings: Settings) -> list[str]:
+        """The yes/no question that a language model is asked for each option, if their author wrote such."""
+        return []
+
     def by_slot(self, held: torch.Tensor) -> torch.Tensor:
         """[rows, options] marks of the options that hold, in the shape of the rows' readings."""
         return held[:, None]

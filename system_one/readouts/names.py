@@ -10,8 +10,10 @@ from system_one.prompting.prompt import Prompt
 from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.estimate import Estimate
 from system_one.questions.noul import Noul
+from system_one.questions.options import NONE_OF_THESE
 from system_one.questions.score import Score
 from system_one.readouts.base import Readout, normalised, unit_note, yes_no_request
+from system_one.settings import LISTED_OPTIONS
 
 
 def rank(slots: Sequence[tuple[Prompt, Sequence[str]]], builder: PromptBuilder | None = None) -> Readout:
@@ -53,6 +55,10 @@ def _quoted(replies: Sequence[str], builder: PromptBuilder) -> list[str]:
 def _listing(lines: Sequence[str], builder: PromptBuilder) -> str:
     if len(lines) > builder.settings.list_options:
         return ""
+    return _listed(lines, builder)
+
+
+def _listed(lines: Sequence[str], builder: PromptBuilder) -> str:
     return builder.wording.options.format(options="\n".join(f"- {line}" for line in lines))
 
 
@@ -66,10 +72,29 @@ def noul_by_name(question: Noul, builder: PromptBuilder) -> Readout:
 def multiple_by_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:
     wording, texts = builder.wording, question.option_texts(builder.settings)
     builder.tokenizer.require_distinct(texts)
-    if not question.asks_yes_or_no(builder.settings):
-        return _each_name(question, builder)
-    requests = [wording.applies.format(option=text) + wording.yes_no for text in texts]
-    return rank([yes_or_no(question.instructions, request, builder) for request in requests], builder)
+    if question.asks_yes_or_no(builder.settings):
+        requests = [wording.applies.format(option=text) + wording.yes_no for text in texts]
+        return rank([yes_or_no(question.instructions, request, builder) for request in requests], builder)
+    own_questions = question.own_questions(builder.settings)
+    if own_questions:
+        return rank([yes_or_no(each, wording.yes_no, builder) for each in own_questions], builder)
+    if builder.settings.multiple == "listed":
+        return _each_against_none(question, builder)
+    return _each_name(question, builder)
+
+
+def _each_against_none(question: MultipleChoice, builder: PromptBuilder) -> Readout:
+    """Each option's odds as the reply against "none of these". One prompt lists them all, or a few share them."""
+    texts, names = question.option_texts(builder.settings), [option.name for option in question.options_in_words]
+    none = "nothing" if NONE_OF_THESE in names else NONE_OF_THESE
+    prompts = -(-len(names) // LISTED_OPTIONS)
+    slots = []
+    for first in range(prompts):
+        listing = _listed([*texts[first::prompts], none], builder)
+        prompt = builder.ask(question.instructions, listing + builder.wording.label, builder.wording.label_lead)
+        slots.append((prompt, _quoted([*names[first::prompts], none], builder)))
+    lists = (yield from rank(slots, builder)).log_probs
+    return normalised([lists[index % prompts][[-1, index // prompts]] for index in range(len(names))])
 
 
 def _each_name(question: MultipleChoice, builder: PromptBuilder) -> Readout:

@@ -61,5 +61,7 @@ class WrapOptions(TypedDict, total=False):
     likeness_scale: float
     example_weight: float
     listing_bias: float
+    none_bias: float
+    doubts_scales: bool
     windows: bool
     window_tokens: int

@@ -8,6 +8,7 @@ import numpy as np
 from onnx import numpy_helper, parser
 from tokenizers import Tokenizer
 
+from benchmarks.languages import LANGUAGES
 from benchmarks.windows import TOPICS
 from tests.hub_audit.libraries import write_files
 
@@ -48,12 +49,15 @@ def write_data(folder):
         "nlupp/ontology.json": json.dumps(ontology),
         "tinyshakespeare.txt": "".join(PLAY.format(number * 7919) for number in range(20)),
         "crossner/politics.test.txt": "Ana\tB-person\nwon\tO\n\nNobody\tO\nlost\tO\n",
+        "goemotions/labels.txt": "joy\nanger\nneutral",
         "cases.jsonl": json.dumps(case),
     }
-    for language in ("en", "zh", "ar", "tr", "it", "de"):
-        files[f"xsid/{language}.test.conll"] = "# text = play music\n\n# text = 播放音乐\n"
     files |= {f"nlupp/{domain}/fold{fold}.json": "[]" for domain in ("banking", "hotels") for fold in range(20)}
     files |= {f"nlupp/banking/fold{fold}.json": json.dumps(nlupp_sentences()) for fold in (0, 10)}
+    files.setdefault("crossner/politics.dev.txt", files["crossner/politics.test.txt"])
+    files |= {f"goemotions/{split}.tsv": "Hooray\t0\ta\nWell\t2\tb" for split in ("dev", "test")}
+    requests = "# text = rain?\n# intent = weather/find\n\n# text = 播放音乐\n# intent = PlayMusic\n"
+    files |= {f"xsid/{language}.{split}.conll": requests for language in LANGUAGES for split in ("valid", "test")}
     return write_files(folder, {name: text.encode() for name, text in files.items()})
 
 

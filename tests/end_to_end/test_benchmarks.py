@@ -79,12 +79,14 @@ RUNS = {
         {"WIDTHS": {"vocab_size": 1000, "hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}},
     ),
     "int8": Run("{data} --backbone {seq2seq} --rows 2", "int8 takes # of the memory", has_targets=True),
+    "languages": Run("{data} --backbone {encoder} --rows 2", "ar, calibrated in English +accuracy #"),
     "legibility": Run("{data} --backbone {seq2seq} --rows 2", "three at once: # of 2 get no answer"),
     "lists": Run("{data} --backbone {seq2seq} --rows 3", "both +set F1 #"),
     "loading": Run("", "the audit adds # hash passes"),
     "masked_lm": Run("{data} out --masked-lm {masked} --steps 2 --batch-size 2 --length 16", "That is #% lower"),
     "media": Run("--backbone {seeing}", "offloaded .* # colours and # shapes"),
-    "multiple": Run("{data} {chat} --rows 12", "multiple=yes_no: micro-F1 #"),
+    "multiple": Run("{data} {chat} --rows 2 --yes-no", "goemotions, multiple=yes_no: micro-F1 #"),
+    "optional": Run("{data} --backbone {encoder} --rows 2 --calibration-rows 15", "calibrated .* foreign rows #"),
     "peer": Run("{data} --backbone {chat} --rows 2", "Accuracy #", needs="anyjev"),
     "peers.causal": Run("{data} --backbone {chat} --rows 1 --rounds 1", "# times as fast", {"SENTENCES": 2}),
     "peers.encoder": Run(
@@ -94,7 +96,8 @@ RUNS = {
         repos={"Xenova/all-MiniLM-L6-v2": "graphs"},
     ),
     "pretrained": Run(
-        "--chat {chat} --seq2seq {seq2seq} --masked-lm {masked} --encoder {encoder} --language-model {chat}",
+        "--chat {chat} --seq2seq {seq2seq} --masked-lm {masked} --encoder {encoder} --language-model {chat} "
+        "--large-seq2seq {seq2seq} --prompted-encoder {encoder}",
         "# of # are met",
         has_targets=True,
     ),

@@ -78,6 +78,7 @@ def stand_ins(tmp_path_factory):
         "answerdotai/ModernBERT-base": modern,
         "google/flan-t5-large": flan,
         "sentence-transformers/all-MiniLM-L6-v2": minilm,
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": minilm,
     }
     for name, labels in CLASSIFIERS.items():
         encoders[name] = tmp_path_factory.mktemp("repo")

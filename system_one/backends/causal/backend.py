@@ -35,6 +35,7 @@ class CausalBackend(TreeBackend, LanguageModelBackend):
     method = "Each possible answer is scored as its reply. The state is read once for all the questions."
     answers = (*LanguageModelBackend.answers, Box, Boxes)
     learns = (Noul, Choice, MultipleChoice, Score, Text, Number, Date, Estimate, Box, Boxes)
+    defaults = {"none_bias": 4.0}  # noqa: RUF012
     takes_media = True
     settings_read = (
         *LanguageModelBackend.settings_read,

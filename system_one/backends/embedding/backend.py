@@ -1,5 +1,6 @@
 """An option is as likely as its vector is like the state's, so the instructions are not read."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from system_one.backends.corrections import Corrections
 from system_one.backends.embedding.head import with_head
 from system_one.backends.embedding.pooling import pool
 from system_one.backends.embedding.prompt import TextPrompt
+from system_one.backends.embedding.scales import Guess, is_scale
 from system_one.backends.encoder import EncoderBackend, EncoderInput, Inputs
 from system_one.backends.job import Job, Readout
 from system_one.calibration import Calibration, FirstUse
@@ -39,9 +41,9 @@ class EmbeddingBackend(EncoderBackend):
     settings_read: ClassVar[Collection[str]] = (
         *COMMON_SETTINGS,
         *("pooling", "text_prefix", "pool_prefix", "lower_case"),
-        *("option_style", "likeness_scale", "example_weight", "margin", "wording"),
+        *("option_style", "likeness_scale", "example_weight", "margin", "none_bias", "doubts_scales", "wording"),
     )
-    defaults = {"state_style": "fields", "margin": 2.0}  # noqa: RUF012
+    defaults = {"state_style": "fields", "margin": 2.0, "none_bias": 2.0, "doubts_scales": True}  # noqa: RUF012
     reads_instructions = False
     reads_sentences_alone = True
     settings_in_graphs = ("pooling", "text_prefix", "pool_prefix", "lower_case")
@@ -62,6 +64,7 @@ class EmbeddingBackend(EncoderBackend):
         self._prompt = TextPrompt.of(model.config, self.tokenizer.stock, settings)
         self._unpooled = self._unpooled_columns()
         self.texts_of = Memo(self._describe)
+        self.doubts = Memo(lambda question: settings.doubts_scales and is_scale(question, settings))
 
     @classmethod
     def recognises(cls, checkpoint: "Checkpoint") -> bool:
@@ -129,6 +132,8 @@ class EmbeddingBackend(EncoderBackend):
         vector, options = row.output, self.option_vectors(question)
         scale = self.settings.likeness_scale / (1 - self._unrelated)
         scores = scale * (options @ vector - self._unrelated)
+        if question.may_be_none:  # the more options there are, the nearer one comes by chance
+            scores[-1] += scale * self._unrelated + self.settings.none_bias + math.log(len(scores) - 1)
         slots = chosen_odds(scores, self.settings.margin) if question.each_option_apart else scores[None]
         return VectorReading(tuple(slots.log_softmax(-1)), vector, options, scale)
 
@@ -159,7 +164,7 @@ class EmbeddingBackend(EncoderBackend):
 
     def _describe(self, question: OptionQuestion) -> list[str]:
         """The options, then the examples. An option that is too long is refused here, before any work."""
-        texts = question.option_texts(self.settings)
+        texts = question.without_none().option_texts(self.settings)
         self.tokenizer.require_distinct(texts)
         for text in texts:
             self.row(text)
@@ -167,13 +172,25 @@ class EmbeddingBackend(EncoderBackend):
 
     def _embed_options(self, question: OptionQuestion) -> Tensor:
         vectors = self.embed(self.texts_of(question))
-        options, examples = vectors[: len(question.options)], vectors[len(question.options) :]
-        return normalize(options + self.settings.example_weight * question.example_labels().T @ examples)
+        count, labels = len(question.without_none().options), question.example_labels()
+        taught = labels.T @ vectors[count:]
+        options = normalize(vectors[:count] + self.settings.example_weight * taught[:count])
+        if not question.may_be_none:
+            return options
+        # None has no words to be like. Its examples count by how much liker they are than unrelated texts.
+        none = torch.zeros_like(options[:1])
+        if labels[:, -1].any():
+            none = normalize(taught[count:]) - self._unrelated_vectors.mean(0)
+        return torch.cat([options, self.settings.example_weight * none])
+
+    @cached_property
+    def _unrelated_vectors(self) -> Tensor:
+        return self.embed(self.settings.wording.unrelated)
 
     @cached_property
     def _unrelated(self) -> float:
         """The cosine of texts that have nothing in common: about 0 for some encoders, and 0.7 for others."""
-        vectors = self.embed(self.settings.wording.unrelated)
+        vectors = self._unrelated_vectors
         return min(float((vectors @ vectors.T)[~torch.eye(len(vectors), dtype=torch.bool)].mean().nan_to_num()), 0.95)
 
 
@@ -183,7 +200,10 @@ class MovedVectors(Corrections):
     backend: EmbeddingBackend
 
     def apply(self, question: OptionQuestion, reading: Reading, calibration: Calibration) -> Reading:
-        return reading
+        has_examples = question.examples or question.fingerprint in calibration.first_uses
+        if has_examples or not self.backend.doubts(question):
+            return reading
+        return Guess(reading.log_probs, temperature=2 * self.settings.likeness_scale)
 
     def restore(self, question: OptionQuestion, reading: Any, calibration: Calibration) -> Reading:
         stored = calibration.first_uses.get(question.fingerprint)

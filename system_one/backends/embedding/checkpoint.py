@@ -8,6 +8,7 @@ from jinja2 import TemplateError
 from system_one.backends.checkpoint import Checkpoint, Loaded
 from system_one.backends.embedding.folder import Module, SentenceFolder, refusal, refuse_other_keys
 from system_one.backends.embedding.head_files import HeadFiles
+from system_one.backends.embedding.known_prompts import known_prompt
 from system_one.backends.embedding.prompt import TextPrompt, as_chat
 from system_one.backends.encoder import NO_LIMIT
 from system_one.settings import Settings
@@ -61,13 +62,14 @@ class EncoderFiles:
             self._options = _transformer_options(transformer)
 
     def settings(self) -> dict[str, Any]:
+        prefix = self._folder.prompt or known_prompt(self._folder.checkpoint)
         if not self._folder.modules:
-            return {}
+            return {"text_prefix": prefix}
         flagged = [mode for flag, mode in _POOLING_FLAGS.items() if self._pooling.get(flag)]
         return {
             "pooling": self._pooling.get("pooling_mode") or flagged or "mean",
             "pool_prefix": self._pooling.get("include_prompt", True),
-            "text_prefix": self._folder.prompt,
+            "text_prefix": prefix,
             "lower_case": self._options.get("do_lower_case", False),
             "context": self._context(),
         }

@@ -49,7 +49,7 @@ class LanguageModelBackend(Backend):
         *COMMON_SETTINGS,
         *("system", "lead", "wording", "option_style", "list_options", "multiple", "criteria", "locale", "trained_for"),
         *("content_free", "neutral", "prior_tokens", "prior_names", "sharpness", "margin", "example_penalty"),
-        *("quoting_bias", "listing_bias"),
+        *("quoting_bias", "listing_bias", "none_bias"),
     )
 
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:

@@ -1,6 +1,7 @@
 """Dividing out what a language model would reply whatever the state: its bias toward short, common or early options."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,8 @@ from system_one.settings import LISTED_OPTIONS
 
 MANY_OPTIONS = 27
 FEWEST_NAMES = 8
+NONE_AMONG_MANY = 1.5  # standard deviations, in place of `none_bias`
+OWN_QUESTIONS_MARGIN = -0.25  # in place of `margin`: the odds of yes spread less than those of a name
 # Calibrations store these names.
 READOUTS: dict[str, dict[str, Any]] = {
     "names": {"readout": "names", "list_options": 0},
@@ -67,7 +70,7 @@ class NeutralStates(Corrections):
             if question.asks_yes_or_no(settings):
                 return []
             if len(question.options) <= settings.list_options:
-                return question.option_texts(settings)
+                return question.without_none().option_texts(settings)
         return _names(question, self._sample_of_options(question, in_full)) or list(settings.wording.blanks)
 
     def _measure(self, question: OptionQuestion, in_full: bool = False) -> LabelBias:
@@ -78,8 +81,19 @@ class NeutralStates(Corrections):
         if self._competes(question):
             return self._among_competing(question, scores)
         if sample := self._sample_of_options(question, in_full):
-            return self._among_many(question, sample, scores[:, 0], in_full)
-        return LabelBias(scores.mean(0))
+            bias = self._among_many(question, sample, scores[:, 0], in_full)
+        else:
+            bias = LabelBias(scores.mean(0))
+        return self._favouring_none(bias) if question.may_be_none else bias
+
+    def _favouring_none(self, bias: LabelBias) -> LabelBias:
+        """With the bias gone, some option comes out ahead on any state. To be chosen it must do so clearly."""
+        offsets = bias.offsets.clone()
+        if bias.scales is None:
+            offsets[..., -1] -= self.settings.none_bias
+        else:
+            offsets[-1] -= NONE_AMONG_MANY * self.settings.sharpness / bias.scales[-1]
+        return replace(bias, offsets=offsets)
 
     def _among_many(
         self, question: OptionQuestion, sample: list[int], scores: torch.Tensor, in_full: bool
@@ -102,14 +116,15 @@ class NeutralStates(Corrections):
         if rivals := _rivals(question):
             others = (1 - torch.eye(len(question.options))[rivals])[..., None]
             offsets = (offsets + (scores[blanks:] * others).sum(0) / others.sum(0)) / 2
-        return LabelBias(offsets, margin=self.settings.margin)
+        margin = OWN_QUESTIONS_MARGIN if question.own_questions(self.settings) else self.settings.margin
+        return LabelBias(offsets, margin=margin)
 
     def _sample_of_options(self, question: OptionQuestion, in_full: bool = False) -> list[int]:
         """Among many bare names, the names themselves are better neutral states than blanks: they are on topic."""
-        count = len(question.options)
+        count = len(question.options) - question.may_be_none
         if question.each_option_apart or count < MANY_OPTIONS or any(each.description for each in question.options):
             return []
-        if self.settings.neutral == "names" and count <= self.settings.list_options:
+        if self.settings.neutral == "names" and len(question.options) <= self.settings.list_options:
             return []
         most = self._affordable_names(question)
         if self._abridges(question, in_full):

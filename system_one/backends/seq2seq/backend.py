@@ -70,7 +70,9 @@ class Seq2SeqBackend(LanguageModelBackend):
     defaults = {  # noqa: RUF012
         "list_options": LISTED_OPTIONS,
         "neutral": "names",
-        "multiple": "yes_no",
+        "multiple": "listed",
+        "margin": 0.5,
+        "none_bias": 2.5,
         "state_style": "fields",
         "quoting_bias": -1.5,
         "listing_bias": -2.5,

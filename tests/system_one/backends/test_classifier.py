@@ -45,6 +45,14 @@ def test_a_choice_agrees_with_the_pipeline_in_a_batch_too(tmp_path, architecture
     assert model.engine.backend.pads == pads
 
 
+def test_the_labels_that_an_optional_choice_leaves_out_are_its_none(tmp_path):
+    model, stock = wrapped(folder_of(tmp_path)), stock_scores(tmp_path)[0]
+    question = {"type": "choice", "optional": True, "criteria": LABELS[:1]}
+    answers = model.system_one(STATE, {"one": question, "all": question | {"criteria": LABELS}})["answers"]
+    assert answers["one"]["none"] == pytest.approx(1 - stock[LABELS[0]], abs=1e-5)
+    assert (answers["all"]["choice"] is None) == (max(stock.values()) < 0.5)
+
+
 def test_a_multiple_choice_agrees_with_a_multi_label_classifier(tmp_path):
     model = wrapped(folder_of(tmp_path, problem_type="multi_label_classification"))
     assert stock_scores(tmp_path) == probabilities(model, {"type": "choice", "criteria": LABELS, "multiple": True})

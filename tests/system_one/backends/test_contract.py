@@ -89,7 +89,7 @@ def labelled_rows(main, count):
 def assert_same_in_protocol(answers, expected):
     assert answers.keys() == expected.keys()
     for name, answer in expected.items():
-        shared = answer.keys() - {"confidence", "choices", "score", "none"}  # the protocol has its own
+        shared = answer.keys() - {"confidence", "choices", "score", "abstained", "none"}  # the protocol has its own
         assert_same({key: answers[name][key] for key in shared}, {key: answer[key] for key in shared})
 
 
@@ -196,7 +196,7 @@ def test_every_kind_says_whether_it_abstained(build, asked, expected):
     model = build()
     for name, answer in model.system_one(STATE, asked, abstain_below=1e-9)["answers"].items():
         assert answer.pop("abstained") is (answer.get("interval") == [20, 60])  # which rules nothing out
-        assert_same(answer, expected[name])
+        assert_same(answer, {key: each for key, each in expected[name].items() if key != "abstained"})
     unsure = model.system_one(STATE, asked, abstain_below=1)["answers"]
     assert all(answer["abstained"] for answer in unsure.values() if answer.get("found") not in (0, 1))
 

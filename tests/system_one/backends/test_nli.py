@@ -1,5 +1,7 @@
 """Probabilities against those of transformers' zero-shot pipeline."""
 
+import math
+
 import pytest
 from transformers import AutoModelForSequenceClassification, pipeline
 
@@ -96,3 +98,13 @@ def test_in_a_window_neutral_counts_as_no():
     stock = pipeline("text-classification", model.backbone, tokenizer=model.tokenizer, top_k=None, device="cpu")
     scores = stock({"text": state[slice(*answer["window"])], "text_pair": claim})
     assert answer["noul"] == pytest.approx({each["label"]: each["score"] for each in scores}["entailment"], abs=1e-5)
+
+
+@pytest.mark.parametrize(("shift", "expected"), [(0.01, True), (-0.01, False)])
+def test_an_optional_choice_is_null_unless_an_option_is_entailed_by_the_bias(shift, expected):
+    question = {"type": "choice", "criteria": OPTIONS}
+    plain = build().system_one(STATE, {"one": question, "any": question | {"multiple": True}})["answers"]
+    best = max(plain["any"]["probabilities"].values())
+    model = build(none_bias=math.log(best / (1 - best)) + shift)
+    answer = model.system_one(STATE, {"q": question | {"optional": True}})["answers"]["q"]
+    assert answer["choice"] == (None if expected else plain["one"]["choice"])
