@@ -151,17 +151,22 @@ def nlupp_spans(folder: Path, split: str) -> list[Row]:
 
 def crossner_people(folder: Path, split: str) -> list[Row]:
     """Everyone who is named in a sentence about politics."""
-    question = {"type": "text", "multiple": True, "instructions": "What are the names of the people mentioned?"}
-    rows = []
+    return _crossner(folder, split, "What are the names of the people mentioned?", ("person", "politician"))
+
+
+def crossner_parties(folder: Path, split: str) -> list[Row]:
+    return _crossner(folder, split, "Which political parties are mentioned?", ("politicalparty",))
+
+
+def _crossner(folder: Path, split: str, instructions: str, kinds: tuple[str, ...]) -> list[Row]:
+    question, rows = {"type": "text", "multiple": True, "instructions": instructions}, []
     for block in (folder / f"crossner/politics.{split}.txt").read_text(encoding="utf-8").strip().split("\n\n"):
         tagged = [line.split("\t") for line in block.splitlines()]
-        people: list[str] = []
+        names: list[str] = []
         for word, tag in tagged:
-            if tag in ("B-person", "B-politician"):
-                people.append(word)
-            elif tag in ("I-person", "I-politician"):
-                people[-1] += f" {word}"
-        rows.append(_row(" ".join(word for word, _ in tagged), question, list(dict.fromkeys(people))))
+            if tag[2:] in kinds:
+                names.append(word if tag.startswith("B-") else f"{names.pop()} {word}")
+        rows.append(_row(" ".join(word for word, _ in tagged), question, list(dict.fromkeys(names))))
     return rows
 
 

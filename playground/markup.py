@@ -44,7 +44,8 @@ def reply(state: str, questions: Mapping[str, Any], answered: Mapping[str, Any])
     spans: list[tuple[int, int, str]] = []
     cards = []
     for name, answer in answered["answers"].items():
-        quoted = [each["span"] for each in answer.get("values", [answer]) if each.get("span")]
+        parts = answer.get("values") or answer.get("records") or [answer]
+        quoted = [each["span"] for each in parts if each.get("span")]
         colour = f"quote{len({span[2] for span in spans}) % COLOURS}" if quoted else ""
         spans += [(start, end, colour) for start, end in quoted]
         lines = "".join(

@@ -29,6 +29,7 @@ TABLES = (
     "listed:text",
     "listed:number",
     "listed:date",
+    "listed:records",
 )
 
 
@@ -142,14 +143,17 @@ class Promise:
     """The digest of those that it was shown under. Version 2 has none."""
     window_tokens: int | None = None
     """That setting, which is not in the digest, if the rows were read in windows."""
+    rivals: str | None = None
+    """For a quoted value, the digest of the questions that competed for it."""
 
     def __post_init__(self) -> None:
         figures = (self.max_error, self.answer_from, self.coverage, self.set_from)
         if not all(value is None or 0 <= value <= 1 for value in figures):
             raise ValueError("a promise's figures must be from 0 to 1")
 
-    def holds_under(self, settings: str, window_tokens: int) -> bool:
-        return self.settings in (None, settings) and self.window_tokens in (None, window_tokens)
+    def holds_under(self, settings: str, window_tokens: int, rivals: str | None = None) -> bool:
+        is_read_alike = self.settings in (None, settings) and self.window_tokens in (None, window_tokens)
+        return is_read_alike and self.rivals == rivals
 
     def withholds(self, confidence: float) -> bool:
         return self.max_error is not None and (self.answer_from is None or confidence < self.answer_from)
@@ -262,6 +266,11 @@ class Calibration:
         }
         fits = {name: _windows_first(getattr(self, name)) for name in ("temperatures", "tables", "priors")}
         return replace(self, promises=promises, **fits)  # type: ignore[arg-type]
+
+    @property
+    def is_for_first_quoting(self) -> bool:
+        """Whether it has tables for spans as release 0.2.0 read them."""
+        return self.version <= 2 and any(name.endswith((":text", ":number", ":date")) for name in self.tables)
 
     def promises_hold_in(self, dtype: str | None) -> bool:
         """Whether a model that computes in `dtype` rounds as the one that they were shown on."""

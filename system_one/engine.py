@@ -85,6 +85,8 @@ class SystemOne:
         calibration = None if calibration is None else Calibration.load(calibration)
         if calibration and calibration.version == 1 and not getattr(loaded.config, "settings", None):
             settings = FIRST_RELEASE | settings  # it was fitted on those readings
+        elif calibration and calibration.is_for_first_quoting and not getattr(loaded.config, "settings", None):
+            settings = {"quoting": 1} | settings
         self.settings = settings_for(loaded, **settings)
         if loaded.config.model_type == "system_one":
             tokenizer = tokenizer or loaded.processor or loaded.tokenizer
@@ -232,7 +234,7 @@ class SystemOne:
         if set_size is not None:
             require_count("set_size", set_size)
         matched = self.match(questions)
-        if locale is not None and any(question.has_parsed_value for question in matched.read.values()):
+        if locale is not None and any(question.reads_values for question in matched.read.values()):
             require_locale(locale)
         rendered = render_state(state, self.settings.state_style, locale or self.settings.locale)
         job = self._lay_out(rendered, matched.read, media, set_size, token_limit, windows)

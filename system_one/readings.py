@@ -31,8 +31,12 @@ def corrected(
     if empty:
         counted = calibration.priors.get(question.fingerprint)
         return question.without_evidence(reading, counted.shares if counted else None)
-    if blank or question.spoken or not question.has_prior:
+    if blank or question.spoken:
         return reading
+    if not question.has_prior:
+        return question.with_parts_corrected(
+            reading, lambda inner, part: corrected(inner, part, corrections, calibration, blank, empty)
+        )
     fitted = calibration.prior_for(question.fingerprint, corrections.readout_name(question))
     if not isinstance(question, OptionQuestion):  # a user's own type, whose `answer` knows nothing of temperatures
         return _blended(fitted, reading, reading) if fitted else reading

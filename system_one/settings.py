@@ -36,6 +36,7 @@ FIRST_RELEASE: dict[str, Any] = {
     "empty_state": "read",
     "prior_names": 255,
     "doubts_scales": False,
+    "quoting": 1,
 }
 
 
@@ -190,6 +191,19 @@ class Settings:
         20.0, POSITIVE, "Log-odds between an option that is the state itself and one that is unrelated to it."
     )
     example_weight: float = setting(0.5, NOT_NEGATIVE, "How much an example counts beside its option's own words.")
+    figures_bias: float = setting(
+        0.0,
+        NOT_NEGATIVE,
+        "Added to `quoting_bias` in a state with many figures, where nearly any question finds one that looks right.",
+        digested=False,
+    )
+    quoting: int = setting(
+        2,
+        one_of(1, 2),
+        "With 1, as artifacts of release 0.2.0 have it, a quotation has at most 24 words, a list's values end at any "
+        "comma, and each question is read alone.",
+        digested=False,
+    )
     listing_bias: float = setting(1.0, NUMBER, "As `quoting_bias`, for each value of a list.", digested=False)
     none_bias: float = setting(
         0.0, NUMBER, "Added to the log-odds that no option of an optional choice fits.", digested=False
@@ -253,6 +267,8 @@ class Settings:
         """Of the settings that can move a prior."""
         values = asdict(self)
         digested = {each.name: values[each.name] for each in fields(self) if each.metadata["digested"]}
+        phrases = [each.name for each in fields(Wording) if each.metadata.get("digested", True)]
+        digested["wording"] = {name: values["wording"][name] for name in phrases}
         return hashlib.sha256(json.dumps(digested, sort_keys=True).encode()).hexdigest()
 
 

@@ -51,6 +51,7 @@ class WindowedJob(Job):
         self._prepare, self._open, self._tokens_behind = prepare, list[Job](), 0
         self._rounds = self._read(windows, at_once, together)
         self._move_on()
+        self.settle = self._open[0].settle  # each window does that for itself, and a promise depends on it
 
     @property
     def tokens_read(self) -> int:

@@ -1,7 +1,11 @@
 """The words around a user's state and question. An artifact stores its own, so these are only the defaults."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from string import Formatter
+
+CHECKS = {"check_stated": {"question", "state"}, "check_kind": {"question", "value"}, "check_listed": {"value"}}
+LATER = {"digested": False}
+"""Stored first uses hang on the settings' digest, which a phrase that is added must not move."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,16 @@ class Wording:
     """How a reply starts when there is nothing to quote."""
     quote: str = "\nCopy the answer from the text."
     quote_lead: str = 'The answer is "'
+    quote_one: str = field(default="\nCopy just one of them from the text.", metadata=LATER)
+    """The request for a value of a list."""
+    check_stated: str = field(default="", metadata=LATER)
+    """Asks whether the {state} answers the {question}. An empty check is not made: small causal models fail them."""
+    check_kind: str = field(default="", metadata=LATER)
+    """Asks whether a {value} is the kind of thing that the {question} wants."""
+    check_listed: str = field(default="", metadata=LATER)
+    """Follows a list's question, and asks whether a {value} belongs in it."""
+    line_end: str = field(default="", metadata=LATER)
+    """What closes each line of a state that is quoted from, for a tokenizer that has no line break."""
     point: str = "\nPoint to the answer in the text."
     start_marker: str = "start:"
     end_marker: str = " end:"
@@ -62,18 +76,18 @@ class Wording:
     """Texts with nothing in common, on which a sentence encoder's zero is measured."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            text = getattr(self, field.name)
-            if isinstance(field.default, tuple):
+        for each in fields(self):
+            text = getattr(self, each.name)
+            if isinstance(each.default, tuple):
                 if not (isinstance(text, list | tuple) and text and all(isinstance(each, str) for each in text)):
-                    raise ValueError(f"The wording's {field.name!r} must be a list of texts, not {text!r}.")
-                object.__setattr__(self, field.name, tuple(text))
+                    raise ValueError(f"The wording's {each.name!r} must be a list of texts, not {text!r}.")
+                object.__setattr__(self, each.name, tuple(text))
             elif not isinstance(text, str):
-                raise ValueError(f"The wording's {field.name!r} must be text, not {text!r}.")
-            elif (wanted := _placeholders(str(field.default))) and _placeholders(text) != wanted:
-                raise ValueError(
-                    f"The wording's {field.name!r} must hold exactly these placeholders: {sorted(wanted)}."
-                )
+                raise ValueError(f"The wording's {each.name!r} must be text, not {text!r}.")
+            elif (wanted := _placeholders(str(each.default))) and _placeholders(text) != wanted:
+                raise ValueError(f"The wording's {each.name!r} must hold exactly these placeholders: {sorted(wanted)}.")
+            elif text and each.name in CHECKS and _placeholders(text) != CHECKS[each.name]:
+                raise ValueError(f"The wording's {each.name!r} must be empty, or hold {sorted(CHECKS[each.name])}.")
 
 
 def _placeholders(template: str) -> set[str]:

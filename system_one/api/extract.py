@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, overload
 
@@ -11,9 +11,10 @@ from rich.table import Table
 from system_one.api.models import Model, engine_of
 from system_one.engine import SystemOne
 from system_one.evaluation.display import Displayed, plain_table
-from system_one.questions.base import AnswerDict
+from system_one.questions.base import AnswerDict, Question, is_number
 from system_one.questions.forms.any_form import Questions, as_questions
 from system_one.questions.forms.schemas import Field, is_schema, schema_fields, schema_of, validator_of
+from system_one.questions.records import Records
 from system_one.questions.written import WrittenQuestion
 
 T = TypeVar("T")
@@ -25,15 +26,22 @@ class Evidence:
 
     value: Any
     probability: float | None
-    """Of the option, or that the state holds such a value or holds none. An estimate has an interval instead."""
+    """That the value is right or, for None, that the state holds none. An estimate has an interval instead."""
     text: str | None
     """The state's own words, for a text, number or date."""
     span: tuple[int, int] | None
     """Where they stand in the state, or in the rendering of one that is no string."""
     items: list["Evidence"]
-    """For a list of texts, numbers or dates, the same for each."""
+    """For a list, the same for each of its texts, numbers, dates or records."""
     answer: AnswerDict = field(repr=False)
     """As `system_one` gives it."""
+    fields: dict[str, "Evidence"] = field(default_factory=dict)
+    """For one record, the same for each of its fields."""
+
+    @property
+    def unreadable(self) -> bool:
+        """Whether the state has the value, in `text`, but writes it in a way that could mean two things."""
+        return self.value is None and self.text is not None
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,11 +54,20 @@ class Extraction(Displayed, Generic[T]):
 
     def parts(self) -> list[Table | str]:
         table = plain_table("", "Field", "Value", "Probability", "Quoted", "Span")
-        for name, whole in self.fields.items():
-            for each in whole.items or [whole]:
-                probability = "" if each.probability is None else f"{each.probability:.3f}"
-                table.add_texts(name, each.value, probability, each.text or "", each.span or "")
+        for name, each in _rows(self.fields):
+            probability = "" if each.probability is None else f"{each.probability:.3f}"
+            value = "(unreadable)" if each.unreadable else each.value
+            table.add_texts(name, value, probability, each.text or "", each.span or "")
         return [table]
+
+
+def _rows(fields: Mapping[str, Evidence]) -> Iterator[tuple[str, Evidence]]:
+    for name, whole in fields.items():
+        for place, each in enumerate(whole.items or [whole]):
+            if each.fields:
+                yield from ((f"{name}.{place}.{key}", inner) for key, inner in each.fields.items())
+            else:
+                yield name, each
 
 
 class ExtractionError(ValueError):
@@ -126,26 +143,40 @@ def extract(
         state, questions, media, abstain_below=abstain_below, windows=windows, calibrated=calibrated, locale=locale
     )
     answers: Any = reply["answers"]
-    evidence = {name: _evidence(asked[name], answer) for name, answer in answers.items()}
+    evidence = {name: _evidence(asked[name].question, asked[name].options, answer) for name, answer in answers.items()}
     if any("cannot_read" in answer for answer in answers.values()):  # None, or a default, would pass for an answer
         raise ExtractionError(" ".join(reply["warnings"]), evidence)
     for warning in reply.get("warnings", []):
         warnings.warn(warning, stacklevel=2)
-    values = {name: _sure_value(each) for name, each in evidence.items()}
     if not (isinstance(schema, type) or is_schema(schema)):
-        return Extraction(values, evidence)
-    nested = _nested(schema_fields(schema_of(schema)), values)
-    return Extraction(_validated(schema, nested, evidence) if isinstance(schema, type) else nested, evidence)
+        return Extraction({name: _sure_value(each) for name, each in evidence.items()}, evidence)
+    fields = schema_fields(schema_of(schema))
+    document = _document(fields, evidence)
+    if isinstance(schema, type):
+        return Extraction(_validated(schema, document, evidence), evidence)
+    faults = list(_bounds_passed(fields, evidence))
+    if faults:
+        raise ExtractionError(f"The answers do not fit the schema: {'; '.join(faults)}.", evidence)
+    return Extraction(document, evidence)
 
 
-def _evidence(asked: WrittenQuestion, answer: AnswerDict) -> Evidence:
-    def quoting(each: AnswerDict, value: Any, probability: float | None, items: list[Evidence]) -> Evidence:
-        span = (each["span"][0], each["span"][1]) if each.get("span") else None
-        return Evidence(value, probability, each.get("text"), span, items, each)
+def _evidence(question: Question, options: Mapping[str, Any], answer: AnswerDict) -> Evidence:
+    value, items = question.value(answer, options), []
+    for place, each in enumerate(answer.get("values", [])):
+        items.append(Evidence(value[place], each["found"], each["text"], _span(each), [], each))
+    if isinstance(question, Records):
+        for place, record in enumerate(answer["records"]):
+            fields = {
+                each.name: _evidence(each.question, each.options, record["fields"][each.name])
+                for each in question.members
+            }
+            probability = question.record_probability(record)
+            items.append(Evidence(value[place], probability, None, _span(record), [], record, fields))
+    return Evidence(value, question.cell_probability(answer), answer.get("text"), _span(answer), items, answer)
 
-    value, listed = asked.value(answer), answer.get("values", [])
-    items = [quoting(each, value[place], each["found"], []) for place, each in enumerate(listed)]
-    return quoting(answer, value, asked.question.cell_probability(answer), items)
+
+def _span(answer: AnswerDict) -> tuple[int, int] | None:
+    return (answer["span"][0], answer["span"][1]) if answer.get("span") else None
 
 
 def _sure_value(evidence: Evidence) -> Any:
@@ -154,9 +185,13 @@ def _sure_value(evidence: Evidence) -> Any:
     return [each.value for each in evidence.items if each.value is not None] if evidence.items else evidence.value
 
 
-def _nested(fields: list[Field], values: Mapping[str, Any]) -> dict[str, Any]:
-    """An object that may be null is so when nothing in it was found."""
-    found = [each.path for each in fields if values[each.name] not in (None, [])]
+def _document(fields: Sequence[Field], evidence: Mapping[str, Evidence]) -> dict[str, Any]:
+    """An object that may be null is so when nothing in it was found. A yes/no always has an answer, so a no is none."""
+    values = {each.name: _sure_value(evidence[each.name]) for each in fields}
+    for each in fields:
+        if each.members and values[each.name]:
+            values[each.name] = [_document(each.members, record.fields) for record in evidence[each.name].items]
+    found = [each.path for each in fields if values[each.name] not in (None, []) and values[each.name] is not False]
     document: dict[str, Any] = {}
     for each in fields:
         empty = [parent for parent in each.optional_parents if all(path[: len(parent)] != parent for path in found)]
@@ -164,9 +199,19 @@ def _nested(fields: list[Field], values: Mapping[str, Any]) -> dict[str, Any]:
         holder = document
         for parent in parents:
             holder = holder.setdefault(parent, {})
-        if empty or each.nullable or values[each.name] is not None:
+        if empty or each.node.nullable or values[each.name] is not None:
             holder[key] = None if empty else values[each.name]
     return document
+
+
+def _bounds_passed(fields: Sequence[Field], evidence: Mapping[str, Evidence]) -> Iterator[str]:
+    for each in fields:
+        value = _sure_value(evidence[each.name])
+        bound = each.node.bound_passed(value) if is_number(value) else None
+        if bound:
+            yield f"{each.name!r} is {value}, and {bound}"
+        for record in evidence[each.name].items if each.members else ():
+            yield from _bounds_passed(each.members, record.fields)
 
 
 def _validated(kind: type, document: dict[str, Any], evidence: Mapping[str, Evidence]) -> Any:
@@ -176,7 +221,7 @@ def _validated(kind: type, document: dict[str, Any], evidence: Mapping[str, Evid
     try:
         return validator_of(kind).validate_json(json.dumps(document, default=str), by_alias=False, by_name=True)
     except ValidationError as error:
-        faults = [_fault(each, evidence) for each in error.errors()]
+        faults = [_fault(each, dict(_rows(evidence))) for each in error.errors()]
         raise ExtractionError(f"The answers make no {kind.__name__}: {'; '.join(faults)}.", evidence) from error
 
 

@@ -50,7 +50,9 @@ def with_abstention(question: Question, answer: AnswerDict, answering: Answering
     """
     calibration, below = answering.calibration, answering.abstain_below
     promise = calibration.promises.get(question.fingerprint) if calibration.promises else None
-    if promise and not promise.holds_under(answering.settings.digest, answering.settings.window_tokens):
+    if promise and not promise.holds_under(
+        answering.settings.digest, answering.settings.window_tokens, job.rivals_of(question)
+    ):
         promise = None  # it was shown on rows that were read in another way
     if promise and not calibration.promises_hold_in(answering.dtype):
         promise = None

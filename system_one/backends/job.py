@@ -1,6 +1,7 @@
 """A request on its way through a backend."""
 
-from collections.abc import Generator
+import hashlib
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -49,6 +50,8 @@ class Job:
     """The questions in their caller's spelling, where they are read in a calibration's."""
     refusals: dict[str, QuestionError] = field(default_factory=dict)
     """For the questions that look like calibrated ones and are not."""
+    settle: Callable[[Mapping[str, Reading]], Mapping[str, Reading]] | None = None
+    """Given all its readings, those of them that change in the light of the others."""
 
     @property
     def done(self) -> bool:
@@ -71,6 +74,13 @@ class Job:
     def longest_prompt(self) -> int:
         return max(each.longest for each in self.inputs)
 
+    def rivals_of(self, question: Question) -> str | None:
+        """A digest of the questions that can move this one's answer, if any can."""
+        if not (self.settle and question.has_rivals):
+            return None
+        fingerprints = sorted({each.fingerprint for each in self.questions.values() if each.has_rivals})
+        return hashlib.sha256(" ".join(fingerprints).encode()).hexdigest()
+
     def start(self, name: str, readout: Readout) -> None:
         """Lets a question's readout lay out its first inputs."""
         self.waiting[name] = readout
@@ -79,8 +89,11 @@ class Job:
             self.require_within_limit(self.tokens_laid_out, name)
 
     def advance(self) -> None:
-        for name in list(self.waiting):
+        was_waiting = list(self.waiting)
+        for name in was_waiting:
             self._step(name)
+        if self.settle and was_waiting and not self.waiting:
+            self.readings |= self.settle(self.readings)
 
     def require_within_limit(self, tokens: int, name: str, note: str = "") -> None:
         if self.token_limit and tokens > self.token_limit:

@@ -126,7 +126,7 @@ class QaBackend(EncoderBackend):
         if not question.has_parsed_value:
             return quoted
 
-        places = _holding_one(question.candidates(state.plain), offsets, parts)
+        places = _holding_one(question.candidates(state), offsets, parts)
         value = _best([scores.best(starts, ends, question.max_tokens) for starts, ends in places])
         points_elsewhere = value is None or value.last < best.first or best.last < value.first
         if points_elsewhere and question.has_free_form:

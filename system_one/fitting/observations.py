@@ -39,6 +39,7 @@ class Observation:
     in_windows: bool = False
     gaps: Sequence[Gap] = ()
     """What the vocabulary says that the backbone cannot read."""
+    rivals: str | None = None
 
     @property
     def label(self) -> Any:
@@ -102,6 +103,7 @@ def observe(
                     picked=example.picked,
                     in_windows=job.in_windows,
                     gaps=gaps.get(name, ()),
+                    rivals=job.rivals_of(question),
                 )
                 observations.append(seen)
         if progress:

@@ -81,7 +81,9 @@ def promise(
             findings.append(finding)
         if promised != Promise():
             window_tokens = engine.settings.window_tokens if first.in_windows else None
-            promises[key] = replace(promised, settings=engine.settings.digest, window_tokens=window_tokens)
+            promises[key] = replace(
+                promised, settings=engine.settings.digest, window_tokens=window_tokens, rivals=first.rivals
+            )
     return replace(calibration, promises=promises), findings
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from system_one.prompting.media import ProcessedMedia
 from system_one.prompting.prompt import Prompt
 from system_one.prompting.states import State
-from system_one.prompting.tokenizer import Tokenizer
+from system_one.prompting.tokenizer import Piece, Tokenizer
 from system_one.runtime.tree import Slot, Tree
 from system_one.settings import Settings
 
@@ -43,14 +43,25 @@ class PromptBuilder:
         """A further reading for the same request, of another text."""
         return PromptBuilder(state, self._processed, self.tokenizer, self.settings, self._trees)
 
+    def showing(self, state: State) -> "PromptBuilder":
+        """This one if it has that text, and otherwise a further one."""
+        return self if state.text == self.state.text else self.about(state)
+
     def ask(self, instructions: str, request: str, lead: str) -> Prompt:
         """The prompt for one question, up to where the reply's `lead` ends."""
         # Under `set` a question sees all of itself, so even a shared heading would differ between questions.
         prefix = self._prefix.apart(self.tree.state_length) if self.settings.attention == "set" else self._prefix
+        question = self._template.spoken or instructions or self.wording.no_instructions
+        return self._closed(prefix, [" ", question, request], lead)
+
+    def say(self, text: str, lead: str) -> Prompt:
+        """A prompt that is `text` alone, with no state or heading."""
+        return self._closed(Prompt(self.tree, self.tokenizer), [*self._template.opening, text], lead)
+
+    def _closed(self, prefix: Prompt, turn: list[str | Piece], lead: str) -> Prompt:
         opening = (self.settings.lead or "") + lead
         gap = " " if opening and self._template.closing.text.endswith(":") else ""
-        question = self._template.spoken or instructions or self.wording.no_instructions
-        prompt = prefix.then(" ", question, request, self._template.closing, "" if self.reply_end else gap + opening)
+        prompt = prefix.then(*turn, self._template.closing, "" if self.reply_end else gap + opening)
         if self.reply_end:
             self.tree.prompt_ends.add(prompt.node)
             prompt = prompt.then(opening)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
+from system_one.values.ranges import Span
+
 _CACHED_CHARACTERS = 1024
 TOKENISING = threading.Lock()  # a tokenizer keeps each call's options on itself
 
@@ -100,6 +102,16 @@ class Tokenizer:
             ids = self(Piece(text)).ids
             if self._unknown in ids and (other := seen.setdefault(ids, text)) != text:
                 raise ValueError(f"this backbone's vocabulary cannot tell {other!r} from {text!r}")
+
+    def unknown_runs(self, text: str) -> list[Span]:
+        """The stretches of characters that the vocabulary lacks. To a backbone all parts of one look alike."""
+        if text.isascii():
+            return []
+        encoded, runs = self.unbounded(text), list[Span]()
+        for token, (start, end) in zip(encoded.ids, encoded.offsets, strict=True):
+            if token == self._unknown:
+                runs.append((runs.pop()[0] if runs and runs[-1][1] == start else start, end))
+        return runs
 
     def starts_bare(self, word: str) -> bool:
         return self.stock.convert_ids_to_tokens(list(self(Piece(word)).ids[:1])) == ["▁"]

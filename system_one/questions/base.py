@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -123,6 +123,8 @@ class Question(ABC):
     each_option_apart: ClassVar[bool] = False
     """Whether its reading has a slot of no and yes for each option."""
     quotes_state: ClassVar[bool] = False
+    has_rivals: ClassVar[bool] = False
+    """Whether it yields a value to another question of the request which that fits better."""
     has_parsed_value: ClassVar[bool] = False
     """Whether its value is read from the quotation, so that a table shows both."""
     has_mean: ClassVar[bool] = False
@@ -149,6 +151,11 @@ class Question(ABC):
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Question":
         """Makes one from what the user wrote, or raises a ValueError that says what is wrong with it."""
         return cls(required(instructions))
+
+    @property
+    def reads_values(self) -> bool:
+        """Whether a locale can change its answer."""
+        return self.has_parsed_value
 
     @cached_property
     def fingerprint(self) -> str:
@@ -215,6 +222,10 @@ class Question(ABC):
 
     def without_evidence(self, reading: Any, shares: Sequence[float] | None) -> Reading:
         """The reading of a state that says nothing. `shares` are those of its labels, if they were counted."""
+        return reading
+
+    def with_parts_corrected(self, reading: Any, correct: Callable[["Question", Reading], Reading]) -> Reading:
+        """For a question that holds others: its reading, with `correct` applied to each of theirs."""
         return reading
 
     def withheld(self, answer: AnswerDict) -> AnswerDict:

@@ -30,7 +30,7 @@ class Choice(OptionQuestion):
     """Read in sorted order, so that the caller's order cannot matter."""
 
     type = "choice"
-    fields: ClassVar[tuple[str, ...]] = ("criteria", "multiple", "optional", "examples")
+    fields: ClassVar[tuple[str, ...]] = ("criteria", "multiple", "optional", "examples", "words")
     ranks_options = True
 
     given_order: tuple[str, ...] = field(compare=False)
@@ -43,7 +43,11 @@ class Choice(OptionQuestion):
         criteria = by_name(criteria)
         if not 1 <= len(criteria) <= MAX_OPTIONS:
             raise ValueError(f"a choice takes 1 to {MAX_OPTIONS} options, not {len(criteria)}")
-        options = [Option(name, optional_text(criteria[name], f"option {name!r}")) for name in sorted(criteria)]
+        words = _words_of(fields, criteria)
+        options = [
+            Option(name, optional_text(criteria[name], f"option {name!r}"), words.get(name))
+            for name in sorted(criteria)
+        ]
         if not flag(fields, "optional"):
             return cls(instructions, tuple(options), tuple(criteria))
         for name in criteria:
@@ -109,7 +113,8 @@ class Choice(OptionQuestion):
     @property
     def options_in_words(self) -> list[Option]:
         """card_arrival reads as "card arrival", unless that would make two options one."""
-        worded = [Option(" ".join(each.name.replace("_", " ").split()), each.description) for each in self.options]
+        names = (" ".join((each.words or each.name).replace("_", " ").split()) for each in self.options)
+        worded = [Option(name, each.description) for name, each in zip(names, self.options, strict=True)]
         return worded if len({option.name for option in worded}) == len(worded) else list(self.options)
 
     def option_texts(self, settings: Settings) -> list[str]:
@@ -313,6 +318,13 @@ class MultipleChoice(Choice):
         best = max(each, key=each.get)
         fields = {"choice": best, "confidence": each[best], "probabilities": each, "x_choices": answer["choices"]}
         return {"type": self.type, **fields}
+
+
+def _words_of(fields: Mapping[str, Any], criteria: Mapping[str, Any]) -> dict[str, str | None]:
+    given = fields.get("words") or []
+    if given and not (isinstance(given, list) and len(given) == len(criteria)):
+        raise ValueError("'words' must list a text for each option, in the order of 'criteria'")
+    return {name: optional_text(text, f"the words of {name!r}") for name, text in zip(criteria, given, strict=False)}
 
 
 def _plain(name: str) -> str:

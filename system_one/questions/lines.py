@@ -1,7 +1,7 @@
 """An answer as lines to show, each with the probability for its bar."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from system_one.questions.options import NONE_OF_THESE
@@ -56,6 +56,13 @@ def _lines(answer: Mapping[str, Any]) -> Iterator[Line]:
             )
         case {"values": values, "more": more} if values:
             yield from (line for value in values for line in _lines(value))
+            yield Line("no more", 1 - more)
+        case {"records": records, "more": more} if records:
+            for number, record in enumerate(records, 1):
+                yield Line(f"record {number}", record["found"])
+                for name, field in record["fields"].items():
+                    chosen_lines = (line for line in _lines(field) if line.chosen)
+                    yield from (replace(line, label=f"  {name}: {line.label}") for line in chosen_lines)
             yield Line("no more", 1 - more)
         case {"box": box, "found": found} if box:
             yield Line(_edges(box), found, True)

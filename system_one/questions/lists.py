@@ -15,7 +15,7 @@ from system_one.questions.spans import Date, Number, SpanReading, Text
 from system_one.values.dates import possible_dates
 from system_one.values.ranges import Span, overlaps
 
-MAX_VALUES = 32  # each costs a reading of the state
+MAX_VALUES = 256  # each costs a reading of the state
 _ITEMS = {kind.type: kind for kind in (Text, Number, Date)}
 
 

@@ -25,6 +25,8 @@ NONE_OF_THESE = "none of these"
 class Option:
     name: str
     description: str | None = None
+    words: str | None = None
+    """What the backbone reads in place of a name that is only a code."""
 
     def on_one_line(self, style: str) -> str:
         """So that no description can pass for another option. `style` is the setting `option_style`."""
@@ -104,7 +106,7 @@ class OptionQuestion(Question):
         return self.fitted_as or super().fingerprint
 
     def _identity(self) -> list[Any]:
-        options = [[option.name, option.description] for option in self.options]
+        options = [[each.name, each.description, *filter(None, [each.words])] for each in self.options]
         return [self.bucket, self.instructions, options, *([each.state, each.options] for each in self.examples)]
 
     def with_examples(self, given: Any) -> Self:

@@ -14,7 +14,7 @@ from system_one.questions.options import OptionQuestion, Spelling
 
 NewType = TypeVar("NewType", bound=type[Question])
 
-TYPES = ("noul", "choice", "score", "text", "number", "date", "box", "boxes")
+TYPES = ("noul", "choice", "score", "text", "number", "date", "records", "box", "boxes")
 # Each kind's module is imported when it is asked for, so that an artifact carries only those that it can answer.
 BUILT_IN = {
     "noul": "noul",
@@ -22,6 +22,7 @@ BUILT_IN = {
     "score": "score",
     **dict.fromkeys(("text", "number", "date"), "spans"),
     "list": "lists",
+    "records": "records",
     "estimate": "estimate",
     **dict.fromkeys(("box", "boxes"), "boxes"),
 }

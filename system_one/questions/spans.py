@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, ClassVar, Self
@@ -16,6 +16,7 @@ from system_one.questions.base import (
     Answering,
     Question,
     Reading,
+    flag,
     is_number,
     optional_text,
     required,
@@ -23,8 +24,8 @@ from system_one.questions.base import (
 from system_one.questions.occurrences import best_named
 from system_one.questions.outcome import Claim, Outcome
 from system_one.questions.registry import register_question
-from system_one.questions.values import amounts_in, date_at, date_of, in_name, number_at
-from system_one.values.amounts import find_amounts, parse_number
+from system_one.questions.values import amounts_at, amounts_in, date_at, date_of, dates_in, in_name, number_at
+from system_one.values.amounts import parse_number
 from system_one.values.dates import find_dates, possible_dates
 from system_one.values.ranges import Span, overlaps
 from system_one.values.signs import Sign
@@ -32,10 +33,32 @@ from system_one.values.words import find_whole
 
 
 @dataclass(frozen=True)
+class Quote:
+    """One value that a language model may quote."""
+
+    span: Span
+    places: tuple[Span, ...]
+    """Wherever the question may mean by it. For a number or date these hold no other words."""
+    strength: float
+    """The backbone's own log-odds for it, against a reply that there is none."""
+    bias: float = 0.0
+    is_figure: bool = False
+    has_rivals: bool = False
+
+    @property
+    def log_odds(self) -> float:
+        return self.strength - self.bias
+
+
+@dataclass(frozen=True)
 class SpanReading(Reading):
     found: float
     span: Span | None
     """The best span, however unlikely it is that the state holds an answer."""
+    share: float = field(default=1.0, kw_only=True)
+    """The probability that it is this one, if the state holds any."""
+    quotes: tuple[Quote, ...] = field(default=(), kw_only=True)
+    """All that it was chosen from, until its request's questions have been settled."""
     has_rivals: bool = field(default=False, kw_only=True)
     """Whether other fields of a JSON state say the same, and fit the question as well."""
     mentions: Mapping[Span, Any] = field(default_factory=dict, kw_only=True)
@@ -68,12 +91,14 @@ class Text(Question):
     type = "text"
     fields: ClassVar[tuple[str, ...]] = ("multiple",)
     max_tokens: ClassVar[int] = 512
-    max_words: ClassVar[int] = 24
+    max_words: ClassVar[int] = 512
     """Of a quotation that a language model is scored on."""
+    lure: ClassVar[float] = 1.0
+    """How readily a language model takes another of a document's figures for a missing one of this type."""
     has_free_form: ClassVar[bool] = True
     """Whether an answer may lie outside its `candidates`, as "tomorrow" does for a date."""
     has_prior = False
-    quotes_state = blank_means_absent = True
+    quotes_state = blank_means_absent = has_rivals = True
 
     def answer(self, reading: SpanReading, answering: Answering) -> AnswerDict:
         if reading.is_undecided:
@@ -92,8 +117,13 @@ class Text(Question):
             "text": state.quote(*span) if span else None,
             "span": list(span) if span else None,
             "found": found,
+            "confidence": found * reading.share if span else max(found, 1 - found),
             "path": state.pointer(*span) if span and not reading.has_rivals else None,
         }
+
+    def sureness(self, answer: AnswerDict) -> float:
+        """A batch that is resumed may hold answers from before they had a `confidence`."""
+        return answer.get("confidence", super().sureness(answer))
 
     def read(self, span: Span | None, state: State) -> tuple[Span | None, AnswerDict]:
         """The span to report, and the fields that its value gives."""
@@ -109,17 +139,21 @@ class Text(Question):
         whole, fields = self.read(span, state)
         return self.identity({"text": state.quote(*whole or span), **fields})
 
-    def candidates(self, text: str) -> list[Span]:
+    def candidates(self, state: State) -> list[Span]:
         """The spans that have this type's form."""
         return []
 
-    def may_start_item(self, word: Span, candidates: list[Span]) -> bool:
-        """Whether a list's next value may start with that word."""
+    def values_held(self, span: Span, state: State) -> list[Span]:
+        """Those of this type's values that a quotation touches."""
+        return [each for each in self.candidates(state) if overlaps(each, [span])]
+
+    def allows(self, value: Span, state: State) -> bool:
+        """Whether one of the `values_held` can be the answer."""
         return True
 
-    def occurrences(self, span: Span, state: State) -> list[Span]:
-        """The places that the question may mean by a quotation of `span`."""
-        same = find_whole(state.plain[slice(*span)], state.plain)
+    def occurrences(self, span: Span, state: State, is_shown: Callable[[Span], Any] | None = None) -> list[Span]:
+        """The places that the question may mean by a quotation of `span`, among those that the backbone saw."""
+        same = list(filter(is_shown, find_whole(state.plain[slice(*span)], state.plain)))
         return best_named(same if span in same else [span, *same], state, self.instructions)
 
     def label(self, given: Any, state: State) -> Span | None:
@@ -181,8 +215,9 @@ class Text(Question):
 @dataclass(frozen=True)
 class Number(Text):
     type = "number"
-    fields = ("unit", "multiple")
+    fields = ("unit", "multiple", "integer")
     max_tokens, max_words = 32, 6
+    lure = 0.45
     has_free_form = False
     has_parsed_value = True
 
@@ -190,21 +225,27 @@ class Number(Text):
 
     @classmethod
     def parse(cls, instructions: str, fields: Mapping[str, Any]) -> "Number":
-        return cls(required(instructions), optional_text(fields.get("unit"), "'unit'"))
+        kind = Integer if flag(fields, "integer") else Number
+        return kind(required(instructions), optional_text(fields.get("unit"), "'unit'"))
 
     def read(self, span: Span | None, state: State) -> tuple[Span | None, AnswerDict]:
         span, number = number_at(span, state) if span else (None, None)
         return span, {"number": number, "unit": self.unit}
 
-    def candidates(self, text: str) -> list[Span]:
-        return [amount.span for amount in find_amounts(text) if not in_name(amount, text)]
+    def candidates(self, state: State) -> list[Span]:
+        return [amount.span for amount in amounts_in(state) if not in_name(amount, state.plain)]
 
-    def occurrences(self, span: Span, state: State) -> list[Span]:
+    def values_held(self, span: Span, state: State) -> list[Span]:
+        """A number within a name counts too, if the backbone asks for it."""
+        return [amount.span for amount in amounts_at(span, state)]
+
+    def occurrences(self, span: Span, state: State, is_shown: Callable[[Span], Any] | None = None) -> list[Span]:
         """A backbone that quotes 18 from "-18 at night and 18 by day" means the one that is whole."""
-        places, amounts = super().occurrences(span, state), amounts_in(state)
+        places, amounts = super().occurrences(span, state, is_shown), amounts_in(state)
         signed = {each.numeral[0] for each in amounts if each.sign is not Sign.NONE}
         scaled = {each.numeral[1] for each in amounts if each.power != 0}
-        return [place for place in places if place[0] not in signed and place[1] not in scaled] or places
+        whole = [place for place in places if place[0] not in signed and place[1] not in scaled]
+        return [place for place in whole if overlaps(place, self.candidates(state))] or whole or places
 
     def places(self, given: Any, state: State) -> list[Span]:
         amounts = amounts_in(state)
@@ -215,11 +256,18 @@ class Number(Text):
                 dates = find_dates(state.plain)
                 free = [each for each in equal if not (in_name(each, state.plain) or overlaps(each.numeral, dates))]
                 return [each.span for each in free or equal]
+        for each in amounts:
+            spelt = state.plain[slice(*each.span)]
+            may_be = each.value is None and any(parse_number(spelt, locale) in numbers for locale in ("en", "de"))
+            if may_be and spelt != given:
+                raise ValueError(f"the state's {spelt} may be the label {given!r} or not. Set a locale")
         # A label may also copy what has no sure value, such as "two dozen".
         return _uncut(given, state, [each.span for each in amounts if each.value is not None or numbers])
 
     def means(self, text: str, value: Any, state: State) -> bool:
-        return parse_number(text, state.locale) in _numbers_meant(value, state)[:1]
+        meant = _numbers_meant(value, state)[:1]
+        places = find_whole(state.spelling(text), state.plain) if text else []
+        return any(number_at(place, state)[1] in meant for place in places)
 
     def label_in_cell(self, cell: Any, locale: str | None) -> Any:
         return cell
@@ -227,9 +275,20 @@ class Number(Text):
     def cell_type(self, options: Mapping[str, Any]) -> Any:
         return float
 
-    def may_start_item(self, word: Span, candidates: list[Span]) -> bool:
-        """With its numbers blanked, a state still has words that fit the question."""
-        return overlaps(word, candidates)
+
+@dataclass(frozen=True)
+class Integer(Number):
+    """A count. It is written with no decimals, currency or per cent sign."""
+
+    def _identity(self) -> list[Any]:
+        return [*super()._identity(), "integer"]
+
+    def candidates(self, state: State) -> list[Span]:
+        return [span for span in super().candidates(state) if self.allows(span, state)]
+
+    def allows(self, value: Span, state: State) -> bool:
+        amounts = amounts_at(value, state)
+        return not any(isinstance(each.value, float) or each.currency or each.is_percentage for each in amounts)
 
 
 @register_question
@@ -237,14 +296,15 @@ class Number(Text):
 class Date(Text):
     type = "date"
     max_tokens, max_words = 32, 8
+    lure = 0.85
     has_parsed_value = True
 
     def read(self, span: Span | None, state: State) -> tuple[Span | None, AnswerDict]:
         span, day = date_at(span, state) if span else (None, None)
         return span, {"date": day}
 
-    def candidates(self, text: str) -> list[Span]:
-        return find_dates(text)
+    def candidates(self, state: State) -> list[Span]:
+        return [each.span for each in dates_in(state)]
 
     def places(self, given: Any, state: State) -> list[Span]:
         dates, meant = find_dates(state.plain), possible_dates(str(given), state.locale)

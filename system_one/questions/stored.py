@@ -64,7 +64,7 @@ def wording(question: Question) -> list[Any]:
     """Equal for two questions that differ only in case, spacing, final punctuation and examples."""
     if not isinstance(question, OptionQuestion):
         return [type(question), folded(question._identity())]
-    options = sorted(folded([option.name, option.description or ""]) for option in question.options)
+    options = sorted(_folded_option(option) for option in question.options)
     return [type(question), folded(question.instructions), options]
 
 
@@ -184,7 +184,7 @@ def _in_order_of(stored: Sequence[Option], given: Sequence[Option]) -> tuple[Opt
 
 
 def _folded_option(option: Option) -> list[str]:
-    return folded([option.name, option.description or ""])
+    return folded([option.name, option.description or "", option.words or ""])
 
 
 def _option_differences(stored: Sequence[Option], given: Sequence[Option]) -> list[str]:
@@ -198,6 +198,8 @@ def _option_differences(stored: Sequence[Option], given: Sequence[Option]) -> li
         if names:
             found.append(f"it {verb} {', '.join(names)}")
     for key, option in after.items():
-        if key in before and _folded_option(option) != _folded_option(before[key]):
+        if key in before and option.words != before[key].words:
+            found.append(f"{option.name!r} is asked as {option.words!r}, not {before[key].words or option.name!r}")
+        elif key in before and _folded_option(option) != _folded_option(before[key]):
             found.append(f"{option.name!r} is described as {option.description!r}, not {before[key].description!r}")
     return found[:LISTED_NAMES]

@@ -35,6 +35,11 @@ def _amounts(written: _Written) -> tuple[Amount, ...]:
     return read_amounts(written.text, written.locale, {each.end for each in written.literals})
 
 
+def amounts_at(span: Span, state: State) -> Sequence[Amount]:
+    """Those whose digits or words the span touches."""
+    return _touched(_amounts(_Written(state.plain, state.locale, state.literals)), span, lambda each: each.numeral)
+
+
 def dates_in(state: State) -> list[FoundDate]:
     """Every date, readable or not."""
     return list(read_dates(state.plain, state.locale))
@@ -51,7 +56,7 @@ def in_name(amount: Amount, text: str) -> bool:
 def number_at(span: Span, state: State) -> tuple[Span, int | float | None]:
     """The span, grown over the whole amount, and its value. Without a sure value the span stays as it is."""
     text, (start, end) = state.plain, span
-    touched = _touched(_amounts(_Written(text, state.locale, state.literals)), span, lambda each: each.numeral)
+    touched = amounts_at(span, state)
     if len(touched) != 1 or _cuts_digits(span, text):
         return span, None
     (amount,) = touched

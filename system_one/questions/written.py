@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_args
 
+from hub_audit.common.records.values import json_value
 from system_one.prompting.states import as_text
 from system_one.questions.base import AnswerDict, Question
 from system_one.questions.registry import parse_questions
@@ -50,5 +51,5 @@ def _as_type(value: Any, cell_type: Any) -> Any:
     if members := get_args(cell_type):
         return [_as_type(each, members[0]) for each in value]
     if cell_type is str:
-        return as_text(value)
+        return as_text(json_value(value))
     return float(value) if cell_type is float else value

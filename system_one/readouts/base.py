@@ -5,6 +5,7 @@ together with every other question's, and returns a Reading. One that needs a se
 """
 
 from collections.abc import Generator, Sequence
+from typing import TypeVar
 
 import torch
 
@@ -12,7 +13,23 @@ from system_one.prompting.builder import PromptBuilder
 from system_one.questions.base import Reading
 from system_one.questions.noul import Noul
 
+T = TypeVar("T")
 Readout = Generator[None, None, Reading]
+
+
+def together(readouts: Sequence[Generator[None, None, T]]) -> Generator[None, None, list[T]]:
+    """Runs several in the same passes, and gives what each returns."""
+    returned: dict[int, T] = {}
+    while True:
+        for index, readout in enumerate(readouts):
+            if index not in returned:
+                try:
+                    next(readout)
+                except StopIteration as finished:
+                    returned[index] = finished.value
+        if len(returned) == len(readouts):
+            return [returned[index] for index in range(len(readouts))]
+        yield
 
 
 def normalised(scores: Sequence[torch.Tensor]) -> Reading:

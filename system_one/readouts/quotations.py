@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 
 from system_one.prompting.states import State
 from system_one.values.ranges import Span
@@ -18,9 +19,14 @@ _PAIRS = ("()", "[]", "{}", "“”", "«»", "（）", "「」")
 
 
 class Quotations:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, unbroken: Sequence[Span] = ()) -> None:
+        """The words within each of the `unbroken` runs count as one."""
         self.state, self.text = state, state.plain
-        self.words = [match.span() for match in _WORD.finditer(self.text)]
+        inside = {at for start, end in unbroken for at in range(start + 1, end)}
+        self.words: list[Span] = []
+        for match in _WORD.finditer(self.text):
+            goes_on = self.words and self.words[-1][1] == match.start() and match.start() in inside
+            self.words.append((self.words.pop()[0] if goes_on else match.start(), match.end()))
 
     def openings(self) -> list[Span]:
         """Each word, and each with the marks before it, as in .NET, -18 and (555)."""
@@ -31,8 +37,11 @@ class Quotations:
             openings += [(at, end) for at in range(start, first - 1, -1) if at == start or self._parts(at)]
         return openings
 
+    def words_from(self, start: int) -> int:
+        return len(self.words) - bisect_right(self.words, start, key=lambda word: word[1])
+
     def starting_at(self, start: int, most_words: int) -> list[Span]:
-        first = bisect_right(self.words, start, key=lambda word: word[1])
+        first = len(self.words) - self.words_from(start)
         spans = []
         for _, end in self.words[first : first + most_words]:
             marks = _TRAILING.match(self.text, end)

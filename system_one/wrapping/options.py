@@ -60,6 +60,8 @@ class WrapOptions(TypedDict, total=False):
     lower_case: bool
     likeness_scale: float
     example_weight: float
+    figures_bias: float
+    quoting: int
     listing_bias: float
     none_bias: float
     doubts_scales: bool

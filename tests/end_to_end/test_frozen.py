@@ -10,7 +10,7 @@ from hub_audit import ArtifactError, describe, verified
 from system_one import SystemOne, SystemOneModel
 from system_one.cli import app
 from tests.commands import runner
-from tests.compare import assert_same
+from tests.compare import assert_as_released, assert_same
 from tests.end_to_end.test_main_job import LOAD
 from tests.system_one.tiny import EVERY_TYPE, STATE
 
@@ -28,7 +28,7 @@ def test_an_artifact_gives_the_same_outputs_with_its_own_code_and_with_todays(st
     assert_same(stranger.run(LOAD + then["code"], source=stored / family.name, options={}), then["result"])
 
     exec(then["code"], variables := {"model": family.installed.from_pretrained(stored / family.name)})
-    assert_same(variables["result"], then["result"])
+    assert_as_released(variables["result"], then["result"])
 
 
 def test_a_killed_batch_is_finished(stored):
@@ -49,7 +49,7 @@ def test_a_calibration_of_version_2_gives_the_same_answers(backend, tmp_path):
     for answers in then["answers"]:
         for name in answers.keys() & {"refund", "when", "defined"}:  # these have no promise, and the others have
             answers[name]["abstained"] = True
-    assert_same([reply["answers"] for reply in replies], then["answers"], 1e-3)
+    assert_as_released([reply["answers"] for reply in replies], then["answers"], 1e-3)
 
 
 def test_a_calibration_of_version_1_keeps_its_readings_on_a_plain_backbone(stored):

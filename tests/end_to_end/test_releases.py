@@ -11,7 +11,7 @@ import pytest
 
 import system_one
 from hub_audit import review_code
-from tests.compare import assert_same
+from tests.compare import assert_as_released, assert_same
 from tests.end_to_end.samples import result_of, run
 from tests.end_to_end.test_frozen import FROZEN
 from tests.end_to_end.test_main_job import LOAD
@@ -53,7 +53,7 @@ def unpacked(tmp_path_factory):
 @pytest.mark.parametrize(("release", "name"), ARTIFACTS)
 def test_an_artifact_gives_the_same_outputs_with_todays_code(unpacked, release, name):
     then = json.loads(read(release, f"artifacts/{name}.json"))
-    assert_same(result_of(then["code"], unpacked(release) / "artifacts" / name), then["result"], TOLERANCE)
+    assert_as_released(result_of(then["code"], unpacked(release) / "artifacts" / name), then["result"], TOLERANCE)
 
 
 @pytest.mark.parametrize(("release", "name"), [each for each in ARTIFACTS if each[1] in ("masked_lm", "promise")])
@@ -74,7 +74,7 @@ def test_a_killed_training_run_resumes_to_the_same_model(unpacked, monkeypatch, 
     monkeypatch.chdir(unpacked(release))
     assert list(unpacked(release).glob(f"{out}/checkpoints/checkpoint-2"))
     run(*killed["command"])
-    assert_same(result_of(killed["code"], unpacked(release) / out), killed["result"], TOLERANCE)
+    assert_as_released(result_of(killed["code"], unpacked(release) / out), killed["result"], TOLERANCE)
 
 
 @pytest.mark.parametrize(("release", "out", "killed"), killed_runs("finished"))
@@ -83,7 +83,7 @@ def test_a_killed_batch_is_finished(unpacked, monkeypatch, release, out, killed)
     run(*killed["command"])
     readers = {"jsonl": lambda path: pd.read_json(path, lines=True), "csv": pd.read_csv, "parquet": pd.read_parquet}
     found, expected = (readers[out.rpartition(".")[2]](name) for name in (out, killed["finished"]))
-    assert_same(json.loads(found.to_json()), json.loads(expected.to_json()), TOLERANCE)
+    assert_as_released(json.loads(found.to_json()), json.loads(expected.to_json()), TOLERANCE)
 
 
 @pytest.mark.parametrize("release", RELEASES)

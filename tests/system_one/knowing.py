@@ -22,6 +22,8 @@ def know(monkeypatch, phrases):
     @cache
     def wish(prompt):
         *others, last = [replies[each] for each in sought.findall(prompt.partition("Question:")[0])] or [None]
+        if "just one" in prompt:
+            others, last = [], [*others, last][0]
         if prompt.endswith("Answer:"):
             return " Yes" if last else " No"
         return " and ".join(filter(None, [", ".join(others), last or "None"])) + '"'

@@ -27,7 +27,7 @@ class Quoting(SystemOne):
                 values = [quoted(state, answer["type"], each) for each in LISTS.get(name, [])]
                 reply["answers"][name] = answer | {"values": values, "more": 0.25}
             elif "span" in answer:
-                absent = answer | dict.fromkeys([answer["type"], "text", "span"]) | {"found": 0.25}
+                absent = answer | dict.fromkeys([answer["type"], "text", "span"]) | {"found": 0.25, "confidence": 0.75}
                 reply["answers"][name] = quoted(state, answer["type"], QUOTES[name]) if name in QUOTES else absent
         return reply
 
@@ -112,7 +112,7 @@ def test_a_json_schema_gives_a_dict(engine):
 
 
 def test_a_field_that_abstains_is_not_found(engine):
-    form = create_model("Form", floor=(Floor | None, ...))
+    form = create_model("Form", floor=(Floor, None))
     assert extract(engine, STATE, form, abstain_below=1).value.floor is None
     assert extract(engine, STATE, form, abstain_below=0.1).value.floor in Floor
 

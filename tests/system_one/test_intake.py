@@ -97,13 +97,14 @@ def test_questions_in_no_known_form_are_refused(model, questions, message):
 @pytest.mark.parametrize(
     ("kind", "limits", "question"),
     [
-        (bool | None, {}, {"type": "noul"}),
-        (Literal["a", 2, None], {}, {"type": "choice", "criteria": {"a": None, 2: None}}),
-        (Team | None, {}, {"type": "choice", "criteria": {"billing": None, "card": None}}),
+        (bool, {}, {"type": "noul"}),
+        (bool | None, {}, {"type": "choice", "criteria": [True, False], "words": ["yes", "no"], "optional": True}),
+        (Literal["a", 2, None], {}, {"type": "choice", "criteria": {"a": None, 2: None}, "optional": True}),
+        (Team | None, {}, {"type": "choice", "criteria": {"billing": None, "card": None}, "optional": True}),
         (set[Team], {}, {"type": "choice", "criteria": {"billing": None, "card": None}, "multiple": True}),
         (int, {"ge": 1, "le": 5}, {"type": "score", "criteria": [1, 2, 3, 4, 5]}),
-        (int | None, {"gt": 0, "lt": 3}, {"type": "score", "criteria": [1, 2]}),
-        (int, {"ge": 0, "le": 100}, {"type": "number", "range": [0, 100], "step": 1}),
+        (int | None, {"gt": 0, "lt": 3}, {"type": "choice", "criteria": [1, 2], "optional": True}),
+        (int, {"ge": 0, "le": 100}, {"type": "number"}),
         (int, {"ge": 0, "le": 10**30}, {"type": "number"}),
         (int, {"ge": 0}, {"type": "number"}),
         (Decimal | None, {}, {"type": "number"}),
@@ -120,7 +121,7 @@ def test_a_fields_type_decides_its_question(kind, limits, question):
     assert as_questions(form) == {"field": question | {"instructions": "Well?"}}
 
 
-@pytest.mark.parametrize("kind", [datetime, list[bool], list[Ticket], dict[str, int], int | date])
+@pytest.mark.parametrize("kind", [datetime, list[bool], list[list[str]], dict[str, int], int | date])
 def test_a_field_that_no_question_gives_is_named(kind):
     with pytest.raises(ValueError, match="The field 'odd' cannot be asked for"):
         as_questions(create_model("Form", odd=(kind, ...)))
@@ -139,7 +140,7 @@ def test_a_field_without_a_description_is_asked_by_its_name():
 
     assert {name: question["instructions"] for name, question in as_questions(Order).items()} == {
         "is_late": "Is late?",
-        "billing.post_code": "What is the billing post code?",
+        "billing.post_code": "What is the post code of the billing?",
         "dueDates": "What are the due dates?",
     }
 

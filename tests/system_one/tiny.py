@@ -63,7 +63,7 @@ def _vocabulary():
         show_progress=False,
     )
     codes = " ".join(a + b for a in "ABCDEFGHIJ" for b in "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
-    wording = [str(text) for name, text in vars(Wording()).items() if name != "unrelated"]  # no prompt holds those
+    wording = [str(text) for name, text in vars(Wording()).items() if name not in ("unrelated", "quote_one")]
     texts = [STATE, str(EVERY_TYPE), codes, "Yes Yes No No yes no user assistant", *wording]
     tokenizer.train_from_iterator(texts, trainer)
     return tokenizer.to_str()

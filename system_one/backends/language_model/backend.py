@@ -17,6 +17,7 @@ from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.estimate import Estimate
 from system_one.questions.lists import ValueList
 from system_one.questions.noul import Noul
+from system_one.questions.records import Records
 from system_one.questions.score import Score
 from system_one.questions.spans import Date, Number, Text
 from system_one.readouts.routes import reads_as_stock
@@ -42,6 +43,7 @@ class LanguageModelBackend(Backend):
         Number,
         Date,
         ValueList,
+        Records,
         Estimate,
     )
     takes_new_types = True
@@ -49,7 +51,7 @@ class LanguageModelBackend(Backend):
         *COMMON_SETTINGS,
         *("system", "lead", "wording", "option_style", "list_options", "multiple", "criteria", "locale", "trained_for"),
         *("content_free", "neutral", "prior_tokens", "prior_names", "sharpness", "margin", "example_penalty"),
-        *("quoting_bias", "listing_bias", "none_bias"),
+        *("quoting", "quoting_bias", "figures_bias", "listing_bias", "none_bias"),
     )
 
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
@@ -83,6 +85,8 @@ class LanguageModelBackend(Backend):
             unused.add("system_one.prompting.media_files")
         if reads_as_stock(settings):
             unused.add("system_one.readouts.trained")
+        if settings.quoting != 1:
+            unused.add("system_one.readouts.first_quoted")
         return unused
 
     @property

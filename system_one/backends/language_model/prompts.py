@@ -9,6 +9,7 @@ from system_one.prompting.media import MediaProcessor
 from system_one.prompting.template import ChatTemplate
 from system_one.prompting.tokenizer import Tokenizer
 from system_one.questions.base import Question, question_errors
+from system_one.questions.rivals import settled
 from system_one.readouts.routes import readout_for
 from system_one.settings import Settings
 
@@ -21,6 +22,8 @@ class Prompts:
     def lay_out(self, job: Job, media: Any, set_size: int | None, shares_state: bool) -> None:
         items = self.media.load(media)
         job.has_media, without_speech = bool(items), self.media.process(items)
+        if self.settings.spans == "quoted" and self.settings.quoting != 1:
+            job.settle = settled
         for names in self._groups(job.questions, set_size, shares_state):
             with question_errors(names[0]):
                 spoken = job.questions[names[0]].spoken

@@ -57,6 +57,13 @@ WORDING = {
     "options": "\nOPTIONS:\n{options}",
     "absent": ("unanswerable",),
     "quote": ' If the question is unanswerable, say "unanswerable".',
+    "quote_one": " Name only one of them.",
+    "line_end": ";",
+    "check_stated": "Does the text contain the answer to the question?\n\nQuestion: {question}\n\nText: {state}",
+    "check_kind": (
+        "Question: {question}\nAnswer: {value}\n\nIs this the right kind of thing for an answer to the question?"
+    ),
+    "check_listed": ' Is "{value}" one of them?',
     **dict.fromkeys(("answer_lead", "label", "label_lead", "level_lead", "estimate_lead", "quote_lead"), ""),
     "closing_quote": "",
 }
@@ -76,6 +83,7 @@ class Seq2SeqBackend(LanguageModelBackend):
         "state_style": "fields",
         "quoting_bias": -1.5,
         "listing_bias": -2.5,
+        "figures_bias": 4.7,
         "wording": WORDING,
     }
 

@@ -1,35 +1,44 @@
 """A question for each field of a JSON Schema, or of a class that Pydantic can describe with one."""
 
-import math
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-Schema = Mapping[str, Any]
+from system_one.questions.forms.nodes import MAX_DEPTH, MEMBER_NAMES, Node, Schema
+from system_one.questions.forms.phrasing import Step, as_written, spelt_out
 
 OVERRIDES = "x-question"
 SCORED_LEVELS = 10
-ESTIMATED_VALUES = 128  # an estimate's grid holds no more, and would round the others
-MAX_DEPTH = 8
 MAX_FIELDS = 1024
 NO_QUESTION = ("date-time", "time", "duration")
-_DESCRIBED = "x-options"  # where a union of constants is kept once it is joined
 
 
 @dataclass(frozen=True)
 class Field:
-    path: tuple[str, ...]
+    steps: tuple[Step, ...]
     """Its key, after those of the objects around it."""
     question: dict[str, Any]
-    nullable: bool
-    optional_parents: tuple[tuple[str, ...], ...] = ()
-    """The paths of the objects around it that may be null."""
+    members: tuple["Field", ...] = ()
+    """Those of each record, if it is a list of objects."""
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return tuple(step.key for step in self.steps)
 
     @property
     def name(self) -> str:
         return ".".join(self.path)
+
+    @property
+    def node(self) -> Node:
+        return self.steps[-1].node
+
+    @property
+    def optional_parents(self) -> list[tuple[str, ...]]:
+        """The paths of the objects around it that may be null."""
+        return [self.path[:depth] for depth, step in enumerate(self.steps[:-1], 1) if step.node.nullable]
 
 
 def is_schema(value: Any) -> bool:
@@ -63,130 +72,152 @@ def schema_questions(schema: Schema) -> dict[str, Any]:
 
 
 def schema_fields(schema: Schema) -> list[Field]:
-    """A nested object's fields are named with dots, as in "address.city"."""
+    """A nested object's fields are named with dots, as in "address.city". No two are asked in the same words."""
+    try:
+        members = Node.of(schema, schema).schema.get("properties")
+        if not isinstance(members, Mapping) or not members:
+            raise ValueError("it must be an object with at least one property")
+    except ValueError as error:
+        raise ValueError(f"The schema cannot be asked for: {error}.") from None
     fields: dict[str, Field] = {}
-    for field in _fields(schema, schema, (), ()):
+    for field in _fields(members, schema, (), None):
         if fields.setdefault(field.name, field) is not field:
             raise ValueError(f"The schema has two fields named {field.name!r}.")
         if len(fields) > MAX_FIELDS:
             raise ValueError(f"The schema has more than {MAX_FIELDS:,} fields.")
-    return list(fields.values())
+    uses = Counter(map(repr, (field.question for field in fields.values())))
+    return [_told_apart(field) if uses[repr(field.question)] > 1 else field for field in fields.values()]
 
 
 @lru_cache(64)
 def _class_schema(kind: type) -> Schema:
-    return validator_of(kind).json_schema(by_alias=False)
+    validator = validator_of(kind)
+    from pydantic.json_schema import GenerateJsonSchema
+
+    class WithMemberNames(GenerateJsonSchema):
+        def enum_schema(self, schema: Any) -> dict[str, Any]:
+            return super().enum_schema(schema) | {MEMBER_NAMES: [member.name for member in schema["members"]]}
+
+    return validator.json_schema(by_alias=False, schema_generator=WithMemberNames)
 
 
-def _fields(given: Any, root: Schema, path: tuple[str, ...], parents: tuple[tuple[str, ...], ...]) -> Iterator[Field]:
-    try:
-        schema, nullable = _resolved(given, root)
-        if len(path) > MAX_DEPTH:
-            raise ValueError(f"it is nested more than {MAX_DEPTH} deep, or within itself")
-        if not (members := schema.get("properties")):
-            if not path:
-                raise ValueError("it must be an object with at least one property")
-            yield Field(path, _question(schema, root, path), nullable, parents)
-            return
-        members = dict(members)
-    except (ValueError, TypeError) as error:
-        what = f"field {'.'.join(path)!r}" if path else "schema"
-        raise ValueError(f"The {what} cannot be asked for: {error}.") from None
+def _fields(members: Schema, root: Schema, around: tuple[Step, ...], record: Sequence[Step] | None) -> Iterator[Field]:
+    """`record` is the path of the list that holds these members, and then its item."""
     for key, member in members.items():
-        yield from _fields(member, root, (*path, key), (*parents, path) if nullable else parents)
+        try:
+            steps = (*around, Step(key, Node.of(member, root)))
+            if len(steps) > MAX_DEPTH:
+                raise ValueError(f"it is nested more than {MAX_DEPTH} deep, or within itself")
+            inner = dict(steps[-1].node.schema.get("properties") or {})
+            field = None if inner else _field(steps, root, record)
+        except _Unaskable:
+            raise
+        except (ValueError, TypeError) as error:
+            name = ".".join([*(step.key for step in (*(record or ())[:-1], *around)), key])
+            raise _Unaskable(f"The field {name!r} cannot be asked for: {error}.") from None
+        yield from [field] if field else _fields(inner, root, steps, record)
 
 
-def _resolved(schema: Any, root: Schema, depth: int = 0) -> tuple[dict[str, Any], bool]:
-    """With its reference followed and its union joined, and whether it allows null."""
-    if not isinstance(schema, Mapping) or depth > MAX_DEPTH:
-        raise ValueError("it has no type")
-    own = {key: value for key, value in schema.items() if key not in ("$ref", "allOf", "anyOf", "oneOf")}
-    if isinstance(own.get("type"), list):
-        branches = [{"type": kind} for kind in own.pop("type")]
-    elif "$ref" in schema:
-        branches = [_referred(schema["$ref"], root)]
-    elif len(schema.get("allOf", ())) > 1:
-        raise ValueError("'allOf' may hold only one schema")
-    else:
-        branches = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
-    resolved = [_resolved(branch, root, depth + 1) for branch in branches]
-    real = [branch for branch, _ in resolved if branch.get("type") != "null"]
-    is_null = own.get("type") == "null" or None in own.get("enum", ()) or own.get("nullable", False)
-    return (_joined(real) if real else {}) | own, is_null or any(nullable for _, nullable in resolved)
+class _Unaskable(ValueError):
+    pass
 
 
-def _referred(reference: str, root: Any) -> Any:
-    start, *keys = str(reference).split("/")
-    for key in keys:
-        root = root.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(root, Mapping) else None
-    if start != "#" or root is None:
-        raise ValueError(f"its reference {reference!r} is not within the schema")
-    return root
+def _field(steps: tuple[Step, ...], root: Schema, record: Sequence[Step] | None) -> Field:
+    node, members = steps[-1].node, tuple[Field, ...]()
+    overrides, question = dict(node.schema.get(OVERRIDES, {})), dict[str, Any]()
+    if "type" not in overrides and node.schema.get("type") != "array":
+        question = _single(node, any(step.node.nullable for step in steps), is_counted=record is not None)
+    elif "type" not in overrides:
+        item = Node.of(node.schema.get("items"), root)
+        if not item.schema.get("properties"):
+            question = _listed(item)
+        elif record:
+            raise ValueError("it is a list of objects within another")
+        else:
+            named = Step(item.schema.get("title", "item"), item)
+            members = tuple(_fields(item.schema["properties"], root, (), (*steps, named)))
+            question = _records(members, item)
+    field = Field(steps, question | overrides, members)
+    path = (record[-1], *steps) if record else steps
+    instructions = as_written(path) or spelt_out(path, _asks(field))
+    return replace(field, question=question | {"instructions": instructions} | overrides)
 
 
-def _joined(branches: list[dict[str, Any]]) -> dict[str, Any]:
-    if len(branches) == 1:
-        return branches[0]
-    if all(map(_options, branches)):
-        return {_DESCRIBED: {name: text for branch in branches for name, text in _options(branch, True).items()}}
-    kinds = [branch.get("type") for branch in branches]
-    if set(kinds) == {"integer", "number"} or kinds == ["number", "string"]:  # the latter is Pydantic's Decimal
-        return {"type": "number"}
-    raise ValueError("it may have several types. Give it one")
+def _told_apart(field: Field) -> Field:
+    if "instructions" in field.node.schema.get(OVERRIDES, {}):
+        return field
+    return replace(field, question=field.question | {"instructions": spelt_out(field.steps, _asks(field))})
 
 
-def _options(schema: Schema, described: bool = False) -> dict[Any, str | None]:
-    if "const" in schema:
-        return {schema["const"]: schema.get("description") if described else None}
-    return schema.get(_DESCRIBED) or {value: None for value in schema.get("enum", ()) if value is not None}
+def _asks(field: Field) -> str:
+    if field.question["type"] == "noul" or field.node.schema.get("type") == "boolean":
+        return "whether"
+    return "are" if field.question.get("multiple") or field.members else "is"
 
 
-def _question(schema: Schema, root: Schema, path: tuple[str, ...]) -> dict[str, Any]:
-    overrides = dict(schema.get(OVERRIDES, {}))
-    if "type" in overrides:
-        question = {}
-    elif schema.get("type") == "array":
-        question = _single(_resolved(schema.get("items"), root)[0], listed=True) | {"multiple": True}
-    else:
-        question = _single(schema, listed=False)
-    instructions = schema.get("description") or _asking_for(path, question | overrides)
-    return question | {"instructions": instructions} | overrides
+def _records(members: Sequence[Field], item: Node) -> dict[str, Any]:
+    def is_required(field: Field) -> bool:
+        holders = (item, *(step.node for step in field.steps))
+        steps = zip(holders, field.steps, strict=False)
+        return all(step.key in holder.schema.get("required", ()) and not step.node.nullable for holder, step in steps)
+
+    return {
+        "type": "records",
+        "fields": {each.name: each.question for each in members},
+        "required": [each.name for each in members if is_required(each)],
+    }
 
 
-def _single(schema: Schema, listed: bool) -> dict[str, Any]:
-    if options := _options(schema):
-        return {"type": "choice", "criteria": options}
-    match schema.get("type"), schema.get("format"):
-        case "boolean", _ if not listed:
-            return {"type": "noul"}
-        case "integer", _ if not listed and 2 <= len(values := _whole_numbers(schema)) <= ESTIMATED_VALUES:
-            if len(values) <= SCORED_LEVELS:
-                return {"type": "score", "criteria": list(values)}
-            return {"type": "number", "range": [values[0], values[-1]], "step": 1}
+def _listed(item: Node) -> dict[str, Any]:
+    question = _choice(item) if item.options else _quoted(item)
+    if not question:
+        raise ValueError(_no_question(f"a list of {_type_name(item)}"))
+    return question | {"multiple": True}
+
+
+def _single(node: Node, may_be_none: bool, is_counted: bool) -> dict[str, Any]:
+    """A required whole number with a few values is a rating, unless it `is_counted`, as in a record."""
+    optional = {"optional": True} if may_be_none else {}
+    kind = node.schema.get("type")
+    if node.options:
+        return _choice(node) | optional
+    if kind == "boolean":
+        if node.nullable:
+            return {"type": "choice", "criteria": [True, False], "words": ["yes", "no"]} | optional
+        return {"type": "noul"}
+    if kind == "integer" and is_counted:
+        return {"type": "number", "integer": True}
+    levels = node.whole_numbers[: SCORED_LEVELS + 1]
+    if kind == "integer" and 2 <= len(levels) <= SCORED_LEVELS:
+        return {"type": "choice" if may_be_none else "score", "criteria": list(levels)} | optional
+    question = _quoted(node)
+    if not question:
+        raise ValueError(_no_question(_type_name(node)))
+    return question
+
+
+def _choice(node: Node) -> dict[str, Any]:
+    words = node.option_words
+    return {"type": "choice", "criteria": node.options} | ({"words": words} if words else {})
+
+
+def _quoted(node: Node) -> dict[str, Any] | None:
+    match node.schema.get("type"), node.schema.get("format"):
         case "integer" | "number", _:
             return {"type": "number"}
         case "string", "date":
             return {"type": "date"}
         case "string", form if form not in NO_QUESTION:
             return {"type": "text"}
-        case kind, form:
-            what = f"{'a list of ' * listed}{form or kind or 'any type'}"
-    raise ValueError(
-        f"no question gives {what}. Use a boolean, options, a number, a date or text, or a list of any but the first"
+    return None
+
+
+def _type_name(node: Node) -> str:
+    return node.schema.get("format") or node.schema.get("type") or "any type"
+
+
+def _no_question(what: str) -> str:
+    return (
+        f"no question gives {what}. Use a boolean, options, a number, a date, text or an object of these, or a list of "
+        "any but the first"
     )
-
-
-def _whole_numbers(schema: Schema) -> range:
-    """Those that its bounds allow, up to one more than can be estimated. Without both bounds there are none."""
-    low = max(schema.get("minimum", -math.inf), schema.get("exclusiveMinimum", -math.inf) + 1)
-    high = min(schema.get("maximum", math.inf), schema.get("exclusiveMaximum", math.inf) - 1)
-    if math.isinf(high - low) or "multipleOf" in schema:
-        return range(0)
-    return range(math.ceil(low), math.floor(high) + 1)[: ESTIMATED_VALUES + 1]
-
-
-def _asking_for(path: tuple[str, ...], question: Schema) -> str:
-    words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]+", " ", " ".join(path)).lower().split())
-    if question["type"] == "noul":
-        return f"{words.capitalize()}?"
-    return f"What {'are' if question.get('multiple') else 'is'} the {words}?"

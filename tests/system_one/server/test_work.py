@@ -74,12 +74,12 @@ def test_a_later_pass_that_would_go_past_the_limit_is_not_read(kind, monkeypatch
     model, asked = OPTION_BUILDERS[kind](), {"who": EVERY_TYPE["who"]}
     read = tokens_read(model, monkeypatch)
     needed = model.system_one(STATE, asked)["usage"]["input_tokens"]
-    first_pass, body = read[0], {"state": STATE, "questions": asked}
+    earlier_passes, body = read[:-1], {"state": STATE, "questions": asked}
     read.clear()
 
     refused = post(serve(model, tokens=needed - 1), json=body)
 
-    assert (refused.status_code, read) == (422, [first_pass])
+    assert (refused.status_code, read) == (422, earlier_passes)
     assert post(serve(model, tokens=needed), json=body).status_code == 200
 
 
