@@ -57,6 +57,7 @@ nav:
       - media.md
       - system-one-training.md
       - server.md
+      - export.md
       - defaults.md
   - Diffusion:
       - sedd.md

@@ -18,7 +18,7 @@ from system_one.engine import SystemOne, settings_for
 from system_one.pipeline import SystemOneDecisionPipeline, SystemOnePipeline
 from system_one.questions.base import QuestionError
 from system_one.questions.stored import default_questions
-from system_one.runtime.exported import ExportedBackbone, graphs_of
+from system_one.runtime.exported import AnsweringFiles, ExportedBackbone, graphs_of
 from system_one.runtime.int8 import (
     adopt_quantizer,
     finish_loading,
@@ -78,6 +78,7 @@ class SystemOneModel(AuditedModel):
         config.backbone_config = backbone.config
         self.calibration = Calibration()
         self._engine: tuple[tuple[Any, ...], SystemOne] | None = None
+        self._answering_files: AnsweringFiles | None = None
         self.post_init()
 
     @classmethod
@@ -232,6 +233,11 @@ class SystemOneModel(AuditedModel):
             raise ValueError("A System One artifact needs a tokenizer. Make the model with from_backbone().")
         if self.calibration != Calibration():
             self.calibration.save(folder)
+        if self._answering_files and self._answering_files.made_for == self._way_of_answering():
+            self._answering_files.write(folder)
+
+    def _way_of_answering(self) -> object:
+        return self.calibration, repr(self.config.settings)
 
     def _fitted(self) -> Calibration:
         return self.calibration
@@ -256,6 +262,7 @@ class SystemOneModel(AuditedModel):
                 "without its promises. Calibrate it again.",
                 stacklevel=5,
             )
+        self._answering_files = None
         seen = self.calibration.seen
         self.calibration = Calibration(seen=seen if seen and seen.trained else None)  # weights keep what they learnt
         self.provenance = {key: value for key, value in self.provenance.items() if key != "calibration"}
@@ -274,6 +281,8 @@ class SystemOneModel(AuditedModel):
     def _load_companions(self, folder: Path) -> None:
         if (folder / CALIBRATION_FILE).exists():
             self.calibration = Calibration.load(folder / CALIBRATION_FILE)
+        if is_exported(self.config):
+            self._answering_files = AnsweringFiles.read(folder, self._way_of_answering())
 
 
 def _require_answerable(engine: SystemOne) -> None:

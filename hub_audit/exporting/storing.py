@@ -43,7 +43,7 @@ def without_weights(model: ir.Model, pool: WeightPool, graph_name: str) -> bytes
         else:
             weight.name = name
             weight.const_value = ir.ExternalTensor(WEIGHTS, 0, None, tensor.dtype, shape=tensor.shape, name=name)
-    _drop_notes(model)
+    drop_notes(model)
     return ir.to_proto(model).SerializeToString(deterministic=True)
 
 
@@ -55,7 +55,7 @@ def _is_weight(tensor: ir.TensorProtocol) -> bool:
     return not is_mask
 
 
-def _drop_notes(model: ir.Model) -> None:
+def drop_notes(model: ir.Model) -> None:
     """The exporter notes the stack trace of each operator, with the paths of this machine."""
     model.metadata_props.clear()
     for graph in model.graphs():

@@ -137,11 +137,8 @@ class Graphs(nn.Module):
 
     def write_graph_files(self, folder: Path) -> None:
         """Beside the weights, which have been saved there."""
-        from hub_audit.artifact.onnx_files import pointing_at, stored_weights
-
-        stored = stored_weights(folder.glob("*.safetensors"))
         for name, model in self.files.items():
-            (folder / f"{name}{GRAPH_SUFFIX}").write_bytes(pointing_at(model, stored))
+            write_graph(folder / f"{name}{GRAPH_SUFFIX}", model)
 
     def read_graph_files(self, folder: Path, manifest: Manifest) -> None:
         """From a folder that has passed its audit."""
@@ -199,6 +196,13 @@ class Graphs(nn.Module):
 def _conditions(weights: list[Tensor]) -> tuple[int, ...]:
     """A session keeps its threads, which a fork loses, and its own copy of the weights, which a write outdates."""
     return (torch.get_num_threads(), os.getpid(), sum(weight._version for weight in weights))
+
+
+def write_graph(path: Path, model: bytes) -> None:
+    """An ONNX file that points at its weights in the safetensors files beside it."""
+    from hub_audit.artifact.onnx_files import pointing_at, stored_weights
+
+    path.write_bytes(pointing_at(model, stored_weights(path.parent.glob("*.safetensors"))))
 
 
 def graphs_in(model: nn.Module) -> Graphs | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from system_one.backends.job import Job
 from system_one.backends.legibility import Gap, explained
+from system_one.calibration import Promise
 from system_one.questions.base import AnswerDict, Answering, Question, Reading
 
 Gaps = Mapping[str, list[Gap]]
@@ -42,6 +43,15 @@ def no_answer(question: Question, reading: Reading, answering: Answering, gaps: 
     return answer | {"abstained": True, "cannot_read": gaps[0].part}
 
 
+def promise_for(question: Question, answering: Answering, job: Job) -> Promise | None:
+    """Its promise, unless that was shown on rows that were read in another way."""
+    calibration, settings = answering.calibration, answering.settings
+    promise = calibration.promises.get(question.fingerprint) if calibration.promises else None
+    if promise is None or not promise.holds_under(settings.digest, settings.window_tokens, job.rivals_of(question)):
+        return None
+    return promise if calibration.promises_hold_in(answering.dtype) else None
+
+
 def with_abstention(question: Question, answer: AnswerDict, answering: Answering, job: Job) -> AnswerDict:
     """Adds `abstained` if the caller or the calibration sets any threshold, and a promised `prediction_set`.
 
@@ -49,13 +59,7 @@ def with_abstention(question: Question, answer: AnswerDict, answering: Answering
     threshold of their own. The answer itself stays, as the best guess.
     """
     calibration, below = answering.calibration, answering.abstain_below
-    promise = calibration.promises.get(question.fingerprint) if calibration.promises else None
-    if promise and not promise.holds_under(
-        answering.settings.digest, answering.settings.window_tokens, job.rivals_of(question)
-    ):
-        promise = None  # it was shown on rows that were read in another way
-    if promise and not calibration.promises_hold_in(answering.dtype):
-        promise = None
+    promise = promise_for(question, answering, job)
     if promise and promise.max_error is not None:
         unsure = below is not None and question.abstains(answer, below)
         has_no_evidence = job.is_empty or job.is_blank

@@ -76,10 +76,9 @@ class ClassifierBackend(EncoderBackend):
         if _is_multi_label(self.model.config):
             return torch.zeros(())  # each logit is its label's odds against that
         others = ~own.any(0)
-        if others.any():
-            return logits[others].logsumexp(0)
-        # It knows no text without a label, so all that it can show is doubt: none wins if no label has half.
-        return logits.sort().values[:-1].logsumexp(0)
+        # With no other label, all that it can show is doubt: none wins if no label has half.
+        doubt = logits.sort().values[:-1].logsumexp(0)
+        return torch.where(others.any(), logits.where(others, -torch.inf).logsumexp(0), doubt)  # a graph has no `if`
 
     @cached_property
     def _own_labels(self) -> Memo[OptionQuestion, torch.Tensor]:

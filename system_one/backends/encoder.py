@@ -62,6 +62,9 @@ class EncoderInput:
         assert self._output is not None, "a readout must yield before it asks for an output"
         return self._output
 
+    def receive(self, output: Tensor) -> None:
+        self.tokens_read, self._output = len(self), output
+
 
 class Inputs:
     """Adds rows to a job. Questions that need the same row share it."""
@@ -189,7 +192,7 @@ class EncoderBackend(Backend):
     def _run_graph(self, graphs: Graphs, rows: Sequence[EncoderInput]) -> None:
         for batch in batches_of_one_length(rows, self.token_budget):
             for row, output in zip(batch, graph_outputs(graphs, batch), strict=True):
-                row.tokens_read, row._output = len(row), output
+                row.receive(output)
             pause()
 
     def _run(self, rows: Sequence[EncoderInput], padded: bool) -> None:

@@ -1,5 +1,6 @@
 """`system-one export`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -16,6 +17,10 @@ def export(
         Literal["int8"] | None,
         typer.Option(help="Multiply in integers: several times faster, and a few answers change."),
     ] = None,
+    questions: Annotated[
+        Path | None,
+        typer.Option("--questions", "-q", help="Also write a graph that answers this file's questions without Python."),
+    ] = None,
     revision: Revision = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
@@ -23,7 +28,7 @@ def export(
     """Write an artifact whose network is an ONNX graph, for speed on a CPU. It needs the onnx extra."""
     from system_one.api.export import export as export_model
 
-    result = export_model(model, out, quantize=quantize, revision=revision, overwrite=overwrite)
+    result = export_model(model, out, quantize=quantize, questions=questions, revision=revision, overwrite=overwrite)
     for note in result.notes:
         stderr.print(printable(note), soft_wrap=True)
     report_saved(out, result.manifest_sha256, as_json, notes=result.notes)

@@ -68,6 +68,17 @@ class Vocabulary:
             return Coverage(passages=len(text.split()), writing=OTHER_LANGUAGE)
         return by_script
 
+    @property
+    def tells_languages_apart(self) -> bool:
+        """Whether it is English, so that a text in Latin letters may still be one that it cannot read."""
+        return self._has_english and not self._is_multilingual
+
+    def whole_words(self) -> set[str]:
+        """The lower-case words that have a piece to themselves."""
+        pieces = (piece for piece in self._tokenizer.stock.get_vocab() if piece.startswith(self._word_start))
+        words = (piece.removeprefix(self._word_start) for piece in pieces)
+        return {word for word in words if word.isalpha() and word.islower()}
+
     def shape_of(self, character: str) -> str:
         category = unicodedata.category(character)
         if character.isspace():
@@ -158,6 +169,12 @@ def _script(letter: str) -> str:
     if letter.isascii():
         return "LATIN"
     return unicodedata.name(unicodedata.normalize("NFKC", letter)[0], "UNNAMED").split()[0]
+
+
+def writing_of(letter: str) -> str:
+    """Its script, as a `Coverage` names it."""
+    script = _script(letter)
+    return _WRITINGS.get(script, script.title())
 
 
 def _counted(text: str, shape: str) -> Coverage:

@@ -1,12 +1,18 @@
 """What stands in an export where the backbone stood."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from hub_audit.modeling.graphs import Graphs
+from hub_audit.artifact.manifest import read_manifest
+from hub_audit.modeling.graphs import Graphs, write_graph
 
+ANSWERS_GRAPH = "answers.onnx"
+ANSWERS_TOKENIZER = "answers_tokenizer.json"
+ANSWERS_SETUP = "answers_setup.json"
 NO_TORCH_NETWORK = "This model is an export, whose network is an ONNX graph, so it cannot be {}."
 
 
@@ -57,6 +63,30 @@ class ExportedBackbone(torch.nn.Module):
 
     def get_output_embeddings(self) -> None:
         return None
+
+
+@dataclass(frozen=True)
+class AnsweringFiles:
+    """The files that answer fixed questions without Python. They hold a calibration and settings as they then were."""
+
+    contents: Mapping[str, bytes]
+    made_for: object
+
+    @classmethod
+    def read(cls, folder: Path, made_for: object) -> "AnsweringFiles | None":
+        """Those that were audited, if the artifact has any."""
+        names = (ANSWERS_GRAPH, ANSWERS_TOKENIZER, ANSWERS_SETUP)
+        if not read_manifest(folder).files.keys() >= set(names):
+            return None
+        return cls({name: (folder / name).read_bytes() for name in names}, made_for)
+
+    def write(self, folder: Path) -> None:
+        """Beside the weights, which have been saved there."""
+        for name, content in self.contents.items():
+            if name == ANSWERS_GRAPH:
+                write_graph(folder / name, content)
+            else:
+                (folder / name).write_bytes(content)
 
 
 def graphs_of(backbone: Any) -> Graphs | None:

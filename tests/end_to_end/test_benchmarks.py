@@ -71,6 +71,7 @@ RUNS = {
         {"FEW": 9, "children_seconds": time.perf_counter},  # the fork server's children are not ours
     ),
     "examples": Run("{data} {encoder} banking10 vader --rows 3 --shots 1", "vader, 1 an option +accuracy #"),
+    "export": Run("{data} --backbone {encoder} --rows 2", "First answer after # s"),
     "first_use": Run("{data} --backbone {chat} --rows 10", "no data +accuracy #"),
     "gaps": Run("{data} --masked-lm {masked} --judge {chat} --texts 1", "threshold 0.25 +perplexity +#"),
     "gpu": Run(

@@ -1,0 +1,4 @@
+team:
+  type: choice
+  instructions: What is the customer's problem about?
+  criteria: [billing, shipping, technical support]
