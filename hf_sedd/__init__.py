@@ -9,6 +9,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from hf_sedd.conversion import convert as convert
     from hf_sedd.demo import load_demo as load_demo
     from hf_sedd.diffusion_model import DiffusionModel as DiffusionModel
+    from hf_sedd.exporting import export as export
     from hf_sedd.formats.v1_schema import ARTIFACT_SCHEMA as ARTIFACT_SCHEMA
     from hf_sedd.formats.v1_schema import validate_artifact_config as validate_artifact_config
     from hf_sedd.generation.options import GenerationOptions as GenerationOptions
@@ -31,6 +32,7 @@ _HOMES = {
     "SEDDModel": "hf_sedd.modeling_sedd",
     "convert": "hf_sedd.conversion",
     "evaluate": "hf_sedd.likelihood",
+    "export": "hf_sedd.exporting",
     "load": "hf_sedd.loading",
     "load_demo": "hf_sedd.demo",
     "load_hf_sedd_model": "hf_sedd.legacy",

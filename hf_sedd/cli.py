@@ -2,12 +2,13 @@
 
 from hf_sedd.commands.convert import convert
 from hf_sedd.commands.evaluate import evaluate
+from hf_sedd.commands.export import export
 from hf_sedd.commands.generate import generate
 from hf_sedd.commands.train import train
 from hf_sedd.commands.wrap import wrap
 from hub_audit.common.terminal import add_commands, command_group, declared_commands
 
-app = command_group("Convert, wrap, sample, evaluate and train diffusion language models.")
+app = command_group("Convert, wrap, sample, evaluate, train and export diffusion language models.")
 
 add_commands(
     app,
@@ -18,6 +19,7 @@ add_commands(
         generate: 'writer "Thank you for <mask:4>." --seed 0',
         evaluate: "writer text.txt",
         train: "text.txt tuned --from writer",
+        export: "writer fast --quantize int8",
         **dict.fromkeys(declared_commands(), "writer"),
     },
 )

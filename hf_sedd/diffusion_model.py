@@ -10,15 +10,17 @@ from torch import Tensor
 from transformers import GenerationConfig
 from transformers.utils import GENERATION_CONFIG_NAME, ModelOutput
 
+from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.draws import Generators, seeded
 from hf_sedd.diffusion.loss import IGNORED, mean_loss
-from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.infilling import Callback, Request
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.text import complete_texts
 from hf_sedd.generation.tokens import continue_prompts, fill_masks
+from hf_sedd.network.exported import Exportable
 from hf_sedd.network.inputs import check_ids, check_labels, check_sigma
+from hub_audit.modeling.graphs import Graphs, is_exported
 from hub_audit.modeling.model import AuditedModel
 
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ class SEDDOutput(ModelOutput):
     logits: Tensor | None = None  # log-scores (batch, length, vocab_size), which are not normalised
 
 
-class DiffusionModel(AuditedModel, Network):
+class DiffusionModel(AuditedModel, Exportable):
     """A language model that writes by denoising a whole text at once. Get one from `load` or `AutoModel`.
 
     Attributes:
@@ -46,6 +48,10 @@ class DiffusionModel(AuditedModel, Network):
     if TYPE_CHECKING:  # or nn.Module's annotation would make a tensor of all that transformers adds
 
         def __getattr__(self, name: str) -> Any: ...
+
+    def __init__(self, config: DiffusionConfig) -> None:
+        super().__init__(config)
+        self.graphs = Graphs(config.graphs) if is_exported(config) else None
 
     def forward(
         self,

@@ -30,12 +30,13 @@ class SEDDModel(DiffusionModel, DDiT):
 
     def __init__(self, config: SEDDConfig) -> None:
         super().__init__(config)
-        self.add_layers(config)
+        if not self.graphs:
+            self.add_layers(config)
         self.generation_config = default_generation_config()
         self.post_init()
 
-    def get_input_embeddings(self) -> nn.Module:
-        return self.vocab_embed
+    def get_input_embeddings(self) -> Any:
+        return None if self.graphs else self.vocab_embed
 
     if not (TYPE_CHECKING or IS_BUNDLED):  # the signature is the inherited one, and a v1 folder brings its own code
 

@@ -25,6 +25,8 @@ class SEDDPipeline(Pipeline):
     _load_video_processor = False
 
     def __init__(self, model: Any, **kwargs: Any) -> None:
+        if model.graphs and kwargs.get("device") is None:
+            kwargs["device"] = "cpu"  # the stock default is a GPU, if there is one
         super().__init__(model, **kwargs | {"tokenizer": model.require_tokenizer()})
 
     def __call__(self, inputs: Any, *, batch_size: int | None = None, num_workers: Any = None, **kwargs: Any) -> Any:

@@ -11,6 +11,7 @@ from hf_sedd.diffusion.configuration import GRAPHS
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.loading import load
 from hf_sedd.modeling_sedd import SEDDModel
+from hf_sedd.network.exported import NOT_TRAINABLE
 from hf_sedd.training.recipe import NEW_MODEL
 from hf_sedd.vocabulary import character_tokenizer, load_tokenizer
 
@@ -35,6 +36,8 @@ def trained_model(base: str, tokenizer_name: str | None, architecture: dict[str,
     if fixed := [name for name in architecture if name != LENGTH]:
         raise ValueError(f"A trained model keeps its architecture. Leave out --from, or {', '.join(fixed)}.")
     model = load(base, dtype=torch.float32)
+    if model.graphs:
+        raise ValueError(NOT_TRAINABLE)
     if tokenizer_name is not None:
         model.tokenizer = load_tokenizer(tokenizer_name)
     model.config.check_tokenizer(model.require_tokenizer())

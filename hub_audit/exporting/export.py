@@ -38,7 +38,9 @@ def export_graphs(modules: Mapping[str, Traced], quantize: str | None = None) ->
     for name, traced in modules.items():
         model = trace(traced.module, traced.example, traced.axes, traced.outputs)
         require_agreement(model, traced)
-        rewrite_linear_layers(model, to_int8=quantize is not None, keep_floats=traced.keep_floats)
+        rewrite_linear_layers(
+            model, to_int8=quantize is not None, keep_floats=traced.keep_floats, has_outliers=traced.has_outliers
+        )
         simplify(model)
         prefer_fast_operators(model)
         simplify(model)  # again, for the reshapes that now undo each other

@@ -5,7 +5,7 @@ fixed one. Either way a token's result does not depend on the tokens or rows bes
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -41,16 +41,18 @@ class _RoundedTokens:
     values: ir.Value
     scales: ir.Value
     is_rotated: bool
-    """If so, `scales` is one constant."""
+    has_fixed_scale: bool
 
 
-def rewrite_linear_layers(model: ir.Model, *, to_int8: bool, keep_floats: Collection[str] = ()) -> None:
+def rewrite_linear_layers(
+    model: ir.Model, *, to_int8: bool, keep_floats: Collection[str] = (), has_outliers: bool = False
+) -> None:
     """Every product with a matrix of weights. Those whose weight's name matches `keep_floats` are not rounded."""
     layers = list(filter(None, map(_linear_layer, model.graph)))
     for pattern in keep_floats:
         if not any(fnmatchcase(layer.name, pattern) for layer in layers):
             raise ValueError(f"No linear layer's weight is named {pattern!r}.")
-    rewriter = _Rewriter(model.graph)
+    rewriter = _Rewriter(model.graph, has_outliers)
     for layer in layers:
         is_kept = any(fnmatchcase(layer.name, pattern) for pattern in keep_floats)
         rewriter.replace(layer, in_int8=to_int8 and not is_kept)
@@ -89,8 +91,8 @@ def _is_bias(value: ir.Value | None, matrix: np.ndarray) -> bool:
 
 
 class _Rewriter:
-    def __init__(self, graph: ir.Graph) -> None:
-        self._graph, self._tape = graph, Tape()
+    def __init__(self, graph: ir.Graph, has_outliers: bool) -> None:
+        self._graph, self._tape, self._has_outliers = graph, Tape(), has_outliers
         self._rounded: dict[ir.Value, _RoundedTokens] = {}  # the query, key and value layers share one
         self._known_zero_points: dict[object, ir.Value] = {}
 
@@ -110,18 +112,14 @@ class _Rewriter:
 
     def _in_int8(self, tokens: ir.Value, layer: _Linear) -> ir.Value:
         if tokens not in self._rounded:
-            largest = rotated_range(tokens)
-            if largest is None:
-                self._rounded[tokens] = self._round_each_token(tokens, width=len(layer.weight))
-            else:
-                self._rounded[tokens] = self._round_rotated(tokens, largest)
+            self._rounded[tokens] = self._round(tokens, *layer.weight.shape)
         rounded = self._rounded[tokens]
 
         matrix = rotated_weight(layer.weight) if rounded.is_rotated else layer.weight
         scales = np.maximum(np.abs(matrix).max(0) / LARGEST_WEIGHT, SMALLEST_SCALE).astype(np.float32)
         weight = self._weight(f"{layer.name}.int8", np.rint(matrix / scales).astype(np.int8))
         channel_scales = self._weight(f"{layer.name}.scales", scales)
-        if rounded.is_rotated:
+        if rounded.has_fixed_scale:
             return self._integer_product(rounded.values, rounded.scales, weight, channel_scales, layer.bias)
         # Given a scale for each token, the operator would apply that to the bias too.
         product = self._integer_product(rounded.values, self._constant(1, np.float32), weight, channel_scales, None)
@@ -137,19 +135,35 @@ class _Rewriter:
     def _with_bias(self, product: ir.Value, layer: _Linear) -> ir.Value:
         return product if layer.bias is None else self._op("Add", product, layer.bias)
 
-    def _round_rotated(self, tokens: ir.Value, largest: float) -> _RoundedTokens:
+    def _round(self, tokens: ir.Value, width: int, outputs: int) -> _RoundedTokens:
+        if self._has_outliers:
+            # The layers that narrow have the widest inputs, which cost most to rotate and gain least.
+            if width % BLOCK or outputs < width:
+                return self._round_each_token(tokens, width)
+            rotated = self._op("Reshape", self._rotated_blocks(tokens), self._op("Shape", tokens))
+            rotated.shape = tokens.shape
+            return replace(self._round_each_token(rotated, width), is_rotated=True)
+        largest = rotated_range(tokens)
+        if largest is None:
+            return self._round_each_token(tokens, width)
+        return self._round_rotated(tokens, largest)
+
+    def _rotated_blocks(self, tokens: ir.Value) -> ir.Value:
         blocks = self._op("Reshape", tokens, self._constant([-1, BLOCK], np.int64))
-        rotated = self._op("MatMul", blocks, self._weight("rotation", rotation()))
+        return self._op("MatMul", blocks, self._weight("rotation", rotation()))
+
+    def _round_rotated(self, tokens: ir.Value, largest: float) -> _RoundedTokens:
         scale = self._constant(largest / LARGEST_INPUT, np.float32)
-        values = self._op("QuantizeLinear", rotated, scale, self._constant(ZERO_POINT, np.uint8))
-        return _RoundedTokens(self._op("Reshape", values, self._op("Shape", tokens)), scale, is_rotated=True)
+        values = self._op("QuantizeLinear", self._rotated_blocks(tokens), scale, self._constant(ZERO_POINT, np.uint8))
+        values = self._op("Reshape", values, self._op("Shape", tokens))
+        return _RoundedTokens(values, scale, is_rotated=True, has_fixed_scale=True)
 
     def _round_each_token(self, tokens: ir.Value, width: int) -> _RoundedTokens:
         """A token of zeros has the scale 0, and so a product of zeros whatever it is rounded to."""
         scales = self._op("Mul", self._largest_magnitudes(tokens), self._constant(1 / LARGEST_INPUT, np.float32))
         zero_points = self._zero_points(tokens, scales)
         values = self._op("QuantizeLinear", tokens, scales, zero_points, axis=-1, block_size=width)
-        return _RoundedTokens(values, scales, is_rotated=False)
+        return _RoundedTokens(values, scales, is_rotated=False, has_fixed_scale=False)
 
     def _largest_magnitudes(self, tokens: ir.Value) -> ir.Value:
         last_axis = self._constant([-1], np.int64)

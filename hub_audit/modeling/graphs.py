@@ -61,6 +61,8 @@ class Traced:
         keep_floats: Linear layers that are never rounded, as patterns of their weights' names in `module`, such as
             `"*.DenseReluDense.wo.weight"`.
         checks: Inputs of other shapes, on which the graph must agree with `module` before it is rounded.
+        has_outliers: Whether a few channels of its tokens may dwarf the rest. Tokens are then both rotated and given a
+            scale each, which rounds them more finely and takes a little longer.
     """
 
     module: nn.Module
@@ -69,6 +71,7 @@ class Traced:
     outputs: Sequence[str]
     keep_floats: Collection[str] = ()
     checks: Sequence[Mapping[str, Tensor]] = ()
+    has_outliers: bool = False
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,12 @@ RUNS = {
         "", "# MiB above the imports", {"ROUNDS": 1, "TENSOR_ROWS": 1, "MODEL_COUNTS": (1, 2)}, has_targets=True
     ),
     "decisions": Run("--backbone {chat}", "3 questions on +32 tokens: +# read", has_targets=True),
+    "diffusion_export": Run(
+        "{data} --masked-lm {masked} --length 8 --steps 2 --rounds 1 --passages 2 --passage-tokens 8",
+        "It moves by #% ± #%",
+        {"in_int8": lambda model: model},  # three exports would take as long as all the other runs
+        has_targets=True,
+    ),
     "embedding": Run(
         "{data} --backbone {encoder} --rows 3",
         "TF-IDF and a linear SVM, +# rows: #",
