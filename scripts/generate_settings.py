@@ -20,7 +20,8 @@ Settings decide how a model reads a request, and are stored in its artifact's co
 apply to the model's [backend](backbones.md) is refused. [Defaults](defaults.md) says how the figures were chosen.
 
 An artifact keeps the settings that it was made with. One from release 0.1.0 reads as with `multiple="yes_no"`,
-`criteria="prompt"`, `empty_state="read"` and `prior_names=255`: wrap its backbone again to get today's defaults.
+`criteria="prompt"`, `empty_state="read"` and `prior_names=255`, and one that lacks `doubts_scales` does not doubt:
+wrap its backbone again to get today's defaults.
 A config may also use the keys of LiquidAI's d1 models, such as `d1_attention`.
 
 | Setting | Meaning | Values | Default | Backends |
