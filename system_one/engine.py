@@ -87,6 +87,8 @@ class SystemOne:
             settings = FIRST_RELEASE | settings  # it was fitted on those readings
         elif calibration and calibration.is_for_first_quoting and not getattr(loaded.config, "settings", None):
             settings = {"quoting": 1} | settings
+        if calibration and calibration.version == 2 and not getattr(loaded.config, "settings", None):
+            settings = {"scored_tokens": "all"} | settings
         self.settings = settings_for(loaded, **settings)
         if loaded.config.model_type == "system_one":
             tokenizer = tokenizer or loaded.processor or loaded.tokenizer

@@ -37,6 +37,7 @@ FIRST_RELEASE: dict[str, Any] = {
     "prior_names": 255,
     "doubts_scales": False,
     "quoting": 1,
+    "scored_tokens": "all",
 }
 
 
@@ -213,6 +214,12 @@ class Settings:
         FLAG,
         "Whether a sentence encoder abstains on a [matter of degree](backbones/embedding.md#what-it-cannot-judge) "
         "that no label has taught it.",
+        digested=False,
+    )
+    scored_tokens: str = setting(
+        "all",
+        one_of("all", "distinct"),
+        "Whether a reply that the prompt lists is scored by all its tokens, or up to the first that no other one has.",
         digested=False,
     )
     windows: bool = setting(

@@ -1,7 +1,8 @@
 """The readout for stock backbones: each option's own words are scored as the reply, all in one pass."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import torch
 
@@ -16,15 +17,26 @@ from system_one.readouts.base import Readout, normalised, unit_note, yes_no_requ
 from system_one.settings import LISTED_OPTIONS
 
 
-def rank(slots: Sequence[tuple[Prompt, Sequence[str]]], builder: PromptBuilder | None = None) -> Readout:
-    """At each place, a distribution over its replies."""
+def rank(
+    slots: Sequence[tuple[Prompt, Sequence[str]]], builder: PromptBuilder | None = None, listed: bool = False
+) -> Readout:
+    """At each place, a distribution over its replies. If they are `listed`, the prompt has shown them all."""
+    is_cut = listed and builder is not None and builder.settings.scored_tokens == "distinct"
     wanted = []
     for place, replies in slots:
         branches = [builder.reply(place, reply) if builder else place.then(reply) for reply in replies]
         shared = min(branch.kept for branch in branches)  # a reply may merge with the lead's last token
-        wanted.append([branch.tokens_from(shared) for branch in branches])
+        stops = _distinct_lengths(branches, shared) if is_cut else map(len, branches)
+        wanted.append([branch.tokens_from(shared, stop) for branch, stop in zip(branches, stops, strict=True)])
     yield
     return normalised([torch.stack([slot.values.sum() for slot in replies]) for replies in wanted])
+
+
+def _distinct_lengths(branches: Sequence[Prompt], shared: int) -> list[int]:
+    """Each one's length up to its first token that is no other's. A model that has begun a listed reply finishes it."""
+    paths = [branch.tree.path(branch.node, shared) for branch in branches]
+    sharers = Counter(chain(*paths))
+    return [shared + 1 + sum(sharers[node] > 1 for node in path) for path in paths]
 
 
 def rank_replies(builder: PromptBuilder, instructions: str, replies: Sequence[str]) -> Readout:
@@ -64,7 +76,9 @@ def _listed(lines: Sequence[str], builder: PromptBuilder) -> str:
 
 def noul_by_name(question: Noul, builder: PromptBuilder) -> Readout:
     if question.asks_yes_or_no(builder.settings):
-        return rank([yes_or_no(question.instructions, yes_no_request(question, builder), builder)], builder)
+        return rank(
+            [yes_or_no(question.instructions, yes_no_request(question, builder), builder)], builder, listed=True
+        )
     sides = question.option_texts(builder.settings)
     return _pick(question.instructions, _listing(sorted(sides), builder), sides, builder)
 
@@ -74,10 +88,10 @@ def multiple_by_name(question: MultipleChoice, builder: PromptBuilder) -> Readou
     builder.tokenizer.require_distinct(texts)
     if question.asks_yes_or_no(builder.settings):
         requests = [wording.applies.format(option=text) + wording.yes_no for text in texts]
-        return rank([yes_or_no(question.instructions, request, builder) for request in requests], builder)
+        return rank([yes_or_no(question.instructions, request, builder) for request in requests], builder, listed=True)
     own_questions = question.own_questions(builder.settings)
     if own_questions:
-        return rank([yes_or_no(each, wording.yes_no, builder) for each in own_questions], builder)
+        return rank([yes_or_no(each, wording.yes_no, builder) for each in own_questions], builder, listed=True)
     if builder.settings.multiple == "listed":
         return _each_against_none(question, builder)
     return _each_name(question, builder)
@@ -124,16 +138,15 @@ def choice_by_name(question: Choice, builder: PromptBuilder) -> Readout:
 def _pick(instructions: str, listing: str, replies: Sequence[str], builder: PromptBuilder) -> Readout:
     builder.tokenizer.require_distinct(replies)
     prompt = builder.ask(instructions, listing + builder.wording.label, builder.wording.label_lead)
-    return rank([(prompt, _quoted(replies, builder))], builder)
+    return rank([(prompt, _quoted(replies, builder))], builder, listed=bool(listing))
 
 
 def score_by_name(question: Score, builder: PromptBuilder) -> Readout:
     levels = question.option_texts(builder.settings)
     builder.tokenizer.require_distinct(levels)
-    prompt = builder.ask(
-        question.instructions, _listing(levels, builder) + builder.wording.level, builder.wording.level_lead
-    )
-    return rank([(prompt, _quoted(levels, builder))], builder)
+    listing = _listing(levels, builder)
+    prompt = builder.ask(question.instructions, listing + builder.wording.level, builder.wording.level_lead)
+    return rank([(prompt, _quoted(levels, builder))], builder, listed=bool(listing))
 
 
 def estimate_by_name(question: Estimate, builder: PromptBuilder) -> Readout:

@@ -65,5 +65,6 @@ class WrapOptions(TypedDict, total=False):
     listing_bias: float
     none_bias: float
     doubts_scales: bool
+    scored_tokens: str
     windows: bool
     window_tokens: int

@@ -52,6 +52,14 @@ def test_a_calibration_of_version_2_gives_the_same_answers(backend, tmp_path):
     assert_as_released([reply["answers"] for reply in replies], then["answers"], 1e-3)
 
 
+def test_a_calibration_of_version_2_keeps_its_readings_on_a_plain_backbone(tmp_path):
+    shutil.unpack_archive(FROZEN / "calibration-2.zip", tmp_path)
+    model = SystemOneModel.from_pretrained(tmp_path / "seq2seq")
+    engine = SystemOne(model.backbone, model.tokenizer, calibration=tmp_path / "seq2seq/calibration.json")
+    requests = [(STATE, {"team": EVERY_TYPE["team"]})]
+    assert_same(engine.run(requests)[0].probabilities, model.engine.run(requests)[0].probabilities, 1e-6)
+
+
 def test_a_calibration_of_version_1_keeps_its_readings_on_a_plain_backbone(stored):
     model = SystemOneModel.from_pretrained(stored / "system_one")
     engine = SystemOne(model.backbone, model.tokenizer, calibration=stored / "system_one/calibration.json", codes=2)

@@ -74,6 +74,7 @@ class Seq2SeqBackend(LanguageModelBackend):
     description = "a text-to-text model"
     method = "Its encoder reads the state with each question, and its decoder scores each possible answer."
     learns = (Noul, Choice, MultipleChoice, Score)
+    settings_read = (*LanguageModelBackend.settings_read, "scored_tokens")
     defaults = {  # noqa: RUF012
         "list_options": LISTED_OPTIONS,
         "neutral": "names",
@@ -81,6 +82,7 @@ class Seq2SeqBackend(LanguageModelBackend):
         "margin": 0.5,
         "none_bias": 2.5,
         "state_style": "fields",
+        "scored_tokens": "distinct",
         "quoting_bias": -1.5,
         "listing_bias": -2.5,
         "figures_bias": 4.7,

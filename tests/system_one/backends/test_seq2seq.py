@@ -33,7 +33,7 @@ def by_the_loss(model, engine, state, question, replies):
 def test_every_architecture_is_read_exactly(architecture, attention, piece, monkeypatch):
     monkeypatch.setattr(seq2seq, "PIECE", piece)
     backbone = seq2seq_backbone(architecture, attn_implementation=attention)
-    engine = SystemOne(backbone, sentencepiece_tokenizer(opens=architecture == "bart"))
+    engine = SystemOne(backbone, sentencepiece_tokenizer(opens=architecture == "bart"), scored_tokens="all")
     states = [STATE, STATE + " More.", "Short."]
     for state, reading in zip(states, engine.run([(state, ASKED) for state in states]), strict=True):
         for name, (found,) in reading.probabilities.items():
@@ -41,6 +41,36 @@ def test_every_architecture_is_read_exactly(architecture, attention, piece, monk
             assert_close(torch.tensor(found).double(), expected.exp().double(), atol=1e-6, rtol=2e-3)
     assert engine.backend.packs == (architecture in ("t5", "mt5"))
     assert architecture not in ("t5", "mt5", "umt5") or engine.backend.decodes_trees
+
+
+@torch.no_grad()
+def by_their_beginnings(model, engine, question, beginnings):
+    prompt = engine.tokenizer(engine.render(STATE, question), return_tensors="pt", add_special_tokens=False).input_ids
+    labels = [torch.tensor([engine.tokenizer.convert_tokens_to_ids(each)]) for each in beginnings]
+    return torch.stack([-model(input_ids=prompt, labels=each).loss * each.numel() for each in labels])
+
+
+@pytest.mark.parametrize(
+    ("name", "beginnings", "nodes"),
+    [
+        ("refund", [["▁no"], ["▁yes"]], 1),
+        ("team", [["▁billing"], ["▁card", "</s>"], ["▁card", "▁arrival"]], 2),
+    ],
+)
+def test_a_listed_reply_is_scored_until_it_differs_from_the_others(name, beginnings, nodes):
+    model = seq2seq_model()
+    (reading,) = model.engine.run([(STATE, {name: ASKED[name]})])
+    expected = by_their_beginnings(model.backbone, model.engine, ASKED[name], beginnings).log_softmax(0)
+    assert_close(torch.tensor(reading.probabilities[name][0]).log(), expected, atol=1e-4, rtol=1e-4)
+    prompt = model.tokenizer(model.engine.render(STATE, ASKED[name]), add_special_tokens=False).input_ids
+    assert reading.input_tokens == len(prompt) + nodes
+
+
+def test_a_reply_that_is_not_listed_is_scored_whole():
+    model = seq2seq_model(list_options=0)
+    (reading,) = model.engine.run([(STATE, {"mood": ASKED["mood"]})])
+    expected = by_the_loss(model.backbone, model.engine, STATE, ASKED["mood"], REPLIES["mood"]).log_softmax(0)
+    assert_close(torch.tensor(reading.probabilities["mood"][0]).log(), expected, atol=1e-4, rtol=1e-4)
 
 
 def projected_prompts(backbone, monkeypatch):
@@ -82,7 +112,7 @@ def with_a_hook_on_a_block(backbone):
 @pytest.mark.parametrize("change", [with_an_adapter, with_a_hook_on_a_projection, with_a_hook_on_a_block])
 def test_a_decoder_that_is_changed_after_its_probe_is_read_as_it_then_is(change):
     backbone, question = seq2seq_backbone(), ASKED["refund"]
-    engine = SystemOne(backbone, sentencepiece_tokenizer())
+    engine = SystemOne(backbone, sentencepiece_tokenizer(), scored_tokens="all")
     (before,) = engine.run([(STATE, {"q": question})])
     change(backbone)
     (after,) = engine.run([(STATE, {"q": question})])
