@@ -21,6 +21,7 @@ from system_one.questions.records import Records
 from system_one.questions.score import Score
 from system_one.questions.spans import Date, Number, Text
 from system_one.readouts.routes import reads_as_stock
+from system_one.runtime.exported import graphs_of
 from system_one.runtime.tree import Tree
 from system_one.settings import Settings
 
@@ -55,7 +56,7 @@ class LanguageModelBackend(Backend):
     )
 
     def __init__(self, model: Any, tokenizer: Any, settings: Settings, token_budget: int) -> None:
-        if model.get_output_embeddings() is None:
+        if model.get_output_embeddings() is None and not graphs_of(model):
             raise ValueError(
                 f"A {type(model).__name__} has no output layer to score replies. Load it with another class, or name "
                 "another backend."

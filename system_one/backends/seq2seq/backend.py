@@ -13,12 +13,14 @@ from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING, AutoModelForSeq2SeqLM
 
+from hub_audit.modeling.graphs import Traced
 from system_one.backends.base import GENERALIST
 from system_one.backends.job import Job
 from system_one.backends.language_model.backend import LanguageModelBackend
+from system_one.backends.seq2seq.graphs import ExportedNetwork, traced_t5
 from system_one.backends.seq2seq.network import DecoderBatch, Network
-from system_one.backends.seq2seq.rows import DecoderRow, EncoderRow, Room, reply_groups, sorted_batches
-from system_one.backends.seq2seq.t5 import T5Network
+from system_one.backends.seq2seq.rows import DecoderRow, EncoderRow, reply_groups
+from system_one.backends.seq2seq.t5 import T5_FAMILIES, T5Network
 from system_one.prompting.template import ChatTemplate
 from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.noul import Noul
@@ -30,7 +32,7 @@ from system_one.runtime.shapes import Shape
 from system_one.runtime.slots import SlotReads
 from system_one.runtime.transfers import Uploads
 from system_one.runtime.tree import ROOT, Tree
-from system_one.runtime.tree_rows import MAX_SLOTS, TreeRow
+from system_one.runtime.tree_rows import TreeRow
 from system_one.settings import LISTED_OPTIONS, Settings
 
 if TYPE_CHECKING:
@@ -40,10 +42,6 @@ if TYPE_CHECKING:
 PIECE = 256
 # T5's relative positions set no limit of their own. docs/accuracy.md measures it up to here.
 UNBOUNDED_CONTEXT = 2048
-# One more batch costs about as much as this share of a full one, so no more than that goes to padding.
-PADDING_SHARE = 1 / 64
-# A decoder's work on a prompt's token is at most this share of that on a reply's.
-PROMPT_SHARE = 1 / 8
 
 Step = Callable[[], None]
 
@@ -74,6 +72,7 @@ class Seq2SeqBackend(LanguageModelBackend):
     description = "a text-to-text model"
     method = "Its encoder reads the state with each question, and its decoder scores each possible answer."
     learns = (Noul, Choice, MultipleChoice, Score)
+    exports = True
     settings_read = (*LanguageModelBackend.settings_read, "scored_tokens")
     defaults = {  # noqa: RUF012
         "list_options": LISTED_OPTIONS,
@@ -117,7 +116,19 @@ class Seq2SeqBackend(LanguageModelBackend):
     def own_context(self) -> int:
         return getattr(self.model.config, "max_position_embeddings", UNBOUNDED_CONTEXT)
 
+    def traced(self) -> dict[str, Traced]:
+        family = self.model.config.model_type
+        if family not in T5_FAMILIES:
+            raise ValueError(
+                f"This {family} model cannot be exported. Of text-to-text models, these can: {', '.join(T5_FAMILIES)}."
+            )
+        if not self.decodes_trees:
+            raise ValueError(f"This {family} model cannot be exported, since its decoder differs from transformers'.")
+        return traced_t5(self.model)
+
     def compile(self, mode: str | None) -> None:
+        if self.graphs:
+            super().compile(mode)  # which refuses
         for half in (self.model.get_encoder(), self.model.get_decoder()):
             half.compile(mode=mode, dynamic=True)
 
@@ -150,6 +161,8 @@ class Seq2SeqBackend(LanguageModelBackend):
         return agrees(self.model, "layer by layer", lambda: probe(fast, 16), lambda: probe(stock, 0))
 
     def _network(self) -> Network:
+        if self.graphs:
+            return ExportedNetwork(self.model)
         if T5Network.suits(self.model) and self.decodes_trees:
             return T5Network(self.model)
         return Network(self.model)
@@ -166,21 +179,14 @@ class Seq2SeqBackend(LanguageModelBackend):
             for prompt, groups in reply_groups(tree, piece).items()
             for nodes in groups
         ]
-        uploads, bucketed, tokens = Uploads(self.device), is_compiled(self.model), self.batch_tokens
-        padding = round(tokens * PADDING_SHARE)
+        uploads, bucketed = Uploads(self.device), is_compiled(self.model)
         # A prompt is read once, however many passes its replies take.
-        unread = dict.fromkeys(row.prompt for row in rows if not row.prompt.is_encoded)
-        steps = [
-            self._plan_encoding(batch, network, uploads, bucketed)
-            for batch in sorted_batches(unread, lambda prompt: (len(prompt),), Room(tokens, padding))
-        ]
-        for folded in (True, False):
-            alike = [row for row in rows if network.folds(len(row.replies), len(row.prompt)) == folded]
-            # Without keys and values, a batch has room for more prompts, and their padding costs next to nothing.
-            prompts = Room(4 * tokens, 4 * tokens) if folded else Room(tokens, round(padding / PROMPT_SHARE))
-            rooms = Room(min(tokens, MAX_SLOTS), padding), prompts
-            for batch in sorted_batches(alike, lambda row: (len(row.replies), len(row.prompt)), *rooms):
-                steps.append(self._plan_decoding(batch, network, folded, uploads, bucketed))
+        unread = list(dict.fromkeys(row.prompt for row in rows if not row.prompt.is_encoded))
+        steps: list[Step] = []
+        for prompts in network.encoder_batches(unread, self.batch_tokens):
+            steps.append(self._plan_encoding(prompts, network, uploads, bucketed))
+        for batch in network.decoder_batches(rows, self.batch_tokens):
+            steps.append(self._plan_decoding(batch, network, uploads, bucketed))
         for step in steps:
             step()
 
@@ -197,9 +203,7 @@ class Seq2SeqBackend(LanguageModelBackend):
 
         return encode
 
-    def _plan_decoding(
-        self, rows: Sequence[DecoderRow], network: Network, folded: bool, uploads: Uploads, bucketed: bool
-    ) -> Step:
+    def _plan_decoding(self, rows: Sequence[DecoderRow], network: Network, uploads: Uploads, bucketed: bool) -> Step:
         tokens, lead = [self.opening + row.replies.tokens[1:] for row in rows], len(self.opening) - 1
         asked = [range(len(row.prompt)) for row in rows]
         shape, encoded = (Shape.around(each, bucketed, self.own_context()) for each in (tokens, asked))
@@ -211,7 +215,7 @@ class Seq2SeqBackend(LanguageModelBackend):
         def decode() -> None:
             states = pad_sequence([row.prompt.states for row in rows], batch_first=True)
             states = pad(states, (0, 0, 0, encoded.width - states.shape[1], 0, encoded.rows - len(states)))
-            network.decode(DecoderBatch(ids(), ends(), is_branched, states, real()), reads, folded)
+            network.decode(DecoderBatch(ids(), ends(), is_branched, states, real()), reads)
 
         return decode
 

@@ -1,5 +1,6 @@
 """The two halves of an encoder-decoder, run by transformers' own code."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,18 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
+from system_one.backends.seq2seq.rows import DecoderRow, EncoderRow, Room, sorted_batches
+from system_one.runtime.batching import batches_by_length
 from system_one.runtime.modules import input_device
 from system_one.runtime.slots import SlotReads
+from system_one.runtime.tree_rows import MAX_SLOTS
 
 # Their masks hide padding and nothing else. Others add windows or blocks, which a mask of ours would replace.
 TAKES_READY_MASKS = ("t5", "mt5", "umt5", "bart")
+# One more batch costs about as much as this share of a full one, so no more than that goes to padding.
+PADDING_SHARE = 1 / 64
+# A decoder's work on a prompt's token is about this share of that on a reply's.
+PROMPT_SHARE = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,10 @@ def hiding(seen: Tensor, dtype: torch.dtype) -> Tensor:
     return (seen == 0).to(dtype) * (torch.finfo(dtype).min / 2)
 
 
+def room_for_replies(tokens: int) -> Room:
+    return Room(min(tokens, MAX_SLOTS), tokens * PADDING_SHARE)
+
+
 class Network:
     """It suits every family, and a model that is offloaded, compiled or being trained."""
 
@@ -48,16 +60,20 @@ class Network:
     def __init__(self, model: Any) -> None:
         self.model = model
 
-    def folds(self, nodes: int, prompt: int) -> bool:
-        """Whether a row of so many nodes is decoded without keys and values of its prompt."""
-        return False
+    def encoder_batches(self, prompts: Sequence[EncoderRow], tokens: int) -> Iterable[list[EncoderRow]]:
+        return batches_by_length(prompts, tokens, most_padding=tokens * PADDING_SHARE)
+
+    def decoder_batches(self, rows: Sequence[DecoderRow], tokens: int) -> Iterable[list[DecoderRow]]:
+        """Each row holds the keys and values of its whole prompt."""
+        prompts = Room(tokens, tokens * PADDING_SHARE / PROMPT_SHARE)
+        return sorted_batches(rows, DecoderRow.lengths, room_for_replies(tokens), prompts)
 
     def encode(self, tokens: Tensor, real: Tensor) -> Tensor:
         mask = self._padding_mask(real, tokens.shape[1])
         states = self.model.get_encoder()(input_ids=tokens, attention_mask=mask).last_hidden_state
         return states.clone()  # a CUDA graph's next run overwrites its output
 
-    def decode(self, batch: DecoderBatch, reads: SlotReads, folded: bool) -> None:
+    def decode(self, batch: DecoderBatch, reads: SlotReads) -> None:
         """Fills the batch's slots."""
         with reads.narrowing(self.model):
             output = self.model(

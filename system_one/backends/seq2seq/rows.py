@@ -3,14 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 
 from system_one.runtime.tree import Tree, TreeLayout
 from system_one.runtime.tree_rows import TreeRow
-
-Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,9 @@ class DecoderRow:
     @property
     def is_branched(self) -> bool:
         return any(self.replies.tree.parents[node] != before for before, node in pairwise(self.replies.nodes))
+
+    def lengths(self) -> tuple[int, int]:
+        return len(self.replies), len(self.prompt)
 
     def ends(self, lead: int) -> list[int]:
         """For each column, the first that does not descend from it. `lead` tokens stand before the first node."""
@@ -85,16 +85,19 @@ class Room:
 
     tokens: int
     """With the padding."""
-    padding: int
+    padding: float
 
     def holds(self, lengths: list[int]) -> bool:
         padded = max(lengths) * len(lengths)
         return padded <= self.tokens and padded - sum(lengths) <= self.padding
 
 
-def sorted_batches(rows: Iterable[Row], lengths: Callable[[Row], tuple[int, ...]], *rooms: Room) -> Iterator[list[Row]]:
-    """Rows of like `lengths`, each of which has its room. A row that is too long for one goes alone."""
-    batch: list[Row] = []
+def sorted_batches(
+    rows: Iterable[DecoderRow], lengths: Callable[[DecoderRow], tuple[int, int]], replies: Room, prompts: Room
+) -> Iterator[list[DecoderRow]]:
+    """Rows whose replies and prompts are of like `lengths`. One that is too long for its room goes alone."""
+    rooms = replies, prompts
+    batch: list[DecoderRow] = []
     sides: list[list[int]] = [[] for _ in rooms]
     for row in sorted(rows, key=lengths):
         sides = [[*side, length] for side, length in zip(sides, lengths(row), strict=True)]

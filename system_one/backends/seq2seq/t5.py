@@ -8,18 +8,23 @@ a seventh as many tokens. T5's projections have no bias, so for a head with the 
 and the right side multiplies no weight by the prompt.
 """
 
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from system_one.backends.seq2seq.network import DecoderBatch, Network, ancestors, hiding
+from system_one.backends.seq2seq.network import DecoderBatch, Network, ancestors, hiding, room_for_replies
+from system_one.backends.seq2seq.rows import DecoderRow, Room, sorted_batches
 from system_one.runtime.slots import SlotReads, at
 
 T5_FAMILIES = ("t5", "mt5", "umt5")
 # Folding's products are thin ones, which run at about this share of a linear layer's rate.
 FOLDED_RATE = 0.6
+# Without keys and values, a batch has room for this many times the prompts.
+FOLDED_ROOM = 4
 
 
 class TreeDecoder(nn.Module):
@@ -33,12 +38,13 @@ class TreeDecoder(nn.Module):
         self.scale = model.config.d_model**-0.5 if _scales_output(model.config) else 1.0
 
     def forward(
-        self, tokens: Tensor, ends: Tensor, states: Tensor, real: Tensor, scored: Tensor, folded: bool
+        self, tokens: Tensor, ends: Tensor, states: Tensor, real: Tensor, scored: Tensor, folded: bool = True
     ) -> tuple[Tensor, Tensor]:
         """The last hidden states, and the logits at each row and column of `scored`. See `DecoderBatch`."""
         hidden = self.stack.embed_tokens(tokens)
         seen = ancestors(ends)
-        padding = hiding(real[:, None, None], hidden.dtype)
+        queries = tokens.shape[1] * self.heads if folded else tokens.shape[1]
+        padding = hiding(real[:, None, None], hidden.dtype).expand(-1, -1, queries, -1)
         for block in self.stack.block:
             own, cross, feed_forward = block.layer
             if own.SelfAttention.has_relative_attention_bias:  # else it shares the first layer's
@@ -104,19 +110,22 @@ class T5Network(Network):
             passed += [block, own, own.SelfAttention, cross, cross.EncDecAttention]
         return not any(map(_is_intercepted, passed))
 
-    def folds(self, nodes: int, prompt: int) -> bool:
-        return self._is_foldable and folding_is_cheaper(self.model.config, nodes, prompt)
+    def decoder_batches(self, rows: Sequence[DecoderRow], tokens: int) -> Iterator[list[DecoderRow]]:
+        folded = [row for row in rows if self._folds(*row.lengths())]
+        prompts = Room(FOLDED_ROOM * tokens, math.inf)
+        yield from sorted_batches(folded, DecoderRow.lengths, room_for_replies(tokens), prompts)
+        yield from super().decoder_batches([row for row in rows if not self._folds(*row.lengths())], tokens)
 
-    def decode(self, batch: DecoderBatch, reads: SlotReads, folded: bool) -> None:
+    def decode(self, batch: DecoderBatch, reads: SlotReads) -> None:
+        folded = self._folds(batch.tokens.shape[1], batch.states.shape[1])
         hidden, logits = self.decoder(batch.tokens, batch.ends, batch.states, batch.real, reads.scored(), folded)
         reads.fill(logits, hidden)
 
-
-def folding_is_cheaper(config: Any, nodes: int, prompt: int) -> bool:
-    """Counts the multiplications of one head, which are the same for keys as for values."""
-    folded = nodes * config.d_model * (config.d_kv + prompt)
-    projected = prompt * config.d_kv * (config.d_model + nodes)
-    return folded < FOLDED_RATE * projected
+    def _folds(self, nodes: int, prompt: int) -> bool:
+        """Counts the multiplications of one head, which are the same for keys as for values."""
+        size, head_size = self.model.config.d_model, self.model.config.d_kv
+        folded, projected = nodes * size * (head_size + prompt), prompt * head_size * (size + nodes)
+        return self._is_foldable and folded < FOLDED_RATE * projected
 
 
 def _scales_output(config: Any) -> bool:
