@@ -17,7 +17,7 @@ from tokenizers import Tokenizer
 
 import system_one
 from benchmarks.data import Row, banking
-from benchmarks.peers.timing import Contestant, processor, race, show, use_one_thread
+from benchmarks.peers.timing import Contestant, in_calls, processor, race, show, use_one_thread
 from hub_audit.modeling.graphs import import_onnxruntime
 from system_one import SystemOneModel
 from system_one.wrapping.wrap import wrapped
@@ -99,10 +99,6 @@ def joined(rows: Sequence[Row], sentences: int) -> list[Row]:
             longer.append(row | {"state": " ".join(texts)})
             texts.clear()
     return longer
-
-
-def in_calls(classify: Classify, texts: list[str], size: int) -> list[str]:
-    return [answer for start in range(0, len(texts), size) for answer in classify(texts[start : start + size])]
 
 
 def main(

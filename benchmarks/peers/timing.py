@@ -52,6 +52,11 @@ def race(contestants: Mapping[str, Contestant], rounds: int) -> dict[str, Timed]
     return {name: Timed(answers[name], seconds[name]) for name in contestants}
 
 
+def in_calls(classify: Callable[[list[str]], Sequence[Any]], texts: list[str], size: int) -> list[Any]:
+    """The answers, from calls of `size` rows each."""
+    return [answer for start in range(0, len(texts), size) for answer in classify(texts[start : start + size])]
+
+
 def show(timed: Mapping[str, Timed], labels: Sequence[Any], exact: str) -> None:
     """A line for each. A flip is an answer other than that of the contestant named `exact`."""
     width = max(map(len, timed))

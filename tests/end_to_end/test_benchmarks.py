@@ -105,6 +105,7 @@ RUNS = {
         {"exported": lambda model, *_: model},  # an export takes seconds, and has tests of its own
         repos={"Xenova/all-MiniLM-L6-v2": "graphs"},
     ),
+    "peers.text_to_text": Run("{data} --backbone {seq2seq} --rows 2 --rounds 1", "ours is # times"),
     "pretrained": Run(
         "--chat {chat} --seq2seq {seq2seq} --masked-lm {masked} --encoder {encoder} --language-model {chat} "
         "--large-seq2seq {seq2seq} --prompted-encoder {encoder}",
