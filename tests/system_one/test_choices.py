@@ -33,7 +33,7 @@ AWAY = "Out of office: I am away until Monday."
 @pytest.fixture
 def leaning(monkeypatch):
     """Like flan-t5, it notices what a message is about, but favours some options, shuns none, and says no."""
-    model = BUILDERS["seq2seq"]()
+    model = BUILDERS["seq2seq"](scored_tokens="all")  # it gives a reply its whole score at the end token
 
     def squeezed(text):
         return model.tokenizer.decode(model.tokenizer(text).input_ids, skip_special_tokens=True).replace(" ", "")
