@@ -40,6 +40,7 @@ nav:
       - playground.md
   - System One:
       - Questions and answers: system-one.md
+      - documents.md
       - values.md
       - backbones.md
       - backbones/embedding.md

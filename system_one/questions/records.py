@@ -115,7 +115,7 @@ class Records(Question):
         return replace(reading, records=[corrected(record) for record in reading.records])
 
     def answer(self, reading: RecordsReading, answering: Answering) -> AnswerDict:
-        records, taken, more = [], list[Span](), reading.more
+        records, taken, more = list[AnswerDict](), list[Span](), reading.more
         # Of two that overlap, the shorter was cut by the edge of a window.
         for record in sorted(reading.records, key=lambda each: (each.found < 0.5, each.span[0] - each.span[1])):
             if overlaps(record.span, taken):

@@ -86,7 +86,7 @@ class StoredQuestions:
                 question = replace(question, spelling=spelling)  # under several names, it was fitted as the first
             self._known.append(_Known(stored, question, wording(question)))
         # Equal questions may give their options in different orders, so only the very same one shares a match.
-        self._matches = Memo(
+        self._matches: Memo[tuple[str, Question], Match] = Memo(
             lambda asked: self._match(*asked), lambda asked: (asked[0], id(asked[1])), REMEMBERED_TEXTS
         )
 

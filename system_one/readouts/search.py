@@ -123,8 +123,8 @@ def search(
     """The likeliest of the `typed` spans are scored too, however far they fall below the best quotation."""
     text, openings, most_words = quotations.state.text, quotations.openings(), question.max_words
     if not question.has_free_form:
-        starts = {start for span in typed for start in range(*span)}
-        openings = [word for word in openings if word[0] in starts or word[1] - 1 in starts]
+        inside = {place for span in typed for place in range(*span)}
+        openings = [word for word in openings if word[0] in inside or word[1] - 1 in inside]
     firsts = {word: replies.first_token(word) for word in dict.fromkeys(text[a:b] for a, b in [*openings, *typed])}
     absent = replies.absent()
     yield
