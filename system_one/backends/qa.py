@@ -122,7 +122,7 @@ class QaBackend(EncoderBackend):
         best = _best([scores.best(part, part, Text.max_tokens) for part in parts])
         if best is None:
             return SpanReading((), 0.0, None)
-        quoted = SpanReading((), self.presence.found(best.margin), _characters(best, offsets, state))
+        quoted = SpanReading((), self.presence.found(best.margin), self._characters(best, offsets, state))
         if not question.has_parsed_value:
             return quoted
 
@@ -133,12 +133,16 @@ class QaBackend(EncoderBackend):
             return quoted
         if value is None:
             return SpanReading((), 0.0, None)
-        shortfall, span = best.margin - value.margin, _characters(value, offsets, state)
+        shortfall, span = best.margin - value.margin, self._characters(value, offsets, state)
         if points_elsewhere:
             return SpanReading((), self.presence.probability(value.margin) * math.exp(-shortfall) / 2, span)
         if shortfall > LARGEST_SHORTFALL:  # such as "20 to 30", which is an answer and has no one value
             return quoted
         return SpanReading((), self.presence.found(value.margin), span)
+
+    def _characters(self, span: Pointed, offsets: Sequence[Span], state: State) -> Span | None:
+        characters = trimmed(state, offsets[span.first][0], offsets[span.last][1])
+        return characters and self.tokenizer.over_unknown_runs(state.text, to_whole_words(state.text, characters))
 
     @cached_property
     def presence(self) -> Presence:
@@ -183,11 +187,6 @@ def _reads_plain_text(config: Any) -> bool:
 
 def _best(spans: Sequence[Pointed | None]) -> Pointed | None:
     return max(filter(None, spans), key=lambda span: span.margin, default=None)
-
-
-def _characters(span: Pointed, offsets: Sequence[Span], state: State) -> Span | None:
-    characters = trimmed(state, offsets[span.first][0], offsets[span.last][1])
-    return characters and to_whole_words(state.text, characters)
 
 
 def _holding_one(candidates: list[Span], offsets: Sequence[Span], parts: list[range]) -> list[tuple[range, range]]:

@@ -158,6 +158,7 @@ class TaggerBackend(EncoderBackend):
         for words in runs:
             span = trimmed(state, words[0].span[0], words[-1].span[1])
             if span:
+                span = self.tokenizer.over_unknown_runs(state.text, span)
                 yield SpanReading((), min(found[word.token] for word in words), span)
 
     def _words(self, tokens: range, encoded: Encoded, text: str) -> list[Word]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from system_one.values.ranges import Span
+from system_one.values.ranges import Span, overlaps
 
 _CACHED_CHARACTERS = 1024
 TOKENISING = threading.Lock()  # a tokenizer keeps each call's options on itself
@@ -112,6 +112,11 @@ class Tokenizer:
             if token == self._unknown:
                 runs.append((runs.pop()[0] if runs and runs[-1][1] == start else start, end))
         return runs
+
+    def over_unknown_runs(self, text: str, span: Span) -> Span:
+        """`span`, widened over the rest of any such stretch that it cuts."""
+        cut = [run for run in self.unknown_runs(text) if overlaps(run, [span])]
+        return min(start for start, _ in [span, *cut]), max(end for _, end in [span, *cut])
 
     def starts_bare(self, word: str) -> bool:
         return self.stock.convert_ids_to_tokens(list(self(Piece(word)).ids[:1])) == ["▁"]

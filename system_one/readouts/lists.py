@@ -23,8 +23,8 @@ from system_one.values.words import find_whole
 BLANK = "..."
 FOR_MANY = Breadth(starts=16, margin=7.5, reach=7.5)
 # docs/defaults.md says how these weights of an item's log-odds were fitted.
-KIND, LEADERS_KIND, LISTED, LEAD, NEIGHBOUR, OFFSET = 0.4, 0.63, 0.51, 0.23, 1.46, -1.5
-HOPELESS_KIND, LEADERS = -2.5, 3.0
+KIND, LEADERS_KIND, LISTED, LEAD, STRENGTH, NEIGHBOUR = 0.32, 0.72, 0.5, 0.21, 0.1, 0.8
+HOPELESS_KIND, LEADERS = -3.0, 3.0
 CROWD = 5  # so many values in one reading may have crowded out others
 
 _ONLY_SEPARATORS = re.compile(r"(?:[\s,;()/]|\b(?:and|or|the)\b)*")
@@ -76,9 +76,10 @@ def _checked(
     leads = [each.strength - best for each in found]
     # If even its favourites are of another kind, the state has none of this one.
     shared = LEADERS_KIND * mean([kind for kind, lead in zip(kinds, leads, strict=True) if lead > -LEADERS] or [0])
+    shared -= shown.settings.listing_bias
     odds = [
-        KIND * kind + LISTED * listed.get(index, 0) + LEAD * lead + shared + OFFSET
-        for index, (kind, lead) in enumerate(zip(kinds, leads, strict=True))
+        KIND * kinds[index] + LISTED * listed.get(index, 0) + LEAD * leads[index] + STRENGTH * each.strength + shared
+        for index, each in enumerate(found)
     ]
 
     def support(own: Span) -> float:

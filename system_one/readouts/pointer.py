@@ -39,4 +39,5 @@ def span_by_pointer(question: Text, builder: PromptBuilder) -> Readout:
     characters = trimmed(builder.state, tokens.offsets[best[0]][0], tokens.offsets[best[1]][1]) if best else None
     if characters and builder.settings.whole_words:
         characters = to_whole_words(builder.state.text, characters)
+    characters = characters and builder.tokenizer.over_unknown_runs(builder.state.text, characters)
     return PointerReading((start, end), 1 - float(start[0].detach().exp()), characters, tokens.offsets)

@@ -2,6 +2,7 @@
 
 import random
 from functools import cache, partial
+from unittest import mock
 
 import pytest
 import torch
@@ -81,16 +82,16 @@ def count_a_repeat(call):
     name, settings, requests = CALLS[call]
     engine = SystemOne(MODELS[name]().to("sim:0"), **settings)
     engine.system_one_batch(requests)
-    with simdev.counting() as events:
+    with simdev.counting() as events, mock.patch.object(engine.backend, "run", wraps=engine.backend.run) as run:
         engine.system_one_batch(requests)
-    return events
+    return events, run.call_count
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_a_repeated_call_makes_at_most_two_syncs_and_two_uploads(simulated, call):
-    """One of each for a round of passes. A quoted span takes two rounds, and everything else one."""
-    events = simulated(count_a_repeat, call)
-    rounds = 2 if call in ("packed", "convolutions", "t5") else 1
+def test_a_repeated_call_makes_one_sync_and_one_upload_a_round(simulated, call):
+    """The search for a quotation takes several rounds of passes, and everything else one."""
+    events, rounds = simulated(count_a_repeat, call)
+    assert rounds in (range(2, 8) if call in ("packed", "convolutions", "t5") else [1])
     # A new cache sends a counter for each convolution or sliding layer. These models have one such layer.
     counters = sum(events.pop(key) for key in list(events) if key[0] == "upload" and "cache_utils" in key[1])
     assert simdev.totals(events) == {"sync": rounds, "upload": rounds}, events

@@ -89,6 +89,7 @@ RUNS = {
     "languages": Run("{data} --backbone {encoder} --rows 2", "ar, calibrated in English +accuracy #"),
     "legibility": Run("{data} --backbone {seq2seq} --rows 2", "three at once: # of 2 get no answer"),
     "document_cases": Run("--backbone {seq2seq} --rows 3", "# of 3 are met", has_targets=True),
+    "span_cost": Run("--backbone {seq2seq} --rows 1 --rounds 1", "# times a yes/no", {"TOKENS": 8}),
     "documents.__main__": Run("--backbone {seq2seq} --rows 1", "# \\(# of #\\)"),
     "entities": Run("{data} --backbone {seq2seq} --rows 1", "parties +set F1 #"),
     "lists": Run("{data} --backbone {seq2seq} --rows 3", "both +set F1 #"),

@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field, create_model
 from system_one import ExtractionError, as_questions, calibrate, extract, predict
 from system_one.prompting.states import State
 from system_one.prompting.view import View
+from tests.system_one.builders import BUILDER_MODULES, BUILDERS
 from tests.system_one.preferring import AS_FLAN, asked, by_question, preferring, shown, yes
-from tests.system_one.tiny_encoders import seq2seq_model
+from tests.system_one.tiny import EVERY_TYPE
 
 TEXT = {"type": "text", "instructions": "What is it?"}
 NUMBER, DATE, TEXTS = TEXT | {"type": "number"}, TEXT | {"type": "date"}, TEXT | {"multiple": True}
@@ -191,11 +192,13 @@ def test_a_count_is_no_price(ask):
     assert ask("3 pens, $2 or 1.80", NUMBER | {"integer": True}, {"1.80": -0.7, "$2": -1, "3": -3})["number"] == 3
 
 
-def test_a_name_in_unknown_characters_is_quoted_whole():
-    model = seq2seq_model(quoting_bias=-60)
-    answer = model.system_one("by 王小明 yes", {"q": TEXT}, calibrated=False)["answers"]["q"]
-    assert model.engine.backend.tokenizer.unknown_runs("by 王小明 yes") == [(3, 6)]
-    assert not set(answer["span"]) & {4, 5}
+@pytest.mark.parametrize("kind", ["seq2seq", "qa", "tagger"])
+def test_a_span_never_ends_inside_a_run_of_unknown_characters(kind):
+    model = BUILDERS[kind](**{"quoting_bias": -60} if kind == "seq2seq" else {})
+    question = getattr(BUILDER_MODULES[kind], "QUESTIONS", EVERY_TYPE)["who"]
+    job = model.engine.prepare("王小明", {"q": question})
+    model.engine.backend.read([job])
+    assert job.readings["q"].span == (0, 3)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ SHORT = "Ana paid $5 and $7."
 EAGER = {
     "causal": lambda: tiny_model(listing_bias=-60),
     "pointer": lambda: tiny_model(spans="pointer"),
-    "seq2seq": lambda: seq2seq_model(listing_bias=-60, wording={"check_kind": ""}),
+    "seq2seq": lambda: seq2seq_model(listing_bias=-60),
 }
 
 

@@ -83,7 +83,7 @@ class Seq2SeqBackend(LanguageModelBackend):
         "state_style": "fields",
         "scored_tokens": "distinct",
         "quoting_bias": -1.5,
-        "listing_bias": -2.5,
+        "listing_bias": 1.0,
         "figures_bias": 4.7,
         "wording": WORDING,
     }

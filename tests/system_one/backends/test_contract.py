@@ -28,6 +28,7 @@ EVERY_KIND = EVERY_TYPE | {
     "perhaps": QUESTIONS["team"] | {"optional": True},
     "defined": {"type": "noul", "criteria": {"true": "she paid", "false": "she never paid"}},
     "people": {"type": "text", "multiple": True, "instructions": "Who is named?"},
+    "payments": {"type": "records", "instructions": "Which payments?", "fields": {"paid": EVERY_TYPE["paid"]}},
 }
 BOXES = {name: {"type": name, "instructions": "Where?"} for name in ("box", "boxes")}
 
@@ -106,7 +107,10 @@ def test_an_answer_depends_on_neither_order_nor_siblings(backend, build, asked, 
             question = question | {"criteria": dict(reversed(question["criteria"].items()))}
         if "examples" in question:
             question = question | {"examples": question["examples"][::-1]}
-        alone = model.system_one(STATE, {"renamed": question})["answers"]["renamed"]
+        rivals = {}  # only the questions that compete for one value may move each other
+        if "span" in expected[name]:
+            rivals = {other: asked[other] for other in reversed(asked) if other != name and "span" in expected[other]}
+        alone = model.system_one(STATE, rivals | {"renamed": question})["answers"]["renamed"]
         if not backend.reads_given_order:
             alone.get("choices", []).reverse()
         assert_same(alone, expected[name])
@@ -186,10 +190,10 @@ def test_a_state_without_content_gets_the_prior(build, asked, state):
     for answer in build().system_one(state, asked)["answers"].values():
         if "none" in answer:
             assert answer["choice"] is None
-        elif "confidence" in answer:
+        elif "confidence" in answer and "span" not in answer:
             assert list(answer["probabilities"].values()) == pytest.approx([1 / 3] * 3)
         assert answer.get("noul", 0.5) == pytest.approx(0.5)
-        assert not any(answer.get(key) for key in ("choices", "text", "values"))
+        assert not any(answer.get(key) for key in ("choices", "text", "values", "records"))
 
 
 def test_every_kind_says_whether_it_abstained(build, asked, expected):
@@ -241,7 +245,7 @@ def test_a_setting_that_does_not_apply_is_refused(backend, build):
 
 def test_a_long_state_is_refused_or_read_in_windows(build, asked):
     model, state = build(context=200, window_tokens=32), "The card never arrived. " * 45 + STATE
-    asked = {name: question for name, question in asked.items() if name != "people"}
+    asked = {name: question for name, question in asked.items() if name not in ("people", "payments")}
     with pytest.raises(QuestionError, match="windows=True"):
         model.system_one(state, asked)
     for answer in model.system_one(state, asked, windows=True)["answers"].values():
