@@ -86,7 +86,7 @@ RUNS = {
         {"WIDTHS": {"vocab_size": 1000, "hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}},
     ),
     "int8": Run("{data} --backbone {seq2seq} --rows 2", "int8 takes # of the memory", has_targets=True),
-    "languages": Run("{data} --backbone {encoder} --rows 2", "ar, calibrated in English +accuracy #"),
+    "languages": Run("{data} --backbone {encoder} --rows 2", "ar +accuracy #"),
     "legibility": Run("{data} --backbone {seq2seq} --rows 2", "three at once: # of 2 get no answer"),
     "document_cases": Run("--backbone {seq2seq} --rows 3", "# of 3 are met", has_targets=True),
     "span_cost": Run("--backbone {seq2seq} --rows 1 --rounds 1", "# times a yes/no", {"TOKENS": 8}),
