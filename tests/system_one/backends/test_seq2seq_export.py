@@ -6,11 +6,11 @@ import torch
 import system_one
 from system_one import SystemOneModel
 from tests.compare import assert_same
+from tests.system_one.backends.test_contract import EVERY_KIND
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE
 from tests.system_one.tiny_encoders import sentencepiece_tokenizer, seq2seq_backbone, seq2seq_model
 
 MANY = {"type": "choice", "criteria": [f"card {number} never arrived" for number in range(90)]}
-NAMES = {"type": "text", "multiple": True, "instructions": "Who paid?"}
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +29,10 @@ def rounded(model, tmp_path_factory):
 
 
 def test_in_float32_every_type_of_question_gets_the_models_answer(model, exact):
-    requests = [(state, EVERY_TYPE) for state in (STATE, "card", "", f"{STATE} " * 5)]
-    requests.append(("Ana paid.", {"many": MANY, "names": NAMES}))
+    requests = [(STATE, EVERY_KIND), *((state, EVERY_TYPE) for state in ("card", "", f"{STATE} " * 5))]
+    requests.append(("Ana paid.", {"many": MANY}))
     expected = model.system_one_batch(requests)
-    assert expected[0]["answers"]["who"]["text"] and expected[-1]["answers"]["names"]["values"]
+    assert expected[0]["answers"]["who"]["text"]
     assert_same(exact.model.system_one_batch(requests), expected)
 
 
