@@ -14,15 +14,16 @@ from torch.nn.functional import pad
 from transformers.activations import NewGELUActivation
 
 from hub_audit.modeling.graphs import Traced
-from system_one.backends.encoder_graph import batches_of_one_length
 from system_one.backends.seq2seq.network import DecoderBatch, Network
 from system_one.backends.seq2seq.rows import DecoderRow, EncoderRow, Room, sorted_batches
 from system_one.backends.seq2seq.t5 import FOLDED_ROOM, TreeDecoder
+from system_one.runtime.batching import batches_by_length
 from system_one.runtime.shapes import bucket
 from system_one.runtime.slots import SlotReads
 from system_one.runtime.tree_rows import MAX_SLOTS
 
 ENCODER, DECODER = "encoder", "decoder"
+ENCODER_TOKENS = 384  # in a batch, for each thread. More fall out of the processor's cache.
 # The decoder reads a prompt as a multiple of this many tokens. That padding costs less than more batches would.
 PROMPT_STEP = 64
 
@@ -31,7 +32,7 @@ class ExportedNetwork(Network):
     places_nodes = True
 
     def encoder_batches(self, prompts: Sequence[EncoderRow], tokens: int) -> Iterable[list[EncoderRow]]:
-        return batches_of_one_length(prompts, tokens)
+        return batches_by_length(prompts, min(tokens, ENCODER_TOKENS * torch.get_num_threads()), most_padding=0)
 
     def decoder_batches(self, rows: Sequence[DecoderRow], tokens: int) -> Iterable[list[DecoderRow]]:
         def lengths(row: DecoderRow) -> tuple[int, int]:

@@ -70,8 +70,8 @@ class TreeDecoder(nn.Module):
         return attention.o(self._projected(attention, attention.q(hidden), hidden, bias))
 
     def _projected(self, attention: Any, queries: Tensor, states: Tensor, bias: Tensor) -> Tensor:
-        parts = (self._by_head(each) for each in (queries, attention.k(states), attention.v(states)))
-        return scaled_dot_product_attention(*parts, attn_mask=bias, scale=1.0).transpose(1, 2).flatten(2)
+        queries, keys, values = map(self._by_head, (queries, attention.k(states), attention.v(states)))
+        return scaled_dot_product_attention(queries, keys, values, bias, scale=1.0).transpose(1, 2).flatten(2)
 
     def _folded(self, attention: Any, queries: Tensor, states: Tensor, padding: Tensor) -> Tensor:
         rows, width, size = *queries.shape[:2], states.shape[2]
