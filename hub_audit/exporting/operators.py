@@ -1,5 +1,7 @@
 """Where ONNX has several ways to say the same, the one that onnxruntime runs fastest on a CPU."""
 
+from typing import Any
+
 import onnx_ir as ir
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 from onnx_ir.tape import Tape
@@ -47,13 +49,13 @@ def _let_attention_split_its_heads(attention: ir.Node, graph: ir.Graph) -> None:
         return
     transposes = [made_by(value, "Transpose") for value in attention.inputs[:3]]
     by_token = [node.inputs[0] for node in transposes if node and _is_heads_first(node)]
-    shapes = [value.shape for value in by_token if value is not None and value.shape is not None]
+    shapes: list[Any] = [value.shape for value in by_token if value is not None and value.shape is not None]
     if len(shapes) < 3 or not all(shape.is_static(2) and shape.is_static(3) for shape in shapes):
         return
 
     tape = Tape()
 
-    def reshaped(value: ir.Value | None, *last_sizes: object) -> ir.Value:
+    def reshaped(value: ir.Value | None, *last_sizes: int) -> ir.Value:
         sizes = tape.op("Constant", [], {"value": ir.tensor([0, 0, *last_sizes], ir.DataType.INT64)})
         return tape.op("Reshape", [value, sizes])
 

@@ -42,7 +42,8 @@ def without_weights(model: ir.Model, pool: WeightPool, graph_name: str) -> bytes
             del graph.initializers[str(weight.name)]
         else:
             weight.name = name
-            weight.const_value = ir.ExternalTensor(WEIGHTS, 0, None, tensor.dtype, shape=tensor.shape, name=name)
+            shape = ir.Shape(tensor.shape.numpy())
+            weight.const_value = ir.ExternalTensor(WEIGHTS, 0, None, tensor.dtype, shape=shape, name=name)
     drop_notes(model)
     return ir.to_proto(model).SerializeToString(deterministic=True)
 

@@ -113,7 +113,7 @@ class _Ending(nn.Module):
         answer_from = torch.inf if self.engine.calibration.abstains else 0.0
         if promise and promise.max_error is not None and promise.answer_from is not None:
             answer_from = promise.answer_from
-        return _Asked(name, question, answer_from, promise and promise.set_from)
+        return _Asked(name, question, answer_from, promise.set_from if promise else None)
 
     def _answer(self, asked: _Asked, reading: Reading, is_readable: Tensor) -> list[Tensor]:
         """Its `outputs`. About a text that is not read, nothing is chosen and all options are alike."""
@@ -160,7 +160,7 @@ def _require_same_answers(graph: bytes, graphs: Graphs, ending: _Ending, tokeniz
                 raise QuestionError(asked.name, "a graph would not answer it as Python does. Export without it")
 
 
-def _agrees(asked: _Asked, found: Mapping[str, np.ndarray], answer: Mapping[str, Any]) -> bool:
+def _agrees(asked: _Asked, found: Mapping[str, np.ndarray], answer: dict[str, Any]) -> bool:
     by_name = asked.question.option_probabilities(answer)
     expected = [by_name[option.name] for option in asked.question.options]
     probabilities, abstained = found[f"{asked.name}.probabilities"], found[f"{asked.name}.abstained"]
