@@ -156,7 +156,7 @@ def _require_same_answers(graph: bytes, graphs: Graphs, ending: _Ending, tokeniz
         found = dict(zip(names, runner.run("answers", plain_inputs(ending.engine, tokenizer, text)), strict=True))
         expected = ending.engine.system_one(text, ending.questions)["answers"]
         for asked in ending.asked:
-            if not _agrees(asked, found, expected[asked.name]):
+            if not _agrees(asked, found, dict(expected[asked.name])):
                 raise QuestionError(asked.name, "a graph would not answer it as Python does. Export without it")
 
 
