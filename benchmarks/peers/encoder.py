@@ -3,6 +3,7 @@
 python -m benchmarks.peers.encoder DATA
 """
 
+import math
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -111,9 +112,12 @@ def main(
     rounds: int = 3,
 ) -> None:
     use_one_thread()
-    test = joined(banking(data, "test"), sentences)[:rows]
-    texts, questions = [row["state"] for row in test], test[0]["questions"]
     model = wrapped(backbone, dtype="float32")
+    tokenizer = model.engine.backend.tokenizer
+    # We refuse a row past the context, which would save us the time that the peers spend on it.
+    room = (tokenizer.context or math.inf) - len(tokenizer.frame([]).ids)
+    test = [row for row in joined(banking(data, "test"), sentences) if tokenizer.length(row["state"]) <= room][:rows]
+    texts, questions = [row["state"] for row in test], test[0]["questions"]
     row_tokens = sum(map(len, model.tokenizer(texts)["input_ids"])) // len(texts)
     print(f"{len(texts):,} rows of {row_tokens} tokens, on one thread of {processor()}")
 
