@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, fields
 from string import Formatter
 
+NONE_OF_THESE = "none of these"
+"""The name of the option that an optional choice adds. Calibrations find their question by it."""
+
 CHECKS = {"check_stated": {"question", "state"}, "check_kind": {"question", "value"}, "check_listed": {"value"}}
 LATER = {"digested": False}
 """Stored first uses hang on the settings' digest, which a phrase that is added must not move."""

@@ -14,11 +14,12 @@ import torch
 from system_one.prompting.states import State, as_text
 from system_one.questions.base import UNDECIDED, AnswerDict, Answering, Reading, flag, optional_text
 from system_one.questions.cells import TRUTH, literal, plain_number
-from system_one.questions.options import NONE_OF_THESE, Option, OptionQuestion, by_name
+from system_one.questions.options import Option, OptionQuestion, by_name
 from system_one.questions.outcome import Claim, Outcome, yes_no_outcome
 from system_one.questions.registry import register_question
 from system_one.settings import Settings
 from system_one.values.ranges import Span
+from system_one.wording import NONE_OF_THESE
 
 MAX_OPTIONS = 255
 ABSTENTION = "i don't know"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from system_one.questions.options import NONE_OF_THESE
+from system_one.wording import NONE_OF_THESE
 
 SHOWN_OPTIONS = 8
 

@@ -17,9 +17,6 @@ from system_one.settings import Settings
 
 Key = TypeVar("Key")
 
-NONE_OF_THESE = "none of these"
-"""The name of the option that an optional choice adds. Calibrations find their question by it."""
-
 
 @dataclass(frozen=True)
 class Option:

@@ -11,10 +11,10 @@ from system_one.prompting.prompt import Prompt
 from system_one.questions.choice import Choice, MultipleChoice
 from system_one.questions.estimate import Estimate
 from system_one.questions.noul import Noul
-from system_one.questions.options import NONE_OF_THESE
 from system_one.questions.score import Score
 from system_one.readouts.base import Readout, normalised, unit_note, yes_no_request
 from system_one.settings import LISTED_OPTIONS
+from system_one.wording import NONE_OF_THESE
 
 
 def rank(

@@ -13,7 +13,8 @@ from transformers import AddedToken
 from system_one.prompting.states import State, as_text
 from system_one.prompting.tokenizer import TOKENISING, Tokenizer
 from system_one.questions.base import question_errors
-from system_one.questions.options import NONE_OF_THESE, OptionQuestion, by_name
+from system_one.questions.options import OptionQuestion, by_name
+from system_one.wording import NONE_OF_THESE
 
 
 @dataclass(frozen=True)
