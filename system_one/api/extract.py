@@ -180,9 +180,7 @@ def _span(answer: AnswerDict) -> tuple[int, int] | None:
 
 
 def _sure_value(evidence: Evidence) -> Any:
-    if evidence.answer.get("abstained"):
-        return None
-    return [each.value for each in evidence.items if each.value is not None] if evidence.items else evidence.value
+    return None if evidence.answer.get("abstained") else evidence.value
 
 
 def _document(fields: Sequence[Field], evidence: Mapping[str, Evidence]) -> dict[str, Any]:
@@ -206,10 +204,11 @@ def _document(fields: Sequence[Field], evidence: Mapping[str, Evidence]) -> dict
 
 def _bounds_passed(fields: Sequence[Field], evidence: Mapping[str, Evidence]) -> Iterator[str]:
     for each in fields:
-        value = _sure_value(evidence[each.name])
-        bound = each.node.bound_passed(value) if is_number(value) else None
-        if bound:
-            yield f"{each.name!r} is {value}, and {bound}"
+        found = _sure_value(evidence[each.name])
+        for value in found if isinstance(found, list) else [found]:
+            bound = (each.item or each.node).bound_passed(value) if is_number(value) else None
+            if bound:
+                yield f"{each.name!r} is {value}, and {bound}"
         for record in evidence[each.name].items if each.members else ():
             yield from _bounds_passed(each.members, record.fields)
 
@@ -221,12 +220,16 @@ def _validated(kind: type, document: dict[str, Any], evidence: Mapping[str, Evid
     try:
         return validator_of(kind).validate_json(json.dumps(document, default=str), by_alias=False, by_name=True)
     except ValidationError as error:
-        faults = [_fault(each, dict(_rows(evidence))) for each in error.errors()]
+        faults = [_fault(each, {**dict(_rows(evidence)), **evidence}) for each in error.errors()]
         raise ExtractionError(f"The answers make no {kind.__name__}: {'; '.join(faults)}.", evidence) from error
 
 
 def _fault(fault: Mapping[str, Any], evidence: Mapping[str, Evidence]) -> str:
     name = ".".join(map(str, fault["loc"]))
+    listed = evidence.get(name.rpartition(".")[0])
+    if listed and listed.items and fault["input"] is None and isinstance(fault["loc"][-1], int):
+        written = listed.items[fault["loc"][-1]].text
+        return f"{name!r} is written {written!r}, which has no sure value. Give a locale, or let its items be None"
     if fault["type"] != "missing":
         return f"{name!r} is {fault['input']!r} ({fault['msg']})" if name else fault["msg"]
     if name not in evidence or not (each := evidence[name]).text or each.answer.get("abstained"):

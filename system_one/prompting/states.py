@@ -11,6 +11,8 @@ from typing import Any
 
 from hub_audit.common.records.values import MAX_NESTING, is_column, json_value
 
+LOOK_BACK = 16_000  # characters: a table of some hundred rows
+
 _ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|.)")
 
 
@@ -45,6 +47,8 @@ class State:
     """The JSON value that it was written from, unless that was a text."""
     is_part: bool = False
     """Whether it was cut from a longer one."""
+    before: str = field(default="", compare=False, repr=False)
+    """If so, the end of what stood before it, where a table's headings may be."""
 
     @cached_property
     def values(self) -> list[JsonString]:
@@ -66,7 +70,8 @@ class State:
             return tuple(JsonString(each.start - start, each.end - start, each.pointer) for each in held)
 
         text, strings, literals = self.text[start:end], inside(self.strings), inside(self.literals)
-        return replace(self, text=text, strings=strings, literals=literals, given=None, is_part=True)
+        before = self.text[max(start - LOOK_BACK, 0) : start]
+        return replace(self, text=text, strings=strings, literals=literals, given=None, is_part=True, before=before)
 
     def value_at(self, start: int, end: int) -> JsonString | None:
         """The JSON value that holds the whole span."""

@@ -36,10 +36,11 @@ class RecordsReading(Reading):
     records: Sequence[RecordReading]
     """Those that were turned down too."""
     more: float = 0.0
-    """If the search stopped at its limit, the probability of a further record."""
+    """The probability of a further one that could not be read."""
+    is_cut: bool = False
 
     def warnings(self, name: str) -> list[str]:
-        return [f"The records {name!r} stopped after {MAX_RECORDS}, and there are more."] if self.more else []
+        return [f"The records {name!r} stopped after {MAX_RECORDS}, and there are more."] if self.is_cut else []
 
 
 @dataclass(frozen=True)
@@ -205,7 +206,8 @@ class Records(Question):
 
     def combine(self, readings: Mapping[Span, RecordsReading]) -> RecordsReading:
         records = [record.placed(window) for window, reading in readings.items() for record in reading.records]
-        return RecordsReading((), records, max(reading.more for reading in readings.values()))
+        more, is_cut = max(each.more for each in readings.values()), any(each.is_cut for each in readings.values())
+        return RecordsReading((), records, more, is_cut)
 
     def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> list[dict[str, Any]]:
         return [

@@ -1,5 +1,6 @@
 """Questions answered by a stretch of the state itself: text, a number or a date."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +31,8 @@ from system_one.values.dates import find_dates, possible_dates
 from system_one.values.ranges import Span, overlaps
 from system_one.values.signs import Sign
 from system_one.values.words import find_whole
+
+UNLIKE_A_COUNT = 5.0
 
 
 @dataclass(frozen=True)
@@ -147,9 +150,9 @@ class Text(Question):
         """Those of this type's values that a quotation touches."""
         return [each for each in self.candidates(state) if overlaps(each, [span])]
 
-    def allows(self, value: Span, state: State) -> bool:
-        """Whether one of the `values_held` can be the answer."""
-        return True
+    def misfit(self, value: Span, state: State) -> float:
+        """What it takes from the log-odds of one of the `values_held`, to be written as it is."""
+        return 0
 
     def occurrences(self, span: Span, state: State, is_shown: Callable[[Span], Any] | None = None) -> list[Span]:
         """The places that the question may mean by a quotation of `span`, among those that the backbone saw."""
@@ -245,7 +248,8 @@ class Number(Text):
         signed = {each.numeral[0] for each in amounts if each.sign is not Sign.NONE}
         scaled = {each.numeral[1] for each in amounts if each.power != 0}
         whole = [place for place in places if place[0] not in signed and place[1] not in scaled]
-        return [place for place in whole if overlaps(place, self.candidates(state))] or whole or places
+        free = [place for place in whole if not any(in_name(each, state.plain) for each in amounts_at(place, state))]
+        return free or whole or places
 
     def places(self, given: Any, state: State) -> list[Span]:
         amounts = amounts_in(state)
@@ -278,17 +282,17 @@ class Number(Text):
 
 @dataclass(frozen=True)
 class Integer(Number):
-    """A count. It is written with no decimals, currency or per cent sign."""
+    """A whole number. One that is written with decimals or a currency is seldom a count, and so comes last."""
 
     def _identity(self) -> list[Any]:
         return [*super()._identity(), "integer"]
 
-    def candidates(self, state: State) -> list[Span]:
-        return [span for span in super().candidates(state) if self.allows(span, state)]
-
-    def allows(self, value: Span, state: State) -> bool:
-        amounts = amounts_at(value, state)
-        return not any(isinstance(each.value, float) or each.currency or each.is_percentage for each in amounts)
+    def misfit(self, value: Span, state: State) -> float:
+        (amount,) = amounts_at(value, state)
+        if isinstance(amount.value, float):
+            return math.inf
+        has_decimals = re.search(r"[.,]\d\d?\Z", state.plain[slice(*amount.numeral)])
+        return UNLIKE_A_COUNT if amount.currency or amount.is_percentage or has_decimals else 0
 
 
 @register_question

@@ -29,7 +29,7 @@ def best_extents(found: Sequence[Found], state: State, margin: float) -> list[Fo
     kept, taken = [], list[Span]()
     for each, places in placed:
         free = [place for place in places if not overlaps(place, taken)]
-        if free and (len(free) == len(places) or each.figure or state.plain[free[0][0]].isupper()):
+        if free:
             taken += free
             span = max(free, key=lambda place: wholeness(place, state.plain))
             kept.append(each if each.figure else Found(span, None, each.strength))

@@ -1,5 +1,6 @@
 """From the quotations that a search scored to the values that they give. Those which give one value are added up."""
 
+import math
 import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -11,27 +12,21 @@ from system_one.questions.occurrences import are_rival_fields
 from system_one.questions.spans import Quote, Text
 from system_one.questions.values import amounts_at
 from system_one.readouts.base import unit_note
+from system_one.readouts.clauses import whole_clause
 from system_one.readouts.quotations import Quotations
 from system_one.readouts.search import Breadth, Replies, log_sum, search
 from system_one.values.ranges import Span
 
 # A name is often followed by its address, so a quotation of several lines speaks for its first line too.
 LINE_PENALTY, FIRST_LINE_PENALTY = 0.5, 1.5
-CLAUSE_WORDS = 8
 
 COMPANY_FORM = re.compile(r", (?:Inc|Ltd|LLC|LLP|Corp|INC|LTD)\b\.?")
 _QUALIFIER = re.compile(
     r"(?:[<>≤≥]|\b(?:\w+ than|over|under|above|below|at least|at most|up to|before|after))\s?\Z", re.IGNORECASE
 )
+_TITLE = re.compile(r"(?:Mrs?|Ms|Miss|Mx|Dr|Prof|M/s|The)\.? (?=\S)", re.IGNORECASE)
 _DIGITS = re.compile(r"\d(?:.*\d)?")
-_ASKS_CLAUSE = re.compile(
-    r"\b(?:is|are) the (?:\w+ ){0,3}(?:clause|provision)s?\W*\Z|\bwhich (?:clause|sentence)\b", re.IGNORECASE
-)
-_CONDITION = re.compile(
-    r",?\s(?:provided|unless|except|if|only if|but only|subject to|[as][so] long as|on condition)\b"
-)
-_SENTENCE_END = re.compile(r"(?<=\w\w)[.!?](?:\s+(?=[A-Z\d(])|\s*\Z)|\n\s*\n\s*")
-_ASKS_RATE = re.compile(r"rate|per ?cent|%|share|proportion|fraction|discount|interest|margin", re.IGNORECASE)
+ASKS_RATE = re.compile(r"rate|per ?cent|%|share|proportion|fraction|discount|interest|margin", re.IGNORECASE)
 _BEFORE_ITS_AMOUNT = re.compile(r"[\s:=)|]*\S{1,4}")
 
 
@@ -48,8 +43,14 @@ class Found:
         state = view.source
         spans = question.occurrences(self.span, state, view.of_source)
         held = [question.values_held(span, state) for span in spans] if self.figure else []
-        places = [each[0] for each in held if len(each) == 1] or spans
+        places = [each[0] for each in held if len(each) == 1] or [_untitled(span, state) for span in spans]
         return Quote(spans[0], tuple(places), self.strength, bias, bool(self.figure), are_rival_fields(spans, state))
+
+
+def _untitled(span: Span, state: State) -> Span:
+    """Mrs Berg and Berg are one person, for whom two questions compete."""
+    title = _TITLE.match(state.plain, *span)
+    return (title.end(), span[1]) if title else span
 
 
 def quotes_of(
@@ -80,7 +81,7 @@ def _typed_spans(question: Text, view: View) -> list[Span]:
 
 
 def _texts_in(spans: Sequence[Span], strength: float, question: Text, state: State) -> list[Found]:
-    start, end = _whole_clause(spans[0], question, state.plain)
+    start, end = whole_clause(spans[0], question.instructions, state)
     form = COMPANY_FORM.match(state.plain, end)  # left behind, it would be a value of its own
     lines = state.text[start:end].split("\n")
     whole = start, form.end() if form else end
@@ -90,18 +91,6 @@ def _texts_in(spans: Sequence[Span], strength: float, question: Text, state: Sta
     return [Found(whole, None, strength - LINE_PENALTY), Found(first_line, None, strength - FIRST_LINE_PENALTY)]
 
 
-def _whole_clause(span: Span, question: Text, text: str) -> Span:
-    """A backbone that learnt to give short answers stops before a clause's condition, without which it is untrue."""
-    wants_clause = _ASKS_CLAUSE.search(question.instructions)
-    if not wants_clause and len(text[slice(*span)].split()) < CLAUSE_WORDS:
-        return span
-    stop = _SENTENCE_END.search(text, span[1] - 1)
-    end = max(stop.start(), span[1]) if stop else len(text.rstrip())
-    if wants_clause:
-        return max([0, *(each.end() for each in _SENTENCE_END.finditer(text, 0, span[0] + 1))]), end
-    return (span[0], end) if _CONDITION.match(text, span[1]) else span
-
-
 def _figure_in(spans: Sequence[Span], strength: float, question: Text, state: State) -> list[Found]:
     """That of a quotation which holds exactly one. A date may also be in words that we cannot read."""
     span = question.occurrences(spans[0], state, spans.__contains__)[0]
@@ -109,7 +98,8 @@ def _figure_in(spans: Sequence[Span], strength: float, question: Text, state: St
     if len(held) != 1:
         return [Found(span, None, strength)] if question.has_free_form and not held else []
     figure = held[0] if question.has_free_form else _amount_for_rate(held[0], question, state)
-    if not question.allows(figure, state):
+    strength -= question.misfit(figure, state)
+    if strength == -math.inf:
         return []
     is_readable = question.read(span, state)[1][question.type] is not None
     is_qualified = _QUALIFIER.search(state.plain, span[0], max(figure[0], span[0]))
@@ -121,7 +111,7 @@ def _amount_for_rate(figure: Span, question: Text, state: State) -> Span:
     following = _BEFORE_ITS_AMOUNT.match(state.plain, figure[1])
     if not following or not amounts_at(figure, state)[0].is_percentage:
         return figure
-    if _ASKS_RATE.search(f"{question.instructions} {getattr(question, 'unit', '')}"):
+    if ASKS_RATE.search(f"{question.instructions} {getattr(question, 'unit', '')}"):
         return figure
     amounts = amounts_at((figure[1], following.end() + 2), state)
     is_money = amounts and not amounts[0].is_percentage and (amounts[0].currency or isinstance(amounts[0].value, float))
@@ -130,7 +120,7 @@ def _amount_for_rate(figure: Span, question: Text, state: State) -> Span:
 
 def _identity(found: Found, question: Text, state: State) -> object:
     value = question.value_at(found.span, state)
-    return value.strip("#.,").removeprefix("the ") if isinstance(value, str) else value
+    return value.lstrip("#").rstrip(".,").removeprefix("the ") if isinstance(value, str) else value
 
 
 def _merged(same: Sequence[Found], state: State) -> Found:

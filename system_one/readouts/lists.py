@@ -51,7 +51,9 @@ def list_by_quoting(question: ValueList, builder: PromptBuilder) -> Readout:
         tried |= {item.value_at(each.span, state) for each in found}
         kept = [each.span for each, log_odds in zip(found, odds, strict=True) if log_odds >= 0]
         for each, log_odds in zip(found, odds, strict=True):
-            items.append(SpanReading((), sigmoid(log_odds), item.occurrences(each.span, state)[0]))
+            others = [*blanked, *(span for span in kept if span != each.span)]
+            free = [place for place in item.occurrences(each.span, state) if not overlaps(place, others)]
+            items.append(SpanReading((), sigmoid(log_odds), free[0] if free else each.span))
         listed = sorted((each for each in items if each.found >= 0.5), key=lambda each: -each.found)
         if len(listed) > MAX_VALUES:
             return ListReading((), listed[:MAX_VALUES], more=listed[MAX_VALUES].found)

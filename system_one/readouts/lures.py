@@ -15,6 +15,7 @@ _LABELLED_FIGURE = re.compile(r"[^\W\d]:\s+(?:\S+ )?\S{0,3}\d")
 _TELEPHONE = re.compile(
     r"\+\d[\d ()-]{7,}|\(?\d{2,4}\) ?[\d -]{7,}|0\d{1,4}[ -]\d{3,}(?:[ -]?\d{3,})+|\d{3}-\d{3}-\d{4}"
 )
+_NOBODY = re.compile(r"(?:dear )?(?:sirs?(?: or |/)?)?(?:madam)?|(?:to )?whom it may concern|n/?a|tb[acd]", re.I)
 _ASKS_TELEPHONE = re.compile(r"phone|\btel\b|mobile|cell|fax|call|contact|ring|reach", re.IGNORECASE)
 _ASKS_CODE = re.compile(r"number|\bno\b|code|\bid\b|reference", re.IGNORECASE)
 
@@ -30,6 +31,8 @@ def lure(question: Text, span: Span, state: State) -> float:
     """The share of the setting `figures_bias` that a quotation bears in a form."""
     if question.has_parsed_value:
         return question.lure
+    if _NOBODY.fullmatch(state.plain, *span):
+        return OTHER_KIND_LURE
     if not _FIGURE.search(state.plain, *span):
         return NAME_LURE
     if _ASKS_CODE.search(question.instructions) and not _ASKS_TELEPHONE.search(question.instructions):

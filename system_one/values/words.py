@@ -24,8 +24,9 @@ def to_whole_words(text: str, span: Span) -> Span:
 
 
 def find_whole(part: str, text: str, flags: int = 0) -> list[Span]:
-    """The places where `text` says `part` as whole words: "Al" is not in "Also", nor 12 in 12.50."""
+    """The places where `text` says `part` as whole words: "Al" is not in "Also", 12 in 12.50, nor C in C#."""
     letter = rf"[^\W{UNSPACED}]"
     opening = rf"(?<!{letter})" * bool(re.match(letter, part)) + r"(?<!\d[.,])" * part[:1].isdigit()
     closing = rf"(?!{letter})" * bool(re.match(letter, part[-1:])) + r"(?![.,]\d)" * part[-1:].isdigit()
+    closing += r"(?!#|\+\+)" * part[-1:].isalpha()
     return [match.span() for match in re.finditer(opening + re.escape(part) + closing, text, flags)]

@@ -128,6 +128,7 @@ def test_an_invoice_date_does_not_serve_as_the_due_date(monkeypatch):
     ("state", "second", "texts"),
     [
         ("Ana wrote to Bo.", {"Ana": -0.2, "Bo": -2, "None": -5}, ["Ana", "Bo"]),
+        ("Dr Ana wrote.", {"Dr Ana": -0.1, "None": -4}, ["Ana", None]),
         ("Ana wrote.", {"Ana": -0.1, "None": -4}, ["Ana", None]),
         ("Ana wrote to herself.", {"Ana": 0, "None": -8.5}, ["Ana", "Ana"]),
     ],
@@ -164,6 +165,18 @@ def test_a_clause_is_quoted_to_the_end_of_its_condition(ask, question, liked):
     )
     state = f"Fees are monthly. {clause}. Nothing else applies."
     assert ask(state, TEXT | {"instructions": question}, {clause[liked].strip(" ,"): 0})["text"] == clause
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"terms": "Either may end it by writing to Mr. Smith in time", "law": "Irish"},
+        "Fees are monthly\nEither may end it by writing to Mr. Smith in time\nIrish law applies",
+    ],
+)
+def test_a_clause_ends_with_its_own_sentence(ask, state):
+    answer = ask(state, TEXT | {"instructions": "What is the exit clause?"}, {"by writing": 0})
+    assert answer["text"] == "Either may end it by writing to Mr. Smith in time"
 
 
 def test_the_right_start_is_found_among_many_that_look_alike(ask):
@@ -219,6 +232,12 @@ def test_a_span_never_ends_inside_a_run_of_unknown_characters(kind):
             "The bus runs from Bath to York, and on to Hull.",
             {"York": -5.3, "Bath": -6, "Hull": -8.7, "bus": -12.1, "Bath to York": -14.1},
             ["Bath", "York", "Hull"],
+        ),
+        ("From New York to York.", {"New York": -1, "York": -2}, ["New York", "York"]),
+        (
+            "apple juice and apple and C and C#",
+            {"apple juice": -1, "apple": -2, "C": -3, "C#": -3},
+            ["apple juice", "apple", "C", "C#"],
         ),
     ],
 )

@@ -78,14 +78,14 @@ def test_a_class_is_filled_in_with_evidence(engine):
 
 class Payments(BaseModel):
     sums: list[float]
-    days: list[date]
+    days: list[date | None]
     names: list[str]
 
 
 def test_lists_are_filled_in_with_evidence_for_each_item(engine):
     state = "Paid $5 on 13/04/2026 and $1,250 yesterday."
     found = extract(engine, state, Payments)
-    assert found.value == Payments(sums=[5, 1250], days=[date(2026, 4, 13)], names=[])
+    assert found.value == Payments(sums=[5, 1250], days=[date(2026, 4, 13), None], names=[])
     assert [state[slice(*each.span)] for each in found.fields["days"].items] == LISTS["days"]
     assert found.fields["names"].probability == 0.75
 
@@ -122,6 +122,7 @@ def test_a_field_that_abstains_is_not_found(engine):
     [
         ({"iban": (str, ...)}, STATE, "'iban' was not found"),
         ({"total": (float, Field(le=100))}, STATE, "'total' is 1250 .*less than or equal to 100"),
+        ({"days": (list[date], ...)}, "On 13/04/2026 or yesterday", "'days.1' is written 'yesterday'"),
         ({"since": (date, ...)}, "Since 03/04/2026", "'since' is written '03/04/2026', which has no sure value"),
     ],
 )

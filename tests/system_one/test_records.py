@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from datetime import date
 from typing import Literal
 
 import pytest
@@ -15,7 +16,7 @@ from tests.system_one.server.conftest import serve  # noqa: F401
 from tests.system_one.server.test_protocol import post
 from tests.system_one.tiny_encoders import embedding_model, seq2seq_model
 
-GOODS = ("cable", "mouse", "adapter")
+GOODS = ("cable", "mouse", "adapter", "about")
 LINE = "2 x cable at $5.00, 2 x mouse at $20.00, 1 x adapter at $5.00"
 BOUGHT = [("cable", 2, 5), ("mouse", 2, 20), ("adapter", 1, 5)]
 
@@ -58,13 +59,26 @@ def bought(model, state, **options):
         LINE,
         "Order 77\n\n2 x cable @ 5.00\n2 x mouse @ 20.00\n1 x adapter @ 5.00\n\nTotal 55.00",
         "Please send 2 cable at $5.00, 2 mouse at $20.00 and 1 adapter at $5.00. Call us on 5 May 2026.",
-        "We need 2 of the cable at 5.00. Add 2 of the mouse at 20.00. Also 1 adapter at 5.00.",
+        "Thanks for asking about the gizmo. We need 2 of the cable at 5.00. Add 2 of the mouse at 20.00. Also 1 adapter at 5.00.",
         "No | Name | Total | Quantity | Price\n--|--|--\n7 | cable | 10.00 | 2 | 5.00\n8 | mouse | 40.00 | 2 | 20.00\n"
         "9 | adapter | 5.00 | 1 | 5.00",
         "NAME\nTOTAL\nQUANTITY\nPRICE\ncable\n10.00\n2\n5.00\nmouse\n40.00\n2\n20.00\nadapter\n5.00\n1\n5.00\nSUM\n55.00",
         {"lines": [{"name": name, "quantity": count, "price": f"{price}.00"} for name, count, price in BOUGHT]},
+        {
+            "lines": [
+                {"product": {"name": name}, "quantity": count, "price": f"{price}.00"} for name, count, price in BOUGHT
+            ]
+        },
+        [{"role": "user", "content": "2 cable 5.00\n2 mouse 20.00\n1 adapter 5.00"}],
+        "2\ncable\n5.00\n2\nmouse\n20.00\n1\nadapter\n5.00",
+        "Shop\n2 x 5.00\ncable\n2 x 20.00\nmouse\n1 x 5.00\nadapter\nThank you",
+        "2 x cable 5.00 / 2 x mouse 20.00 1 x adapter 5.00",
+        "2 pcs. Long cable 5.00\n2 pcs. Red mouse 20.00\n\n1 pcs. New adapter 5.00",
+        "\n\n".join(f"Name: {name}\nQuantity: {count}\nPrice: {price}.00" for name, count, price in BOUGHT),
+        "Could you please send us 2 of the cable at\n$5.00 and also 2 of the mouse at $20.00 and 1 of the\n"
+        "adapter at $5.00?",
     ],
-    ids=["line", "lines", "prose", "sentences", "table", "scan", "json"],
+    ids=lambda state: re.sub(r"\W+", "-", str(state))[:30],
 )
 def test_each_item_has_its_own_fields(reader, state):
     assert bought(reader, state) == BOUGHT
@@ -92,6 +106,28 @@ def test_a_receipts_table_ends_at_its_total(reader):
     state = "cable 5.25\nmouse 20.00\ngizmo 25.25\nadapter 25.25"
     found = extract(reader, state, create_model("Receipt", items=(list[item], ...))).value
     assert [each.name for each in found.items] == ["cable", "mouse"]
+
+
+def test_a_thing_that_is_named_without_its_figures_makes_the_answer_unsure(reader):
+    found = extract(reader, "2 mouse 20.00\n\nAlso a cable, please.", Order)
+    assert ([each.name for each in found.value.items], found.fields["items"].probability < 0.6) == (["mouse"], True)
+
+
+def test_records_of_figures_alone_are_kept_apart(monkeypatch):
+    def dated(prompt):
+        pattern = r"\d{4}-\d\d-\d\d" if "day" in asked(prompt) else r"\d\.50"
+        return dict.fromkeys(re.findall(pattern, shown(prompt)), -1)
+
+    payment = create_model("Payment", day=(date, ...), amount=(float, ...))
+    form, state = create_model("Form", paid=(list[payment], ...)), "2026-01-05 5.50\n2026-02-05 6.50\n2026-03-05 7.50"
+    paid = extract(preferring(monkeypatch, dated), state, form).value.paid
+    assert [(each.day.month, each.amount) for each in paid] == [(1, 5.5), (2, 6.5), (3, 7.5)]
+
+
+def test_a_tables_headings_reach_its_later_windows(monkeypatch):
+    model = preferring(monkeypatch, prefer, context=500, window_tokens=100)
+    state = "Name | Total | Quantity | Price\n" + "".join(f"cable | {n * 5}.00 | {n} | 5.00\n" for n in range(2, 26))
+    assert bought(model, state, windows=True) == [("cable", n, 5) for n in range(2, 26)]
 
 
 @pytest.mark.parametrize("state", ["Your cable is on its way.", "Nothing.", ""])

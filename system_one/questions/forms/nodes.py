@@ -77,13 +77,14 @@ class Node:
     def bound_passed(self, number: float) -> str | None:
         """The bound that a number breaks, in words."""
         schema = self.schema
-        broken = {
-            "minimum": number < schema.get("minimum", -math.inf),
-            "maximum": number > schema.get("maximum", math.inf),
-            "exclusiveMinimum": number <= schema.get("exclusiveMinimum", -math.inf),
-            "exclusiveMaximum": number >= schema.get("exclusiveMaximum", math.inf),
-        }
-        return next((f"its {key} is {schema[key]}" for key in broken if broken[key]), None)
+        low, high = schema.get("minimum", -math.inf), schema.get("maximum", math.inf)
+        above, below = schema.get("exclusiveMinimum", -math.inf), schema.get("exclusiveMaximum", math.inf)
+        # OpenAPI 3.0 has flags in their place, which make the other two exclusive.
+        above = (low if above else -math.inf) if isinstance(above, bool) else above
+        below = (high if below else math.inf) if isinstance(below, bool) else below
+        broken = {f"at least {low}": number < low, f"at most {high}": number > high}
+        broken |= {f"above {above}": number <= above, f"below {below}": number >= below}
+        return next((f"it must be {bound}" for bound in broken if broken[bound]), None)
 
 
 def in_words(name: str) -> str:

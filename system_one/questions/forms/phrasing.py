@@ -22,7 +22,7 @@ class Step:
 def as_written(path: Sequence[Step]) -> str | None:
     """A description that can stand alone: that of a field at the top, or its class's if that is a question."""
     node = path[0].node
-    if len(path) > 1 or len(node.descriptions) != 1:
+    if len(path) > 1:
         return None
     return node.description or _question_in(node)
 

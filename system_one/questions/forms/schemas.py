@@ -22,6 +22,8 @@ class Field:
     question: dict[str, Any]
     members: tuple["Field", ...] = ()
     """Those of each record, if it is a list of objects."""
+    item: Node | None = None
+    """What it holds, if it is a list."""
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -123,7 +125,7 @@ class _Unaskable(ValueError):
 
 
 def _field(steps: tuple[Step, ...], root: Schema, record: Sequence[Step] | None) -> Field:
-    node, members = steps[-1].node, tuple[Field, ...]()
+    node, members, item = steps[-1].node, tuple[Field, ...](), None
     overrides, question = dict(node.schema.get(OVERRIDES, {})), dict[str, Any]()
     if "type" not in overrides and node.schema.get("type") != "array":
         question = _single(node, any(step.node.nullable for step in steps), is_counted=record is not None)
@@ -137,7 +139,7 @@ def _field(steps: tuple[Step, ...], root: Schema, record: Sequence[Step] | None)
             named = Step(item.schema.get("title", "item"), item)
             members = tuple(_fields(item.schema["properties"], root, (), (*steps, named)))
             question = _records(members, item)
-    field = Field(steps, question | overrides, members)
+    field = Field(steps, question | overrides, members, item)
     path = (record[-1], *steps) if record else steps
     instructions = as_written(path) or spelt_out(path, _asks(field))
     return replace(field, question=question | {"instructions": instructions} | overrides)
