@@ -59,7 +59,7 @@ def bought(model, state, **options):
         LINE,
         "Order 77\n\n2 x cable @ 5.00\n2 x mouse @ 20.00\n1 x adapter @ 5.00\n\nTotal 55.00",
         "Please send 2 cable at $5.00, 2 mouse at $20.00 and 1 adapter at $5.00. Call us on 5 May 2026.",
-        "Thanks for asking about the gizmo. We need 2 of the cable at 5.00. Add 2 of the mouse at 20.00. Also 1 adapter at 5.00.",
+        "Thanks for asking about it. We need 2 cable at 5.00. Add 2 of the mouse at 20.00. Also 1 adapter at 5.00.",
         "No | Name | Total | Quantity | Price\n--|--|--\n7 | cable | 10.00 | 2 | 5.00\n8 | mouse | 40.00 | 2 | 20.00\n"
         "9 | adapter | 5.00 | 1 | 5.00",
         "NAME\nTOTAL\nQUANTITY\nPRICE\ncable\n10.00\n2\n5.00\nmouse\n40.00\n2\n20.00\nadapter\n5.00\n1\n5.00\nSUM\n55.00",
