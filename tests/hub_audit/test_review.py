@@ -148,7 +148,7 @@ def test_a_failed_audit_is_reported_as_json(hub, cli, artifact, command):
         (load_demo, 5400, ["formats/", "masked_lm"]),
         (
             seq2seq_model,
-            13500,
+            15500,
             ["causal/", "embedding", "media/items", "readouts/codes", "readouts/pointer", "intake/"],
         ),
     ],

@@ -147,8 +147,8 @@ def _fields(question: OptionQuestion) -> dict[str, Any]:
         criteria = list(map(_content, criteria))
     else:
         criteria = {name: _content(description) for name, description in by_name(criteria).items()}
-    if question.may_be_none:
-        criteria[NONE_OF_THESE] = None
+        if question.may_be_none:
+            criteria[NONE_OF_THESE] = None
     return {"type": question.type, "instructions": _content(written.get("instructions")), "criteria": criteria}
 
 
