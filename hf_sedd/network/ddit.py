@@ -55,7 +55,7 @@ class DDiT(Network):
         layers = [*self.blocks, self.output_layer]
         return [layer.get_submodule("adaLN_modulation")(condition).float() for layer in layers]
 
-    def encode(self, ids: Tensor, modulations: Sequence[Tensor], attention_mask: Tensor | None = None) -> Tensor:
+    def encode(self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None = None) -> Tensor:
         return _compiled.get(self, DDiT._encode)(self, ids, modulations, attention_mask)
 
     def _encode(self, ids: Tensor, modulations: Sequence[Tensor], attention_mask: Tensor | None) -> Tensor:

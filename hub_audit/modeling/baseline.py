@@ -66,7 +66,7 @@ class WeightFile:
             if before is not now and not torch.equal(before.to(now.dtype), now):
                 return "changed"
             rounded |= not _holds_all_of(now.dtype, before.dtype)
-            digest.update(before.reshape(-1).view(torch.uint8).numpy())
+            digest.update(before.reshape(-1).view(torch.uint8).numpy().data)
         if digest.hexdigest() != self.sha256:
             return "changed"
         return "rounded" if rounded else "same"

@@ -1,8 +1,7 @@
 """Loading a model onto the device, and in the type, that suit this machine. Importing this does not import torch."""
 
 import os
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hub_audit.common.model_options import given, quieten_transformers
 from hub_audit.common.placement import load_onto, usable_device
@@ -24,7 +23,11 @@ def load_model(
 
     quieten_transformers()
     options = given(dtype=dtype, revision=revision, manifest_sha256=manifest_sha256)
-    loaded = load_onto(device, partial(SystemOneModel.from_pretrained, model, **options))
+
+    def load_placed(**placement: Any) -> SystemOneModel:
+        return SystemOneModel.from_pretrained(model, **options, **placement)
+
+    loaded = load_onto(device, load_placed)
     if compiled:
         loaded.compile()
     return loaded
