@@ -145,7 +145,10 @@ class OptionQuestion(Question):
     def probabilities(self, reading: Reading, answering: Answering) -> torch.Tensor:
         calibration = answering.calibration
         temperature = reading.temperature or calibration.temperatures.get(self.bucket, calibration.default)
-        return (reading.log_probs[0].double() / temperature).softmax(0)
+        scores = reading.log_probs[0].double()
+        if temperature != 1:
+            scores = scores / temperature
+        return scores.softmax(0)
 
     @property
     def option_labels(self) -> list[str]:

@@ -31,17 +31,21 @@ class Memo(Generic[Key, Value]):
         """Two arguments share a result if their `identity` is equal. That may be `id`, since the argument is kept."""
         self._function, self._identity, self._size, self._lock = function, identity, size, threading.Lock()
         self._results: dict[Hashable, tuple[Key, Value]] = {}
+        self._latest: tuple[Key, Value] | None = None
 
     def __contains__(self, argument: Key) -> bool:
         return self._identity(argument) in self._results
 
     def __call__(self, argument: Key) -> Value:
+        latest = self._latest
+        if latest and latest[0] is argument:  # as for row after row with the same question
+            return latest[1]
         key = self._identity(argument)
         known = self._results.get(key)
         result = self._function(argument) if known is None else known[1]
         with self._lock:
             self._results.pop(key, None)
-            self._results[key] = argument, result
+            self._results[key] = self._latest = argument, result
             if len(self._results) > self._size:
                 del self._results[next(iter(self._results))]
         return result
@@ -49,6 +53,7 @@ class Memo(Generic[Key, Value]):
     def clear(self) -> None:
         with self._lock:
             self._results.clear()
+            self._latest = None
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ def json_value(value: Any, depth: int = 0) -> Any:
     """What has no such form, as bytes have none, comes back as it is."""
     if depth > MAX_NESTING:
         raise ValueError(f"is nested more than {MAX_NESTING} levels deep")
-    if type(value) in (str, int, bool):  # most cells, which need not be tried against every case
+    if value is None or type(value) in (str, int, bool):  # most cells, which need not be tried against every case
         return value
     match value := _unwrapped(value):
         case Mapping():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -31,6 +31,15 @@ if TYPE_CHECKING:
     from system_one.backends.checkpoint import Checkpoint, Loaded
 
 T5_FAMILY = ("t5", "mt5", "umt5", "t5gemma")
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A state's scores are `scale` times its vector's cosines with the `options`, plus the `offsets`."""
+
+    options: Tensor
+    scale: float
+    offsets: Tensor
 
 
 class EmbeddingBackend(EncoderBackend):
@@ -129,13 +138,13 @@ class EmbeddingBackend(EncoderBackend):
         self.texts_of(question)
         row = self.row(inputs.state.text, inputs)
         yield
-        vector, options = row.output, self.option_vectors(question)
-        scale = self.settings.likeness_scale / (1 - self._unrelated)
-        scores = scale * (options @ vector - self._unrelated)
-        if question.may_be_none:  # the more options there are, the nearer one comes by chance
-            scores[-1] += scale * self._unrelated + self.settings.none_bias + math.log(len(scores) - 1)
-        slots = chosen_odds(scores, self.settings.margin) if question.each_option_apart else scores[None]
-        return VectorReading(tuple(slots.log_softmax(-1)), vector, options, scale)
+        vector, scoring = row.output, self.scoring(question)
+        scores = torch.addmv(scoring.offsets, scoring.options, vector, alpha=scoring.scale)
+        if question.each_option_apart:
+            slots = tuple(chosen_odds(scores, self.settings.margin).log_softmax(-1))
+        else:
+            slots = (scores.log_softmax(0),)
+        return VectorReading(slots, vector, scoring.options, scoring.scale)
 
     def row(self, text: str, inputs: Inputs | None = None) -> EncoderInput:
         framed = self.adds_special_tokens and not self._prompt.is_chat
@@ -146,8 +155,8 @@ class EmbeddingBackend(EncoderBackend):
         return torch.stack(self.read_apart([self.row(text) for text in texts]))
 
     @cached_property
-    def option_vectors(self) -> Memo[OptionQuestion, Tensor]:
-        return Memo(self._embed_options)
+    def scoring(self) -> Memo[OptionQuestion, Scoring]:
+        return Memo(self._find_scoring)
 
     @cached_property
     def corrections(self) -> Corrections:
@@ -169,6 +178,14 @@ class EmbeddingBackend(EncoderBackend):
         for text in texts:
             self.row(text)
         return [*texts, *(example.rendered(self.settings).text for example in question.examples)]
+
+    def _find_scoring(self, question: OptionQuestion) -> Scoring:
+        options = self._embed_options(question)
+        scale = self.settings.likeness_scale / (1 - self._unrelated)
+        offsets = torch.full_like(options[:, 0], -scale * self._unrelated)
+        if question.may_be_none:  # the more options there are, the nearer one comes by chance
+            offsets[-1] = self.settings.none_bias + math.log(len(options) - 1)
+        return Scoring(options, scale, offsets)
 
     def _embed_options(self, question: OptionQuestion) -> Tensor:
         vectors = self.embed(self.texts_of(question))
@@ -227,10 +244,10 @@ class MovedVectors(Corrections):
     def first_use(self, question: OptionQuestion) -> FirstUse | None:
         if not question.examples:
             return None
-        moved = self.backend.option_vectors(question) - self.backend.option_vectors(question.without_examples())
+        moved = self.backend.scoring(question).options - self.backend.scoring(question.without_examples()).options
         return FirstUse(self.settings.digest, [], shift=moved.tolist())
 
     def first_use_cost(self, question: OptionQuestion, job: Job, calibration: Calibration) -> int:
-        if question in self.backend.option_vectors:
+        if question in self.backend.scoring:
             return 0
         return sum(len(self.backend.row(text)) for text in self.backend.texts_of(question))
