@@ -93,7 +93,7 @@ def predict(
         abstain_below: The confidence below which `NAME.abstained` is true.
         calibrated: False answers as if the model had no calibration.
         windows: Whether to read a state past the context in overlapping windows. By default, as the model is set.
-        batch_size: How many rows are read at once. By default 64, and up to 1,024 short ones for a small model,
+        batch_size: How many rows are read at once. By default 64, and up to 4,096 short ones for a small model,
             unless `rows` is an iterator.
         progress: Whether to show a progress bar.
         **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.

@@ -6,8 +6,9 @@ from itertools import islice
 
 from system_one.data.requests import Row
 from system_one.engine import SystemOne
+from system_one.runtime.caches import Memo
 
-FEWEST_ROWS, MOST_ROWS = 64, 1024
+FEWEST_ROWS, MOST_ROWS = 64, 4096
 CHUNK_WORK = 5 * 10**11  # in tokens times weights: a few seconds of one core
 
 
@@ -16,11 +17,17 @@ def rows_at_once(engine: SystemOne, rows: Iterable[Row], windows: bool | None = 
     first = list(islice(rows, FEWEST_ROWS + 1))
     if len(first) <= FEWEST_ROWS or any(row.media for row in first):
         return FEWEST_ROWS
-    weights = sum(weight.numel() for weight in engine.model.parameters())
-    work = 0
+    weights = _weights_a_token(engine)
+    work, match = 0, Memo(engine.match, id)
     for row in first:
         with suppress(ValueError):  # answering it gives the error
-            work += weights * engine.prepare(row.state, row.questions, windows=windows).tokens_laid_out
+            work += weights * engine.prepare(row.state, match(row.questions), windows=windows).tokens_laid_out
         if work > CHUNK_WORK:
             return FEWEST_ROWS
     return min(len(first) * CHUNK_WORK // max(work, 1), MOST_ROWS)
+
+
+def _weights_a_token(engine: SystemOne) -> int:
+    """Not those of the vocabulary, in which a token is only looked up. They are half of a small model's."""
+    vocabulary = getattr(engine.model.config.get_text_config(), "vocab_size", None)
+    return sum(weight.numel() for weight in engine.model.parameters() if vocabulary not in weight.shape)
