@@ -21,9 +21,10 @@ def main(
     backbone: str = "HuggingFaceTB/SmolLM2-360M-Instruct",
     rows: int = 300,
     calibration_rows: int = 200,
+    dtype: str = "float32",
     only: Annotated[list[str] | None, typer.Option(help=", ".join(SETS))] = None,
 ) -> None:
-    model, pooled = wrapped(backbone, dtype="float32"), {}
+    model, pooled = wrapped(backbone, dtype=dtype), {}
     for name in only or SETS:
         test = as_examples(SETS[name](data, "test")[:rows])
         seen = observe(model.engine, test)

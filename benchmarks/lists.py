@@ -39,8 +39,10 @@ def listing_rows(data: Path, split: str, slot: str, count: int) -> list[Row]:
     return rows
 
 
-def main(data: Path, backbone: str = "google/flan-t5-large", rows: int = 50, split: str = "test") -> None:
-    engine = wrapped(backbone, dtype="float32").engine
+def main(
+    data: Path, backbone: str = "google/flan-t5-large", rows: int = 50, split: str = "test", dtype: str = "auto"
+) -> None:
+    engine = wrapped(backbone, dtype=dtype).engine
     outcomes = {}
     for slot in QUESTIONS:
         observations = observe(engine, as_examples(listing_rows(data, split, slot, rows)))

@@ -60,7 +60,9 @@ def traced_encoder(
     example = batch(min(room, 5), rows=2)
     axes = {name: {0: "rows", 1: "tokens"} for name in example}
     checks = [batch(1, rows=3), batch(room, rows=1)]
-    return {NETWORK: Traced(_Network(backbone, outputs), example, axes, ["outputs"], checks=checks)}
+    has_outliers = backbone.config.model_type == "modernbert"  # with one fixed scale it drifts seven times as far
+    network = _Network(backbone, outputs)
+    return {NETWORK: Traced(network, example, axes, ["outputs"], checks=checks, has_outliers=has_outliers)}
 
 
 def batches_of_one_length(rows: Iterable[TokenRow], token_budget: int) -> Iterator[list[TokenRow]]:

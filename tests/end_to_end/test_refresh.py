@@ -18,7 +18,7 @@ from hub_audit.hub.card_text import model_digests
 from hub_audit.hub.families import declared_families
 from hub_audit.modeling.output import save_artifact
 from tests.commands import runner
-from tests.compare import assert_same
+from tests.compare import assert_as_released
 from tests.end_to_end.families import MASKED_LM
 from tests.end_to_end.test_frozen import FROZEN
 from tests.end_to_end.test_main_job import LOAD, REPO
@@ -100,7 +100,7 @@ def test_every_frozen_artifact_gets_todays_code_and_keeps_the_rest(frozen, stran
     assert review_code(folder).release == "installed"
     if (recorded := frozen / f"{name}.json").exists():
         then = json.loads(recorded.read_text())
-        assert_same(stranger.run(LOAD + then["code"], source=folder, options={}), then["result"], 1e-3)
+        assert_as_released(stranger.run(LOAD + then["code"], source=folder, options={}), then["result"], 1e-3)
 
 
 @pytest.mark.parametrize("name", [name for name in frozen_artifacts() if "checkpoint" not in name])

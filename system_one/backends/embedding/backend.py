@@ -73,7 +73,9 @@ class EmbeddingBackend(EncoderBackend):
         self._prompt = TextPrompt.of(model.config, self.tokenizer.stock, settings)
         self._unpooled = self._unpooled_columns()
         self.texts_of = Memo(self._describe)
-        self.doubts: Memo[OptionQuestion, bool] = Memo(lambda question: settings.doubts_scales and is_scale(question, settings))
+        self.doubts: Memo[OptionQuestion, bool] = Memo(
+            lambda question: settings.doubts_scales and is_scale(question, settings)
+        )
 
     @classmethod
     def recognises(cls, checkpoint: "Checkpoint") -> bool:
