@@ -60,7 +60,7 @@ def traced_encoder(
     example = batch(min(room, 5), rows=2)
     axes = {name: {0: "rows", 1: "tokens"} for name in example}
     checks = [batch(1, rows=3), batch(room, rows=1)]
-    has_outliers = backbone.config.model_type == "modernbert"  # with one fixed scale it drifts seven times as far
+    has_outliers = getattr(backbone.config, "model_type", None) == "modernbert"  # a fixed scale rounds it badly
     network = _Network(backbone, outputs)
     return {NETWORK: Traced(network, example, axes, ["outputs"], checks=checks, has_outliers=has_outliers)}
 
