@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 from transformers.activations import NewGELUActivation
 
 from hub_audit.modeling.graphs import Traced
@@ -62,6 +62,24 @@ class _Encoder(nn.Module):
         return self.stack(input_ids=tokens).last_hidden_state
 
 
+class _BalancedHead(nn.Module):
+    """An output layer with the same log-probabilities, which loses far less to rounding.
+
+    A few of the last hidden state's channels are hundreds of times the rest, and their weights are nearly the same for
+    every token of the vocabulary. Left so, they set the scale and cause nearly all of int8's error. What all tokens
+    share is dropped, since a softmax ignores it, and each channel is scaled by how much its weights differ.
+    """
+
+    def __init__(self, head: nn.Linear) -> None:
+        super().__init__()
+        centred = head.weight.detach() - head.weight.detach().mean(0)
+        spreads = centred.std(0).clamp(min=torch.finfo(centred.dtype).tiny)
+        self.spreads, self.weight = nn.Parameter(spreads), nn.Parameter(centred / spreads)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return linear(hidden * self.spreads, self.weight)
+
+
 def _with_single_operators(module: nn.Module) -> nn.Module:
     """A copy on the same weights. T5 spells out its normalisation and its GELU, which take far longer step by step."""
     copied = copy.deepcopy(module, {id(weight): weight for weight in module.parameters()})
@@ -93,6 +111,8 @@ def traced_t5(model: Any) -> dict[str, Traced]:
         scored = torch.tensor([[0, 0], [rows - 1, width - 1]] * 2)
         return prompts(rows, width) | {"ends": ends, "states": states, "real": real, "scored": scored}
 
+    decoder = TreeDecoder(model)
+    decoder.head = _BalancedHead(decoder.head)
     nodes, prompt = {0: "rows", 1: "nodes"}, {0: "rows", 1: "tokens"}
     return {
         ENCODER: Traced(
@@ -103,7 +123,7 @@ def traced_t5(model: Any) -> dict[str, Traced]:
             checks=[prompts(3, 1), prompts(1, far)],
         ),
         DECODER: Traced(
-            _with_single_operators(TreeDecoder(model)),
+            _with_single_operators(decoder),
             replies(3, 5, 7),
             {"tokens": nodes, "ends": nodes, "states": prompt, "real": prompt, "scored": {0: "slots"}},
             ["hidden", "logits"],

@@ -15,7 +15,12 @@ MANY = {"type": "choice", "criteria": [f"card {number} never arrived" for number
 
 @pytest.fixture(scope="module")
 def model():
-    return seq2seq_model(quoting_bias=-60.0, listing_bias=-60.0)
+    """As in flan-t5, a few channels reach the output layer far larger than the rest, and add much the same to all."""
+    model = seq2seq_model(quoting_bias=-60.0, listing_bias=-60.0)
+    with torch.no_grad():
+        model.backbone.decoder.final_layer_norm.weight[:2] *= 100
+        model.backbone.lm_head.weight[:, :2] = model.backbone.lm_head.weight[:, :2] / 100 - 0.1
+    return model
 
 
 @pytest.fixture(scope="module")
