@@ -49,8 +49,8 @@ class DiffusionModel(AuditedModel, Exportable):
 
         def __getattr__(self, name: str) -> Any: ...
 
-    def __init__(self, config: DiffusionConfig) -> None:
-        super().__init__(config)
+    def __init__(self, config: DiffusionConfig, *inputs: Any, **kwargs: Any) -> None:
+        super().__init__(config, *inputs, **kwargs)
         self.graphs = Graphs(config.graphs) if is_exported(config) else None
 
     def forward(

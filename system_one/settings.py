@@ -192,6 +192,14 @@ class Settings:
         20.0, POSITIVE, "Log-odds between an option that is the state itself and one that is unrelated to it."
     )
     example_weight: float = setting(0.5, NOT_NEGATIVE, "How much an example counts beside its option's own words.")
+    listing_bias: float = setting(1.0, NUMBER, "As `quoting_bias`, for each value of a list.", digested=False)
+    windows: bool = setting(
+        False,
+        FLAG,
+        "Whether a state past the context is read in [windows](long-documents.md), rather than refused.",
+        digested=False,
+    )
+    window_tokens: int = setting(128, count_from(SMALLEST_WINDOW), "The length of a window.", digested=False)
     figures_bias: float = setting(
         0.0,
         NOT_NEGATIVE,
@@ -205,7 +213,6 @@ class Settings:
         "comma, and each question is read alone.",
         digested=False,
     )
-    listing_bias: float = setting(1.0, NUMBER, "As `quoting_bias`, for each value of a list.", digested=False)
     none_bias: float = setting(
         0.0, NUMBER, "Added to the log-odds that no option of an optional choice fits.", digested=False
     )
@@ -222,13 +229,6 @@ class Settings:
         "Whether a reply that the prompt lists is scored by all its tokens, or up to the first that no other one has.",
         digested=False,
     )
-    windows: bool = setting(
-        False,
-        FLAG,
-        "Whether a state past the context is read in [windows](long-documents.md), rather than refused.",
-        digested=False,
-    )
-    window_tokens: int = setting(128, count_from(SMALLEST_WINDOW), "The length of a window.", digested=False)
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -60,11 +60,11 @@ class WrapOptions(TypedDict, total=False):
     lower_case: bool
     likeness_scale: float
     example_weight: float
+    listing_bias: float
+    windows: bool
+    window_tokens: int
     figures_bias: float
     quoting: int
-    listing_bias: float
     none_bias: float
     doubts_scales: bool
     scored_tokens: str
-    windows: bool
-    window_tokens: int
