@@ -15,7 +15,7 @@ from system_one.readouts.found import quotes_of
 from system_one.readouts.lures import crowding, lure
 from system_one.readouts.search import Breadth
 
-FOR_ONE = Breadth(starts=12, margin=4.5, reach=1.0)
+FOR_ONE = Breadth(starts=12, margin=4.5, later=0.0, reach=1.0)
 CLOSE_CALL, STATED_BIAS = 2.5, 0.6
 
 

@@ -28,6 +28,8 @@ class Breadth:
 
     starts: int
     margin: float
+    later: float
+    """The margin for the starts that the first such pass left."""
     reach: float
     """A quotation is read on while it is within this of the best one, open as it is."""
 
@@ -164,7 +166,8 @@ def search(
 
 def _worth_reading(frontier: dict[int, _Open], best: float, breadth: Breadth, unopened: int) -> list[int]:
     ranked = sorted(frontier, key=lambda start: -frontier[start].bound)
-    new = [start for start in ranked if not frontier[start].words and frontier[start].bound > best - breadth.margin]
+    margin = breadth.margin if unopened == breadth.starts * ROUNDS_OF_STARTS else breadth.later
+    new = [start for start in ranked if not frontier[start].words and frontier[start].bound > best - margin]
     begun = [
         start
         for start in ranked
