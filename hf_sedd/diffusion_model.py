@@ -1,9 +1,8 @@
 """What every diffusion language model offers, whatever its network."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -11,20 +10,14 @@ from transformers import GenerationConfig
 from transformers.utils import GENERATION_CONFIG_NAME, ModelOutput
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
-from hf_sedd.diffusion.draws import Generators, seeded
 from hf_sedd.diffusion.loss import IGNORED, mean_loss
-from hf_sedd.generation.infilling import Callback, Request
+from hf_sedd.generation.mixin import SamplingMixin
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import SamplingSettings
-from hf_sedd.generation.text import complete_texts
-from hf_sedd.generation.tokens import continue_prompts, fill_masks
 from hf_sedd.network.exported import Exportable
 from hf_sedd.network.inputs import check_ids, check_labels, check_sigma
 from hub_audit.modeling.graphs import Graphs, is_exported
 from hub_audit.modeling.model import AuditedModel
-
-if TYPE_CHECKING:
-    from hf_sedd.generation.options import GenerationOptions
 
 
 @dataclass
@@ -33,7 +26,7 @@ class SEDDOutput(ModelOutput):
     logits: Tensor | None = None  # log-scores (batch, length, vocab_size), which are not normalised
 
 
-class DiffusionModel(AuditedModel, Exportable):
+class DiffusionModel(AuditedModel, Exportable, SamplingMixin):
     """A language model that writes by denoising a whole text at once. Get one from `load` or `AutoModel`.
 
     Attributes:
@@ -118,75 +111,11 @@ class DiffusionModel(AuditedModel, Exportable):
         certain = torch.where(torch.arange(config.vocab_size, device=ids.device) == ids, 0.0, -torch.inf)
         return torch.where(config.build_graph().can_move(ids), log_probs, certain)
 
-    def generate(
-        self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        **options: "Unpack[GenerationOptions]",
-    ) -> Tensor:
-        """Continues prompts, and fills any masks in them.
-
-        Args:
-            input_ids: [batch, length], or None to write from nothing.
-            attention_mask: [batch, length], with 0 at padding on either side.
-            **options: See `GenerationOptions`.
-
-        Returns:
-            [batch × num_return_sequences, length + max_new_tokens].
-        """
-        return continue_prompts(self, input_ids, attention_mask, self._request(**options))
-
-    def infill(
-        self, input_ids: Tensor, attention_mask: Tensor | None = None, **options: "Unpack[GenerationOptions]"
-    ) -> Tensor:
-        """Puts a sampled token in place of every `config.mask_token_id`.
-
-        Args:
-            input_ids: [batch, length].
-            attention_mask: [batch, length], with 0 at padding.
-            **options: See `GenerationOptions`.
-
-        Returns:
-            [batch × num_return_sequences, length].
-        """
-        return fill_masks(self, input_ids, attention_mask, self._request(**options))
-
-    def generate_text(self, prompts: str | Sequence[str] = "", **options: "Unpack[GenerationOptions]") -> list[str]:
-        """Fills each `<mask:N>` with N tokens, or continues a prompt that has no gap.
-
-        Args:
-            prompts: One text or several.
-            **options: See `GenerationOptions`.
-
-        Returns:
-            `num_return_sequences` whole texts for each prompt.
-
-        Raises:
-            ValueError: If a prompt is past the context, or has characters that the tokenizer lacks.
-        """
-        texts = [prompts] if isinstance(prompts, str) else list(prompts)
-        extend_gaps = options.get("max_new_tokens") is not None
-        return complete_texts(self, self.require_tokenizer(), texts, self._request(**options), extend_gaps)
-
     def require_tokenizer(self) -> Any:
         """The tokenizer, or a ValueError that says how to add one."""
         if self.tokenizer is None:
             raise ValueError("This model has no tokenizer. Set model.tokenizer, or add one with `hf-sedd convert`.")
         return self.tokenizer
-
-    def _request(
-        self,
-        generator: Generators = None,
-        seed: int | None = None,
-        callback: Callback | None = None,
-        token_type_ids: Tensor | None = None,
-        **settings: Any,
-    ) -> Request:
-        if seed is not None:
-            if generator is not None:
-                raise ValueError("Pass either seed or generator, not both.")
-            generator = seeded(seed)
-        return Request(SamplingSettings.resolve(self.generation_config, **settings), generator, callback)
 
     def _save_companions(self, folder: Path) -> None:
         super()._save_companions(folder)
