@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from hub_audit.common.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
+    from hf_sedd.comparison import Comparison as Comparison
+    from hf_sedd.comparison import compare_samplers as compare_samplers
     from hf_sedd.configuration_sedd import SEDDConfig as SEDDConfig
     from hf_sedd.conversion import convert as convert
     from hf_sedd.demo import load_demo as load_demo
@@ -43,6 +45,8 @@ _HOMES = {
     "resolving": "hf_sedd.snapshots",
     "rewrite_marked": "hf_sedd.snapshots",
     "Snapshot": "hf_sedd.snapshots",
+    "compare_samplers": "hf_sedd.comparison",
+    "Comparison": "hf_sedd.comparison",
     "Bound": "hf_sedd.likelihood",
     "GenerationOptions": "hf_sedd.generation.options",
 }

@@ -14,7 +14,6 @@ from hf_sedd.formats.audited_v1 import holds_v1
 from hf_sedd.formats.checkpoint import OriginalFiles
 from hf_sedd.formats.original import generation_config, network_config
 from hf_sedd.formats.successors import Successor
-from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.loading import load
 from hf_sedd.modeling_masked_lm import MaskedLMModel
 from hf_sedd.modeling_sedd import SEDDModel
@@ -28,6 +27,7 @@ from hub_audit.modeling.output import reserved_output, save_artifact
 from hub_audit.modeling.refresh import save_with_current_code
 
 PathName = str | os.PathLike[str]
+OTHER_TOKENS = "{} has a tokenizer of its own, with other tokens. Leave out --tokenizer."
 
 
 def convert(
@@ -89,7 +89,7 @@ def _from_artifact(
         added = _tokenizer_for(model, given_tokenizer, place)
         model.config.check_tokenizer(added)
     elif given_tokenizer and load_tokenizer(os.fspath(given_tokenizer)).get_vocab() != model.tokenizer.get_vocab():
-        raise ValueError(f"{source} has a tokenizer of its own, with other tokens. Leave out --tokenizer.")
+        raise ValueError(OTHER_TOKENS.format(source))
     return save_with_current_code(model, place, out, tokenizer=added)
 
 
@@ -151,7 +151,7 @@ def _from_successor(
     files.refuse_mismatches(successor.mismatches(config))
 
     model = _holding(config, successor.load(config))
-    model.generation_config = default_generation_config(predictor="analytic")  # which is their ancestral step
+    model.generation_config = successor.generation_config(tokenizer)
     model.tokenizer, model.weights_variant, model.provenance = tokenizer, variant, {"architecture": family}
     return model
 
@@ -166,6 +166,12 @@ def _holding(config: SEDDConfig, tensors: dict[str, Tensor]) -> SEDDModel:
 def _find_tokenizer(given: PathName | None, place: Source, named: str | None, size: str) -> Any:
     """The one given, else the one beside the weights, else the one that the config names or implies."""
     beside = place.folder if (place.folder / "tokenizer_config.json").is_file() and not place.repo_id else None
+    if given and beside:
+        ours, theirs = (load_tokenizer(os.fspath(name)).get_vocab() for name in (given, beside))
+        shorter, longer = sorted((ours, theirs), key=len)
+        # One more may be a padding token. With any other size, at most one of the two fits the model.
+        if len(longer) - len(shorter) <= 1 and not shorter.items() <= longer.items():
+            raise ValueError(OTHER_TOKENS.format(beside))
     if name := given or beside or named:
         return load_tokenizer(os.fspath(name))
     raise ValueError(

@@ -127,7 +127,6 @@ class DiffusionLM(LM):
                 draws=2 if all_draws_alike else self.draws,
                 batch_size=self.batch_size or min(rows_per_batch(len(block.ids)), self.max_batch_size),
                 seed=zlib.crc32(f"{self.seed} {number} {topic}".encode()),
-                always_mask=True,
             )
             nats += bound.bits_per_token * bound.tokens * math.log(2)
         return -nats

@@ -7,17 +7,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from hf_sedd.checks import require_count
-from hf_sedd.diffusion.draws import seeded
-from hf_sedd.likelihood import Progress, rows_per_batch
-from hub_audit.common.placement import usable_device
+from hf_sedd.estimates import Estimate, ratio_of_sums
+from hub_audit.common.placement import load_onto
 
 
 @dataclass(frozen=True)
@@ -26,30 +23,39 @@ class Verdict:
     entropy: float  # in nats, of the frequencies of the tokens within a sample; the mean over the samples
     tokens: int  # as the judge's tokenizer counts them
     samples: int  # that are not empty
+    perplexity_error: float | None = None  # the standard error, from the differences between two samples or more
+    entropy_error: float | None = None
 
     def __str__(self) -> str:
+        perplexity = Estimate(self.perplexity, self.perplexity_error)
+        entropy = Estimate(self.entropy, self.entropy_error)
         return (
-            f"Generative perplexity {self.perplexity:.2f} at an entropy of {self.entropy:.3f} nats, "
+            f"Generative perplexity {perplexity:.2f} at an entropy of {entropy:.3f} nats, "
             f"on {self.tokens:,} tokens in {self.samples:,} {'sample' if self.samples == 1 else 'samples'}."
         )
 
 
 class Judge:
-    """A causal language model from a folder or a Hub repo, on `device` or else on a GPU if there is one."""
+    """A causal language model from a folder or a Hub repo, on `device` or else on a GPU if there is one.
+
+    With "auto" it is spread over every GPU.
+    """
 
     def __init__(self, name: str = "gpt2", device: str | None = None) -> None:
-        place = usable_device(device)
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            self.model = AutoModelForCausalLM.from_pretrained(
-                name, trust_remote_code=False, dtype=torch.float32, use_kernels=False
-            )
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise ValueError(
-                f"The judge {name} could not be loaded. Name a causal language model's folder or repo. ({cause})"
-            ) from error
-        self.model.to(place)
+        def load(device_map: str | None = None, destination: torch.device | None = None) -> Any:
+            try:
+                self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+                return AutoModelForCausalLM.from_pretrained(
+                    name, trust_remote_code=False, dtype=torch.float32, use_kernels=False, device_map=device_map
+                )
+            except (OSError, ValueError) as error:
+                cause = str(error).strip().partition("\n")[0]
+                raise ValueError(
+                    f"The judge {name} could not be loaded. Name a causal language model's folder or repo. ({cause})"
+                ) from error
+
+        self.name, self.model = name, load_onto(device, load)
+        self._device = "cpu" if self.model.device.type == "meta" else self.model.device  # offloaded, it is on none
         self.start = self.tokenizer.bos_token_id if self.tokenizer.bos_token else self.tokenizer.eos_token_id
         if self.start is None or self._sees_ahead():
             raise ValueError(f"The judge {name} must be a causal language model with a start or end token, as gpt2 is.")
@@ -60,24 +66,26 @@ class Judge:
         contexts = [""] * len(texts) if contexts is None else [contexts] if isinstance(contexts, str) else contexts
         if len(contexts) != len(texts):
             raise ValueError(f"There are {len(texts):,} texts and {len(contexts):,} contexts. Give one for each text.")
-        nats, samples = 0.0, []
+        nats, samples = [], []
         for context, text in zip(contexts, texts, strict=True):
             encoded = self.tokenizer(
                 context + text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
             )
             given = sum(end <= len(context) for _, end in encoded.offset_mapping)
             if sample := encoded.input_ids[given:]:
-                nats += sum(self._window_losses([self.start, *encoded.input_ids], 1 + given))
+                nats.append(sum(self._window_losses([self.start, *encoded.input_ids], 1 + given)))
                 samples.append(sample)
         if not samples:
             raise ValueError("The samples are empty, so there is nothing to judge.")
-        tokens = sum(map(len, samples))
-        return Verdict(math.exp(nats / tokens), fmean(map(_entropy, samples)), tokens, len(samples))
+        sizes = list(map(len, samples))
+        perplexity = ratio_of_sums(nats, sizes).exp()
+        entropy = ratio_of_sums(list(map(_entropy, samples)), [1] * len(samples))
+        return Verdict(perplexity.value, entropy.value, sum(sizes), len(samples), perplexity.error, entropy.error)
 
     @torch.no_grad()
     def _sees_ahead(self) -> bool:
         """transformers also loads RoBERTa and its kin as causal models, though they see the token to be predicted."""
-        first, second = self.model(torch.tensor([[0, 2], [0, 3]], device=self.model.device)).logits[:, 0]
+        first, second = self.model(torch.tensor([[0, 2], [0, 3]], device=self._device)).logits[:, 0]
         return not torch.allclose(first, second, rtol=1e-4, atol=1e-4)
 
     @torch.no_grad()
@@ -86,34 +94,10 @@ class Judge:
         span = getattr(self.model.config, "max_position_embeddings", len(ids))
         while first < len(ids):
             end = min(len(ids), max(span + 1, first + span // 2))
-            window = torch.tensor(ids[max(0, end - 1 - span) : end], device=self.model.device)
+            window = torch.tensor(ids[max(0, end - 1 - span) : end], device=self._device)
             logits = self.model(window[None, :-1], use_cache=False).logits[0]
-            yield cross_entropy(logits[first - end :], window[first - end :], reduction="sum").item()
+            yield cross_entropy(logits[first - end :], window[first - end :].to(logits.device), reduction="sum").item()
             first = end
-
-
-def write_samples(
-    model: Any,
-    count: int,
-    *,
-    length: int | None = None,
-    batch_size: int | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-    **sampling: Any,
-) -> list[str]:
-    """`count` texts from no prompt, of up to `length` tokens or the model's context. `sampling` is for the sampler."""
-    length = model.config.max_position_embeddings if length is None else length
-    require_count("length", length)
-    batch_size = rows_per_batch(length) if batch_size is None else batch_size
-    require_count("batch_size", batch_size)
-    sampling |= {"max_new_tokens": length, "num_return_sequences": 1, "generator": seeded(seed)}
-    texts: list[str] = []
-    while len(texts) < count:
-        texts += model.generate_text([""] * min(batch_size, count - len(texts)), **sampling)
-        if progress is not None:
-            progress(len(texts), count)
-    return texts
 
 
 def _entropy(ids: list[int]) -> float:

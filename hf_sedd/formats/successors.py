@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
+from transformers import GenerationConfig
 
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.formats import radd
 from hf_sedd.formats.original import differences, shape_mismatches
+from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.vocabulary import BERT, BERT_TOKENS, GPT2, GPT2_TOKENS
 from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.ddit.configs import setting
@@ -55,6 +57,14 @@ class Successor:
         """DUO's loader adds a padding token to a tokenizer that has none, and it is a state like any other."""
         if self.family == "DUO" and tokenizer.pad_token is None and len(tokenizer) == self.states - 1:
             tokenizer.add_special_tokens({"pad_token": "[PAD]"})
+
+    def generation_config(self, tokenizer: Any) -> GenerationConfig:
+        generation = default_generation_config(predictor="analytic")  # which is their ancestral step
+        # MDLM's loader, which all but RADD took over, opens every text with BOS, or with CLS if there is none.
+        is_framed = setting(self.original, "data.add_special_tokens", "data.insert_train_special", default=True)
+        if self.family != "RADD" and is_framed:
+            generation.start_token_id = tokenizer.bos_token_id if tokenizer.bos_token else tokenizer.cls_token_id
+        return generation
 
     def network_config(self, tokenizer: Any) -> SEDDConfig:
         settings = {name: self._require(paths) for name, paths in SIZES.items()} | DIFFUSIONS[self.family]

@@ -14,6 +14,7 @@ from torch.testing import assert_close
 from transformers import PreTrainedTokenizerFast
 
 from hf_sedd import SEDDModel, convert
+from hf_sedd.vocabulary import character_tokenizer
 from hub_audit.checkpoints.ddit.configs import read_config
 from hub_audit.checkpoints.groups import find_groups
 from hub_audit.checkpoints.reader import read_checkpoint
@@ -190,6 +191,44 @@ def test_variants_of_the_same_denoiser_convert(tmp_path, name, changes, expected
 
     assert {key: getattr(model.config, key) for key in expected} == expected
     assert_holds_the_average(model, name)
+
+
+def test_a_sedd_run_from_duos_code_gives_the_scores_of_one_from_mdlms(tmp_path):
+    changes = {"algo.name": "sedd", "algo.parameterization": "score"}
+    run = edited_run("duo", tmp_path, changes, saved_state("mdlm-sedd"))
+
+    model = converted(run, "mdlm-sedd", tmp_path)
+
+    twin = converted(SUCCESSORS / "mdlm-sedd/run", "mdlm-sedd", tmp_path / "twin")
+    ids = torch.tensor([[3, model.config.mask_token_id, 5]])
+    assert_close(model(ids, 0.5).logits, twin(ids, 0.5).logits, atol=0, rtol=0)
+    assert model.provenance["architecture"] == "SEDD"
+
+
+def test_another_tokenizer_of_the_same_size_as_the_sources_own_is_refused(cli, tmp_path):
+    hub = edited_hub("mdlm", tmp_path)
+    shutil.copytree(SUCCESSORS / "mdlm/tokenizer", hub, dirs_exist_ok=True)
+    size = len(converted(hub, "mdlm", tmp_path / "same").tokenizer)
+    character_tokenizer(map(chr, range(1000, 1000 + size))).save_pretrained(tmp_path / "other")
+    assert "a tokenizer of its own" in refusal(cli, hub, tmp_path, "--tokenizer", tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "opening"),
+    [
+        ("mdlm", {}, "<|endoftext|>"),
+        ("duo", {}, "<|endoftext|>"),
+        ("udlm", {}, "[CLS]"),
+        ("udlm", {"data.add_special_tokens": False}, None),
+    ],
+)
+def test_the_token_that_opened_every_training_text_is_stored(tmp_path, name, changes, opening):
+    model = converted(edited_run(name, tmp_path, changes), name, tmp_path)
+    assert getattr(model.generation_config, "start_token_id", None) == model.tokenizer.get_vocab().get(opening)
+
+
+def test_radd_was_trained_without_one(tmp_path):
+    assert "start_token_id" not in converted(SUCCESSORS / "radd/hub", "radd", tmp_path).generation_config.to_dict()
 
 
 def test_a_compiled_student_is_taken_without_its_teacher(tmp_path):

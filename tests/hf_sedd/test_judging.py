@@ -1,14 +1,16 @@
 import json
 import math
 from dataclasses import asdict
+from statistics import stdev
 
 import pytest
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel, RobertaConfig, RobertaForMaskedLM
 
-from hf_sedd import evaluate, load_demo
-from hf_sedd.judging import Judge, write_samples
+from hf_sedd import compare_samplers, evaluate, load_demo
+from hf_sedd.judging import Judge
 from hf_sedd.vocabulary import character_tokenizer
+from tests.hf_sedd.tiny import tiny_model
 
 CONTEXT = 8
 TOKENIZER = character_tokenizer(map(chr, range(128)), end_token=True)
@@ -72,19 +74,74 @@ def test_what_cannot_be_judged_is_named(judge, texts, contexts, message):
         judge.score(texts, contexts)
 
 
-def test_the_command_gives_the_verdict_alone_or_beside_the_bound(cli, folder, judge, tmp_path):
-    options = ["--judge", folder, "--samples", 3, "--batch-size", 2, "--length", 12, "--steps", 4, "--seed", 1]
-    model = load_demo()
-    texts = write_samples(model, 3, length=12, batch_size=2, steps=4, seed=1)
-    assert [len(text) for text in set(texts)] == [12, 12, 12]
+def test_the_errors_are_those_of_the_mean_over_samples(judge):
+    texts = ["aab", "xyz", "ccc", "To "]
+    alone = [judge.score([text]) for text in texts]
     verdict = judge.score(texts)
-    assert cli("evaluate", "demo", *options).stdout == f"{verdict}\n"
 
-    (tmp_path / "text.txt").write_text(text := "To be, or not to be")
-    both = cli("evaluate", "demo", tmp_path / "text.txt", *options, "--draws", 2, "--json")
-    bound = evaluate(model, text, length=12, batch_size=2, draws=2, seed=1)
-    assert json.loads(both.stdout) == asdict(bound) | {"judge": {"name": str(folder), **asdict(verdict)}}
-    assert (bound.blocks, bound.tokens) == (2, len(text))
+    nats = stdev(math.log(each.perplexity) for each in alone) / 2
+    assert verdict.perplexity_error == pytest.approx(verdict.perplexity * nats, rel=1e-4)
+    assert verdict.entropy_error == pytest.approx(stdev(each.entropy for each in alone) / 2)
+    assert alone[0].perplexity_error is None
+
+
+def test_each_sampler_runs_at_each_step_count_and_its_passes_are_counted(judge):
+    model = tiny_model(predicts="probabilities", time_conditioning=False)
+    samplers = [{}, {"unmasking": "confidence"}, {"unmasking": "confidence", "guidance_scale": 2.0, "steps": 3}]
+
+    table = compare_samplers(model, judge, steps=[4, 200], samplers=samplers, samples=8, length=12, seed=1)
+
+    assert [row.steps for row in table.rows] == [4, 200, 4, 200, 3]
+    assert [row.passes.value for row in table.rows[2:]] == [4, 12, 6]
+    assert 10 < table.rows[1].passes.value <= 12  # of 200 steps, only those that lift a mask need the network
+    generator = torch.Generator().manual_seed(1)
+    first_batch = model.generate_text(["", ""], steps=4, max_new_tokens=12, generator=generator)
+    assert table.rows[0].texts[:2] == first_batch
+    assert all(row.verdict == judge.score(row.texts) and row.seconds.error is not None for row in table.rows)
+
+    left, right = table.plot().axes
+    assert len(left.containers) == len(right.containers) == 3
+    assert list(right.containers[1].lines[0].get_ydata()) == [row.verdict.entropy for row in table.rows[2:4]]
+
+
+def test_real_text_is_judged_in_passages_of_the_samples_length(judge):
+    table = compare_samplers(tiny_model(), judge, steps=[1], text="To be, or not to b", samples=9, length=4)
+    assert table.real_text == judge.score(["To b", "e, o", "r no", "t to"])
+
+
+def test_the_command_gives_one_table_and_one_plot_beside_the_bound(cli, folder, judge, tmp_path):
+    (file := tmp_path / "text.txt").write_text(text := "To be, or not to be, that is the question")
+    options = [file, "--judge", folder, "--samples", 3, "--length", 12, "--draws", 2, "--seed", 1, "--device", "auto"]
+    options += ["--steps", "2, 4", "--sampler", "default", "--sampler", "top-k=3, suppress_tokens=[1, 2],steps=5"]
+    model, samplers = load_demo(), [{}, {"top_k": 3, "suppress_tokens": [1, 2], "steps": 5}]
+    table = compare_samplers(model, judge, steps=[2, 4], samplers=samplers, text=text, samples=3, length=12, seed=1)
+    bound = evaluate(model, text, length=12, draws=2, seed=1)
+
+    facts = json.loads(cli("evaluate", "demo", *options, "--json").stdout)
+    sentence, _, _, _, *lines = cli("evaluate", "demo", *options, "--plot", tmp_path / "a.png").stdout.splitlines()
+
+    assert (facts.items() >= asdict(bound).items(), sentence) == (True, str(bound))
+    assert [row["verdict"] for row in facts["samplers"]] == [asdict(row.verdict) for row in table.rows]
+    assert facts["real_text"] == asdict(table.real_text)
+    cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    names = [["default", "2"], ["default", "4"], ["top_k=3, suppress_tokens=[1, 2]", "5"], ["Real text", ""]]
+    assert [row[:2] for row in cells] == names
+    assert cells[-1][-1] == f"{table.real_text.entropy:.3f} ± {table.real_text.entropy_error:.3f}"
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_one_rows_verdict_is_under_judge_in_json(cli, folder):
+    facts = json.loads(cli("evaluate", "demo", "--judge", folder, "--length", 4, "--steps", 1, "--json").stdout)
+    assert facts["judge"] == {"name": str(folder), **facts["samplers"][0]["verdict"]}
+    assert facts["judge"]["samples"] == 16
+
+
+@pytest.mark.parametrize(
+    ("sampler", "message"), [({"heat": 1}, "heat"), ({"seed": 1}, "no setting of a sampler"), ({"steps": 0}, "steps")]
+)
+def test_a_wrong_sampler_is_refused_before_any_is_run(judge, sampler, message):
+    with pytest.raises(ValueError, match=message):
+        compare_samplers(tiny_model(), judge, samplers=[{}, sampler], progress=lambda *_: pytest.fail("It ran."))
 
 
 @pytest.mark.parametrize(
@@ -92,6 +149,10 @@ def test_the_command_gives_the_verdict_alone_or_beside_the_bound(cli, folder, ju
     [
         ([], "Give a text"),
         (["text.txt", "--samples", 2], "Add --judge"),
+        (["--judge", ".", "--steps", "8,x"], "--steps takes whole numbers"),
+        (["--judge", ".", "--sampler", "confidence"], "--sampler takes"),
+        (["--judge", ".", "--plot", "nowhere/a.png"], "is no folder"),
+        (["text.txt", "--card"], "Give a folder"),
         (["--judge", "."], "The judge . could not be loaded"),
         (["text.txt", "--length", 129], "past the model's context of 128"),
     ],

@@ -21,6 +21,7 @@ ALGORITHMS = {
     **{(name, "mean"): "DUO" for name in ("duo", "duo_base", "distillation")},
     ("mdlm", "subs"): "MDLM",
     ("sedd", "sedd"): "SEDD",
+    ("sedd", "score"): "SEDD",
 }
 # The values that each setting may have, if it is there.
 SUPPORTED: dict[str, tuple[Any, ...]] = {
