@@ -191,6 +191,7 @@ def bound_results(bound: Bound, dataset: str) -> list[EvalResult]:
             task_type="text-generation",
             dataset_type="text",
             dataset_name=dataset,
+            dataset_config=dataset,  # a card files its results by this, and not by the name
             metric_type=metric,
             metric_name=f"{name} (upper bound)",
             metric_value=round(value, 3),
