@@ -8,6 +8,7 @@ class turns either meaning into scores.
 import torch
 from torch import Tensor, nn
 
+from hf_sedd.diffusion.cache import KeyValueCache
 from hf_sedd.diffusion.configuration import DiffusionConfig
 
 LOGITS_PER_CHUNK = 2**23
@@ -23,6 +24,20 @@ class Network(nn.Module):
 
     def encode(self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None = None) -> Tensor:
         """The features (batch, length, width) that `logits_at` reads. Padding takes up no position."""
+        raise NotImplementedError
+
+    def new_cache(self) -> KeyValueCache | None:
+        """An empty cache for `encode_span`, or None if this network cannot read a part of a text alone."""
+        return None
+
+    def encode_span(
+        self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None, cache: KeyValueCache, span: slice
+    ) -> Tensor:
+        """The features of the columns `span` of the whole canvas `ids`. Only those columns are run.
+
+        Their keys and values replace those in `cache`, and the others are read from it, as an earlier call left them.
+        The canvas may grow between calls. If it has not changed, the result is that of `encode`.
+        """
         raise NotImplementedError
 
     def output_logits(self, features: Tensor) -> Tensor:
