@@ -189,6 +189,26 @@ class SeenRows:
 
 
 @dataclass(frozen=True)
+class AnswerCounts:
+    """How one question was answered over some rows. It holds nothing of their text."""
+
+    answers: Mapping[str, int] = field(default_factory=dict)
+    """By the question's `categories`."""
+    confidence: Mapping[str, int] = field(default_factory=dict)
+    """By the lower edge of each bin."""
+    abstained: int = 0
+
+    def __post_init__(self) -> None:
+        counts = (*self.answers.values(), *self.confidence.values(), self.abstained)
+        if not all(isinstance(count, int) and count >= 0 for count in counts):
+            raise ValueError("counts of answers must be whole numbers")
+
+    @property
+    def rows(self) -> int:
+        return sum(self.confidence.values())
+
+
+@dataclass(frozen=True)
 class Calibration:
     """What `calibrate` fitted. A question's probabilities are softmax(corrected scores / T).
 
@@ -213,6 +233,8 @@ class Calibration:
     """The type that the model computed in. Its promises hold in no other. Versions 1 to 3 do not say."""
     legible: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By fingerprint, the writing that labelled rows show to be read, though the vocabulary says otherwise."""
+    usual: Mapping[str, AnswerCounts] = field(default_factory=dict)
+    """By fingerprint, the answers to the rows that it was fitted on. Drift is measured from these."""
 
     def __post_init__(self) -> None:
         if self.dtype not in (None, *DTYPES):
@@ -239,6 +261,7 @@ class Calibration:
             promises = {key: Promise(**promise) for key, promise in fields.pop("promises", {}).items()}
             first_uses = {key: FirstUse(**each) for key, each in fields.pop("first_uses", {}).items()}
             fields["questions"] = tuple(StoredQuestion(**each) for each in fields.get("questions", ()))
+            fields["usual"] = {key: AnswerCounts(**each) for key, each in fields.get("usual", {}).items()}
             if fields.get("seen") is not None:
                 fields["seen"] = SeenRows(**fields["seen"])
             return cls(**fields, priors=priors, promises=promises, first_uses=first_uses)

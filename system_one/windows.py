@@ -17,6 +17,8 @@ from system_one.values.ranges import Span
 
 TOKENS_AT_ONCE = 4096  # so that memory does not grow with the document
 FINALISTS, JOINT_TOKENS = 4, 4
+COUNTED_CHARACTERS = 8192
+CUT_WORD_TOKENS = 8  # what cutting a word in two may add
 
 Prepare = Callable[[State, dict[str, Question]], Job]
 _STOP = re.compile(r"[.?!]\s+|[。？！]|\n\s*")
@@ -109,6 +111,8 @@ def whole_or_in_windows(
     backend: Backend, state: State, questions: dict[str, Question], set_size: int | None, token_limit: int | None
 ) -> Job:
     context = backend.tokenizer.context
+    if token_limit:
+        _require_short_enough(backend, Job(state, questions, token_limit))
     try:
         whole = backend.prepare(state, questions, None, set_size, token_limit)
         if not context or whole.longest_prompt + backend.reply_tokens(whole) <= context:
@@ -124,15 +128,32 @@ def whole_or_in_windows(
     if size < SMALLEST_WINDOW:
         longest = max(questions, key=lambda name: prepare(State(""), {name: questions[name]}).longest_prompt)
         raise QuestionError(longest, f"it leaves no room for a window in the model's context of {context} tokens.")
-    windows = list(cut(state, backend.tokenizer.unbounded(state.text).offsets, size))
+    offsets = backend.tokenizer.unbounded(state.text).offsets
+    windows = list(cut(state, offsets, size))
     together = min(FINALISTS, room // (size + JOINT_TOKENS))
     if backend.reads_sentences_alone:
         windows = sorted({*windows, *(each for window in windows for each in _sentences(state.plain, window))})
         together = 0
     windows = [window for window in windows if state.text[slice(*window)].strip()] or windows[:1]
+    if token_limit:
+        starts = [start for start, _ in offsets]
+        tokens = sum(bisect_left(starts, end) - bisect_left(starts, start) for start, end in windows)
+        note = " That counts its windows alone, which overlap."
+        Job(state, questions, token_limit).require_within_limit(tokens, next(iter(questions)), note)
     at_once = len(windows) if token_limit else max(TOKENS_AT_ONCE // size, 1)  # a limit counts all before any is read
     is_empty = backend.settings.empty_state == "prior" and backend.says_nothing(state)
     return WindowedJob(Job(state, questions, token_limit, is_empty=is_empty), windows, prepare, at_once, together)
+
+
+def _require_short_enough(backend: Backend, job: Job) -> None:
+    """Counts the state's tokens a stretch at a time, and reads no further once they are past the limit."""
+    text, tokens = job.state.text, 0
+    if len(text) <= COUNTED_CHARACTERS:
+        return
+    for start in range(0, len(text), COUNTED_CHARACTERS):
+        stretch = backend.tokenizer.unbounded(text[start : start + COUNTED_CHARACTERS])
+        tokens += max(len(stretch.ids) - CUT_WORD_TOKENS, 0)
+        job.require_within_limit(tokens, next(iter(job.questions)), " The rest of its state would add to that.")
 
 
 def joined(state: State, windows: Sequence[Span]) -> State:

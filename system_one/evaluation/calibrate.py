@@ -1,15 +1,16 @@
 """Calibrating a model: choosing its readout, fitting, and judging the fit on rows that took no part in it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import mean
 from typing import Any
 
-from system_one.calibration import IN_WINDOWS, Calibration
+from system_one.calibration import IN_WINDOWS, AnswerCounts, Calibration
 from system_one.data.labels import Example, check_examples, mostly_picked
 from system_one.engine import SystemOne
+from system_one.evaluation.drift import Sighting, counted
 from system_one.evaluation.legible import verdicts, with_gaps
 from system_one.evaluation.report import Report, report_on
 from system_one.fitting.copies import distinct, example_keys
@@ -19,8 +20,8 @@ from system_one.fitting.promises import Finding, Targets, promise, rows_to_hold_
 from system_one.fitting.seen import RowFilter, seen_by, with_rows
 from system_one.fitting.stored_questions import in_one_spelling, with_first_uses, with_questions
 from system_one.modeling_system_one import SystemOneModel
+from system_one.questions.base import AnswerDict
 from system_one.questions.options import with_options
-from system_one.questions.outcome import Outcome
 
 TRIAL_ROWS = range(20, 61)  # a third of the labelled rows, within these bounds
 SWITCH_BELOW = 0.9  # of the present readout's NLL: a smaller gain on so few rows is likely chance
@@ -104,8 +105,12 @@ def calibrate(
     fitted, findings = promise(engine, evidence, held, fitted, targets)
     unjudged.update(trial)
     before = judged(first, [seen for seen in as_it_was if seen.row not in unjudged], model.calibration)
-    after = judged(engine, [seen for seen in observations if seen.row in held], fitted)
-    after += _held_out(engine, fitting, unspoilt, skipped=unjudged)
+    unaided = [(seen, seen.answer(engine, fitted)) for seen in observations if seen.labelled and seen.row in held]
+    unaided += _cross_answers(engine, fitting, unspoilt, skipped=unjudged)
+    after = [(seen.name, outcome) for seen, answer in unaided for outcome in seen.outcomes(answer)]
+    unlabelled = [seen for seen in observations if not seen.labelled and seen.row not in unjudged]
+    ordinary = [] if mostly_picked(examples) else unaided
+    ordinary = [*ordinary, *((seen, seen.answer(engine, fitted)) for seen in unlabelled)]
 
     notes = [*(each.note for each in tried), *_fit_notes(observations, fitted)]
     if len(given) < len(examples):
@@ -116,7 +121,10 @@ def calibrate(
         notes.append("The earlier calibration was fitted on some of these rows, which flatters the figures before.")
     fitted = with_first_uses(engine, with_questions(fitted, examples), examples)
     fitted = replace(fitted, seen=replace(record, calibrated=with_rows(record.calibrated, {*by_key, *shown})))
-    fitted = replace(fitted, dtype=engine.backend.dtype)
+    refitted = {seen.question.fingerprint for seen in observations}
+    usual = {key: counts for key, counts in earlier.usual.items() if key not in refitted} | _counts(ordinary)
+    stored = {each.fingerprint for each in fitted.questions}  # the options of any other may quote a row
+    fitted = replace(fitted, dtype=engine.backend.dtype, usual={key: usual[key] for key in sorted(stored & set(usual))})
     model.config.settings, model.calibration = engine.settings.to_dict(), fitted
     reports = [report_on(outcomes) if outcomes else None for outcomes in (before, after)]
     return Fit(engine.backend.corrections.readout_name(), reports[0], reports[1], findings, notes)
@@ -165,12 +173,20 @@ def _notes_on(observations: Sequence[Observation], fitted: Calibration, way: str
             yield f"{name}: it has no fit of its own. That takes {MIN_ROWS} labels, and it has {labels[question]}."
 
 
-def _held_out(
+def _cross_answers(
     engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Collection[int] = ()
-) -> Iterator[tuple[str, Outcome]]:
-    """Each row is judged under a calibration that was fitted on the other folds."""
+) -> Iterator[tuple[Observation, AnswerDict]]:
+    """Each labelled row is answered under a calibration that was fitted on the other folds."""
     for held, fitted in cross_fits(engine, observations, earlier, skipped):
-        yield from judged(engine, held, fitted)
+        for seen in held:
+            yield seen, seen.answer(engine, fitted)
+
+
+def _counts(answered: Sequence[tuple[Observation, AnswerDict]]) -> dict[str, AnswerCounts]:
+    sightings = defaultdict(list)
+    for seen, answer in answered:
+        sightings[seen.question.fingerprint].append(Sighting.of(seen.question, answer))
+    return {fingerprint: counted(each) for fingerprint, each in sightings.items()}
 
 
 def _other_readouts(engine: SystemOne, observations: Sequence[Observation]) -> dict[str, Mapping[str, Any]]:
@@ -196,7 +212,9 @@ def _best_reader(
 ) -> SystemOne:
     def nll(engine: SystemOne, seen: Sequence[Observation]) -> float:
         seen = [replace(each, gaps=()) for each in seen]  # which readout is best is asked before whether any will do
-        return mean(outcome.nll for _, outcome in _held_out(engine, seen, Calibration()) if outcome.nll is not None)
+        answered = _cross_answers(engine, seen, Calibration())
+        outcomes = (outcome for each, answer in answered for outcome in each.outcomes(answer))
+        return mean(outcome.nll for outcome in outcomes if outcome.nll is not None)
 
     present = model.engine.uncalibrated
     scores = {present: SWITCH_BELOW * nll(present, [seen for seen in observations if seen.row in trial])}

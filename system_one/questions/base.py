@@ -20,6 +20,7 @@ from system_one.values.ranges import Span
 AnswerDict = dict[str, Any]
 
 SCORE_READOUTS = ("median", "mean", "argmax")
+FOUND, NOTHING = "(found)", "(none)"
 UNDECIDED = 0.499
 """A probability that gives neither an answer nor any confidence that there is none."""
 
@@ -260,6 +261,13 @@ class Question(ABC):
     def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> Any:
         """The answer as a plain value, written as its label would be. `options` are the `given_options`."""
         return answer[self.type]
+
+    def categories(self, answer: AnswerDict) -> list[str]:
+        """What it counts as among many answers: keys of `option_probabilities`, and never the state's own words."""
+        probabilities = self.option_probabilities(answer)
+        if probabilities:
+            return [max(probabilities, key=probabilities.__getitem__)]
+        return [NOTHING if self.value(answer, {}) in (None, []) else FOUND]
 
     def cell_type(self, options: Mapping[str, Any]) -> Any:
         """The type of a table's column of its values. A value of any other type is written as text."""

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from system_one.prompting.states import State, as_text
-from system_one.questions.base import UNDECIDED, AnswerDict, Answering, Reading, flag, optional_text
+from system_one.questions.base import NOTHING, UNDECIDED, AnswerDict, Answering, Reading, flag, optional_text
 from system_one.questions.cells import TRUTH, literal, plain_number
 from system_one.questions.options import Option, OptionQuestion, by_name
 from system_one.questions.outcome import Claim, Outcome, yes_no_outcome
@@ -129,6 +129,9 @@ class Choice(OptionQuestion):
 
     def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> Any:
         return options[answer["choice"]]
+
+    def categories(self, answer: AnswerDict) -> list[str]:
+        return [answer["choice"] or NOTHING]
 
     def in_protocol(self, answer: AnswerDict, reading: Any, settings: Settings) -> AnswerDict:
         """There, `confidence` is 0 at even odds, and even an answer that is withheld names an option."""
@@ -309,6 +312,9 @@ class MultipleChoice(Choice):
 
     def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> list[Any]:
         return [options[name] for name in answer["choices"]]
+
+    def categories(self, answer: AnswerDict) -> list[str]:
+        return answer["choices"] or [NOTHING]
 
     def cell_type(self, options: Mapping[str, Any]) -> Any:
         return list[super().cell_type(options)]  # type: ignore[misc]

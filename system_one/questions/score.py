@@ -63,8 +63,14 @@ class Score(OptionQuestion):
 
     def sureness(self, answer: AnswerDict) -> float:
         """The median level's probability, whichever level is reported."""
+        return answer["probabilities"][self._median(answer)]
+
+    def categories(self, answer: AnswerDict) -> list[str]:
+        return [self._median(answer)]
+
+    def _median(self, answer: AnswerDict) -> str:
         probabilities = torch.tensor(list(answer["probabilities"].values()), dtype=torch.float64)
-        return float(probabilities[quantile(probabilities, 0.5)])
+        return list(answer["probabilities"])[quantile(probabilities, 0.5)]
 
     def _holding(self, label: Any) -> tuple[str, ...]:
         return super()._holding(self.level(label))

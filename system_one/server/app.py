@@ -44,8 +44,8 @@ logger = logging.getLogger(__name__)
 
 class Service:
     def __init__(self, model: SystemOneModel, name: str, limits: Limits) -> None:
-        self.name, self.limits, self.metrics = name, limits, ServerMetrics()
-        self.worker = Worker(model.engine, limits, self.metrics.batches.observe)
+        self.name, self.limits, self.metrics = name, limits, ServerMetrics(model.calibration)
+        self.worker = Worker(model.engine, limits, self.metrics.batches.observe, self.metrics.answers.observe)
         self.questions = model.questions
         self.admitted = 0
         self.metrics.admitted.set_function(lambda: self.admitted)

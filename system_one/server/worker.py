@@ -7,7 +7,7 @@ reading, the earlier lanes take a turn.
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
 from itertools import islice
@@ -15,6 +15,7 @@ from itertools import islice
 from system_one.backends.job import Job, TokenLimitError
 from system_one.data.each import decide_each
 from system_one.engine import ReplyDict, SystemOne, require_calibrated_wording
+from system_one.questions.base import AnswerDict
 from system_one.questions.protocol import Call, wire_answers
 from system_one.runtime.pauses import at_pauses
 from system_one.server.limits import Limits
@@ -32,8 +33,15 @@ class Lane:
 
 
 class Worker:
-    def __init__(self, engine: SystemOne, limits: Limits, on_batch: Callable[[int], object]) -> None:
-        self.engine, self.limits, self.on_batch = engine, limits, on_batch
+    def __init__(
+        self,
+        engine: SystemOne,
+        limits: Limits,
+        on_batch: Callable[[int], object],
+        on_answers: Callable[[Job, Mapping[str, AnswerDict]], object] = lambda job, answers: None,
+    ) -> None:
+        """`on_answers` is told those that were given under the calibration."""
+        self.engine, self.limits, self.on_batch, self.on_answers = engine, limits, on_batch, on_answers
         first, *later = [*(tokens for tokens in LANE_TOKENS if tokens < limits.tokens), limits.tokens]
         self.lanes = [Lane(first, limits.batch), *(Lane(tokens, 1) for tokens in later)]
         self.waiting = self.lanes[0].waiting
@@ -121,6 +129,8 @@ class Worker:
 
     def _reply(self, call: Call, job: Job) -> ReplyDict:
         (reply,) = self._engine_for(call).decide([job], "mean", call.abstain_below)
+        if call.calibrated:
+            self.on_answers(job, reply["answers"])
         answers = wire_answers(job.as_given, reply["answers"], job.readings, self.engine.settings)
         warnings = {"x_warnings": reply.pop("warnings")} if "warnings" in reply else {}
         return reply | {"answers": answers} | warnings
