@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from system_one.api.train import Trained as Trained
     from system_one.api.train import train as train
     from system_one.backends.language_model.reader import SlotReader as SlotReader
+    from system_one.batch.predictor import Predictor as Predictor
     from system_one.calibration import Calibration as Calibration
     from system_one.configuration_system_one import SystemOneConfig as SystemOneConfig
     from system_one.data.opening import RowOptions as RowOptions
@@ -53,6 +54,7 @@ _HOMES = {
     "QuestionError": "system_one.questions.base",
     "as_questions": "system_one.questions.forms.any_form",
     "predict": "system_one.api.predict",
+    "Predictor": "system_one.batch.predictor",
     "extract": "system_one.api.extract",
     "ExtractionError": "system_one.api.extract",
     "calibrate": "system_one.api.labelled",
@@ -84,5 +86,5 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # or a misspelt name would pass for one
-    __all__ = [name for name in _HOMES if name != "SystemOneClassifier"]  # it needs an extra
+    __all__ = [name for name in _HOMES if name not in ("SystemOneClassifier", "Predictor")]  # they need extras
     __getattr__ = lazy_exports(__name__, _HOMES)

@@ -4,15 +4,14 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
-from itertools import chain, islice
 from typing import Any, Protocol, TypeVar, Unpack, overload
 
 from hub_audit.common.progress import progress_bar
 from hub_audit.common.records.cells import bare_cell
 from system_one.api.defaults import stored_questions
 from system_one.api.models import Model, engine_of
-from system_one.data.chunks import FEWEST_ROWS, rows_at_once
-from system_one.data.frames import Column, Frame
+from system_one.data.chunks import FEWEST_ROWS, in_chunks
+from system_one.data.frames import Column, Frame, libraries_of
 from system_one.data.opening import Data, RowOptions, rows_of
 from system_one.data.requests import Row, Rows
 from system_one.data.results import (
@@ -86,7 +85,7 @@ def predict(
 
     Args:
         model: A loaded model or engine, or an artifact's folder or Hub repo id.
-        rows: A pandas, polars or Arrow table or column, any iterable of texts or records, or a file's path.
+        rows: A pandas, polars, Arrow or Dask table or column, any iterable of texts or records, or a file's path.
         questions: In any form that `as_questions` takes. By default, those that the model was calibrated on.
         keep_columns: Whether the rows' own columns come first in the result.
         probabilities: Whether each option gets a column, `NAME.probability.OPTION`.
@@ -102,6 +101,7 @@ def predict(
         For a table or column, a table of the same library with the same index. Otherwise a dict for each row: in a
         list or, if `rows` is an iterator, on demand. Each question has `NAME.answer` and `NAME.probability`, and a
         number or date also the `NAME.text` that it was read from. A row that cannot be answered has an `error` instead.
+        A Dask frame is lazy, and takes a saved model, which each of its workers loads.
 
     Raises:
         ValueError: If a question is unfit, or the columns are not there or are ambiguous.
@@ -112,6 +112,12 @@ def predict(
         batch_size = FEWEST_ROWS  # its next rows may be a long time coming
     if batch_size is not None and batch_size < 1:
         raise ValueError(f"'batch_size' must be at least 1, not {batch_size!r}.")
+    if "dask" in libraries_of(rows):
+        from system_one.batch.dask_frames import predict_lazily
+
+        asking = {"abstain_below": abstain_below, "calibrated": calibrated, "windows": windows}
+        columns = {"keep_columns": keep_columns, "probabilities": probabilities}
+        return predict_lazily(model, rows, questions, batch_size=batch_size, **asking, **columns, **options)
     if questions is None:
         questions = stored_questions(model)
         if not questions:
@@ -152,14 +158,10 @@ def _answered(
     progress: bool,
     **options: Any,
 ) -> Iterator[tuple[Row, Result]]:
-    stream: Iterator[Row] = map(table.checked, rows)
-    if batch_size is None:
-        first = list(islice(stream, FEWEST_ROWS + 1))
-        batch_size, stream = rows_at_once(engine, first, options["windows"]), chain(first, stream)
     done, failed, first_error = 0, 0, ""
     with progress_bar("Answering", progress, leave=True) as count:
         count(done, total)
-        while chunk := list(islice(stream, batch_size)):
+        for chunk in in_chunks(engine, map(table.checked, rows), batch_size, options["windows"]):
             results = answer_rows(engine, chunk, **options)
             done += len(chunk)
             count(done, total)

@@ -86,7 +86,8 @@ def _table(spool: Path, form: TableRows, rows: RowFile) -> Table:
                 yield form.cells(record.cells, result)
 
     kinds = {"line": int} | {name: kind for name, kind in form.table.kinds.items() if kind}
-    copied = CopiedColumns(rows.path, form.kept, "line") if form.kept and rows.format is PARQUET else None
+    own = {"id": form.id_column} | {new: name for name, new in form.kept.items()}
+    copied = CopiedColumns(rows.path, own, "line") if rows.format is PARQUET else None
     return Table(form.columns, cells, kinds, copied)
 
 

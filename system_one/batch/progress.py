@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from system_one.batch.summary import Summary
 from system_one.data.writers import replace_file
 
 SCHEMA = "system_one_batch_progress_v2"
@@ -21,12 +22,14 @@ FIRST_SCHEMA = "system_one_batch_progress_v1"
 BLOCK_BYTES = 1 << 20
 
 
-@dataclass
-class Tally:
-    chunks: int = 0
-    rows: int = 0
-    errors: int = 0
-    size_bytes: int = 0
+@dataclass(frozen=True, kw_only=True)
+class Tally(Summary):
+    chunks: int
+    size_bytes: int
+
+    @classmethod
+    def of_chunks(cls, summary: Summary, chunks: int, size_bytes: int) -> "Tally":
+        return cls(summary.rows, summary.errors, summary.questions, chunks=chunks, size_bytes=size_bytes)
 
 
 class Progress:
@@ -35,7 +38,7 @@ class Progress:
         self.out, self.job, self.is_appendable = out, job, is_appendable
         self.folder = out.with_name(f"{out.name}.progress")
         self.record = self.folder / "progress.json"
-        self.tally = Tally()
+        self.tally = Tally(chunks=0, size_bytes=0)
         self.is_resumed = False
         self.replaces_out = False
         self.has_first_table = False
@@ -90,21 +93,20 @@ class Progress:
             self.is_unverified = False
         self._save()
         if not self.tally.size_bytes:
-            self._append(header, Tally())
+            self._append(header, Summary(), chunks=0)
 
     def finished_chunks(self) -> tuple[int, set[int]]:
         """How many are in OUT, and which are waiting for their turn."""
         return self._recorded()["tally"]["chunks"], {int(path.stem) for path in self.folder.glob("*.chunk")}
 
-    def put(self, index: int, lines: bytes, rows: int, errors: int) -> None:
-        _replace(self.folder / f"{index}.chunk", f"{rows} {errors}\n".encode() + lines)
+    def put(self, index: int, lines: bytes, summary: Summary) -> None:
+        _replace(self.folder / f"{index}.chunk", json.dumps(asdict(summary)).encode() + b"\n" + lines)
 
     def collect(self) -> None:
         while self._next_chunk.exists():
             chunk = self._next_chunk
-            counts, _, lines = chunk.read_bytes().partition(b"\n")
-            rows, errors = map(int, counts.split())
-            self._append(lines, Tally(1, rows, errors))
+            summary, _, lines = chunk.read_bytes().partition(b"\n")
+            self._append(lines, Summary.from_dict(json.loads(summary)), chunks=1)
             chunk.unlink()
 
     def end(self, convert: Callable[[Path, Path], None]) -> None:
@@ -138,7 +140,8 @@ class Progress:
                 f"{self.out} is unfinished, and was begun with other {' and '.join(changed)}. "
                 "Repeat that command to finish it, or pass --overwrite to start again."
             )
-        self.is_resumed, self.tally = True, Tally(**before["tally"])
+        self.is_resumed, tally = True, before["tally"]
+        self.tally = Tally.of_chunks(Summary.from_dict(tally), tally["chunks"], tally["size_bytes"])
         self.is_unverified = before["schema_version"] == FIRST_SCHEMA
         self.has_first_table = self.is_unverified or before["has_first_table"]
         # Version 1 did not record an --overwrite.
@@ -167,17 +170,15 @@ class Progress:
         if not self.spool.exists() or file_stamp(self.spool) != self._stamp:
             self._verified(self._digest.hexdigest())
 
-    def _append(self, data: bytes, added: Tally) -> None:
+    def _append(self, data: bytes, added: Summary, chunks: int) -> None:
         self._require_unchanged()
         with self.spool.open("ab") as stream:
             stream.truncate(self.tally.size_bytes)
             stream.write(data)
         self._stamp = file_stamp(self.spool)
         self._digest.update(data)
-        self.tally.chunks += added.chunks
-        self.tally.rows += added.rows
-        self.tally.errors += added.errors
-        self.tally.size_bytes += len(data)
+        tally = self.tally
+        self.tally = Tally.of_chunks(tally + added, tally.chunks + chunks, tally.size_bytes + len(data))
         self._save()
 
     def _save(self) -> None:

@@ -1,4 +1,4 @@
-"""The batch itself: each process reads every n-th chunk of rows."""
+"""A batch from one file to one file: each process reads every n-th chunk of rows."""
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -14,10 +14,11 @@ from hub_audit.common.records.header import is_unnamed
 from system_one.batch.first_table import FirstResultTable, check_first_output
 from system_one.batch.forms import AnswerLines, Form, JsonLines, TableRows
 from system_one.batch.outputs import OutputOptions, check_output, is_appendable, is_table, write_whole
-from system_one.batch.progress import Progress, Tally, file_stamp, unfinished_chunk_rows
+from system_one.batch.progress import Progress, file_stamp, unfinished_chunk_rows
+from system_one.batch.summary import Summary
 from system_one.data.chunks import rows_at_once
 from system_one.data.requests import Row
-from system_one.data.results import ResultTable, answer_rows, extra_columns, lacks_answer
+from system_one.data.results import ResultTable, answer_rows, extra_columns
 from system_one.data.rows import RowFile
 from system_one.data.writers import SEPARATORS
 from system_one.modeling_system_one import SystemOneModel
@@ -35,8 +36,8 @@ def run_batch(
     report: Callable[[int], object],
     contents: OutputOptions = OutputOptions(),  # noqa: B008
     **options: Any,
-) -> Tally | None:
-    """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first gets the tally."""
+) -> Summary | None:
+    """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first gets the summary."""
     check_output(out, bool(rows.questions), contents)
     if out.exists() and out.samefile(rows.path):
         raise ValueError(f"{out} is the file of rows. Write the answers to another.")
@@ -83,8 +84,8 @@ def run_batch(
         for index, chunk in enumerate(_chunks(stream, chunk_rows, unchanged)):
             if index >= written and index not in waiting and index % processes.num_processes == processes.process_index:
                 results = answer_rows(model.engine, chunk, **options)
-                errors = sum(map(lacks_answer, results))
-                progress.put(index, b"".join(map(spooled.encode, chunk, results)), len(results), errors)
+                lines = b"".join(map(spooled.encode, chunk, results))
+                progress.put(index, lines, Summary.of(table.asked, chunk, results))
                 if processes.is_main_process:
                     progress.collect()
                     report(progress.tally.rows)

@@ -1,8 +1,8 @@
 """How many rows are read at once. More of them sort into fuller batches, and fewer show and save progress sooner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from system_one.data.requests import Row
 from system_one.engine import SystemOne
@@ -25,6 +25,18 @@ def rows_at_once(engine: SystemOne, rows: Iterable[Row], windows: bool | None = 
         if work > CHUNK_WORK:
             return FEWEST_ROWS
     return min(len(first) * CHUNK_WORK // max(work, 1), MOST_ROWS)
+
+
+def in_chunks(
+    engine: SystemOne, rows: Iterable[Row], size: int | None, windows: bool | None = None
+) -> Iterator[list[Row]]:
+    """Of `size` rows each, and by default of `rows_at_once`."""
+    stream = iter(rows)
+    if size is None:
+        first = list(islice(stream, FEWEST_ROWS + 1))
+        size, stream = rows_at_once(engine, first, windows), chain(first, stream)
+    while chunk := list(islice(stream, size)):
+        yield chunk
 
 
 def _weights_a_token(engine: SystemOne) -> int:

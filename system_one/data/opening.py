@@ -48,26 +48,32 @@ def rows_of(
 
     if isinstance(data, Rows):
         return data
-    if unknown := options.keys() - RowOptions.__annotations__:
-        raise TypeError(f"There is no option {min(unknown)!r}. Rows take {', '.join(RowOptions.__annotations__)}.")
     asked = {} if questions is None else as_questions(questions)
+    meaning = row_meaning(asked, options)
     if questions is not None:
         parse_questions(asked)
-    if options.get("locale") is not None:
-        require_locale(options["locale"])
-    text = options.get("text_column")
-    state_columns = () if text is None else [str(text)] if isinstance(text, str | int) else list(map(str, text))
-    meaning: dict[str, Any] = {
-        "media": options.get("media", True),
-        "locale": options.get("locale"),
-        "id_column": options.get("id_column"),
-        "label_columns": _by_question(options.get("label_columns"), list(asked)),
-    }
     if isinstance(data, str | os.PathLike):
         if not os.path.isfile(path := Path(data).expanduser()):  # noqa: PTH113 (Path's fails on a long text)
             raise FileNotFoundError(f"{str(data)[:200]} is not a file. Give the file that holds the rows.")
-        return file(path, asked, state_columns or (), options.get("encoding"), sheet=options.get("sheet"), **meaning)
-    return HeldRows(in_memory(data), asked, state_columns, **meaning)
+        return file(path, asked, encoding=options.get("encoding"), sheet=options.get("sheet"), **meaning)
+    return HeldRows(in_memory(data), asked, **meaning)
+
+
+def row_meaning(questions: Mapping[str, Any], options: RowOptions) -> dict[str, Any]:
+    """The checked `options`, as the fields that all `Rows` have."""
+    if unknown := options.keys() - RowOptions.__annotations__:
+        raise TypeError(f"There is no option {min(unknown)!r}. Rows take {', '.join(RowOptions.__annotations__)}.")
+    if options.get("locale") is not None:
+        require_locale(options["locale"])
+    text = options.get("text_column")
+    state_columns = [str(text)] if isinstance(text, str | int) else list(map(str, () if text is None else text))
+    return {
+        "state_columns": state_columns or (),
+        "media": options.get("media", True),
+        "locale": options.get("locale"),
+        "id_column": options.get("id_column"),
+        "label_columns": _by_question(options.get("label_columns"), list(questions)),
+    }
 
 
 def _by_question(columns: str | Mapping[str, str] | None, names: list[str]) -> dict[str, str]:

@@ -5,20 +5,19 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import pyarrow
 from pyarrow import parquet
 
 from hub_audit.common.records.cells import ErrorCell, bare_cell
-from hub_audit.common.records.data_file import DataFile
+from hub_audit.common.records.data_file import DataFile, column_name
 from hub_audit.common.records.parquet import ROWS_AT_ONCE, column_names, open_parquet
 from hub_audit.common.records.values import json_value
-from system_one.data.table import Table, as_text
+from system_one.data.arrow import TEXT, arrow_type, common_type, text_array
+from system_one.data.table import Table
 
 ROW_GROUP = 16_384
-TEXT = pyarrow.string()
-_TYPES = {bool: pyarrow.bool_(), int: pyarrow.int64(), float: pyarrow.float64(), str: TEXT, date: pyarrow.date32()}
 _LONG_INTEGERS = object()  # a float would round them
 _MISMATCHES = (pyarrow.ArrowException, OverflowError, TypeError, ValueError)
 
@@ -27,7 +26,7 @@ def write_parquet(table: Table, target: Path) -> None:
     """A column whose cells have no one type is text."""
     copied = table.copied_from
     stored = _StoredColumns(copied.path, copied.names) if copied else None
-    types = {name: _arrow_type(kind) for name, kind in table.kinds.items()} | (stored.types if stored else {})
+    types = {name: arrow_type(kind) for name, kind in table.kinds.items()} | (stored.types if stored else {})
     types |= _found_types(table, [name for name in table.columns if name not in types])
     with parquet.ParquetWriter(target, pyarrow.schema({name: types[name] for name in table.columns})) as writer:
         for group in _groups(table):
@@ -40,11 +39,6 @@ def _groups(table: Table) -> Iterator[dict[str, Sequence[Any]]]:
     rows = table.rows()
     while group := list(islice(rows, ROW_GROUP)):
         yield dict(zip(table.columns, zip(*group, strict=True), strict=True))
-
-
-def _arrow_type(kind: Any) -> Any:
-    members = get_args(kind)
-    return pyarrow.list_(_arrow_type(members[0])) if members else _TYPES[kind]
 
 
 def _found_types(table: Table, names: list[str]) -> dict[str, Any]:
@@ -90,19 +84,13 @@ def _common_type(types: set[Any]) -> Any:
         return pyarrow.timestamp("us")
     if not types or TEXT in types:
         return TEXT
-    try:
-        schemas = [pyarrow.schema({"cell": each}) for each in types]
-        common = pyarrow.unify_schemas(schemas, promote_options="permissive").field("cell").type
-    except _MISMATCHES:
-        return TEXT
-    if pyarrow.types.is_floating(common) and any(map(pyarrow.types.is_decimal, types)):
-        return TEXT
+    common = common_type(types)
     return pyarrow.list_(TEXT) if common == pyarrow.list_(pyarrow.null()) else common
 
 
 def _array(cells: Sequence[Any], kind: Any) -> Any:
     if kind == TEXT:
-        return pyarrow.array([cell if cell is None else as_text(cell) for cell in cells], kind)
+        return text_array(cells)
     values = list(map(_typed, cells))
     if pyarrow.types.is_timestamp(kind):
         values = [datetime.combine(value, time()) if type(value) is date else value for value in values]
@@ -112,11 +100,11 @@ def _array(cells: Sequence[Any], kind: Any) -> Any:
 class _StoredColumns:
     """Reads on through a Parquet file, as far as the rows that are asked for."""
 
-    def __init__(self, path: Path, kept: Mapping[str, str]) -> None:
+    def __init__(self, path: Path, copied: Mapping[str, str]) -> None:
         with DataFile(path).opened() as stream:
             schema = open_parquet(stream).schema_arrow
-        stored = zip(column_names(schema), schema.names, strict=True)
-        self.names = {kept[name]: written for name, written in stored if name in kept}
+        stored = dict(zip(map(column_name, column_names(schema)), schema.names, strict=True))
+        self.names = {new: stored[column_name(name)] for new, name in copied.items() if column_name(name) in stored}
         self.types = {new: schema.field(name).type for new, name in self.names.items()}
         self.batches, self.ahead, self.passed = _batches(path), schema.empty_table(), 0
 

@@ -18,7 +18,7 @@ class CopiedColumns:
 
     path: Path
     names: Mapping[str, str]
-    """From each one's name there to its name here."""
+    """From each one's name here to its name there."""
     row_numbers: str
     """The column that has each row's number there, from 1."""
 

@@ -12,8 +12,10 @@ import pytest
 import typer
 
 import system_one
-from benchmarks import backends
+from benchmarks import backends, cluster
 from hf_sedd import SEDDConfig
+from system_one.cli import app
+from tests.commands import runner
 from tests.end_to_end.benchmark_data import write_data, write_encoder_graphs
 from tests.hf_sedd.masked_lms import masked_lm
 from tests.stranger import CHECKOUT
@@ -36,6 +38,11 @@ class Run:
     """If so it may exit with 1, as it does when it misses one."""
     needs: str | None = None
     """A package that the development environment lacks."""
+
+
+def batch_in_process(folder, rows, out, *_):
+    runner(app)("batch", folder / "model", folder / rows, folder / out, "-q", folder / "questions.json")
+    return cluster.Cost(1, 1, 1)
 
 
 SMALL_SEDD = partial(SEDDConfig, vocab_size=65, hidden_size=32, cond_dim=16, num_hidden_layers=1, num_attention_heads=2)
@@ -64,12 +71,22 @@ RUNS = {
     "checkpoints": Run(
         "", "# MiB above the imports", {"ROUNDS": 1, "TENSOR_ROWS": 1, "MODEL_COUNTS": (1, 2)}, has_targets=True
     ),
+    "cluster": Run(
+        "{data} --backbone {encoder} --files 2 --rows 2",
+        "takes # times the CPU",
+        {"exported": system_one.wrap, "batch": batch_in_process},  # workers take seconds to start, and have tests
+    ),
     "decisions": Run("--backbone {chat}", "3 questions on +32 tokens: +# read", has_targets=True),
     "diffusion_export": Run(
         "{data} --masked-lm {masked} --length 8 --steps 2 --rounds 1 --passages 2 --passage-tokens 8",
         "It moves by #% ± #%",
         {"in_int8": lambda model: model},  # three exports would take as long as all the other runs
         has_targets=True,
+    ),
+    "drift": Run(
+        "{data} --backbone {encoder} --translator {seq2seq} --samples 2",
+        "in German .*: of 2 samples, # at 2 rows",
+        {"LABELLED": (2,), "SAMPLE_ROWS": (2,)},
     ),
     "embedding": Run(
         "{data} --backbone {encoder} --rows 3",

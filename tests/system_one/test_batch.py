@@ -55,7 +55,10 @@ def test_a_bad_row_gets_an_error_record_and_the_rest_go_on_in_order(
     ):
         assert (record["line"], cause in record["error"]) == (line, True)
     assert_same(found[14]["answers"], found[0]["answers"])
-    assert json.loads(result.stdout) == {"path": str(tmp_path / "out.jsonl"), "rows": 15, "errors": 3}
+    summary = json.loads(result.stdout)
+    assert summary.items() >= {"path": str(tmp_path / "out.jsonl"), "rows": 15, "errors": 3}.items()
+    yes = sum(record["answers"]["refund"]["noul"] >= 0.5 for record in found if "answers" in record)
+    assert summary["questions"]["refund"]["shares"].get("yes", 0) == yes / 12
     assert not (tmp_path / "out.jsonl.progress").exists()
 
 

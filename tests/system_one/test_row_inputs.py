@@ -20,11 +20,13 @@ WITH_GOLD = {"body": TEXTS, "department": ["card", "card", "billing"]}
 
 
 @pytest.mark.parametrize("part", [lambda frame: frame, lambda frame: frame["text"]], ids=["frame", "column"])
-def test_a_dask_frame_gives_its_rows(model, part):
+def test_a_dask_frame_gives_its_rows(artifact, model, part):
     from dask import config, dataframe
 
     with config.set(scheduler="synchronous"):
-        found = predict(model, part(dataframe.from_pandas(pandas.DataFrame({"n": 1, "text": TEXTS}), 2)), TEAM)
+        found = predict(
+            artifact, part(dataframe.from_pandas(pandas.DataFrame({"n": 1, "text": TEXTS}), 2)), TEAM
+        ).compute()
     assert list(found["team.probability"]) == confidences(model, TEXTS)
 
 

@@ -1,0 +1,1 @@
+"""A batch from a folder of files to a folder of Parquet parts, in one process or on many."""

@@ -1,0 +1,145 @@
+"""The files of rows that a folder, a glob or a URL stands for, and what each holds."""
+
+import glob
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from hub_audit.common.records.data_file import format_suffix
+from hub_audit.common.records.formats import FORMATS, LINES, PARQUET, Format
+
+HIDDEN = (".", "_")  # as for Spark and Arrow, whose own files begin so
+TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+_OTHER_SUFFIXES = {".txt": LINES, "": PARQUET}  # Hive and Athena give their Parquet files none
+
+
+@dataclass(frozen=True)
+class Folder:
+    """On any filesystem of fsspec's. The names in it are relative, and parted by slashes."""
+
+    fs: Any
+    root: str
+
+    @classmethod
+    def at(cls, url: str) -> "Folder":
+        fs, path = url_to_fs(url)
+        return cls(fs, path.rstrip("/") or "/")
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem)
+
+    @property
+    def url(self) -> str:
+        return self.fs.unstrip_protocol(self.root)
+
+    def path(self, name: str) -> str:
+        return f"{self.root.rstrip('/')}/{name}"
+
+    def name(self, path: str) -> str:
+        return path.removeprefix(self.root).lstrip("/")
+
+    def sizes(self) -> dict[str, int]:
+        """Of all the files below it, as they are now."""
+        self.fs.invalidate_cache()
+        sizes = {}
+        for path, info in self.fs.find(self.root, detail=True).items():
+            if info.get("islink") and self.fs.isdir(path):  # `find` would pass over all that is in it
+                linked = Folder(self.fs, path).sizes() if not self._is_above(path) else {}
+                sizes |= {f"{self.name(path)}/{name}": size for name, size in linked.items()}
+            elif info["type"] != "directory":
+                sizes[self.name(path)] = info["size"] or 0
+        return sizes
+
+    @contextmanager
+    def local_copy(self, name: str) -> Iterator[Path]:
+        if self.is_local:
+            yield Path(self.path(name))
+            return
+        with TemporaryDirectory() as folder:
+            copy = Path(folder, PurePosixPath(name).name)
+            self.fs.get_file(self.path(name), str(copy))
+            yield copy
+
+    def _is_above(self, link: str) -> bool:
+        return Path(link).parent.resolve().is_relative_to(Path(link).resolve())
+
+
+@dataclass(frozen=True)
+class Listing:
+    folder: Folder
+    pattern: str
+    """What the names were picked by: a glob, one file's name, or nothing."""
+    names: list[str]
+    is_parquet: bool
+    passed_over: list[str]
+    """Files of another format than the rows', such as a README."""
+
+
+def list_sources(rows: str) -> Listing:
+    given = Folder.at(rows)
+    if given.fs.isfile(given.root):
+        file = PurePosixPath(given.root)
+        folder = Folder(given.fs, given.root.removesuffix(file.name).rstrip("/") or "/")
+        return Listing(folder, file.name, [file.name], FORMATS.get(format_suffix(Path(file))) is PARQUET, [])
+    folder, pattern = (given, "") if given.fs.isdir(given.root) else _split_glob(given)
+    sizes = folder.sizes()
+    _refuse_tables(rows, sizes)
+    if pattern:
+        matched = set(map(folder.name, given.fs.glob(given.root)))
+        sizes = {name: size for name, size in sizes.items() if not matched.isdisjoint(_with_parents(name))}
+    visible = {name: size for name, size in sizes.items() if not is_hidden(name)}
+    by_format = _by_format(visible)
+    if not by_format:
+        raise FileNotFoundError(f"{rows} holds no file of rows, such as Parquet, CSV or JSON Lines.")
+    file_format, _ = most = max(by_format, key=lambda kind: sum(visible[name] for name in by_format[kind]))
+    names = by_format[most]
+    return Listing(folder, pattern, names, file_format is PARQUET, sorted(visible.keys() - set(names)))
+
+
+def is_hidden(name: str) -> bool:
+    """A partition such as _day=1 is not."""
+    return any(part.startswith(HIDDEN) and "=" not in part for part in name.split("/"))
+
+
+def _split_glob(given: Folder) -> tuple[Folder, str]:
+    parts = given.root.split("/")
+    first = next((place for place, part in enumerate(parts) if glob.has_magic(part)), None)
+    if first is None:
+        raise FileNotFoundError(f"There is no file or folder at {given.root}.")
+    return Folder(given.fs, "/".join(parts[:first]) or "/"), "/".join(parts[first:])
+
+
+def _with_parents(name: str) -> list[str]:
+    return [name, *map(str, PurePosixPath(name).parents)]
+
+
+def _by_format(names: Iterable[str]) -> dict[tuple[Format, bool], list[str]]:
+    """Files without a suffix stand apart, since a LICENSE has none either."""
+    groups = defaultdict(list)
+    for name in sorted(names):
+        suffix = format_suffix(Path(name))
+        file_format = FORMATS.get(suffix) or _OTHER_SUFFIXES.get(suffix)
+        if file_format:
+            groups[file_format, bool(suffix)].append(name)
+    return groups
+
+
+def _refuse_tables(rows: str, names: Iterable[str]) -> None:
+    for name in names:
+        *folders, file = name.split("/")
+        kind = next((TABLE_LOGS[each] for each in folders if each in TABLE_LOGS), None)
+        if folders[-1:] == ["metadata"] and file.endswith(".metadata.json"):
+            kind = "Iceberg"
+        if kind:
+            raise ValueError(
+                f"{rows} holds a table of {kind}'s, whose files keep rows that were deleted or replaced. "
+                "Write it out as plain Parquet, or pass its batches to a system_one.Predictor."
+            )
