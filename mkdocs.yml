@@ -62,6 +62,7 @@ nav:
       - defaults.md
   - Diffusion:
       - sedd.md
+      - sedd-options.md
       - masked-lms.md
       - converting.md
       - sedd-evaluation.md

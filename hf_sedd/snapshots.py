@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from queue import SimpleQueue
 from threading import Event
 from typing import Any, Literal
 
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.generation.infilling import GenerationStep
-from hf_sedd.generation.text import encode, encode_template
-from hf_sedd.generation.word_pieces import after_a_word
+from hf_sedd.generation.completion import complete_drafts, draft_text
+from hf_sedd.generation.mixin import asks_for_length
+from hf_sedd.generation.request import GenerationStep
+from hf_sedd.generation.spacing import after_a_word
+from hf_sedd.generation.text import encode
 
 Kind = Literal["typed", "masked", "new", "written"]
 
@@ -63,7 +65,10 @@ def resolving(model: DiffusionModel, prompt: str, **options: Any) -> Iterator[Sn
         ValueError: If the prompt or an option is unfit.
     """
     tokenizer, mask = model.require_tokenizer(), model.config.mask_token_id
-    typed = encode_template(tokenizer, model.config, prompt)
+    request = model._request(**options)
+    draft = draft_text(model, tokenizer, prompt, request.settings, asks_for_length(options))
+    unseen = int(request.settings.start_token_id is not None)
+    typed = draft.prompt[unseen:]
 
     def pieces(ids: list[int], before: list[int]) -> list[tuple[str, Kind]]:
         def kind(place: int) -> Kind:
@@ -84,11 +89,11 @@ def resolving(model: DiffusionModel, prompt: str, **options: Any) -> Iterator[Sn
     def report(step: GenerationStep) -> None:
         if closed.is_set():
             raise CancelledError
-        steps.put(step.sequences[0].tolist())
+        steps.put(step.sequences[0, unseen:].tolist())
 
     yield Snapshot(pieces(last := typed, typed))
     with ThreadPoolExecutor(1) as thread:
-        texts = thread.submit(model.generate_text, prompt, callback=report, **options)
+        texts = thread.submit(complete_drafts, model, tokenizer, [draft], replace(request, callback=report))
         texts.add_done_callback(lambda _: steps.put(None))
         try:
             for ids in iter(steps.get, None):

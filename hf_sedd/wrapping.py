@@ -28,6 +28,7 @@ SAMPLING = {
     "threshold": 0.25,
     "temperature": 0.4,
     "max_new_tokens": 16,
+    "single_spaces": True,
 }
 RESERVED = re.compile(r"\[unused\d+\]|<\|.*\|>|\|\|\|.*\|\|\||madeupword\d+")
 

@@ -7,7 +7,7 @@ from rich.live import Live
 from rich.text import Text
 
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.generation.infilling import Callback, GenerationStep
+from hf_sedd.generation.request import Callback, GenerationStep
 from hf_sedd.generation.text import decode
 from hub_audit.common.terminal import printable, stderr
 

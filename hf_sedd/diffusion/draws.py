@@ -52,7 +52,7 @@ class TokenPicker:
         return torch.searchsorted(cumulative, targets)[:, 0]
 
     def weights(self, logits: Tensor) -> Tensor:
-        logits = logits / self.temperature
+        logits = logits / (self.temperature or 1)
         if 0 < self.top_k < logits.shape[-1]:
             logits = logits.masked_fill(logits < logits.topk(self.top_k).values[:, -1:], -torch.inf)
         weights = logits.softmax(-1)

@@ -7,8 +7,6 @@ import torch
 
 from hf_sedd.diffusion.noise import Noise
 
-PREDICTORS = ("euler", "analytic")
-
 
 @dataclass(frozen=True)
 class Step:

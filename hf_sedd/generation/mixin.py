@@ -1,15 +1,16 @@
 """The methods that a diffusion model writes with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from torch import Tensor
+from transformers.generation import GenerateDecoderOnlyOutput
 
 from hf_sedd.diffusion.draws import Generators, seeded
 from hf_sedd.diffusion.network import Network
-from hf_sedd.generation.infilling import Callback, Request
+from hf_sedd.generation.completion import complete_drafts, draft_text
+from hf_sedd.generation.request import Callback, Request
 from hf_sedd.generation.settings import SamplingSettings
-from hf_sedd.generation.text import complete_texts
 from hf_sedd.generation.tokens import continue_prompts, fill_masks
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ class SamplingMixin(Network):
         Returns:
             [batch × num_return_sequences, length + max_new_tokens].
         """
-        return continue_prompts(self, input_ids, attention_mask, self._request(**options))
+        request = self._request(**options)
+        return _as_asked(continue_prompts(self, input_ids, attention_mask, request), request)
 
     def infill(
         self, input_ids: Tensor, attention_mask: Tensor | None = None, **options: "Unpack[GenerationOptions]"
@@ -54,7 +56,8 @@ class SamplingMixin(Network):
         Returns:
             [batch × num_return_sequences, length].
         """
-        return fill_masks(self, input_ids, attention_mask, self._request(**options))
+        request = self._request(**options)
+        return _as_asked(fill_masks(self, input_ids, attention_mask, request), request)
 
     def generate_text(self, prompts: str | Sequence[str] = "", **options: "Unpack[GenerationOptions]") -> list[str]:
         """Fills each `<mask:N>` with N tokens, or continues a prompt that has no gap.
@@ -70,19 +73,34 @@ class SamplingMixin(Network):
             ValueError: If a prompt is past the context, or has characters that the tokenizer lacks.
         """
         texts = [prompts] if isinstance(prompts, str) else list(prompts)
-        extend_gaps = options.get("max_new_tokens") is not None
-        return complete_texts(self, self.require_tokenizer(), texts, self._request(**options), extend_gaps)
+        tokenizer, request = self.require_tokenizer(), self._request(**options)
+        drafts = [draft_text(self, tokenizer, text, request.settings, asks_for_length(options)) for text in texts]
+        return complete_drafts(self, tokenizer, drafts, request)
 
     def _request(
         self,
         generator: Generators = None,
         seed: int | None = None,
         callback: Callback | None = None,
+        streamer: Any = None,
+        stopping_criteria: Sequence[Callable[..., Any]] | None = None,
         token_type_ids: Tensor | None = None,
-        **settings: Any,
+        **options: Any,
     ) -> Request:
         if seed is not None:
             if generator is not None:
                 raise ValueError("Pass either seed or generator, not both.")
             generator = seeded(seed)
-        return Request(SamplingSettings.resolve(self.generation_config, **settings), generator, callback)
+        settings = SamplingSettings.resolve(self.generation_config, **options)
+        return Request(settings, generator, callback, streamer, stopping_criteria or ())
+
+
+def asks_for_length(options: Mapping[str, Any]) -> bool:
+    """Only then does a text with gaps get new tokens at its end too."""
+    return options.get("max_new_tokens") is not None or options.get("max_length") is not None
+
+
+def _as_asked(sequences: Tensor, request: Request) -> Any:
+    if request.settings.return_dict_in_generate:
+        return GenerateDecoderOnlyOutput(sequences=sequences)  # type: ignore[arg-type]
+    return sequences

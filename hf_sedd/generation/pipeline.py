@@ -1,23 +1,20 @@
 """`transformers.pipeline` for SEDD: text in, text out."""
 
 from collections.abc import Iterable, Mapping
-from itertools import groupby
 from typing import Any
 
 from torch.utils.data import Dataset
 from transformers import Pipeline
 
-from hf_sedd.checks import require_count
 from hf_sedd.diffusion.draws import seeded
-from hf_sedd.generation.text import encode_template
+from hf_sedd.generation.gaps import GappedText
 from hub_audit.modeling.streaming import run_many
 
 
 class SEDDPipeline(Pipeline):
     """Takes the options of `generate_text`, and answers in the shape of the stock text-generation pipeline.
 
-    As there, `return_full_text=False` leaves the prompt out, and `max_length` counts the prompt's tokens with the new
-    ones and yields to `max_new_tokens`.
+    As there, `return_full_text=False` leaves the prompt out.
     """
 
     # The model brings the tokenizer that was audited with it.
@@ -49,36 +46,15 @@ class SEDDPipeline(Pipeline):
             raise ValueError("The pipeline takes a text or a list of texts, or a generator or Dataset of them.")
         return texts
 
-    def _forward(
-        self, texts: list[str], return_full_text: bool | None = None, max_length: int | None = None, **options: Any
-    ) -> list[list[str]]:
+    def _forward(self, texts: list[str], return_full_text: bool | None = None, **options: Any) -> list[list[str]]:
         new_text_only = return_full_text is not None and not return_full_text
-        if new_text_only and any(self.model.config.mask_token_id in self._ids(text) for text in texts):
+        if new_text_only and any(GappedText.read(self.tokenizer, self.model.config, text).sizes for text in texts):
             raise ValueError("return_full_text=False needs a prompt to leave out, and a text with gaps is not one.")
-        samples: list[str] = []
-        if max_length is None or options.get("max_new_tokens") is not None:
-            samples = self.model.generate_text(texts, **options)
-        else:
-            for room, alike in groupby(texts, lambda text: self._room_after(text, max_length)):
-                samples += self.model.generate_text(list(alike), **options | {"max_new_tokens": room})
+        samples = self.model.generate_text(texts, **options)
         each = len(samples) // len(texts)
-        grouped = [samples[start : start + each] for start in range(0, len(samples), each)]
-        return list(map(self._without_prompt, texts, grouped)) if new_text_only else grouped
-
-    def _ids(self, text: str) -> list[int]:
-        return encode_template(self.tokenizer, self.model.config, text)
-
-    def _room_after(self, text: str, max_length: int) -> int:
-        require_count("max_length", max_length)
-        used = len(self._ids(text))
-        if used >= max_length:
-            raise ValueError(f"A prompt has {used:,} tokens and max_length is {max_length:,}, so nothing can follow.")
-        return max_length - used
-
-    def _without_prompt(self, text: str, samples: list[str]) -> list[str]:
-        """A sample opens with the prompt as the tokenizer spells it, which may be in other case and spacing."""
-        (spelt,) = self.model.generate_text(text, max_new_tokens=0, num_return_sequences=1)
-        return [sample[len(spelt) :] for sample in samples]
+        if new_text_only:
+            samples = [sample.removeprefix(texts[index // each]) for index, sample in enumerate(samples)]
+        return [samples[start : start + each] for start in range(0, len(samples), each)]
 
     def postprocess(self, samples: list[list[str]]) -> list[list[dict[str, str]]]:
         return [[{"generated_text": text} for text in of_prompt] for of_prompt in samples]

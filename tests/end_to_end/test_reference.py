@@ -8,9 +8,8 @@ from importlib import import_module
 import pytest
 import typer
 
-import hf_sedd
 import system_one
-from hf_sedd.generation.settings import SamplingSettings
+from scripts import generate_sampling
 from scripts.generate_settings import generated
 from tests.end_to_end.interface import PACKAGES
 
@@ -18,7 +17,8 @@ from tests.end_to_end.interface import PACKAGES
 def test_the_typed_keywords_are_the_settings():
     assert {each.name for each in fields(system_one.Settings)} <= system_one.WrapOptions.__annotations__.keys()
     assert {path: path.read_text(encoding="utf-8") for path in generated()} == generated()
-    assert {each.name for each in fields(SamplingSettings)} <= hf_sedd.GenerationOptions.__annotations__.keys()
+    sampling = generate_sampling.generated()
+    assert {path: path.read_text(encoding="utf-8") for path in sampling} == sampling
 
 
 @pytest.mark.parametrize("package", PACKAGES)

@@ -15,11 +15,11 @@ def texts(outputs):
     return [[sample["generated_text"] for sample in of_prompt] for of_prompt in outputs]
 
 
-def test_the_prompt_is_left_out_however_the_tokenizer_spells_it(write):
+def test_the_prompt_is_left_out_and_kept_as_typed_however_the_tokenizer_spells_it(write):
     write.tokenizer.backend_tokenizer.normalizer = normalizers.Replace("B", "bb")
     prompts, options = ["", "To Be"], {"max_new_tokens": 5, "num_return_sequences": 2, "batch_size": 2}
     whole = texts(write(prompts, return_full_text=True, **options))
-    assert [text[:6] for text in whole[1]] == ["To bbe"] * 2
+    assert [text[:-5] for text in whole[1]] == ["To Be"] * 2
     assert texts(write(prompts, return_full_text=False, **options)) == [[text[-5:] for text in each] for each in whole]
 
 

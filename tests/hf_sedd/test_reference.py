@@ -5,8 +5,11 @@ from torch.testing import assert_close
 
 from hf_sedd import SEDDConfig, SEDDModel
 from hf_sedd.diffusion.steps import step_at
+from hf_sedd.generation.orders import Turn
 from hf_sedd.generation.randomness import HostRandomness
-from hf_sedd.generation.sampler import Sampler, stages
+from hf_sedd.generation.readers import Features
+from hf_sedd.generation.sampler import Sampler
+from hf_sedd.generation.schedules import NoiseSchedule
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.window import Window
 from tests.hf_sedd.reference import CLOSE, NAMES, fit, reference
@@ -19,11 +22,18 @@ def case(request, converted):
     return SEDDModel.from_pretrained(converted(request.param)).requires_grad_(False), reference(request.param)
 
 
+def window_of(ids):
+    free = torch.ones_like(ids, dtype=torch.bool)
+    return Window(ids, free, ~free, torch.zeros_like(ids), free.sum(-1).tolist(), slice(0, ids.shape[1]))
+
+
 def one_step(model, expected, row, kind):
     """A reference row's step as the sampler sets it up, with the original's distribution at each position."""
     step = step_at(model.config.build_noise(), kind, expected.t.flatten()[row].item(), expected.dt.flatten()[0].item())
-    (stage,) = stages(model, [step])
     ids, dense = expected.input_ids[row : row + 1], getattr(expected, kind)[row]
+    schedule = NoiseSchedule(model, SamplingSettings())
+    schedule.plan = [step]
+    (stage,) = schedule.stages(window_of(ids))
     places = model.config.build_graph().can_move(ids).nonzero()
     return (
         stage,
@@ -80,8 +90,9 @@ def test_the_samplers_draws_follow_the_originals_distribution(case, kind):
     draws = torch.rand(len(places), 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
 
     sampler, randomness = Sampler(model, SamplingSettings()), HostRandomness(None, model.rows_per_chunk)
-    window = Window(ids, torch.ones_like(ids, dtype=torch.bool))
-    sampler._move(window, features.expand(copies, -1, -1), randomness.split(places, draws), stage, randomness)
+    sampler.predictor.begin(window_of(ids))
+    sampler.predictor.features = Features(features.expand(copies, -1, -1))
+    sampler.order.move(Turn(stage, ids, None, None, randomness), randomness.split(places, draws))
 
     assert fit(one_hot(ids[:, columns], model.config.vocab_size).sum(0), dense[columns]) > 1e-3
 
