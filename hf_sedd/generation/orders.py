@@ -7,6 +7,7 @@ does move.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import torch
@@ -30,9 +31,14 @@ class Turn(Generic[AnyStage]):
     ids: Tensor
     """The window's, which an order changes in place."""
     movable: Tensor
-    due: Tensor
-    """(batch,): how many masks the schedule wants lifted."""
+    remasked: Tensor | None
     randomness: HostRandomness
+
+    @cached_property
+    def due(self) -> Tensor:
+        """(batch,): how many masks the schedule wants lifted."""
+        masks = self.movable if self.remasked is None else self.movable | self.remasked
+        return masks.sum(-1) - self.stage.masks_left
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The sampler: one loop over a schedule (how many masks lift), an order (which) and a reader (what the network runs)."""
+"""The sampler: one loop over a schedule (how many masks lift), an order (which) and a reader (plain or cached)."""
 
 from collections.abc import Iterator
 
@@ -42,19 +42,19 @@ class Sampler:
 
     def _take(self, stage: Stage, window: Window, randomness: HostRandomness) -> bool:
         """Whether the step needed a pass."""
-        ids, free = window.ids, window.free
-        movable, again = free & self.graph.can_move(ids), torch.zeros_like(free)
-        if stage.remasking:
-            again = randomness.some(free & ~movable, stage.remasking)
-        turn = Turn(stage, ids, movable, (movable | again).sum(-1) - stage.masks_left, randomness)
+        ids, mask = window.ids, self.network.config.mask_token_id
+        movable = window.free & self.graph.can_move(ids)
+        remasked = randomness.some(window.free & ~movable, stage.remasking) if stage.remasking else None
+        turn = Turn(stage, ids, movable, remasked, randomness)
         wanted = self.order.wanted(turn)
         chunks = randomness.chunks(wanted)
         if chunks:
             self.predictor.read(stage.modulations, randomness.rows(wanted) if self.skips else None)
             self.order.move(turn, chunks)
             if phrases := self.predictor.phrases:
-                again = again | phrases.completed_together(self.predictor.visible_ids(), movable)
-        ids.masked_fill_(again, self.network.config.mask_token_id)
+                ids.masked_fill_(phrases.completed_together(self.predictor.visible_ids(), movable), mask)
+        if remasked is not None:
+            ids.masked_fill_(remasked, mask)
         return bool(chunks)
 
     def _randomness(self, window: Window, generator: Generators) -> HostRandomness:

@@ -4,6 +4,8 @@ Each is declared here alone. The command makes its flags from these, so this fil
 `python -m scripts.generate_sampling` writes the manual's table and the typed keywords.
 """
 
+# ruff: noqa: RUF009  # `_option` is a field
+
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
