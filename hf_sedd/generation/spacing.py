@@ -21,7 +21,7 @@ TOUCHING = [
     (re.compile(rf"(?:{end})\Z", re.IGNORECASE), re.compile(start, re.IGNORECASE))
     for end, start in [
         (rf"\A|\s|[(\[{{“\u2018«¿¡$£€#]|\S[-/@_]|{UNSPACED_SCRIPT}", ""),
-        ("", rf"[-/@_.,;:!?%)\]}}…”»]|{UNSPACED_SCRIPT}"),
+        ("", rf"[-/@_].|[.,;:!?%)\]}}…”»]|{UNSPACED_SCRIPT}"),
         (r"\w", rf"{APOSTROPHE} ?{CLITIC}"),
         (rf"\w{APOSTROPHE}", CLITIC),
         (rf"{ELISION}|\ws|(?:\A|\s)['\u2018][^']+", APOSTROPHE),
@@ -81,6 +81,8 @@ def ends_open(text: str) -> bool:
 
 def with_word_pieces(text: str, pieces: Sequence[str], after: str = "") -> str:
     """`text` and then `pieces`, which lose the spaces that writing does not have. `after` is what will follow."""
+    if after.startswith(" "):
+        after = ""  # nothing in the gap can touch it
     for index, piece in enumerate(pieces):
         word = piece.removeprefix(" ")
         rest, end = word + "".join([*pieces[index + 1 : index + 3], after]), text[-LOOK_BACK:]

@@ -89,6 +89,7 @@ def test_a_model_of_pairs_reads_its_prompts_last_space():
         "It costs |$1,250.50 at 10:30, 5%| less.",
         'He said |"no" and "yes"| twice.',
         "He said |'no more' to the dogs' owner|.",
+        "It is |late -| too late.",
         "Take |1, 2 and/or 3|",
     ],
 )
