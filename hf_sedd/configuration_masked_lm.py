@@ -25,6 +25,5 @@ class MaskedLMConfig(DiffusionConfig):
         self.backbone_config = copied_config(self.backbone_config, "bert")
         super().__post_init__(**kwargs)
 
-    def check_tokenizer(self, tokenizer: Any) -> None:
-        if len(tokenizer) > self.tokens or tokenizer.mask_token_id != self.mask_id:  # embeddings may be padded
-            raise ValueError("The tokenizer's size or mask token is not the model's. Use the one it was trained with.")
+    def fits_tokenizer(self, tokenizer: Any) -> bool:
+        return tokenizer.mask_token_id == self.mask_id and super().fits_tokenizer(tokenizer)

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from hf_sedd.checks import require_choice, require_count, require_number
+from hf_sedd.checks import require_choice, require_count
 from hf_sedd.diffusion.configuration import DiffusionConfig
 
 SIZES = ("vocab_size", "hidden_size", "cond_dim", "num_hidden_layers", "num_attention_heads", "max_position_embeddings")
@@ -18,6 +18,7 @@ class SEDDConfig(DiffusionConfig):
     """
 
     model_type = "sedd"
+    lora_targets: ClassVar[str] = r"(.*\.)?blocks\.\d+\.(attn_qkv|attn_out|mlp\.0|mlp\.2)"
     attribute_map: ClassVar[dict[str, str]] = {
         "n_blocks": "num_hidden_layers",
         "n_heads": "num_attention_heads",
@@ -41,7 +42,6 @@ class SEDDConfig(DiffusionConfig):
         for name in SIZES:
             require_count(name, getattr(self, name))
         require_choice("scale_by_sigma", self.scale_by_sigma, (True, False))
-        require_number("dropout", self.dropout, "at least 0 and below 1", lambda value: 0 <= value < 1)
         if self.hidden_size % (2 * self.num_attention_heads):
             raise ValueError(
                 f"hidden_size ({self.hidden_size}) must be an even multiple of num_attention_heads "

@@ -1,6 +1,6 @@
 """A masked language model as an absorbing denoiser. This is the entry file of every artifact that wraps one."""
 
-from typing import Any
+from typing import ClassVar
 
 from transformers import AutoModelForMaskedLM, PreTrainedModel
 
@@ -10,7 +10,7 @@ from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.network.masked_lm import MaskedLM
 
-__all__ = ["MaskedLMConfig", "MaskedLMModel", "SEDDPipeline"]
+__all__ = ["MaskedLMConfig", "MaskedLMModel", "SEDDPipeline", "WrappedForMaskedLM"]
 
 
 class MaskedLMModel(DiffusionModel, MaskedLM):
@@ -24,6 +24,7 @@ class MaskedLMModel(DiffusionModel, MaskedLM):
     config_class = MaskedLMConfig
     config: MaskedLMConfig
     family = "masked_lm"
+    auto_classes: ClassVar[dict[str, str]] = {"AutoModelForMaskedLM": "WrappedForMaskedLM"}
     base_model_prefix = "backbone"
 
     def __init__(self, config: MaskedLMConfig, backbone: PreTrainedModel | None = None) -> None:
@@ -34,5 +35,6 @@ class MaskedLMModel(DiffusionModel, MaskedLM):
         self.generation_config = default_generation_config()
         self.post_init()
 
-    def get_input_embeddings(self) -> Any:
-        return None if self.graphs else self.backbone.get_input_embeddings()
+
+class WrappedForMaskedLM(MaskedLMModel):
+    logits_first = True

@@ -1,19 +1,23 @@
 """SEDD and its successors as a transformers model. This is the entry file of every artifact with a DDiT."""
 
+import math
 import os
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from torch import nn
+from transformers import PreTrainedModel
 
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.network.ddit import DDiT, initialise
+from hf_sedd.network.layers import TokenEmbedding
+from hf_sedd.network.linear import use_own_linear
 from hub_audit.artifact.running import IS_BUNDLED
 from hub_audit.artifact.sources import take_source
 
-__all__ = ["SEDDConfig", "SEDDModel", "SEDDPipeline"]
+__all__ = ["SEDDConfig", "SEDDForMaskedLM", "SEDDModel", "SEDDPipeline"]
 
 
 class SEDDModel(DiffusionModel, DDiT):
@@ -25,6 +29,7 @@ class SEDDModel(DiffusionModel, DDiT):
 
     config_class = SEDDConfig
     family = "sedd"
+    auto_classes: ClassVar[dict[str, str]] = {"AutoModelForMaskedLM": "SEDDForMaskedLM"}
     _no_split_modules: ClassVar[list[str]] = ["Block", "OutputLayer"]
     _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["inv_freq"]
 
@@ -37,6 +42,22 @@ class SEDDModel(DiffusionModel, DDiT):
 
     def get_input_embeddings(self) -> Any:
         return None if self.graphs else self.vocab_embed
+
+    def set_input_embeddings(self, value: Any) -> None:
+        self.vocab_embed = TokenEmbedding(value.weight) if type(value) is nn.Embedding else value
+
+    def get_output_embeddings(self) -> Any:
+        return None if self.graphs else self.output_layer.linear
+
+    def set_output_embeddings(self, new_embeddings: Any) -> None:
+        use_own_linear(new_embeddings)
+        self.output_layer.linear = new_embeddings
+
+    def _resize_rows(self, rows: int, pad_to_multiple_of: int | None, mean_resizing: bool) -> None:
+        before = self.config.vocab_size
+        PreTrainedModel._resize_token_embeddings(self, rows, pad_to_multiple_of, mean_resizing)
+        if self.config.scale_by_sigma:  # the scores are divided by the number of tokens, and the old ones must stay
+            self.output_layer.linear.bias.data += math.log((self.vocab_embed.num_embeddings - 1) / (before - 1))
 
     if not (TYPE_CHECKING or IS_BUNDLED):  # the signature is the inherited one, and a v1 folder brings its own code
 
@@ -60,3 +81,7 @@ class SEDDModel(DiffusionModel, DDiT):
 
     def _init_weights(self, module: nn.Module) -> None:
         initialise(module)
+
+
+class SEDDForMaskedLM(SEDDModel):
+    logits_first = True

@@ -11,6 +11,7 @@ from hf_sedd.checks import require_count
 from hf_sedd.configuration_masked_lm import MaskedLMConfig
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.modeling_masked_lm import MaskedLMModel
+from hf_sedd.network.masked_lm import first_position
 from hub_audit.artifact.hub_errors import plain_hub_errors
 from hub_audit.artifact.layout import CONFIG
 from hub_audit.artifact.manifest import Manifest
@@ -120,10 +121,7 @@ def from_masked_lm(backbone: PreTrainedModel, tokenizer: Any, length: int | None
 
 
 def _context(backbone: PreTrainedModel, specials: int, length: int | None) -> int:
-    positions = getattr(getattr(backbone.base_model, "embeddings", None), "position_embeddings", None)
-    padding = getattr(positions, "padding_idx", None)
-    skipped = 0 if padding is None else padding + 1  # RoBERTa's positions start after it
-    limit = getattr(backbone.config, "max_position_embeddings", LONGEST_DEFAULT) - skipped
+    limit = getattr(backbone.config, "max_position_embeddings", LONGEST_DEFAULT) - first_position(backbone)
     if length is None:
         return min(limit, LONGEST_DEFAULT) - specials
     require_count("length", length)

@@ -248,6 +248,14 @@ class LoopbackHub:
         repo.tags[tag] = repo.resolve(revision)
         return {}
 
+    def _branch(self, sent, repo_id, branch):
+        require_writer(sent)
+        repo = self.repos[repo_id]
+        if branch in repo.branches:
+            raise Refusal(409)
+        repo.branches[branch] = repo.resolve(json.loads(sent.body or "{}").get("startingPoint", "main"))
+        return {}
+
     def _refs(self, sent, repo_id):
         def refs(kind, commits):
             return [{"name": name, "ref": f"refs/{kind}/{name}", "targetCommit": commits[name]} for name in commits]
@@ -303,6 +311,7 @@ ROUTES = {
     "PUT /lfs/(?P<sha256>.+)": LoopbackHub._upload,
     f"POST {API}/commit/(?P<revision>.+)": LoopbackHub._commit,
     f"POST {API}/tag/(?P<revision>.+)": LoopbackHub._tag,
+    f"POST {API}/branch/(?P<branch>.+)": LoopbackHub._branch,
     f"GET {API}/refs": LoopbackHub._refs,
     f"GET {API}(?:/revision/(?P<revision>.+))?": LoopbackHub._info,
     f"GET {API}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.*))?": LoopbackHub._tree,

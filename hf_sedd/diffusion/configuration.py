@@ -1,12 +1,12 @@
 """The diffusion that a network was trained to reverse, and what its output means."""
 
-from collections.abc import Sized
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
 from hf_sedd.checks import require_choice, require_count, require_number
 from hf_sedd.diffusion.absorbing import AbsorbingGraph
+from hf_sedd.diffusion.adapters import introduce_to_peft
 from hf_sedd.diffusion.graph import Graph
 from hf_sedd.diffusion.noise import GeometricNoise, LogLinearNoise, Noise
 from hf_sedd.diffusion.uniform import UniformGraph
@@ -20,7 +20,10 @@ class DiffusionConfig(PreTrainedConfig):
 
     `mask_id` names a mask that is one of the tokenizer's own tokens. `predicts` is "scores", the ratios of SEDD, or
     "probabilities" of the clean token. Without `time_conditioning` the network is not told the noise level.
+    `dropout` is the rate of every dropout in the network. None leaves a backbone the rates of its own config.
     """
+
+    lora_targets: ClassVar[str] = "all-linear"
 
     vocab_size: int = 50258
     max_position_embeddings: int = 1024
@@ -31,6 +34,7 @@ class DiffusionConfig(PreTrainedConfig):
     predicts: str = "scores"
     time_conditioning: bool = True
     mask_id: int | None = None
+    dropout: float | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
@@ -38,7 +42,7 @@ class DiffusionConfig(PreTrainedConfig):
 
     @property
     def tokens(self) -> int:
-        """How many tokens the tokenizer has."""
+        """How many tokens a clean text may hold, counting a `mask_id` among them."""
         return self.vocab_size - (GRAPHS[self.graph].extra_states if self.mask_id is None else 0)
 
     @property
@@ -57,12 +61,28 @@ class DiffusionConfig(PreTrainedConfig):
     def build_noise(self) -> Noise:
         return NOISES[self.noise](self.sigma_min, self.sigma_max)
 
-    def check_tokenizer(self, tokenizer: Sized) -> None:
-        if len(tokenizer) != self.tokens:
+    def fits_tokenizer(self, tokenizer: Any) -> bool:
+        """A last token that only pads needs no embedding. Embeddings may be spare if the mask shows whose they are."""
+        size = len(tokenizer)
+        if size > self.vocab_size and tokenizer.pad_token_id == size - 1:
+            size -= 1
+        knows_mask = self.graph == "absorb" and tokenizer.mask_token_id == self.mask_token_id
+        if knows_mask or (self.graph != "absorb" and getattr(self, "resized", False)):
+            return size <= self.vocab_size
+        return size == self.tokens
+
+    def check_tokenizer(self, tokenizer: Any) -> None:
+        if not self.fits_tokenizer(tokenizer):
             raise ValueError(
                 f"The tokenizer has {len(tokenizer):,} tokens, but the model has {self.tokens:,}. "
-                "Use the tokenizer that it was trained with, and add no tokens to it."
+                "Use the tokenizer that it was trained with. To add tokens, add them to model.tokenizer, "
+                "and call model.resize_token_embeddings(len(model.tokenizer))."
             )
+
+    def to_dict(self) -> dict[str, Any]:
+        """peft calls this before it looks a model up, whenever it was imported."""
+        introduce_to_peft(self.model_type, self.lora_targets)
+        return super().to_dict()
 
     def _check(self) -> None:
         require_count("vocab_size", self.vocab_size)
@@ -73,6 +93,8 @@ class DiffusionConfig(PreTrainedConfig):
         require_choice("time_conditioning", self.time_conditioning, (True, False))
         require_number("sigma_min", self.sigma_min, "above 0", lambda value: value > 0)
         require_number("sigma_max", self.sigma_max, "above sigma_min", lambda value: value > self.sigma_min)
+        if self.dropout is not None:
+            require_number("dropout", self.dropout, "at least 0 and below 1", lambda value: 0 <= value < 1)
         if self.mask_id is not None:
             require_count("mask_id", self.mask_id, least=0)
             if self.graph != "absorb" or self.mask_id >= self.vocab_size:

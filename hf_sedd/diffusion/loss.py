@@ -1,12 +1,25 @@
 """The score-entropy loss, whose mean over time bounds the negative log-likelihood."""
 
+import zlib
+from dataclasses import dataclass, replace
+
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_outputs import BaseModelOutput
 
+from hf_sedd.diffusion.draws import seeded
+from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.network import Network
 
 IGNORED = -100
 EARLIEST_TIME = 1e-3
+
+
+@dataclass(frozen=True)
+class NoisedPass:
+    loss: Tensor
+    encoded: BaseModelOutput
 
 
 def to_time(fraction: Tensor) -> Tensor:
@@ -14,20 +27,20 @@ def to_time(fraction: Tensor) -> Tensor:
     return EARLIEST_TIME + (1 - EARLIEST_TIME) * fraction
 
 
-def mean_loss(
-    network: Network, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None, taper: float
-) -> Tensor:
+def mean_loss(network: Network, inputs: Inputs, labels: Tensor, taper: float) -> NoisedPass:
     """The training loss of a batch, in nats for each scored token.
 
     Early times hit few tokens and weigh each by about 1 / t, which makes most of the gradient's noise. Times below
     `taper` count only t / `taper`. The best scores stay the same, but the loss is then no longer the bound.
     """
-    batch, device = len(labels), labels.device
+    batch, generator = len(labels), _evaluation_generator(network, labels)
+    source = {"generator": generator, "device": labels.device if generator is None else generator.device}
     # One time from each of `batch` equal spans, in random order: each is uniform, and their mean varies less.
-    t = to_time((torch.randperm(batch, device=device) + torch.rand(batch, device=device)) / batch)
-    draws = torch.rand(*labels.shape, 2, device=device)
-    losses = row_losses(network, input_ids, labels, attention_mask, t, draws) * (t / t.clamp(min=taper))
-    return losses.sum() / (labels != IGNORED).sum().clamp(min=1)
+    t = to_time((torch.randperm(batch, **source) + torch.rand(batch, **source)) / batch).to(labels.device)
+    draws = torch.rand(*labels.shape, 2, **source).to(labels.device)
+    noised = _noised_pass(network, inputs, labels, t, draws)
+    losses = noised.loss * (t / t.clamp(min=taper))
+    return replace(noised, loss=losses.sum() / (labels != IGNORED).sum().clamp(min=1))
 
 
 def row_losses(
@@ -38,19 +51,48 @@ def row_losses(
     Positions labelled `IGNORED` keep their `input_ids` and add nothing. `t` is (batch,) and `draws` holds two uniform
     values for each position.
     """
+    real = None if attention_mask is None else attention_mask.bool()
+    return _noised_pass(network, Inputs(input_ids, real), labels, t, draws).loss
+
+
+def _evaluation_generator(network: Network, labels: Tensor) -> torch.Generator | None:
+    """While nothing is learnt, the noise follows from the batch and torch's seed, so that an evaluation repeats."""
+    if network.training or torch.is_grad_enabled():
+        return None
+    return seeded(torch.initial_seed() + zlib.crc32(labels.cpu().numpy().tobytes()))
+
+
+def _noised_pass(network: Network, clean: Inputs, labels: Tensor, t: Tensor, draws: Tensor) -> NoisedPass:
     graph, noise = network.config.build_graph(), network.config.build_noise()
     sigma = noise.total(t)
     scored = labels != IGNORED
-    noised = torch.where(scored, graph.corrupt(labels, sigma[:, None], draws), input_ids)
-    features = network.encode(noised, network.modulations(sigma), attention_mask)
+    noised = torch.where(scored, graph.corrupt(labels, sigma[:, None], draws), clean.ids)
+    encoded = network.encode_inputs(_with_ids(network, clean, noised), network.modulations(sigma))
 
     losses = torch.zeros(labels.shape, device=labels.device)
-    for chunk in (scored & graph.can_move(noised)).nonzero().split(network.rows_per_chunk):
+    chunks = (scored & graph.can_move(noised)).nonzero().split(network.rows_per_chunk)
+    for chunk in chunks:
         rows, columns = chunk.unbind(-1)
-        logits = network.logits_at(features, chunk).to(labels.device, torch.float32)
-        logits = network.score_logits(logits, sigma[rows], noised[rows, columns])
-        log_score = logits + network.log_score_offset(sigma[rows])[:, None]
-        losses[rows, columns] = graph.score_entropy(
-            log_score, sigma[rows], noised[rows, columns], labels[rows, columns]
-        )
-    return noise.rate(t) * losses.sum(-1)
+        arguments = (network, encoded[0], chunk, sigma[rows], noised[rows, columns], labels[rows, columns])
+        if len(chunks) > 1 and torch.is_grad_enabled():  # or every chunk's logits would wait for the backward pass
+            losses[rows, columns] = checkpoint(_score_entropy, *arguments, use_reentrant=False)
+        else:
+            losses[rows, columns] = _score_entropy(*arguments)
+    return NoisedPass(noise.rate(t) * losses.sum(-1), encoded)
+
+
+def _score_entropy(
+    network: Network, features: Tensor, places: Tensor, sigma: Tensor, noised: Tensor, clean: Tensor
+) -> Tensor:
+    logits = network.logits_at(features, places).to(clean.device, torch.float32)
+    log_score = network.score_logits(logits, sigma, noised) + network.log_score_offset(sigma)[:, None]
+    return network.config.build_graph().score_entropy(log_score, sigma, noised, clean)
+
+
+def _with_ids(network: Network, inputs: Inputs, ids: Tensor) -> Inputs:
+    """Embeddings that the caller gave stay wherever the token does."""
+    if inputs.embeds is None:
+        return replace(inputs, ids=ids)
+    changed = (ids != inputs.ids)[..., None].to(inputs.embeds.device)
+    embedded = network.get_input_embeddings()(ids.to(network.input_device)).to(inputs.embeds)  # type: ignore[operator]
+    return replace(inputs, ids=ids, embeds=torch.where(changed, embedded, inputs.embeds))

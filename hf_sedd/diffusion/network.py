@@ -7,9 +7,11 @@ class turns either meaning into scores.
 
 import torch
 from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput
 
 from hf_sedd.diffusion.cache import KeyValueCache
 from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.diffusion.inputs import Inputs
 
 LOGITS_PER_CHUNK = 2**23
 BYTES_PER_LOGIT = 256  # a step holds a few float32 copies of a chunk, which then take a tenth of the memory
@@ -39,6 +41,17 @@ class Network(nn.Module):
         The canvas may grow between calls. If it has not changed, the result is that of `encode`.
         """
         raise NotImplementedError
+
+    def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
+        """`encode`, with all that transformers' models take and give. The features are the `last_hidden_state`."""
+        if not inputs.is_plain:
+            raise ValueError("This network takes token ids alone, and shows neither its hidden states nor attentions.")
+        text = self.text_in(inputs)
+        return BaseModelOutput(self.encode(inputs.ids, modulations, None if text.all() else text))  # type: ignore[arg-type]
+
+    def text_in(self, inputs: Inputs) -> Tensor:
+        """The places that hold neither padding nor the special tokens that the network itself puts around a text."""
+        return torch.ones_like(inputs.ids, dtype=torch.bool) if inputs.real is None else inputs.real
 
     def output_logits(self, features: Tensor) -> Tensor:
         """(..., width) to (..., vocab_size)."""
@@ -86,10 +99,9 @@ class Network(nn.Module):
             return torch.zeros_like(sigma)
         return self.config.build_graph().score_offset(sigma)
 
-    def log_scores(self, ids: Tensor, sigma: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+    def log_scores(self, logits: Tensor, ids: Tensor, sigma: Tensor) -> Tensor:
         """Every log-score, (batch, length, vocab_size) in float32. That of a position's own token is 0."""
-        logits = self.output_logits(self.encode(ids, self.modulations(sigma), attention_mask))
-        own = (ids if attention_mask is None else ids * attention_mask.to(ids.device, torch.bool)).to(logits.device)
+        own = ids.to(logits.device)
         sigma = sigma.to(logits.device, torch.float32).expand(len(ids)).repeat_interleave(ids.shape[1])
         rows = (
             self.score_logits(logits.flatten(0, 1), sigma, own.flatten().long()) + self.log_score_offset(sigma)[:, None]

@@ -8,8 +8,10 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 from transformers import initialization
+from transformers.modeling_outputs import BaseModelOutput
 
 from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.network import Network
 from hf_sedd.network.layers import (
     Block,
@@ -32,7 +34,7 @@ class DDiT(Network):
 
     def add_layers(self, config: SEDDConfig) -> None:
         self.config = config
-        self.vocab_embed = TokenEmbedding(config.vocab_size, config.hidden_size)
+        self.vocab_embed = TokenEmbedding(nn.Parameter(torch.empty(config.vocab_size, config.hidden_size)))
         self.sigma_map = SigmaEmbedding(config.cond_dim)
         self.rotary_emb = Rotary(config.hidden_size // config.num_attention_heads)
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.num_hidden_layers))
@@ -58,19 +60,38 @@ class DDiT(Network):
     def encode(self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None = None) -> Tensor:
         return _compiled.get(self, DDiT._encode)(self, ids, modulations, attention_mask)
 
+    def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
+        if inputs.is_plain:  # which may be compiled
+            return BaseModelOutput(self.encode(inputs.ids, modulations, inputs.real))  # type: ignore[arg-type]
+        return BaseModelOutput(*self._run_blocks(inputs, modulations))
+
     def _encode(self, ids: Tensor, modulations: Sequence[Tensor], attention_mask: Tensor | None) -> Tensor:
-        if attention_mask is None:
-            hidden, visible = self.vocab_embed(ids), None
+        real = None if attention_mask is None else attention_mask.to(ids.device, torch.bool)
+        return self._run_blocks(Inputs(ids, real), modulations)[0]
+
+    def _run_blocks(self, inputs: Inputs, modulations: Sequence[Tensor]) -> tuple[Any, Any, Any]:
+        """The features, and the hidden states and attentions that are asked for."""
+        ids, real = inputs.ids, inputs.real
+        if real is None:
             positions = torch.arange(ids.shape[1], device=ids.device)[None]
         else:
-            real = attention_mask.to(ids.device, torch.bool)
-            hidden = self.vocab_embed(ids.masked_fill(~real, 0))
-            visible = real[:, None, None].to(hidden.device)
-            positions = real.cumsum(-1) - 1
-        rotation = self.rotary_emb(positions)
+            ids, positions = ids.masked_fill(~real, 0), real.cumsum(-1) - 1
+        hidden = self.vocab_embed(ids) if inputs.embeds is None else inputs.embeds.float()
+        visible = None if real is None else real[:, None, None].to(hidden.device)
+        rotation = self.rotary_emb(positions if inputs.positions is None else inputs.positions)
+
+        states, attentions = [], []
         for block, modulation in zip(self.blocks, modulations[:-1], strict=True):
-            hidden = block(hidden, modulation, rotation, visible)
-        return self.output_layer(hidden, modulations[-1])
+            if inputs.output_hidden_states:
+                states.append(hidden)
+            hidden, weights = block(hidden, modulation, rotation, visible, inputs.output_attentions)
+            attentions.append(weights)
+        features = self.output_layer(hidden, modulations[-1])
+        return (
+            features,
+            (*states, features) if inputs.output_hidden_states else None,
+            tuple(attentions) if inputs.output_attentions else None,
+        )
 
     def output_logits(self, features: Tensor) -> Tensor:
         return self.output_layer.linear(features)
@@ -87,9 +108,9 @@ def initialise(module: nn.Module) -> None:
         bound = 0.0 if isinstance(module, ZeroStartLinear) else module.in_features**-0.5
         for parameter in module.parameters(recurse=False):
             initialization.uniform_(parameter, -bound, bound)
-    elif isinstance(module, TokenEmbedding):
-        bound = module.embedding.shape[1] ** -0.5
-        initialization.uniform_(module.embedding, -bound, bound)
+    elif isinstance(module, nn.Embedding):
+        bound = module.embedding_dim**-0.5
+        initialization.uniform_(module.weight, -bound, bound)
     elif isinstance(module, ModulatedNorm):
         initialization.ones_(module.weight)
     elif isinstance(module, Rotary):

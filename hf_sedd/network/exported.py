@@ -4,7 +4,9 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor
+from transformers.modeling_outputs import BaseModelOutput
 
+from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.network import Network
 from hub_audit.modeling.graphs import Graphs
 
@@ -45,6 +47,11 @@ class Exportable(Network):
         for rows, columns, found in runs:
             features[rows, columns] = found
         return features
+
+    def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
+        if not self.graphs:
+            return super().encode_inputs(inputs, modulations)
+        return Network.encode_inputs(self, inputs, modulations)
 
     def output_logits(self, features: Tensor) -> Tensor:
         if not self.graphs:

@@ -5,7 +5,7 @@ Norms and the residual stream are float32 whatever the weights are. Weights are 
 """
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -23,13 +23,21 @@ def frequencies(count: int, device: torch.device | None = None) -> Tensor:
     return 1 / 10000 ** (torch.arange(count, dtype=torch.float32, device=device) / count)
 
 
-class TokenEmbedding(nn.Module):
-    def __init__(self, states: int, width: int) -> None:
-        super().__init__()
-        self.embedding = nn.Parameter(torch.empty(states, width))
+class TokenEmbedding(nn.Embedding):
+    """torch's, but for the name that its `weight` is stored under."""
 
-    def forward(self, ids: Tensor) -> Tensor:
-        return functional.embedding(ids.to(self.embedding.device), self.embedding).float()
+    def __init__(self, table: nn.Parameter) -> None:
+        super().__init__(*table.shape, _weight=table)
+        self.embedding = table
+        del self._parameters["weight"]
+
+    def __getattr__(self, name: str) -> Any:
+        return super().__getattr__("embedding" if name == "weight" and "embedding" in self._parameters else name)
+
+    def forward(self, input: Tensor) -> Tensor:
+        ids = input.to(self.embedding.device)
+        # The id after the last may be the tokenizer's padding.
+        return functional.embedding(ids.masked_fill(ids == self.num_embeddings, 0), self.embedding).float()
 
 
 class SigmaEmbedding(nn.Module):
@@ -98,20 +106,34 @@ class Block(GradientCheckpointingLayer):
         self.adaLN_modulation = ZeroStartLinear(config.cond_dim, 6 * width)
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, hidden: Tensor, modulation: Tensor, rotation: Tensor, visible: Tensor | None) -> Tensor:
-        """`modulation` is `adaLN_modulation`'s output, which a sampler computes for many steps at once."""
-        shift1, scale1, gate1, shift2, scale2, gate2 = modulation[:, None].chunk(6, -1)
-        attended = self._attend(self.norm1(hidden, shift1, scale1), rotation, visible)
-        hidden = torch.addcmul(hidden, gate1, self.dropout(attended))
-        return torch.addcmul(hidden, gate2, self.dropout(self.mlp(self.norm2(hidden, shift2, scale2))))
+    def forward(
+        self, hidden: Tensor, modulation: Tensor, rotation: Tensor, visible: Tensor | None, with_weights: bool = False
+    ) -> tuple[Tensor, Tensor | None]:
+        """`modulation` is `adaLN_modulation`'s output, which a sampler computes for many steps at once.
 
-    def _attend(self, hidden: Tensor, rotation: Tensor, visible: Tensor | None) -> Tensor:
+        Returns the new hidden states, and the attention's weights if they are asked for.
+        """
+        shift1, scale1, gate1, shift2, scale2, gate2 = modulation[:, None].chunk(6, -1)
+        query, key, value = self._heads(self.norm1(hidden, shift1, scale1), rotation)
+        if with_weights:
+            weights = attention_weights(query, key, visible)
+            mixed = weights @ value
+        else:
+            weights, mixed = None, functional.scaled_dot_product_attention(query, key, value, attn_mask=visible)
+        hidden = torch.addcmul(hidden, gate1, self.dropout(self.attn_out(mixed.transpose(1, 2).flatten(2))))
+        return torch.addcmul(hidden, gate2, self.dropout(self.mlp(self.norm2(hidden, shift2, scale2)))), weights
+
+    def _heads(self, hidden: Tensor, rotation: Tensor) -> list[Tensor]:
+        """The queries, keys and values, each (batch, heads, length, head width)."""
         query, key, value = self.attn_qkv(hidden).unflatten(-1, (3, self.heads, -1)).unbind(2)
-        query, key = rotate(query, rotation), rotate(key, rotation)
-        mixed = functional.scaled_dot_product_attention(
-            query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), attn_mask=visible
-        )
-        return self.attn_out(mixed.transpose(1, 2).flatten(2))
+        return [each.transpose(1, 2) for each in (rotate(query, rotation), rotate(key, rotation), value)]
+
+
+def attention_weights(query: Tensor, key: Tensor, visible: Tensor | None) -> Tensor:
+    scores = (query @ key.mT).float() * query.shape[-1] ** -0.5
+    if visible is not None:
+        scores = scores.masked_fill(~visible, torch.finfo(scores.dtype).min)
+    return scores.softmax(-1).to(query.dtype)
 
 
 class OutputLayer(nn.Module):

@@ -18,3 +18,10 @@ class Linear(nn.Linear):
 
 class ZeroStartLinear(Linear):
     """Starts at zero, so that a new block is the identity and a new model's scores are flat."""
+
+
+def use_own_linear(model: nn.Module) -> None:
+    """Makes a `Linear` of each of torch's, in place, so that weights stay tied."""
+    for module in model.modules():
+        if type(module) is nn.Linear:
+            module.__class__ = Linear

@@ -20,6 +20,13 @@ class Role(Enum):
 # transformers reads whatever is in these.
 LOADER_FOLDERS = ("additional_chat_templates", "custom_generate")
 _LICENCES = ("licen[cs]e", "license-model", "license-code", "license-apache", "license-mit", "notice", "copying")
+_TOKENIZER_FILES = (
+    *("tokenizer*.json", "tokenizer.model*", "vocab.*", "merges.txt", "*.model", "*.spm", "*.tiktoken"),
+    *("added_tokens.json", "special_tokens_map.json", "chat_template.*", "audio_tokenizer_config.json"),
+    *("tekken.json", "bpe.codes", "dict.txt", "prophetnet.tokenizer", "normalizer.json", "byte_maps.json"),
+    *("emoji.json", "entity_vocab.json", "target_vocab.json", "vocab-src.json", "vocab-tgt.json"),
+    *("word_pronunciation.json", "word_shape.json", "speaker_embeddings_path.json"),
+)
 
 # The first role that matches wins. A pattern that ends in a slash stands for a folder, and all that is in it.
 _PATTERNS = {
@@ -45,12 +52,7 @@ _PATTERNS = {
         *(CONFIG, "generation_config.json", "adapter_config.json", "calibration.json", "*processor_config.json"),
         *("quantize_config.json", "quant_config.json", "quantization_config.json", "hf_quant_config.json"),
         *("decision.json", "decision_template.jinja", *(f"{folder}/" for folder in LOADER_FOLDERS)),
-        # Tokenizers
-        *("tokenizer*.json", "tokenizer.model*", "vocab.*", "merges.txt", "*.model", "*.spm", "*.tiktoken"),
-        *("added_tokens.json", "special_tokens_map.json", "chat_template.*", "audio_tokenizer_config.json"),
-        *("tekken.json", "bpe.codes", "dict.txt", "prophetnet.tokenizer", "normalizer.json", "byte_maps.json"),
-        *("emoji.json", "entity_vocab.json", "target_vocab.json", "vocab-src.json", "vocab-tgt.json"),
-        *("word_pronunciation.json", "word_shape.json", "speaker_embeddings_path.json"),
+        *_TOKENIZER_FILES,
         # sentence-transformers
         *("modules.json", "config_sentence_transformers.json", "sentence_*_config.json", "router_config.json"),
         *("cnn_config.json", "lstm_config.json", "wordembedding_config.json", "idf.json"),
@@ -77,6 +79,15 @@ def role(name: str) -> Role:
             if matches(step, of_its_kind):
                 return candidate
     return Role.UNKNOWN
+
+
+def is_tokenizer_file(name: str) -> bool:
+    return matches(name, (*_TOKENIZER_FILES, "additional_chat_templates/*.jinja")) and is_loadable(name)
+
+
+def is_editable(name: str) -> bool:
+    """Whether its owner may change the file and have it listed again. It must not decide what the weights compute."""
+    return name == "generation_config.json" or is_tokenizer_file(name)
 
 
 def is_loadable(name: str) -> bool:

@@ -13,6 +13,7 @@ from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import SCHEMA, FileRecord, Manifest, read_manifest
+from hub_audit.artifact.roles import is_editable
 from hub_audit.artifact.sources import Source
 from hub_audit.artifact.tensors import CheckpointError
 from hub_audit.artifact.weights import WeightScan, scan_weights
@@ -35,7 +36,7 @@ def check_files(
     """
     faults = faults_beside_weights(source, manifest)
     if faults and source.repo_id:
-        raise ArtifactError(_with_cache_cure(source, manifest, faults))  # no use downloading the weights
+        raise ArtifactError(_with_cures(source, manifest, faults))  # no use downloading the weights
     names = manifest.weight_files if weight_files is None else weight_files
     folder = source.fetch(names)
     has_index = manifest.schema == SCHEMA and INDEX in manifest.files and not faults
@@ -49,15 +50,21 @@ def check_files(
     if not faults and names == manifest.weight_files:
         faults += _graph_faults(folder, manifest, has_weights=True)
     if faults:
-        raise ArtifactError(_with_cache_cure(source, manifest, faults))
+        raise ArtifactError(_with_cures(source, manifest, faults))
 
 
-def _with_cache_cure(source: Source, manifest: Manifest, faults: list[Fault]) -> Iterator[Fault]:
+def _with_cures(source: Source, manifest: Manifest, faults: list[Fault]) -> Iterator[Fault]:
     """The cache keeps a damaged download for good, in a blob that outlives the link to it."""
     for fault in faults:
         path = source.folder / fault.file
         if source.repo_id and fault.file in manifest.files and path.is_file():
             yield replace(fault, cause=f"{fault.cause}; if only the cached copy is at fault, delete {path.resolve()}")
+        elif not source.repo_id and not manifest.is_sealed and path.is_file() and is_editable(fault.file):
+            cure = f"if you changed it yourself, run `hub-audit refresh {source.folder} --accept-edits`"
+            yield replace(fault, cause=f"{fault.cause}; {cure}")
+        elif not source.repo_id and not manifest.is_sealed and path.is_file() and fault.file == CONFIG:
+            cure = "undo any edit, and to change a setting, load the model, set it and call save_pretrained"
+            yield replace(fault, cause=f"{fault.cause}; {cure}")
         else:
             yield fault
 

@@ -1,6 +1,9 @@
 """Keep a card true of its artifact, on saving and on publishing, without losing what its author wrote."""
 
+from collections.abc import Iterable
 from pathlib import Path
+
+from huggingface_hub import CardData, RepoCard
 
 from hub_audit.artifact.layout import CARD
 from hub_audit.artifact.manifest import Manifest, read_manifest
@@ -66,6 +69,17 @@ def card_to_publish(
         return with_metadata(card, metadata).replace(REPO_PLACEHOLDER, repo_id).encode()
     except UnicodeEncodeError:
         raise ValueError(f"{CARD} is not UTF-8 text, which the Hub needs. Save it as UTF-8.") from None
+
+
+def with_tags(card: bytes, tags: Iterable[str]) -> bytes:
+    text = decoded_card(card)
+    metadata = read_metadata(text)
+    present = RepoCard(f"---\n{metadata.get('tags', '')}\n---\n").data.get("tags") or []
+    present = [present] if isinstance(present, str) else present
+    joined = list(dict.fromkeys([*present, *tags]))
+    if joined == present:
+        return card
+    return encoded_card(with_metadata(text, metadata | {"tags": CardData(tags=joined).to_yaml() + "\n"}), like=card)
 
 
 def card_of_replaced_model(card: bytes) -> bytes:

@@ -2,13 +2,13 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from json import JSONDecodeError
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.errors import (
@@ -23,8 +23,9 @@ from hub_audit.artifact.errors import ArtifactError, Fault
 from hub_audit.artifact.hub_errors import plain_hub_errors
 from hub_audit.artifact.layout import CARD
 from hub_audit.artifact.manifest import Manifest
-from hub_audit.artifact.sources import HubSource, Source, open_repo
+from hub_audit.artifact.sources import COMMIT, HubSource, Source, open_repo
 from hub_audit.artifact.verification import check_files, open_manifest, unchanged
+from hub_audit.hub.card_updates import with_tags
 from hub_audit.hub.commit_plan import (
     CommitPlan,
     plan_commit,
@@ -82,6 +83,7 @@ def publish(
     dry_run: bool = False,
     on_plan: Callable[[Publication], object] = lambda planned: None,
     token: str | bool | None = None,
+    tags: Sequence[str] = (),
 ) -> Publication:
     """Replace the artifact in a repo with the one in a folder. Until its one commit lands, the repo is as it was.
 
@@ -91,7 +93,7 @@ def publish(
         private: A new repo is private unless this is False. An existing one keeps its visibility: True refuses a
             public one, and the default refuses to put the first model into it.
         tag: Given to the commit once it has been checked. A tag never moves.
-        revision: An existing branch or pull request, in place of main.
+        revision: A branch or pull request, in place of main. A new branch starts from main.
         commit_message: By default it names the digest.
         commit_description: The commit's body.
         create_pr: Put the commit into a new pull request.
@@ -99,6 +101,7 @@ def publish(
         dry_run: Audit and plan, but change nothing.
         on_plan: Is given the files and the repo's visibility before anything is sent. It may raise to stop.
         token: By default the one that is logged in.
+        tags: Words to find the model by, which join those in its card.
 
     Raises:
         ArtifactError: The folder, or what arrived, failed its audit.
@@ -125,10 +128,12 @@ def publish(
             if "/" not in repo_id and not dry_run:  # only the Hub knows whose it will be
                 repo_id = create(repo_id).repo_id
             open_at = partial(open_repo, repo_id, token=token, cache_dir=cache, live=True)
-            prepare = partial(_prepare, api, path, manifest, repo_id, private=private, tag=tag, overwrite=overwrite)
+            prepare = partial(
+                _prepare, api, path, manifest, repo_id, private=private, tag=tag, overwrite=overwrite, tags=tags
+            )
             head = None
             with _unless_absent(or_unreachable=dry_run):
-                head = open_at(revision=revision)
+                head = open_at(revision=None if _is_new_branch(api, repo_id, revision) else revision)
             prepared = prepare(head)
             on_plan(prepared.publication)
             if dry_run:
@@ -136,7 +141,9 @@ def publish(
             _check_card(api, prepared.plan)
             if head is None:
                 create(repo_id)
-                prepared = prepare(open_at(revision=revision))  # a new repo has git rules of its own
+                prepared = prepare(open_at())  # a new repo has git rules of its own
+            if revision and _is_new_branch(api, repo_id, revision):
+                api.create_branch(repo_id, branch=revision, revision=prepared.publication.parent_commit)
             planned, plan = prepared.publication, prepared.plan
             additions = [CommitOperationAdd(name, content) for name, content in plan.uploads.items()]
             _upload_large_files(api, repo_id, additions, revision=revision, create_pr=create_pr)
@@ -172,6 +179,7 @@ def _prepare(
     private: bool | None,
     tag: str | None,
     overwrite: bool,
+    tags: Sequence[str],
 ) -> Prepared:
     """Everything that can be settled by reading the repo. `head` is None if there is none yet."""
     is_private = bool(api.model_info(repo_id).private) if head else private is not False
@@ -186,6 +194,7 @@ def _prepare(
         )
     is_tagged = bool(tag and head and _is_tagged(api, head, tag, manifest))
     plan = plan_commit(folder, manifest, repo_id, head, overwrite)
+    plan.uploads[CARD] = with_tags(cast(bytes, plan.uploads[CARD]), [tags] if isinstance(tags, str) else tags)
     publication = Publication(
         repo_id=repo_id,
         manifest_sha256=manifest.sha256,
@@ -197,6 +206,14 @@ def _prepare(
         sealed=manifest.is_sealed,
     )
     return Prepared(publication, plan, is_tagged)
+
+
+def _is_new_branch(api: HfApi, repo_id: str, revision: str | None) -> bool:
+    if revision is None or revision.startswith("refs/") or COMMIT.fullmatch(revision):
+        return False
+    with plain_hub_errors(repo_id):
+        refs = api.list_repo_refs(repo_id)
+    return revision not in {ref.name for ref in (*refs.branches, *refs.tags)}
 
 
 def _check_card(api: HfApi, plan: CommitPlan) -> None:

@@ -9,6 +9,7 @@ from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CONFIG, INDEX, WEIGHTS
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.running import IS_BUNDLED, running_file
+from hub_audit.modeling.backbones import DROPOUT
 
 OTHER_WEIGHT_OPTIONS = ("variant", "subfolder", "gguf_file", "state_dict", "key_mapping", "transformers_weights")
 
@@ -48,6 +49,8 @@ def running_code_faults(manifest: Manifest) -> Iterator[Fault]:
 
 def config_faults(verified: dict[str, Any], in_hand: dict[str, Any], prefix: str = "") -> Iterator[Fault]:
     for key in sorted((verified.keys() | in_hand.keys()) - FREE_SETTINGS, key=str):
+        if DROPOUT.fullmatch(str(key)):  # only training reads it
+            continue
         expected, found = verified.get(key, UNSET), in_hand.get(key, UNSET)
         if isinstance(expected, dict) and isinstance(found, dict):
             yield from config_faults(expected, found, f"{prefix}{key}.")

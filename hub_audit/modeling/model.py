@@ -20,7 +20,7 @@ from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.roles import loadable_files
 from hub_audit.artifact.sources import take_source
 from hub_audit.artifact.verification import check_files, open_manifest, unchanged
-from hub_audit.hub.publishing import publish
+from hub_audit.hub.publishing import Publication, publish
 from hub_audit.modeling.baseline import Baseline, lineage_of, noting_same_model
 from hub_audit.modeling.bundle import entry_name, write_bundle
 from hub_audit.modeling.dtypes import dtype_name, fast_dtype, narrow_exactly, runs_on_cpu
@@ -30,6 +30,7 @@ from hub_audit.modeling.saving import finish_config, list_saved_files, rename_dt
 from hub_audit.modeling.staging import staged
 
 PathName = str | os.PathLike[str]
+PUSH_OPTIONS = ("repo_id", "private", "token", "revision", "commit_message", "create_pr", "tags")
 
 
 class AuditedModel(PreTrainedModel):
@@ -37,6 +38,7 @@ class AuditedModel(PreTrainedModel):
 
     family: ClassVar[str]
     pipelines: ClassVar[dict[str, type]] = {}
+    auto_classes: ClassVar[dict[str, str]] = {}  # for each Auto class but AutoModel, a class of the entry file
 
     def __init__(self, config: PreTrainedConfig, *args: Any, **kwargs: Any) -> None:
         super().__init__(config, *args, **kwargs)
@@ -127,8 +129,10 @@ class AuditedModel(PreTrainedModel):
 
         `weights_file` is a safetensors file that already holds this model's weights, to be kept byte for byte.
         """
-        if kwargs.pop("push_to_hub", False) or kwargs.get("variant") or kwargs.get("distributed_checkpoint"):
-            raise ValueError("An artifact has one set of weights, in one layout. To publish it, call push_to_hub().")
+        if kwargs.get("variant") or kwargs.get("distributed_checkpoint"):
+            raise ValueError("An artifact has one set of weights, in one layout.")
+        is_pushed = kwargs.pop("push_to_hub", False)
+        hub_options = {option: kwargs.pop(option) for option in PUSH_OPTIONS if option in kwargs}
         if getattr(self, "_hf_peft_config_loaded", False):
             raise ValueError("An artifact cannot hold an adapter. Merge it into the weights, then save.")
         target = Path(save_directory).expanduser()
@@ -138,6 +142,7 @@ class AuditedModel(PreTrainedModel):
             return
         attributes = dict(vars(self))
         try:
+            self._before_saving(target)
             with staged(target) as folder, write_errors_as_os_errors():
                 manifest = self._write_artifact(folder, weights_file, kwargs)
         except BaseException:
@@ -147,6 +152,9 @@ class AuditedModel(PreTrainedModel):
         self._baseline = Baseline.of(self, target, manifest, self._baseline.lineage if self._baseline else {})
         if strays := loadable_files(target) - manifest.files.keys():
             warnings.warn(f"{target} will not load until you move {some_of(strays)} out of it.", stacklevel=2)
+        self._after_saving()
+        if is_pushed:
+            self._publish(target, **{"repo_id": target.resolve().name} | hub_options)
 
     def push_to_hub(self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any) -> str | None:
         """Save, then publish with the options of `hub_audit.publish`. Returns the URL of the commit or pull request."""
@@ -155,8 +163,12 @@ class AuditedModel(PreTrainedModel):
             self.save_pretrained(folder, max_shard_size=max_shard_size)
             if self._stored_dtype and earlier and self._baseline:  # these files will go, and the earlier ones stay
                 self._baseline = replace(self._baseline, weight_files=earlier.weight_files)
-            published = publish(folder, repo_id, **options)
+            published = self._publish(Path(folder), repo_id, **options)
         return published.pull_request or published.url
+
+    def _publish(self, folder: Path, repo_id: str, tags: str | list[str] | None = None, **options: Any) -> Publication:
+        given = [tags] if isinstance(tags, str) else tags or []
+        return publish(folder, repo_id, tags=[*given, *(self.model_tags or ())], **options)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """AutoModel makes a subclass of the same name for remote code with a `generate`, and pickle cannot find it."""
@@ -192,8 +204,17 @@ class AuditedModel(PreTrainedModel):
         """Modules that this model finds through a registry, and that its artifact must therefore carry too."""
         return ()
 
+    def _before_saving(self, target: Path) -> None:
+        """Look at the folder while it still holds what was there."""
+
+    def _after_saving(self) -> None:
+        """The artifact is in place, and `manifest_sha256` is its digest."""
+
     def _save_companions(self, folder: Path) -> None:
         """Write the family's own files. All that is in `folder` afterwards goes into the manifest."""
+
+    def _check_companions(self) -> None:
+        """Raise a ValueError if the tokenizer or the family's own settings do not suit the weights."""
 
     def _load_companions(self, folder: Path) -> None:
         """Read the family's own files from the verified folder."""
@@ -281,6 +302,7 @@ class AuditedModel(PreTrainedModel):
             if preprocessor is not None:
                 preprocessor.save_pretrained(os.fspath(folder))
         same_model = self._drop_stale_records(folder)
+        self._check_companions()
         self._save_companions(folder)
         finish_config(folder, **self._code_references())
         manifest = list_saved_files(
@@ -329,6 +351,7 @@ class AuditedModel(PreTrainedModel):
 
         tasks = {task: {"impl": reference(impl), "pt": ["AutoModel"]} for task, impl in cls.pipelines.items()}
         auto_map = {"AutoConfig": reference(cls.config_class), "AutoModel": reference(model)}
+        auto_map |= {auto: f"{entry_name(model.__module__)}.{name}" for auto, name in cls.auto_classes.items()}
         return {"auto_map": auto_map, "custom_pipelines": tasks}
 
 

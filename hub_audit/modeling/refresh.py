@@ -3,13 +3,16 @@
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.errors import ArtifactError, Fault
-from hub_audit.artifact.layout import CARD, CONFIG, SIGNATURE
+from hub_audit.artifact.layout import CARD, CONFIG, MANIFEST, SIGNATURE
 from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import Manifest, read_manifest
+from hub_audit.artifact.roles import is_editable, loadable_files
 from hub_audit.artifact.sources import Source
 from hub_audit.artifact.verification import open_manifest, stray_faults
 from hub_audit.hub.card_lines import with_rewritten_lines
@@ -21,7 +24,7 @@ from hub_audit.hub.families import declared_families
 from hub_audit.hub.names import open_named
 from hub_audit.modeling.model import AuditedModel
 from hub_audit.modeling.output import reserved_output
-from hub_audit.modeling.saving import finish_config, list_saved_files, write_errors_as_os_errors
+from hub_audit.modeling.saving import finish_config, list_again, list_saved_files, write_errors_as_os_errors
 from hub_audit.modeling.staging import staged
 
 PathName = str | os.PathLike[str]
@@ -29,7 +32,12 @@ WRITTEN_BY = re.compile(r"(?<=^- )Written by (?:[\w-]+ [\w.+]+, )*[\w-]+ [\w.+]+
 
 
 def refresh(
-    artifact: PathName, out: PathName | None = None, *, manifest_sha256: str | None = None, overwrite: bool = False
+    artifact: PathName,
+    out: PathName | None = None,
+    *,
+    manifest_sha256: str | None = None,
+    overwrite: bool = False,
+    accept_edits: bool = False,
 ) -> Manifest:
     """Saves an artifact again with this release's code, so that fixes reach those who load it with `AutoModel`.
 
@@ -42,6 +50,8 @@ def refresh(
         out: The folder to write. By default, a folder is refreshed in place.
         manifest_sha256: The digest that its manifest must have.
         overwrite: Whether to replace what is in another `out`.
+        accept_edits: First list the tokenizer's files and `generation_config.json` as they are now, in a folder where
+            you changed them yourself. Every other file must still be intact.
 
     Returns:
         The new manifest.
@@ -54,6 +64,8 @@ def refresh(
     source = open_named(artifact)
     if out is None and source.repo_id:
         raise ValueError(f"{artifact} is a Hub repo. Give a folder to write, and then publish that.")
+    if accept_edits and (out is not None or source.repo_id):
+        raise ValueError("Edits are accepted in place, in a folder. Leave out the folder to write.")
     target = source.folder if out is None else Path(out).expanduser()
     with reserved_output(target, overwrite or target.resolve() == source.folder.resolve()):
         manifest = open_manifest(source, manifest_sha256)
@@ -62,11 +74,26 @@ def refresh(
         family = next((each for each in declared_families() if each.name == manifest.family), None)
         if family is None:
             raise ValueError(f"{artifact} is of the family {manifest.family!r}, which no installed package declares.")
-        # Loading audits it, and shows that this release's code can read it.
-        model = family.model_class().from_pretrained(
-            source.repo_id or source.folder, revision=source.commit, manifest_sha256=manifest.sha256
-        )
+        with _edits_listed(source.folder, manifest) if accept_edits else nullcontext(manifest) as listed:
+            # Loading audits it, and shows that this release's code can read it.
+            model = family.model_class().from_pretrained(
+                source.repo_id or source.folder, revision=source.commit, manifest_sha256=listed.sha256
+            )
+            if accept_edits:
+                model._check_companions()
         return save_with_current_code(model, source, target)
+
+
+@contextmanager
+def _edits_listed(folder: Path, manifest: Manifest) -> Iterator[Manifest]:
+    """If the block fails, the manifest and the card are as they were."""
+    before = {name: (folder / name).read_bytes() for name in (MANIFEST, CARD) if (folder / name).is_file()}
+    try:
+        yield list_again(folder, manifest, sorted(filter(is_editable, loadable_files(folder))))
+    except BaseException:
+        for name, content in before.items():
+            (folder / name).write_bytes(content)
+        raise
 
 
 def save_with_current_code(model: AuditedModel, source: Source, out: Path, tokenizer: Any = None) -> Manifest:

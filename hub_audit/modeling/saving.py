@@ -8,10 +8,11 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from hub_audit.artifact.layout import CONFIG, files_under
+from hub_audit.artifact.layout import CARD, CONFIG, files_under
 from hub_audit.artifact.manifest import Manifest, write_manifest
 from hub_audit.artifact.recording import record_files
 from hub_audit.artifact.running import IS_BUNDLED
+from hub_audit.hub.card_updates import card_to_save
 
 
 @contextmanager
@@ -54,6 +55,16 @@ def list_saved_files(folder: Path, *, family: str, weights_variant: str | None, 
     return write_manifest(
         folder, files, family=family, weights_variant=weights_variant, provenance=provenance, written_by=_versions()
     )
+
+
+def list_again(folder: Path, manifest: Manifest, names: list[str]) -> Manifest:
+    """Writes `manifest` with the files `names` as they are now, and mends the card's list of files."""
+    files = manifest.files | record_files(folder, names)
+    described = {key: getattr(manifest, key) for key in ("family", "weights_variant", "provenance", "written_by")}
+    listed = write_manifest(folder, files, **described)
+    if (folder / CARD).is_file():
+        (folder / CARD).write_bytes(card_to_save(folder, None, (folder / CARD).read_bytes(), manifest))
+    return listed
 
 
 def _versions() -> dict[str, str]:

@@ -50,6 +50,25 @@ def test_its_probabilities_are_the_stock_models_however_a_row_is_padded(architec
     assert not found[3].allclose(found[0], atol=1e-4)
 
 
+@torch.no_grad()
+def test_with_its_special_tokens_it_is_the_stock_model_layer_by_layer(architecture):
+    stock, tokenizer = masked_lm(architecture)
+    stock.set_attn_implementation("eager")
+    batch = tokenizer([f"thank {tokenizer.mask_token} for it", "to"], padding=True, return_tensors="pt")
+    model, real = tiny_masked_lm(architecture=architecture), batch.attention_mask.bool()
+    layers = {"output_hidden_states": True, "output_attentions": True}
+    found, expected = model(**batch, **layers), stock(batch.input_ids, attention_mask=real, **layers)
+    is_token = torch.arange(model.config.vocab_size) != tokenizer.mask_token_id
+    assert_close(found.logits[real][:, is_token], expected.logits[real][:, is_token], atol=1e-4, rtol=0)
+    for ours, theirs in zip(found.hidden_states, expected.hidden_states, strict=True):
+        assert_close(ours[real], theirs[real], atol=1e-4, rtol=0)
+    for ours, theirs in zip(found.attentions, expected.attentions, strict=True):
+        assert_close(ours.transpose(1, 2)[real], theirs.transpose(1, 2)[real], atol=1e-4, rtol=0)
+    bare = model(batch.input_ids[:1, 1:-1], **layers)
+    assert_close(bare.logits[0], found.logits[0, 1:-1], atol=1e-4, rtol=0)
+    assert_close(bare.attentions[0][0], expected.attentions[0][0, :, 1:-1, 1:-1], atol=1e-4, rtol=0)
+
+
 def test_a_gap_after_a_space_gets_one_space_and_no_special_token(architecture):
     model = tiny_masked_lm(architecture=architecture)
     for text in model.generate_text(

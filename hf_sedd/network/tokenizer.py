@@ -1,0 +1,42 @@
+"""A model's tokenizer: the special tokens that it must know, and which other tokenizer may take its place."""
+
+import copy
+from typing import Any
+
+from hf_sedd.diffusion.configuration import DiffusionConfig
+
+MASK_NAMES = ("<mask>", "<|mask|>", "<|diffusion_mask|>")
+PAD_NAME = "<|pad|>"
+
+
+def add_mask_and_padding(config: DiffusionConfig, tokenizer: Any) -> None:
+    """In place. A tokenizer that is not the model's is left as it is, for saving to refuse."""
+    if not config.fits_tokenizer(tokenizer):
+        return
+    if config.mask_id is not None and tokenizer.mask_token_id is None:
+        tokenizer.add_special_tokens({"mask_token": tokenizer.convert_ids_to_tokens(config.mask_id)})
+    elif config.graph == "absorb" and len(tokenizer) == config.mask_token_id:
+        taken = tokenizer.get_vocab()
+        tokenizer.add_special_tokens({"mask_token": next(name for name in MASK_NAMES if name not in taken)})
+    if tokenizer.pad_token is None:
+        # Never the mask, or padding would be taken for gaps. No network reads padding, so it needs no embedding.
+        tokenizer.add_special_tokens({"pad_token": tokenizer.eos_token or PAD_NAME})
+
+
+def replacement(config: DiffusionConfig, own: Any, other: Any) -> Any:
+    """`other` as the model's tokenizer. It may have new settings and tokens, but every id must keep its meaning."""
+    if other is not own:
+        other = copy.deepcopy(other)
+        add_mask_and_padding(config, other)
+    if own is not None:
+        known, offered = own.get_vocab(), other.get_vocab()
+        moved = [token for token, id_ in known.items() if id_ < config.vocab_size and offered.get(token) != id_]
+        moved = [token for token in moved if token != PAD_NAME]
+        if moved:
+            token = min(moved, key=known.__getitem__)
+            raise ValueError(
+                f"This tokenizer is not the model's, where {token!r} has the id {known[token]}, so it was not saved. "
+                "Start from model.tokenizer."
+            )
+    config.check_tokenizer(other)
+    return other
