@@ -21,6 +21,8 @@ class DiffusionConfig(PreTrainedConfig):
     `mask_id` names a mask that is one of the tokenizer's own tokens. `predicts` is "scores", the ratios of SEDD, or
     "probabilities" of the clean token. Without `time_conditioning` the network is not told the noise level.
     `dropout` is the rate of every dropout in the network. None leaves a backbone the rates of its own config.
+    With `attention_block`, a text is cut into blocks of that many tokens, and each sees itself and those before it.
+    With `shifts_logits`, a token is predicted from the place before its own.
     """
 
     lora_targets: ClassVar[str] = "all-linear"
@@ -35,6 +37,8 @@ class DiffusionConfig(PreTrainedConfig):
     time_conditioning: bool = True
     mask_id: int | None = None
     dropout: float | None = None
+    attention_block: int | None = None
+    shifts_logits: bool = False
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
@@ -93,6 +97,9 @@ class DiffusionConfig(PreTrainedConfig):
         require_choice("time_conditioning", self.time_conditioning, (True, False))
         require_number("sigma_min", self.sigma_min, "above 0", lambda value: value > 0)
         require_number("sigma_max", self.sigma_max, "above sigma_min", lambda value: value > self.sigma_min)
+        require_choice("shifts_logits", self.shifts_logits, (True, False))
+        if self.attention_block is not None:
+            require_count("attention_block", self.attention_block)
         if self.dropout is not None:
             require_number("dropout", self.dropout, "at least 0 and below 1", lambda value: 0 <= value < 1)
         if self.mask_id is not None:
