@@ -13,6 +13,7 @@ from hf_sedd.diffusion.uniform import UniformGraph
 
 GRAPHS: dict[str, type[Graph]] = {"absorb": AbsorbingGraph, "uniform": UniformGraph}
 NOISES: dict[str, type[Noise]] = {"loglinear": LogLinearNoise, "geometric": GeometricNoise}
+SPARE_PAD = "<|pad|>"  # for a tokenizer with nothing to pad with. No network reads padding, so it needs no embedding.
 
 
 class DiffusionConfig(PreTrainedConfig):
@@ -66,9 +67,9 @@ class DiffusionConfig(PreTrainedConfig):
         return NOISES[self.noise](self.sigma_min, self.sigma_max)
 
     def fits_tokenizer(self, tokenizer: Any) -> bool:
-        """A last token that only pads needs no embedding. Embeddings may be spare if the mask shows whose they are."""
+        """Some embeddings may have no token, if the mask shows that it is the right tokenizer."""
         size = len(tokenizer)
-        if size > self.vocab_size and tokenizer.pad_token_id == size - 1:
+        if size > self.vocab_size and tokenizer.convert_ids_to_tokens(size - 1) == SPARE_PAD:
             size -= 1
         knows_mask = self.graph == "absorb" and tokenizer.mask_token_id == self.mask_token_id
         if knows_mask or (self.graph != "absorb" and getattr(self, "resized", False)):

@@ -3,10 +3,9 @@
 import copy
 from typing import Any
 
-from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.diffusion.configuration import SPARE_PAD, DiffusionConfig
 
 MASK_NAMES = ("<mask>", "<|mask|>", "<|diffusion_mask|>")
-PAD_NAME = "<|pad|>"
 
 
 def add_mask_and_padding(config: DiffusionConfig, tokenizer: Any) -> None:
@@ -19,8 +18,8 @@ def add_mask_and_padding(config: DiffusionConfig, tokenizer: Any) -> None:
         taken = tokenizer.get_vocab()
         tokenizer.add_special_tokens({"mask_token": next(name for name in MASK_NAMES if name not in taken)})
     if tokenizer.pad_token is None:
-        # Never the mask, or padding would be taken for gaps. No network reads padding, so it needs no embedding.
-        tokenizer.add_special_tokens({"pad_token": tokenizer.eos_token or PAD_NAME})
+        # Never the mask, or padding would be taken for gaps.
+        tokenizer.add_special_tokens({"pad_token": tokenizer.eos_token or SPARE_PAD})
 
 
 def replacement(config: DiffusionConfig, own: Any, other: Any) -> Any:
@@ -31,7 +30,7 @@ def replacement(config: DiffusionConfig, own: Any, other: Any) -> Any:
     if own is not None:
         known, offered = own.get_vocab(), other.get_vocab()
         moved = [token for token, id_ in known.items() if id_ < config.vocab_size and offered.get(token) != id_]
-        moved = [token for token in moved if token != PAD_NAME]
+        moved = [token for token in moved if token != SPARE_PAD]
         if moved:
             token = min(moved, key=known.__getitem__)
             raise ValueError(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from torch import nn
 
-from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.diffusion.configuration import SPARE_PAD, DiffusionConfig
 from hf_sedd.network.exported import NOT_TRAINABLE
 from hf_sedd.network.linear import use_own_linear
 from hf_sedd.network.tokenizer import add_mask_and_padding, replacement
@@ -73,7 +73,9 @@ class VocabularyMixin:
         if self.graphs:
             raise ValueError(NOT_TRAINABLE)
         config, rows_before = self.config, self.config.vocab_size
-        spare_pad = {rows_before} & {getattr(self.tokenizer, "pad_token_id", None)}
+        spare_pad = set()
+        if self.tokenizer is not None and self.tokenizer.get_vocab().get(SPARE_PAD) == rows_before:
+            spare_pad = {rows_before}
         wanted = rows_before if new_num_tokens is None else new_num_tokens
         if wanted in (rows_before, rows_before + len(spare_pad)) and pad_to_multiple_of is None:
             return self.get_input_embeddings()

@@ -70,6 +70,7 @@ def assert_only_the_code_is_new(before, folder):
     def kept(files):
         config = json.loads(files["config.json"])
         config.get("custom_pipelines", {}).pop("decision", None)  # it comes with the new code
+        config["auto_map"].pop("AutoModelForMaskedLM", None)  # and so does this
         others = {name: content for name, content in files.items() if not name.endswith((".py", ".md", MANIFEST))}
         return others | {"config.json": config}
 
