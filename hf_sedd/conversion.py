@@ -17,6 +17,7 @@ from hf_sedd.formats.successors import Successor
 from hf_sedd.loading import load
 from hf_sedd.modeling_masked_lm import MaskedLMModel
 from hf_sedd.modeling_sedd import SEDDModel
+from hf_sedd.network.tokenizer import text_vocabulary
 from hf_sedd.vocabulary import GPT2, GPT2_TOKENS, load_tokenizer
 from hub_audit.artifact.layout import CONFIG, MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import Manifest
@@ -88,7 +89,9 @@ def _from_artifact(
     if model.tokenizer is None:
         added = _tokenizer_for(model, given_tokenizer, place)
         model.config.check_tokenizer(added)
-    elif given_tokenizer and load_tokenizer(os.fspath(given_tokenizer)).get_vocab() != model.tokenizer.get_vocab():
+    elif given_tokenizer and text_vocabulary(load_tokenizer(os.fspath(given_tokenizer))) != text_vocabulary(
+        model.tokenizer
+    ):
         raise ValueError(OTHER_TOKENS.format(source))
     return save_with_current_code(model, place, out, tokenizer=added)
 
@@ -167,7 +170,7 @@ def _find_tokenizer(given: PathName | None, place: Source, named: str | None, si
     """The one given, else the one beside the weights, else the one that the config names or implies."""
     beside = place.folder if (place.folder / "tokenizer_config.json").is_file() and not place.repo_id else None
     if given and beside:
-        ours, theirs = (load_tokenizer(os.fspath(name)).get_vocab() for name in (given, beside))
+        ours, theirs = (text_vocabulary(load_tokenizer(os.fspath(name))) for name in (given, beside))
         shorter, longer = sorted((ours, theirs), key=len)
         # One more may be a padding token. With any other size, at most one of the two fits the model.
         if len(longer) - len(shorter) <= 1 and not shorter.items() <= longer.items():

@@ -22,6 +22,22 @@ def add_mask_and_padding(config: DiffusionConfig, tokenizer: Any) -> None:
         tokenizer.add_special_tokens({"pad_token": tokenizer.eos_token or SPARE_PAD})
 
 
+def text_vocabulary(tokenizer: Any) -> dict[str, int]:
+    """Its vocabulary as it was before `add_mask_and_padding`."""
+    vocabulary = tokenizer.get_vocab()
+    for name in (SPARE_PAD, *MASK_NAMES):
+        if vocabulary.get(name) == len(vocabulary) - 1:
+            del vocabulary[name]
+    return vocabulary
+
+
+def states_for(tokenizer: Any, graph: str) -> int:
+    """The `vocab_size` of a new model, whose tokenizer may have served another."""
+    if graph == "absorb":
+        return len(text_vocabulary(tokenizer)) + 1
+    return len(tokenizer) - (tokenizer.convert_ids_to_tokens(len(tokenizer) - 1) == SPARE_PAD)
+
+
 def replacement(config: DiffusionConfig, own: Any, other: Any) -> Any:
     """`other` as the model's tokenizer. It may have new settings and tokens, but every id must keep its meaning."""
     if other is not own:

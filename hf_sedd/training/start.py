@@ -12,6 +12,7 @@ from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.loading import load
 from hf_sedd.modeling_sedd import SEDDModel
 from hf_sedd.network.exported import NOT_TRAINABLE
+from hf_sedd.network.tokenizer import states_for
 from hf_sedd.training.recipe import NEW_MODEL
 from hf_sedd.vocabulary import character_tokenizer, load_tokenizer
 
@@ -27,7 +28,7 @@ def new_model(corpora: list[Corpus], tokenizer_name: str | None, architecture: d
     else:
         tokenizer = load_tokenizer(tokenizer_name)
     require_choice("graph", graph := architecture.get("graph", SEDDConfig.graph), GRAPHS)
-    model = SEDDModel(SEDDConfig(vocab_size=len(tokenizer) + GRAPHS[graph].extra_states, **NEW_MODEL | architecture))
+    model = SEDDModel(SEDDConfig(vocab_size=states_for(tokenizer, graph), **NEW_MODEL | architecture))
     model.tokenizer = tokenizer
     return model
 

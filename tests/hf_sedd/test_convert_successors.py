@@ -87,9 +87,9 @@ def tokenizers(hub, tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "states", "tokens", "mask_id", "pad_id"),
     [
-        ("mdlm", 50258, 50257, None, None),
+        ("mdlm", 50258, 50259, None, 50258),
         ("mdlm", 30522, 30522, 103, 0),
-        ("radd", 50258, 50257, None, None),
+        ("radd", 50258, 50259, None, 50258),
         ("duo", 50258, 50258, None, 50257),
         ("udlm", 30522, 30522, None, 0),
     ],
