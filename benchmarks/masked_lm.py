@@ -10,9 +10,6 @@ from pathlib import Path
 import typer
 
 import hf_sedd
-from hf_sedd.training.inputs import TrainingJob
-from hf_sedd.training.recipe import DiffusionRecipe
-from hf_sedd.training.run import train
 
 MEASURED_CHARACTERS = 27_000
 
@@ -36,15 +33,20 @@ def main(
         before = hf_sedd.evaluate(hf_sedd.load(base), held_out.read_text(encoding="utf-8"), length=length, draws=4)
         print(f"Before: {before}", flush=True)
 
-        recipe, times = (
-            DiffusionRecipe(steps=steps, batch_size=batch_size, taper=0.3, learning_rate=learning_rate),
-            [time.process_time()],
+        times = [time.process_time()]
+        outcome = hf_sedd.train(
+            training,
+            out,
+            base=base,
+            validation=held_out,
+            length=length,
+            steps=steps,
+            batch_size=batch_size,
+            taper=0.3,
+            learning_rate=learning_rate,
+            progress=lambda *_: times.append(time.process_time()),
         )
-        job = TrainingJob(
-            training, out, recipe, str(base), architecture={"max_position_embeddings": length}, validation=held_out
-        )
-        outcome = train(job, lambda *_: times.append(time.process_time()))
-        assert outcome and outcome.bound
+        assert outcome.bound
     lower = 1 - outcome.bound.bits_per_token / before.bits_per_token
     print(f"After: {outcome.bound}")
     print(f"That is {lower:.1%} lower, in {(times[-1] - times[0]) / 60:.1f} CPU minutes of training.")

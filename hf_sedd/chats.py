@@ -4,7 +4,7 @@ A diffusion model reads in both directions, so later turns would give an earlier
 example of its own, which ends with it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -15,6 +15,11 @@ from hub_audit.common.records.json_rows import parsed
 
 ROLES = ("system", "user", "assistant", "tool")
 OTHER_NAMES = {"developer": "system", "human": "user", "gpt": "assistant"}
+PLAIN_TEMPLATE = (
+    "{% for message in messages %}{{ message.role | capitalize }}: {{ message.content }}{{ '\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}Assistant:{% endif %}"
+)
+"""The plain layout, for the tokenizer of a model that was trained in it."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,8 @@ class Chat:
 
     def exchanges(self, tokenizer: Any = None) -> Iterator[tuple[str, str]]:
         """The prompt and the completion of each reply, by the tokenizer's chat template or else in the plain layout."""
-        lay_out = self._by_template if getattr(tokenizer, "chat_template", None) else self._plainly
+        template = getattr(tokenizer, "chat_template", None)
+        lay_out = self._by_template if template and template != PLAIN_TEMPLATE else self._plainly
         return (lay_out(tokenizer, turn) for turn in self.scored_turns)
 
     def _plainly(self, tokenizer: Any, turn: int) -> tuple[str, str]:
@@ -62,17 +68,32 @@ class Chat:
         return prompt, reply.rstrip().removesuffix(tokenizer.eos_token or tokenizer.sep_token or "")
 
 
-def read_chat(cell: Any, place: str) -> Chat:
-    """`cell` is a list of messages or, in a table, that list as JSON."""
+def read_chat(cell: Any, place: str, system: str | None = None) -> Chat:
+    """`cell` is a list of messages or, in a table, that list as JSON. `system` is a message that goes before them."""
     listed = parsed(cell) if isinstance(cell, str) else cell
     if isinstance(listed, Exception):
         raise ValueError(f"{place} needs its messages as a JSON list, and they are not valid JSON ({listed}).")
     if not isinstance(listed, list):
         raise ValueError(f'{place} needs its messages as a JSON list, such as [{{"role": "user", "content": "Hi"}}].')
-    messages = tuple(_read_message(each, f"{place}, message {number}") for number, each in enumerate(listed, 1))
+    messages, unscored = [], set()
+    for number, fields in enumerate(listed, 1):
+        message = _read_message(fields, f"{place}, message {number}")
+        if number == 1 and system and message != Message("system", system):
+            messages.append(Message("system", system))
+        if message.role == "assistant" and is_excluded(fields, f"{place}, message {number}"):
+            unscored.add(len(messages))
+        messages.append(message)
     if not any(message.role == "assistant" for message in messages):
         raise ValueError(f"{place} has no message from the assistant, so nothing in it would be scored.")
-    return Chat(messages, place)
+    return Chat(tuple(messages), place, frozenset(unscored))
+
+
+def is_excluded(fields: Mapping[str, Any], place: str) -> bool:
+    """Whether a row or a reply is marked as not to be learnt. In a table, the marks are text."""
+    weight, label, train = (str(fields.get(name)).strip().lower() for name in ("weight", "label", "train"))
+    if weight not in ("none", "", "0", "0.0", "1", "1.0"):
+        raise ValueError(f"{place} has the weight {fields['weight']}. A reply is learnt (1) or not (0).")
+    return weight.startswith("0") or "false" in (label, train)
 
 
 def _read_message(fields: Any, place: str) -> Message:

@@ -1,25 +1,23 @@
 """`hf-sedd train`."""
 
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
+import hf_sedd
 from hf_sedd.commands.common import Compile, Include, Tokenizer
-from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, WITH_LORA, DiffusionRecipe
+from hf_sedd.training.recipe import FROM_SCRATCH, NEW_MODEL, VALIDATION_TOKENS, WITH_LORA, DiffusionRecipe
 from hub_audit.common.model_options import (
     Encoding,
     GradientCheckpointing,
-    Resume,
     SaveEvery,
     given,
     quieten_transformers,
     report_saved,
 )
-from hub_audit.common.progress import training_progress
-from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stderr
+from hub_audit.common.terminal import JsonFlag, OverwriteFlag
 
 
 def _size(name: str, help: str) -> Any:
@@ -32,19 +30,47 @@ def _setting(name: str, help: str) -> Any:
     return typer.Option(help=help, show_default=defaults, rich_help_panel="Recipe")
 
 
+def _of_hub_data(help: str, **options: Any) -> Any:
+    return typer.Option(help=help, rich_help_panel="A data set on the Hub", **options)
+
+
+def _following(help: str, **options: Any) -> Any:
+    return typer.Option(help=help, rich_help_panel="Following the run", **options)
+
+
 def train(
-    data: Annotated[Path, typer.Argument(help="Plain text, rows (text, prompt and completion, messages) or a folder.")],
-    out: Annotated[Path, typer.Argument(help="The artifact's folder. It holds the checkpoints meanwhile.")],
+    data: Annotated[
+        str,
+        typer.Argument(
+            help="Plain text, rows (text, prompt and completion, messages), a folder, or hf://datasets/OWNER/NAME."
+        ),
+    ],
+    out: Annotated[Path, typer.Argument(help="The artifact's folder. It holds the log and the checkpoints too.")],
     base: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this artifact.")] = None,
+    revision: Annotated[str | None, typer.Option(help="The --from repo's branch, tag or commit.")] = None,
     tokenizer: Tokenizer = None,
-    validation: Annotated[Path | None, typer.Option(help="Measure the bound on this file or folder.")] = None,
+    validation: Annotated[str | None, typer.Option(metavar="DATA", help="Measure the bound on this.")] = None,
     include: Include = None,
     base_data: Annotated[
-        list[Path] | None,
-        typer.Option(help="What the --from model was trained on, to keep it out of the bound. Repeatable."),
+        list[str] | None,
+        typer.Option(metavar="DATA", help="What the --from model was trained on, to keep it out of the bound. Repeatable."),
     ] = None,
     data_name: Annotated[
         str | None, typer.Option(help="What the card and the manifest call the data.", show_default="no name")
+    ] = None,
+    license: Annotated[
+        str | None, typer.Option(help="The model's licence, such as mit.", show_default="that of --from")
+    ] = None,
+    subset: Annotated[str | None, _of_hub_data("Its subset, if it has several.")] = None,
+    split: Annotated[str | None, _of_hub_data("The split to train on.", show_default="train")] = None,
+    validation_split: Annotated[str | None, _of_hub_data("The split to measure the bound on.")] = None,
+    method: Annotated[
+        Literal["sedd", "mdlm"] | None,
+        typer.Option(
+            help="Learn scores by score entropy, or the masked tokens by MDLM's loss.",
+            show_default="sedd",
+            rich_help_panel="A new model",
+        ),
     ] = None,
     hidden_size: Annotated[int | None, _size("hidden_size", "The width of the network.")] = None,
     blocks: Annotated[int | None, _size("num_hidden_layers", "The number of transformer blocks.")] = None,
@@ -92,8 +118,26 @@ def train(
         float | None, _setting("validation_fraction", "The share at the end of DATA that is kept for validation.")
     ] = None,
     seed: Annotated[int | None, _setting("seed", "The random seed.")] = None,
+    validate_every: Annotated[
+        int | None, _following("Steps between checks of the bound.", show_default="50 at the default batch size")
+    ] = None,
+    validation_tokens: Annotated[
+        int, _following("The most tokens that the closing bound is measured on.")
+    ] = VALIDATION_TOKENS,
+    report_to: Annotated[
+        list[str] | None, _following("A tracker, such as tensorboard or wandb. Repeatable.", metavar="TRACKER")
+    ] = None,
+    keep_checkpoints: Annotated[
+        int | None, _following("How many of the latest checkpoints stay.", show_default="2, and 1 at the end")
+    ] = None,
     save_every: SaveEvery = 500,
-    resume: Resume = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue from OUT's last checkpoint, if any. More --steps extend the run.")
+    ] = False,
+    device: Annotated[
+        str | None,
+        typer.Option(help="cpu, or auto for a GPU in each process if there is one.", show_default="auto"),
+    ] = None,
     gradient_checkpointing: GradientCheckpointing = False,
     compile: Compile = False,
     overwrite: OverwriteFlag = False,
@@ -101,47 +145,22 @@ def train(
     encoding: Encoding = None,
 ) -> None:
     """Train a new model or fine-tune one. Without --tokenizer, a new model reads characters."""
-    settings = {name: value for name, value in locals().items() if name in DiffusionRecipe.__dataclass_fields__}
-    recipe = DiffusionRecipe.choose(new_model=base is None, **given(**settings))
-    architecture = given(
-        hidden_size=hidden_size,
-        num_hidden_layers=blocks,
-        num_attention_heads=heads,
-        cond_dim=cond_dim,
-        max_position_embeddings=length,
-        dropout=dropout,
-        graph=graph,
-        noise=noise,
-    )
-
-    from hf_sedd.demo import locate
-    from hf_sedd.training import run
-    from hf_sedd.training.inputs import TrainingJob
-
+    options = given(**locals())
+    del options["as_json"]
     quieten_transformers()
-    job = TrainingJob(
-        data=data,
-        out=out.expanduser(),
-        recipe=recipe,
-        base=base and locate(base),
-        tokenizer=tokenizer,
-        architecture=architecture,
-        validation=validation,
-        save_every=save_every,
-        resume=resume,
-        overwrite=overwrite,
-        gradient_checkpointing=gradient_checkpointing,
-        compile=compile,
-        encoding=encoding,
-        include=include or (),
-        base_data=base_data or (),
-        data_name=data_name,
-    )
-    with training_progress() as report:
-        outcome = run.train(job, report, partial(stderr.print, soft_wrap=True))
-    if outcome is None:
+    trained = hf_sedd.train(**options)
+    if trained.manifest_sha256 is None:
         return
-    bound = outcome.bound and asdict(outcome.bound)
-    report_saved(out, outcome.manifest_sha256, as_json, bound=bound, held_out=bound is not None, files=outcome.files)
-    if outcome.bound and not as_json:
-        print(f"Held-out text: {outcome.bound}")
+    report_saved(
+        out,
+        trained.manifest_sha256,
+        as_json,
+        bound=trained.bound and asdict(trained.bound),
+        held_out=trained.bound is not None,
+        files=trained.files,
+        checks=list(map(asdict, trained.checks)),
+        ended_worse=trained.ended_worse,
+        best=trained.best,
+    )
+    if trained.bound and not as_json:
+        print(f"Held-out text: {trained.bound}")

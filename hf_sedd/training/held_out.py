@@ -4,15 +4,18 @@ An artifact records of each run just the hash of its whole data and the share th
 let anyone confirm guesses at the text. So an earlier run's text is known only if the same data is at hand again.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from hf_sedd.corpus import Corpus, split_corpus
+from hf_sedd.corpus import Corpus, Documents, split_corpus
 from hf_sedd.training.inputs import TrainingData
 from hf_sedd.training.overlap import scored_characters, unseen_part
 
 EARLIER_RUNS = "data_of_earlier_runs"
+STRETCHES = 64  # that stand for a text which is too long to measure whole
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,20 @@ def choose_held_out(candidate: Corpus, training: Corpus, runs: Sequence[EarlierR
         unseen,
         f"The bound leaves out {before - after:,} of {before:,} held-out characters, which repeat training text.",
     )
+
+
+def thinned(corpus: Corpus, characters: int) -> Corpus:
+    """About that many characters of it, or of its replies, spread evenly over the whole."""
+    every = math.ceil(scored_characters(corpus) / characters)
+    if every <= 1:
+        return corpus
+    if isinstance(corpus, list):
+        return corpus[::every]
+    size = math.ceil(characters / STRETCHES)
+    texts = [corpus] if isinstance(corpus, str) else corpus.texts
+    stretches = ((text, start) for text in texts for start in range(0, len(text), size))
+    kept = tuple(text[start : start + size] for text, start in islice(stretches, 0, None, every))
+    return "".join(kept) if isinstance(corpus, str) else Documents(kept)
 
 
 def _unknown_text(run: EarlierRun) -> str:

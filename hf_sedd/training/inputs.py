@@ -1,29 +1,32 @@
 """What a training run is given, and reading its data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hf_sedd.corpus import Data, read_data
-from hf_sedd.data_files import Selection, select_files
-from hf_sedd.training.recipe import DiffusionRecipe
+from hf_sedd.corpus import Data, corpus_of, corpus_sha256, read_data
+from hf_sedd.data_files import select_files
+from hf_sedd.rows import read_row
+from hf_sedd.training.hub_data import HubDataset
+from hf_sedd.training.recipe import VALIDATION_TOKENS, DiffusionRecipe
 from hub_audit.common.training.checkpoints import FIRST_RUN_SCHEMA, unfinished_schema
 
 Tell = Callable[[str], object]
+DataSource = Path | HubDataset | Iterable[Mapping[str, Any] | str]
 
 
 @dataclass(frozen=True)
 class TrainingJob:
     """What to train, on what, and how to run it. `architecture` holds fields of a new model's `SEDDConfig`."""
 
-    data: Path
+    data: DataSource
     out: Path
     recipe: DiffusionRecipe
     base: str | None = None
     tokenizer: str | None = None
     architecture: dict[str, Any] = field(default_factory=dict)
-    validation: Path | None = None
+    validation: DataSource | None = None
     save_every: int = 500
     resume: bool = False
     overwrite: bool = False
@@ -31,8 +34,19 @@ class TrainingJob:
     compile: bool = False
     encoding: str | None = None
     include: Sequence[str] = ()  # patterns of further files to read from a folder
-    base_data: Sequence[Path] = ()  # what the base was trained on
+    base_data: Sequence[DataSource] = ()  # what the base was trained on
     data_name: str | None = None  # for the manifest and the card
+    revision: str | None = None  # the base's
+    license: str | None = None
+    device: str | None = None
+    validate_every: int | None = None
+    validation_tokens: int = VALIDATION_TOKENS
+    keep_checkpoints: int | None = None
+    report_to: Sequence[str] = ()
+
+    @property
+    def resumes_first_format(self) -> bool:
+        return self.resume and unfinished_schema(self.out) == FIRST_RUN_SCHEMA
 
 
 @dataclass(frozen=True)
@@ -49,21 +63,38 @@ class TrainingData:
 
 def read_inputs(job: TrainingJob, tell: Tell) -> TrainingData:
     """`tell` hears which of a folder's files are read."""
+    first_format = job.resumes_first_format  # a run can only end on the text that it began with
+    include = ["*"] if first_format else job.include
 
-    def read(selection: Selection) -> Data:
+    def read(source: DataSource, **choice: Any) -> tuple[Data, list[str]]:
+        if isinstance(source, HubDataset):
+            return read_rows(source.rows(), source.repo_id), []
+        if not isinstance(source, Path):
+            return read_rows(source, "The data"), []
+        selection = select_files(source, include, **choice)
         for line in selection.describe():
             tell(line)
-        return read_data(selection, job.encoding)
+        return read_data(selection, job.encoding, first_format), list(selection.files)
 
-    if job.resume and unfinished_schema(job.out) == FIRST_RUN_SCHEMA:
-        include: Sequence[str] = ["*"]  # a run can only end on the text that it began with
-        selection = select_files(job.data, include)
-    else:
-        include = job.include
-        selection = select_files(job.data, include, for_training=True, validation=job.validation)
+    apart = job.validation if isinstance(job.validation, Path) and not first_format else None
+    data, files = read(job.data, for_training=True, validation=apart)
     return TrainingData(
-        data=read(selection),
-        files=list(selection.files),
-        validation=None if job.validation is None else read(select_files(job.validation, include)),
-        base_data=[read(select_files(path, include, for_training=True)) for path in job.base_data],
+        data=data,
+        files=files,
+        validation=None if job.validation is None else read(job.validation)[0],
+        base_data=[read(source, for_training=True)[0] for source in job.base_data],
     )
+
+
+def read_rows(rows: Iterable[Mapping[str, Any] | str], name: str) -> Data:
+    """Rows that come from no file have the SHA-256 of what they say."""
+
+    def read(number: int, row: Any) -> Any:
+        if not isinstance(row, Mapping | str):
+            raise ValueError(f"{name}, row {number} is a {type(row).__name__}. Give texts, or dictionaries.")
+        return read_row({"text": row} if isinstance(row, str) else row, f"{name}, row {number}")
+
+    if isinstance(rows, Mapping) or hasattr(rows, "columns"):  # to iterate would give the names of splits or columns
+        raise ValueError(f'{name} is a {type(rows).__name__}. Give its rows, such as one split or to_dict("records").')
+    corpus = corpus_of(((name, read(number, row)) for number, row in enumerate(rows, 1)), name)
+    return Data(corpus, corpus_sha256(corpus))

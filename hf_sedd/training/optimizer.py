@@ -1,6 +1,8 @@
 """The optimiser, which also keeps the moving average of the weights, so that a Trainer's checkpoints hold both."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -66,6 +68,21 @@ class AveragingOptimizer(Optimizer):
     def adopt_average(self) -> None:
         for parameter, state in self.state.items():
             parameter.copy_(state.get("average", parameter))
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Meanwhile the model has the averages for its weights. Nothing is copied."""
+
+        def swap() -> None:
+            for parameter, state in self.state.items():
+                if "average" in state:
+                    parameter.data, state["average"] = state["average"], parameter.data
+
+        swap()
+        try:
+            yield
+        finally:
+            swap()
 
     def _average(self, group: dict[str, Any]) -> None:
         # The decay starts low, or a short run's average would be mostly its first weights.

@@ -3,21 +3,24 @@
 Texts are compared without their case and whitespace, so a copy that was wrapped or saved anew is still a copy.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hf_sedd.chats import Chat
-from hf_sedd.corpus import Corpus, Documents, Pair
+from hf_sedd.corpus import Corpus, Documents
+from hf_sedd.rows import Pair
 
 PASSAGE = 32  # characters, or about seven words: independent texts seldom share so many. A power of two.
 NATURAL_REPEATS = 0.1  # the share of a text that stock phrases and short lines, such as speakers' names, may make up
 CHARACTERS_AT_ONCE = 2**20
+LONGEST_COPY = 2**18  # a longer line or text is found by its passages alone
+LINE = re.compile("[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 MULTIPLIER = 0x9E3779B97F4A7C15
 # They differ, so that no passage that runs from one text into the next is found.
 BETWEEN_HELD_OUT, BETWEEN_SEEN = "\0", "\1"
@@ -58,7 +61,7 @@ def _unseen_texts(texts: list[str], seen: list[str]) -> list[str]:
     copies = _copies(set(_whole_texts_and_lines(texts)), seen)
     opening = _fold(texts[0])
     # The split may have cut the first text too short to hold a passage.
-    if len(opening) < PASSAGE and any(opening in _fold(text) for text in seen):
+    if len(opening) < PASSAGE and any(opening in _fold(part) for part in _overlapping_parts(seen)):
         copies.add(opening)
     texts = [text for text in texts if _fold(text) not in copies]
     texts = [_without(text, mask) for text, mask in zip(texts, _seen_passages(texts, seen), strict=True)]
@@ -109,10 +112,18 @@ def _fold(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def _overlapping_parts(texts: list[str]) -> Iterator[str]:
+    for text in texts:
+        for start in range(0, len(text), LONGEST_COPY):
+            yield text[start : start + LONGEST_COPY + PASSAGE**2]
+
+
 def _whole_texts_and_lines(texts: list[str]) -> Iterator[str]:
     for text in texts:
-        lines = list(filter(None, map(_fold, text.splitlines())))
-        yield from chain(lines, ["".join(lines)])
+        lines = (line[0] for line in LINE.finditer(text) if line.end() - line.start() <= LONGEST_COPY)
+        yield from filter(None, map(_fold, lines))
+        if len(text) <= LONGEST_COPY:
+            yield _fold(text)
 
 
 def _copies(folded: set[str], seen: list[str]) -> set[str]:
@@ -141,17 +152,17 @@ def _seen_passages(texts: list[str], seen: list[str]) -> list[Mask]:
 def _occur_in(hashes: NDArray[np.uint64], text: str) -> Mask:
     if not len(hashes):
         return np.zeros(0, bool)
-    ordered = np.sort(hashes)
-    found = []
+    ordered, places = np.unique(hashes, return_inverse=True)
+    found = np.zeros(len(ordered), bool)
     carried = np.zeros(0, np.uint32)
     for start in range(0, len(text), CHARACTERS_AT_ONCE):
         codes = _folded_codes(text[start : start + CHARACTERS_AT_ONCE])
         codes = np.concatenate([carried, codes[codes != 0]])
         carried = codes[1 - PASSAGE :]
         passages = np.sort(_passage_hashes(codes))  # in order, the search stays in the processor's cache
-        nearest = ordered[np.searchsorted(ordered, passages).clip(max=len(ordered) - 1)]
-        found.append(np.unique(passages[nearest == passages]))
-    return np.isin(hashes, np.concatenate([np.zeros(0, np.uint64), *found]))
+        nearest = np.searchsorted(ordered, passages).clip(max=len(ordered) - 1)
+        found[nearest[ordered[nearest] == passages]] = True
+    return found[places]
 
 
 def _passage_hashes(codes: NDArray[np.uint32]) -> NDArray[np.uint64]:

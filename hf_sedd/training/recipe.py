@@ -14,6 +14,24 @@ NEW_MODEL = {
     "max_position_embeddings": 128,
     "dropout": 0.0,
 }
+METHODS: dict[str, dict[str, Any]] = {
+    "sedd": {},
+    # On the scores that these probabilities imply, the score entropy is MDLM's weighted cross-entropy.
+    "mdlm": {"predicts": "probabilities", "time_conditioning": False},
+}
+# What the command and `train` call the fields of a new model's config.
+SIZES = {
+    "hidden_size": "hidden_size",
+    "blocks": "num_hidden_layers",
+    "heads": "num_attention_heads",
+    "cond_dim": "cond_dim",
+    "length": "max_position_embeddings",
+    "dropout": "dropout",
+    "graph": "graph",
+    "noise": "noise",
+    "method": "method",
+}
+VALIDATION_TOKENS = 2**17
 FROM_SCRATCH = {"optimizer": "muon", "learning_rate": 5e-3, "weight_decay": 0.05, "taper": 0.3}
 WITH_LORA = {"learning_rate": 1e-3}
 

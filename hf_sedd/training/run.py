@@ -1,167 +1,176 @@
 """A training run, from a text file to an audited artifact whose card has its measured bound."""
 
-import hashlib
 import math
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import EvalResult
-from transformers import set_seed
-
-from hf_sedd.corpus import Examples, Slices, TokenSequence, collate, end_token_id, split_corpus, to_examples
+from hf_sedd.corpus import TokenSequence, collate
 from hf_sedd.data_files import is_pipe
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.likelihood import Bound, estimate_bound
-from hf_sedd.training.held_out import EARLIER_RUNS, EarlierRun, choose_held_out, earlier_runs
-from hf_sedd.training.inputs import Tell, TrainingJob, read_inputs
+from hf_sedd.likelihood import Bound, bound_results, estimate_bound
+from hf_sedd.loading import load
+from hf_sedd.training.averages import record_training
+from hf_sedd.training.following import FollowedTrainer, Follower
+from hf_sedd.training.history import CURVES, Check, History, can_plot, draw_curves
+from hf_sedd.training.inputs import Tell, TrainingJob
 from hf_sedd.training.optimizer import block_layers, build_optimizer
-from hf_sedd.training.start import example_length, new_model, trained_model
-from hub_audit.artifact.manifest import Manifest
-from hub_audit.common.training.checkpoints import Checkpoints
+from hf_sedd.training.preparation import Material, Prepared, TokenCache, prepare
+from hub_audit.artifact.manifest import Manifest, read_manifest
+from hub_audit.common.progress import Progress as Bar
+from hub_audit.common.progress import progress_bar
+from hub_audit.common.training.checkpoints import BEST
 from hub_audit.common.training.trainer import (
     Progress,
     checkpoint_activations,
-    finish_if_saved,
+    end_without_training,
     run_trainer,
     sole_run,
     training_arguments,
     with_lora,
 )
-from hub_audit.hub.data_names import data_record
-from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import save_artifact
 
 
 @dataclass(frozen=True)
-class TrainingResult:
-    manifest_sha256: str
-    bound: Bound | None  # on text that the model was not trained on, if there is any
-    files: list[str]  # that the training data was read from
+class Trained:
+    """What `train` gives: the artifact at `path`, and how the run went."""
+
+    path: Path
+    manifest_sha256: str | None = None
+    """Of the processes that `accelerate launch` starts, only the first saves the artifact and has this."""
+    bound: Bound | None = None
+    """On text that the model was not trained on, if there is any."""
+    best: Path | None = None
+    """The artifact with the lowest bound among the checks, if an earlier one beat the last."""
+    files: list[str] = field(default_factory=list)
+    """Those that the training data was read from."""
+    _history: History = field(default_factory=History, repr=False)
+
+    @cached_property
+    def model(self) -> DiffusionModel:
+        """The artifact, loaded when it is first asked for."""
+        return load(self.path, manifest_sha256=self.manifest_sha256)
+
+    @property
+    def checks(self) -> list[Check]:
+        """From step 0 on, each with its `step`, `bits_per_token`, `standard_error`, `sample` and `is_held_out`."""
+        return self._history.checks
+
+    @property
+    def ended_worse(self) -> bool:
+        """Whether the last check's bound is above that of the first."""
+        return self._history.ended_worse
+
+    def plot(self) -> Any:
+        """The bound, the loss, the learning rate and the speed, as a matplotlib figure."""
+        return self._history.plot()
 
 
-def train(job: TrainingJob, progress: Progress | None = None, tell: Tell = lambda line: None) -> TrainingResult | None:
-    """Trains a model and saves it. `tell` hears which files are read, and what text the bound leaves out.
+def _nothing(line: str) -> None:
+    pass
 
-    Of the processes that `accelerate launch` starts, the first saves the artifact and the others return None.
-    """
+
+@dataclass(frozen=True)
+class Audience:
+    progress: Progress | None = None
+    tell: Tell = _nothing  # hears which files are read, what the bound leaves out, and how the run ended
+    show: Tell = _nothing  # hears each check
+    bar: Bar = False  # for the closing bound
+
+
+def run_job(job: TrainingJob, audience: Audience) -> Trained:
     arguments = _arguments(job)
-    for data in filter(None, (job.data, job.validation, *job.base_data)):
+    for data in (job.data, job.validation, *job.base_data):
+        if not isinstance(data, Path):
+            continue
         if data.is_dir() and job.out.resolve().is_relative_to(data.resolve()):
             raise ValueError(f"{job.out} lies in {data}, so its checkpoints would be read as data. Put it elsewhere.")
         if is_pipe(data) and arguments.world_size > 1:
             raise ValueError(f"{data} is a pipe, of which each process would get a part. Save it as a file.")
-    if job.base_data and job.base is None:
-        raise ValueError("--base-data names what a base was trained on. Name the base with --from.")
     with sole_run(job.out, arguments):
-        return _train(job, arguments, progress, tell if arguments.should_save else lambda line: None)
+        return _run(job, arguments, audience if arguments.should_save else Audience())
 
 
-def _train(job: TrainingJob, arguments: Any, progress: Progress | None, tell: Tell) -> TrainingResult | None:
-    recipe = job.recipe
-    inputs = read_inputs(job, tell)
-    if inputs.validation is None:
-        training, validation = split_corpus(inputs.data.corpus, recipe.validation_fraction)
+def _run(job: TrainingJob, arguments: Any, audience: Audience) -> Trained:
+    prepared = prepare(job, arguments.world_size, audience.tell)
+    material, checkpoints = prepared.material, prepared.checkpoints
+    is_saved = checkpoints.became_own_base()  # to train again would train that model twice
+    if material is None or is_saved:
+        end_without_training(arguments)
     else:
-        training, validation = inputs.data.corpus, inputs.validation.corpus
-
-    set_seed(recipe.seed % 2**32)
-    model: DiffusionModel
-    runs: list[EarlierRun] = []
-    if job.base is None:
-        model = new_model([training, validation], job.tokenizer, job.architecture)
-    else:
-        model = trained_model(job.base, job.tokenizer, job.architecture)
-        runs = earlier_runs(model.provenance)
-        model.provenance = derived_from(job.base, model)
-    context = example_length(model, training, job.architecture)
-    examples = to_examples(training, model.tokenizer, context, overlapping=True)
-    _set_stopping(model, examples)
-
-    held_out = choose_held_out(validation, training, runs, inputs)
-    if held_out.remark:
-        tell(held_out.remark)
-    test_examples = to_examples(held_out.corpus, model.tokenizer, context) if held_out.corpus else None
-
-    record = {
-        "data_sha256": inputs.data.sha256,
-        "validation_sha256": inputs.validation and inputs.validation.sha256,
-        "processes": arguments.world_size,
-        **asdict(recipe),
-    }
-    start = {
-        "base": model.manifest_sha256,
-        "tokens": model.config.tokens,
-        "architecture": job.architecture,
-        "validation_file": job.validation is not None,
-        "token_ids_sha256": _token_ids_sha256(examples),
-    }
-    checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
-    is_saved = finish_if_saved(checkpoints, arguments)
-    if not is_saved:
-        model = _fit(model, examples, job, arguments, checkpoints, progress)
+        _fit(job, prepared, material, arguments, audience)
     if not arguments.should_save:
-        return None
-    model.eval()
-    bound = None if test_examples is None else estimate_bound(model, test_examples)
-    if is_saved:
-        return TrainingResult(str(model.manifest_sha256), bound, inputs.files)
+        return Trained(job.out)
 
-    record[EARLIER_RUNS] = list(map(asdict, runs))
-    if job.validation is not None:
-        record["validation_fraction"] = 0.0
-    record |= data_record(job.data_name, inputs.data.sha256)
-    model._record_training(record)
-    model.weights_variant = "ema" if recipe.ema_decay else "online"
-    manifest = save_trained(model, job.out, bound)
-    checkpoints.remove()
-    return TrainingResult(manifest.sha256, bound, inputs.files)
+    if material is None:
+        audience.tell(f"The run in {job.out} has finished already. To extend it, give more --steps.")
+        stored = (checkpoints.outcome() or {}).get("bound")
+        return _outcome(job, prepared, stored and Bound(**stored), audience.tell)
+    model, bound = prepared.model.eval(), None
+    if material.held_out:
+        with progress_bar("Measuring the bound", audience.bar, "draw") as count:
+            bound = estimate_bound(model, material.held_out, max_tokens=job.validation_tokens, progress=count)
+    if not is_saved:
+        draw_curves(job.out)
+        extended = {"extended_from": checkpoints.earlier_steps} if checkpoints.earlier_steps else {}
+        record_training(model, prepared.record | extended)
+        save_trained(model, job.out, bound)
+    checkpoints.finish(read_manifest(job.out), {"bound": bound and asdict(bound)})
+    return _outcome(job, prepared, bound, audience.tell)
 
 
 def save_trained(model: DiffusionModel, out: Path, bound: Bound | None) -> Manifest:
-    if bound is None:
-        return save_artifact(model, out, overwrite=True)
-    result = EvalResult(
-        task_type="text-generation",
-        dataset_type="text",
-        dataset_name="Held-out text",
-        metric_type="perplexity",
-        metric_name="Perplexity (upper bound)",
-        metric_value=round(bound.perplexity, 3),
-    )
-    return save_artifact(model, out, overwrite=True, eval_results=[result], bound=bound)
+    facts: dict[str, Any] = {"history": History.read(out), "curves": CURVES if can_plot() else None}
+    if bound is not None:
+        facts |= {"eval_results": bound_results(bound, "Held-out text"), "bound": bound}
+    return save_artifact(model, out, overwrite=True, **facts)
 
 
-def _token_ids_sha256(examples: Examples) -> str:
-    """Another encoding or tokenizer makes other text of the same bytes."""
-    digest = hashlib.sha256()
-    for ids in [examples.ids] if isinstance(examples, Slices) else (example.ids for example in examples):
-        digest.update(ids.numpy().data)
-    return digest.hexdigest()
+def _outcome(job: TrainingJob, prepared: Prepared, bound: Bound | None, tell: Tell) -> Trained:
+    history, folder = History.read(job.out), prepared.checkpoints.folder / BEST
+    start, best, better = history.start, history.best, None
+    if start:
+        last = history.checks[-1]
+        course = f"{last.bits_per_token:.3f} bits a token on {last.text}, from {start.bits_per_token:.3f}"
+        if history.ended_worse:
+            tell(f"The run ended worse than it began: at {course}. Try a lower --learning-rate, or fewer --steps.")
+        else:
+            tell(f"The run ended at {course}.")
+    if best and best != history.checks[-1] and folder.is_dir():
+        tell(f"Of the steps, {best.step:,} had the lowest bound, {best.bits_per_token:.3f}. Its model is in {folder}.")
+        better = folder
+    if not can_plot():
+        tell("To have the curves drawn: pip install 'hf-sedd[plot]'")
+    return Trained(job.out, read_manifest(job.out).sha256, bound, better, prepared.files, history)
 
 
-def _fit(
-    model: DiffusionModel,
-    examples: Examples,
-    job: TrainingJob,
-    arguments: Any,
-    checkpoints: Checkpoints,
-    progress: Progress | None,
-) -> DiffusionModel:
-    recipe = job.recipe
+def _fit(job: TrainingJob, prepared: Prepared, material: Material, arguments: Any, audience: Audience) -> None:
+    """Leaves the average of the weights in the model, with any adapters merged."""
+    recipe, model = job.recipe, prepared.model
     learner = with_lora(model, recipe.lora_rank, block_layers(model)) if recipe.lora_rank else model
     if job.gradient_checkpointing:
         checkpoint_activations(model)
     if job.compile:
         model.compile()
     optimizer = build_optimizer(learner, recipe)
-    filler = end_token_id(model.tokenizer) if isinstance(examples, list) else None
-    collator = partial(_batch, filler=filler, taper=recipe.taper)
-    parts = {"data_collator": collator, "train_dataset": examples, "optimizers": (optimizer, None)}
-    run_trainer(learner, arguments, checkpoints, progress, **parts)
+    follower = Follower(job, prepared, material, optimizer, audience.show)
+    run_trainer(
+        learner,
+        arguments,
+        prepared.checkpoints,
+        audience.progress,
+        trainer_class=FollowedTrainer,
+        callbacks=[TokenCache(material.tokens), follower],
+        follower=follower,
+        data_collator=partial(_batch, taper=recipe.taper),
+        train_dataset=material.examples,
+        optimizers=(optimizer, None),
+    )
     optimizer.adopt_average()
-    return learner.merge_and_unload() if recipe.lora_rank else model
+    if recipe.lora_rank:
+        learner.merge_and_unload()
 
 
 def _arguments(job: TrainingJob) -> Any:
@@ -170,6 +179,8 @@ def _arguments(job: TrainingJob) -> Any:
         seed=recipe.seed,
         save_every=job.save_every,
         precision=recipe.precision,
+        device=job.device,
+        report_to=job.report_to,
         max_steps=recipe.steps,
         per_device_train_batch_size=recipe.batch_size,
         gradient_accumulation_steps=recipe.gradient_accumulation,
@@ -178,12 +189,5 @@ def _arguments(job: TrainingJob) -> Any:
     )
 
 
-def _batch(examples: list[TokenSequence], filler: int | None, taper: float) -> dict[str, Any]:
-    return {**collate(examples, filler), "taper": taper}
-
-
-def _set_stopping(model: DiffusionModel, examples: Examples) -> None:
-    """A model that learns completions should write as much as the longest, and stop at its end token."""
-    if isinstance(examples, list):
-        model.generation_config.max_new_tokens = max(len(example.ids) - example.given for example in examples)
-        model.generation_config.eos_token_id = end_token_id(model.tokenizer)
+def _batch(examples: list[TokenSequence], taper: float) -> dict[str, Any]:
+    return {**collate(examples), "taper": taper}

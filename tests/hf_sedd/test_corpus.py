@@ -5,11 +5,13 @@ import pandas
 import pytest
 from tokenizers import AddedToken
 
-from hf_sedd import SEDDModel
-from hf_sedd.corpus import Documents, collate, read_data, split_corpus, to_examples
+from hf_sedd import SEDDModel, corpus
+from hf_sedd.chats import PLAIN_TEMPLATE, read_chat
+from hf_sedd.corpus import Documents, Pair, collate, read_data, split_corpus, to_examples
 from hf_sedd.data_files import select_files
 from hf_sedd.vocabulary import character_tokenizer
-from tests.hf_sedd.texts import write_files
+from tests.hf_sedd.masked_lms import word_piece_tokenizer
+from tests.hf_sedd.texts import AMHARIC, json_lines, write_files
 
 TURNS = [
     ("system", "Be brief."),
@@ -82,6 +84,11 @@ def test_prose_is_read_whole_in_the_encoding_that_is_named(tmp_path):
         ("a.jsonl", '{"messages": [{"role": "assistant", "content": " "}]}', "an empty reply"),
         ("a.jsonl", '{"messages": [{"role": "user", "content": [{"type": "image"}]}]}', "not text"),
         ("a.jsonl", '{"messages": [{"role": "assistant", "content": "Hi", "tool_calls": [{}]}]}', "tool calls"),
+        ("a.jsonl", '{"prompt": "a", "completion": "b", "weight": 0.5}', "the weight 0.5"),
+        ("a.txt", '{"question": "a"}\n{"question": "b"}', "line 1 needs"),
+        ("a.jsonl", '{"text": "a"}\n{"text": "\\ud83d"}', "line 2 has a lone surrogate"),
+        ("a.jsonl", '{"prompt": "\\ud83d", "completion": "b"}', "line 1 has a lone surrogate"),
+        ("a.jsonl", '{"messages": [{"role": "assistant", "content": "\\udc00"}]}', "line 1 has a lone surrogate"),
         ("a.pdf", "%PDF", "not a format"),
     ],
 )
@@ -155,6 +162,90 @@ def test_a_folders_files_are_documents_in_the_order_of_their_names(tmp_path, spe
     assert given_and_scored(tmp_path, ascii_tokenizer(**special)) == [
         ("", between.join(["one", "two", "three", "four"]))
     ]
+
+
+@pytest.mark.parametrize("mark", [{"weight": 0}, {"weight": 0.0}, {"label": False}, {"train": False}])
+def test_a_reply_or_a_row_that_is_marked_is_not_learnt(tmp_path, mark):
+    question, wrong, right = MESSAGES[3], {"role": "assistant", "content": "Wrong"}, MESSAGES[4] | {"weight": 1}
+    rows = [
+        {"messages": [question, wrong | mark, question, right], "label": True},
+        {"messages": [question, wrong | mark]},
+        {"messages": [question, wrong]} | mark,
+        {"prompt": "More", "completion": "Wrong"} | mark,
+    ]
+    write_files(tmp_path, {"a.jsonl": json_lines(rows), "none.jsonl": json_lines(rows[1:])})
+    assert given_and_scored(tmp_path / "a.jsonl", ascii_tokenizer()) == [
+        ("User: More\nAssistant: Wrong\nUser: More\nAssistant:", " No")
+    ]
+    with pytest.raises(ValueError, match="marked as not to be learnt"):
+        read_corpus(tmp_path / "none.jsonl")
+
+
+def test_a_tables_marks_are_read_and_a_texts_label_is_no_mark(tmp_path):
+    files = {"a.csv": "prompt,completion,label\na,b,FALSE\nc,d,TRUE\n", "b.csv": "text,label\nDull,false\n"}
+    write_files(tmp_path, files)
+    assert given_and_scored(tmp_path / "a.csv", ascii_tokenizer()) == [("c", "d")]
+    assert read_corpus(tmp_path / "b.csv") == "Dull"
+
+
+def test_a_system_column_goes_before_the_row_once(tmp_path):
+    rows = [{"messages": MESSAGES[3:]}, {"messages": MESSAGES[:1] + MESSAGES[3:]}, {"prompt": "A", "completion": "B"}]
+    write_files(tmp_path, {"a.jsonl": json_lines(row | {"system": "Be brief."} for row in rows)})
+    chat = ("System: Be brief.\nUser: More\nAssistant:", " No")
+    assert given_and_scored(tmp_path / "a.jsonl", ascii_tokenizer()) == [chat, chat, ("Be brief.\nA", "B")]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "rows"])
+@pytest.mark.parametrize("write", [json_lines, lambda rows: json.dumps(rows, indent=2)], ids=["lines", "array"])
+def test_json_under_another_name_is_rows(tmp_path, name, write):
+    write_files(tmp_path, {name: write([{"text": "one"}, {"text": "two"}]), "prose.txt": '{"Hush," he said}'})
+    assert read_corpus(tmp_path / name) == Documents(("one", "two"))
+    assert read_corpus(tmp_path / "prose.txt") == '{"Hush," he said}'
+
+
+def test_the_plain_layout_is_what_its_template_writes():
+    tokenizer = ascii_tokenizer()
+    *_, (prompt, _) = read_chat(MESSAGES, "").exchanges()
+    tokenizer.chat_template = PLAIN_TEMPLATE
+    assert tokenizer.apply_chat_template(MESSAGES[:-1], tokenize=False, add_generation_prompt=True) == prompt
+
+
+def test_text_that_the_tokenizer_cannot_read_is_refused():
+    english = "thank you " * 50
+    for text in (AMHARIC, [Pair(english, AMHARIC, "")], [Pair(AMHARIC, "you", "")]):
+        with pytest.raises(ValueError, match=r"% of the .* tokens are \[UNK\]"):
+            to_examples(text, word_piece_tokenizer(), 512)
+
+
+def test_a_rare_unknown_token_is_not_scored_unless_it_is_the_end_token_too():
+    tokenizer = word_piece_tokenizer()
+    (example,) = to_examples("thank you " * 10 + "ሰላም", tokenizer, 64)
+    assert (len(example.ids), example.counted, example.labels[-1]) == (21, 20, -100)
+    (example,) = to_examples(Documents(("a", "b")), ascii_tokenizer(eos_token="</s>", unk_token="</s>"), 64)
+    assert example.counted == 3
+
+
+def test_a_canvas_depends_on_the_prompt_alone_and_its_filling_is_scored_but_not_counted():
+    tokenizer = ascii_tokenizer(eos_token="</s>")
+    pairs = [Pair("ab", "x", ""), Pair("ab", "xxxx", ""), Pair("abcdef", "x", "")]
+    examples = to_examples(pairs, tokenizer, 9, canvas=0)
+    assert [(len(each.ids), each.counted) for each in examples] == [(7, 2), (7, 5), (9, 2)]
+    assert examples[0].labels.tolist() == [-100, -100, *b"x", *[tokenizer.eos_token_id] * 4]
+
+
+def test_a_start_token_is_given_before_each_block_and_prompt():
+    blocks = to_examples("abc", ascii_tokenizer(), 3, start_id=1)
+    assert [each.labels.tolist() for each in blocks] == [[-100, *b"ab"], [-100, *b"c"]]
+    (pair,) = to_examples([Pair("a", "b", "")], ascii_tokenizer(), 3, start_id=1)
+    assert (pair.ids.tolist(), pair.given) == ([1, *b"ab"], 2)
+
+
+def test_text_without_whitespace_reaches_the_tokenizer_in_pieces(monkeypatch):
+    sizes, encode = [], corpus.encode_clean
+    monkeypatch.setattr(corpus, "CHARACTERS_PER_PIECE", 50)
+    monkeypatch.setattr(corpus, "encode_clean", lambda *given: sizes.append(len(given[1])) or encode(*given))
+    assert to_examples("ab" * 500, ascii_tokenizer(), 1000)[0].ids.tolist() == [*b"ab"] * 500
+    assert max(sizes) == 100
 
 
 def test_a_folders_bad_file_is_named(tmp_path):

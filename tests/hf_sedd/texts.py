@@ -3,6 +3,7 @@
 import json
 import random
 
+AMHARIC = "ሰላም ለዓለም እንዴት ነህ " * 20
 BRIEFLY = ["--steps", 2, "--batch-size", 2, "--length", 32]
 NEW_AND_SMALL = ["--hidden-size", 16, "--blocks", 1, "--heads", 2, *BRIEFLY]
 
