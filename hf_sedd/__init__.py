@@ -24,6 +24,9 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from hf_sedd.snapshots import Snapshot as Snapshot
     from hf_sedd.snapshots import resolving as resolving
     from hf_sedd.snapshots import rewrite_marked as rewrite_marked
+    from hf_sedd.training.api import train as train
+    from hf_sedd.training.collator import ReplyCollator as ReplyCollator
+    from hf_sedd.training.run import Trained as Trained
     from hf_sedd.wrapping import wrap as wrap
     from hub_audit.artifact.hashing import sha256_file as sha256_file
 
@@ -47,6 +50,9 @@ _HOMES = {
     "Snapshot": "hf_sedd.snapshots",
     "compare_samplers": "hf_sedd.comparison",
     "Comparison": "hf_sedd.comparison",
+    "train": "hf_sedd.training.api",
+    "Trained": "hf_sedd.training.run",
+    "ReplyCollator": "hf_sedd.training.collator",
     "Bound": "hf_sedd.likelihood",
     "GenerationOptions": "hf_sedd.generation.options",
 }

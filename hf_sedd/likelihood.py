@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import torch
 from huggingface_hub import EvalResult
 from torch import Tensor
 
 from hf_sedd.checks import require_count
-from hf_sedd.corpus import Examples, TokenSequence, collate, to_examples
+from hf_sedd.corpus import Examples, TokenSequence, collate, examples_for
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion.loss import IGNORED, row_losses, to_time
 from hf_sedd.diffusion.network import Network
@@ -94,12 +94,16 @@ def evaluate(
     Raises:
         ValueError: If `text` is a string that names a file, `length` is past the context, or the scores overflow.
     """
-    length, corpus, tokenizer = block_length(model, length), as_corpus(text), model.require_tokenizer()
-    examples = to_examples(corpus, tokenizer, length)
+    length, corpus = block_length(model, length), as_corpus(text)
+    examples = examples_for(model, corpus, length)
     batch_size = rows_per_batch(length) if batch_size is None else batch_size
     bound = estimate_bound(model, examples, draws=draws, batch_size=batch_size, seed=seed, progress=progress)
-    size = scored_bytes(corpus)
-    if not size or _has_unknown_tokens(examples, tokenizer):  # their bytes would come for free
+    return with_bytes(bound, examples, scored_bytes(corpus))
+
+
+def with_bytes(bound: Bound, examples: Examples, size: int) -> Bound:
+    """With the figures for a byte, unless some of the `size` bytes would come for free: unread, or as unknown tokens."""
+    if not size or bound.blocks < len(examples) or _has_unknown_tokens(examples):
         return bound
     return bound.over_bytes(size)
 
@@ -150,7 +154,7 @@ def estimate_bound(
     spans, pairs_per_batch = math.ceil(draws / 2), math.ceil(batch_size / 2)
     pairs, generator = len(examples) * spans, seeded(seed)
 
-    total = variance = scored = 0.0
+    total = variance = scored = filling = 0.0
     with _without_dropout(network):
         for start in range(0, pairs, pairs_per_batch):
             pair = torch.arange(start, min(start + pairs_per_batch, pairs)).repeat_interleave(2)
@@ -161,12 +165,13 @@ def estimate_bound(
             first, second = losses.view(-1, 2).unbind(-1)
             total += (first + second).sum().item()
             variance += (first - second).square().sum().item()
-            scored += (batch["labels"] != IGNORED).sum().item()
+            scored += sum(row.counted for row in rows)
+            filling += sum(row.filling for row in rows)
             if progress is not None:
                 progress(2 * start + len(pair), 2 * pairs)
 
     final_sigma = network.config.build_noise().total(torch.ones((), dtype=torch.float64)).item()
-    nats = total / scored + network.config.build_graph().prior_loss(final_sigma)
+    nats = total / scored + network.config.build_graph().prior_loss(final_sigma) * (1 + filling / scored)
     if not math.isfinite(nats):
         raise ValueError("The model's scores overflow on this text, so it has no finite bound.")
     return Bound(
@@ -202,11 +207,9 @@ def bound_results(bound: Bound, dataset: str) -> list[EvalResult]:
     ]
 
 
-def _has_unknown_tokens(examples: Examples, tokenizer: Any) -> bool:
-    unknown = tokenizer.unk_token_id
-    if unknown in (None, tokenizer.eos_token_id):  # GPT-2 has one token for both, and no unknown text
-        return False
-    return any(unknown in example.ids[example.given :] for example in spread_evenly(examples, len(examples)))
+def _has_unknown_tokens(examples: Examples) -> bool:
+    every = spread_evenly(examples, len(examples))
+    return any(each.counted < len(each.ids) - each.given - each.filling for each in every)
 
 
 @contextmanager

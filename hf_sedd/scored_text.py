@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from hf_sedd.chats import Chat
-from hf_sedd.corpus import Corpus, Documents, Pair, _read_row, read_data
+from hf_sedd.corpus import Corpus, Documents, read_data
 from hf_sedd.data_files import DATA_SUFFIXES, select_files
+from hf_sedd.rows import Pair, read_row
 from hub_audit.common.records.data_file import format_suffix
 
 Text = Corpus | os.PathLike[str] | Iterable[str | os.PathLike[str] | Mapping[str, Any]]
@@ -55,10 +56,11 @@ def _names_a_file(text: str) -> bool:
 
 
 def _entries(item: Any, place: str) -> list[str | Pair | Chat]:
-    if isinstance(item, str | Pair | Chat):
+    if isinstance(item, Pair | Chat):
         return [item]
-    if isinstance(item, Mapping):
-        return [_read_row(dict(item), place)]
+    if isinstance(item, str | Mapping):
+        row = read_row({"text": item} if isinstance(item, str) else item, place)
+        return [] if row is None else [row]
     if not isinstance(item, os.PathLike):
         raise ValueError(f"{place} is of the type {type(item).__name__}. Give a text, a path, or a row as a dict.")
     corpus = read_data(select_files(Path(item).expanduser())).corpus

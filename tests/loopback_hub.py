@@ -107,6 +107,12 @@ def read_folder(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def read_artifact(folder):
+    """Without what a training run leaves beside it, which holds timings."""
+    files = read_folder(folder).items()
+    return {name: content for name, content in files if not {"checkpoints", "logs"} & set(name.split("/"))}
+
+
 class LoopbackHub:
     def __init__(self):
         self.lock = threading.RLock()

@@ -53,7 +53,9 @@ def train(
     include: Include = None,
     base_data: Annotated[
         list[str] | None,
-        typer.Option(metavar="DATA", help="What the --from model was trained on, to keep it out of the bound. Repeatable."),
+        typer.Option(
+            metavar="DATA", help="What the --from model was trained on, to keep it out of the bound. Repeatable."
+        ),
     ] = None,
     data_name: Annotated[
         str | None, typer.Option(help="What the card and the manifest call the data.", show_default="no name")

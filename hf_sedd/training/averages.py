@@ -23,7 +23,9 @@ def save_interim(model: DiffusionModel, folder: Path, record: dict[str, Any]) ->
 
 def _with_adapters_merged(model: nn.Module) -> dict[str, Tensor]:
     """To merge them in place and take them out again would round the base's weights."""
-    weights = {name.replace(".base_layer.", "."): each for name, each in model.state_dict().items() if ".lora_" not in name}
+    weights = {
+        name.replace(".base_layer.", "."): each for name, each in model.state_dict().items() if ".lora_" not in name
+    }
     for name, layer in model.named_modules():
         if callable(delta := getattr(layer, "get_delta_weight", None)):
             weights[f"{name}.weight"] = (weights[f"{name}.weight"] + delta("default").detach()).cpu()

@@ -5,9 +5,8 @@ from typing import Any
 
 from torch import Tensor
 
-from hf_sedd.corpus import Replies, collate, corpus_of, end_token_id, start_token_id, to_examples
+from hf_sedd.corpus import Corpus, Replies, collate, end_token_id, start_token_id, to_examples
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.rows import read_row
 from hf_sedd.training.inputs import read_rows
 from hf_sedd.training.start import store_canvas, store_chat_layout
 
@@ -44,15 +43,12 @@ class ReplyCollator:
         """`input_ids`, `attention_mask` and `labels`, with a row for each reply."""
         if not all(rows):
             raise ValueError("The rows are empty. Set remove_unused_columns=False in the Trainer's arguments.")
-        read = [read_row(row, f"Row {number} of the batch") for number, row in enumerate(rows, 1)]
-        if None in read:
-            raise ValueError("A row is marked as not to be learnt. Filter such rows out.")
-        examples = self._examples(corpus_of((("The batch", row) for row in read), "The batch"))
+        examples = self._examples(read_rows(rows, "The batch").corpus)
         if examples.canvas > self.canvas:
             raise ValueError(f"A reply is past the canvas of {self.canvas:,} tokens. Give the collator all the rows.")
         return collate([examples[index] for index in range(len(examples))])
 
-    def _examples(self, corpus: Any) -> Replies:
+    def _examples(self, corpus: Corpus) -> Replies:
         examples = to_examples(corpus, self.tokenizer, self.context, canvas=self.canvas, start_id=self.start_id)
         if not isinstance(examples, Replies):
             raise ValueError('The rows are plain text. They need a "prompt" and a "completion", or "messages".')

@@ -14,7 +14,7 @@ from transformers import TrainerCallback
 from hf_sedd.corpus import Replies, TokenSequence
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.generation.text import decode
-from hf_sedd.likelihood import estimate_bound
+from hf_sedd.likelihood import estimate_bound, spread_evenly
 from hf_sedd.training.averages import save_interim
 from hf_sedd.training.history import CURVES, Check, History, draw_curves, write_log
 from hf_sedd.training.inputs import Tell, TrainingJob
@@ -43,9 +43,8 @@ class Probe:
     @classmethod
     def of(cls, material: Material, rows: int) -> Self:
         source = material.held_out or material.examples
-        count = min(len(source), rows // 2)
-        examples = [source[index * len(source) // count] for index in range(count)]
-        return cls(examples, rows // count, material.held_out is not None, isinstance(source, Replies))
+        examples = spread_evenly(source, rows // 2)
+        return cls(examples, rows // len(examples), material.held_out is not None, isinstance(source, Replies))
 
     def check(self, model: DiffusionModel, step: int) -> Check:
         with torch.compiler.set_stance("force_eager"):  # each new shape would be compiled
@@ -125,7 +124,11 @@ class Follower(TrainerCallback):
 
     def _origin(self) -> str:
         base = self.prepared.checkpoints.settings["base"]
-        return f"the artifact whose manifest's SHA-256 is {base}" if base else f"random weights of seed {self.job.recipe.seed}"
+        return (
+            f"the artifact whose manifest's SHA-256 is {base}"
+            if base
+            else f"random weights of seed {self.job.recipe.seed}"
+        )
 
 
 class Shuffled(Sampler[int]):

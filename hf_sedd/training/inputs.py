@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hf_sedd.corpus import Data, corpus_of, corpus_sha256, read_data
+from hf_sedd.corpus import Data, corpus_sha256, read_data
 from hf_sedd.data_files import select_files
-from hf_sedd.rows import read_row
+from hf_sedd.scored_text import as_corpus
 from hf_sedd.training.hub_data import HubDataset
 from hf_sedd.training.recipe import VALIDATION_TOKENS, DiffusionRecipe
 from hub_audit.common.training.checkpoints import FIRST_RUN_SCHEMA, unfinished_schema
@@ -88,13 +88,9 @@ def read_inputs(job: TrainingJob, tell: Tell) -> TrainingData:
 
 def read_rows(rows: Iterable[Mapping[str, Any] | str], name: str) -> Data:
     """Rows that come from no file have the SHA-256 of what they say."""
-
-    def read(number: int, row: Any) -> Any:
-        if not isinstance(row, Mapping | str):
-            raise ValueError(f"{name}, row {number} is a {type(row).__name__}. Give texts, or dictionaries.")
-        return read_row({"text": row} if isinstance(row, str) else row, f"{name}, row {number}")
-
     if isinstance(rows, Mapping) or hasattr(rows, "columns"):  # to iterate would give the names of splits or columns
         raise ValueError(f'{name} is a {type(rows).__name__}. Give its rows, such as one split or to_dict("records").')
-    corpus = corpus_of(((name, read(number, row)) for number, row in enumerate(rows, 1)), name)
+    corpus = as_corpus(rows)
+    if not corpus:
+        raise ValueError(f"{name} has nothing to learn.")
     return Data(corpus, corpus_sha256(corpus))

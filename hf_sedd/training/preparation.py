@@ -24,6 +24,7 @@ from hf_sedd.corpus import (
     tokenize,
 )
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.scored_text import scored_bytes
 from hf_sedd.training.held_out import EARLIER_RUNS, EarlierRun, choose_held_out, earlier_runs, thinned
 from hf_sedd.training.hub_data import HubDataset
 from hf_sedd.training.inputs import Tell, TrainingData, TrainingJob, read_inputs
@@ -47,6 +48,7 @@ class Material:
     tokens: Tokens
     examples: Slices | Replies
     held_out: Slices | Replies | None
+    held_out_bytes: int
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,7 @@ def _material(
         tokens,
         cut_examples(tokens, tokenizer, length, overlapping=True, canvas=canvas, start_id=start_id),
         cut_examples(apart, tokenizer, length, canvas=canvas, start_id=start_id) if apart else None,
+        scored_bytes(held_out),
     )
 
 
@@ -161,7 +164,9 @@ def _data_record(job: TrainingJob, inputs: TrainingData, runs: list[EarlierRun])
 
 
 def _vocabulary_sha256(tokenizer: Any) -> str:
-    return hashlib.sha256(json.dumps([tokenizer.get_vocab(), tokenizer.chat_template], sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(
+        json.dumps([tokenizer.get_vocab(), tokenizer.chat_template], sort_keys=True).encode()
+    ).hexdigest()
 
 
 def _check_vocabulary(checkpoints: Checkpoints, tokenizer: Any) -> None:

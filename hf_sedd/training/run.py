@@ -9,7 +9,7 @@ from typing import Any
 from hf_sedd.corpus import TokenSequence, collate
 from hf_sedd.data_files import is_pipe
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.likelihood import Bound, bound_results, estimate_bound
+from hf_sedd.likelihood import Bound, bound_results, estimate_bound, with_bytes
 from hf_sedd.loading import load
 from hf_sedd.training.averages import record_training
 from hf_sedd.training.following import FollowedTrainer, Follower
@@ -112,6 +112,7 @@ def _run(job: TrainingJob, arguments: Any, audience: Audience) -> Trained:
     if material.held_out:
         with progress_bar("Measuring the bound", audience.bar, "draw") as count:
             bound = estimate_bound(model, material.held_out, max_tokens=job.validation_tokens, progress=count)
+        bound = with_bytes(bound, material.held_out, material.held_out_bytes)
     if not is_saved:
         draw_curves(job.out)
         extended = {"extended_from": checkpoints.earlier_steps} if checkpoints.earlier_steps else {}

@@ -76,7 +76,9 @@ def provenance_section(manifest: Manifest) -> str:
     if manifest.weights_variant:
         facts.append(f"Weights: {inline_code(manifest.weights_variant)}.")
     if origin.get("license"):
-        terms = f"The source's licence is {inline_code(origin.get('license_name', origin['license']))}."
+        terms = f"The licence of the weights is {inline_code(origin.get('license_name', origin['license']))}."
+        if origin.get("source_license"):
+            terms += f" That of their source is {inline_code(origin['source_license'])}."
     else:
         terms = "No licence is recorded for the weights: check their terms before you use or share them."
     facts.append(f"{terms} The code in this repo is under Apache-2.0.")

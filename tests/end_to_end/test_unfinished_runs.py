@@ -3,6 +3,7 @@
 import json
 import resource
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from tests.commands import runner
 from tests.end_to_end.test_interruptions import kill_points
 from tests.hf_sedd.reference import FIXTURES, TOKENIZER
 from tests.hf_sedd.tiny import tiny_model as tiny_sedd
-from tests.loopback_hub import read_folder
+from tests.loopback_hub import read_artifact, read_folder
 from tests.stranger import CHECKOUT
 from tests.system_one.tiny import EVERY_TYPE
 from tests.system_one.tiny import tiny_model as tiny_system_one
@@ -73,7 +74,7 @@ def run(request, tmp_path_factory):
 def unbroken(run, tmp_path_factory):
     out = tmp_path_factory.mktemp("unbroken")
     assert run(out).exit_code == 0
-    return read_folder(out)
+    return read_artifact(out)
 
 
 @contextmanager
@@ -110,7 +111,37 @@ def test_a_run_cut_off_in_its_final_save_takes_no_further_step(run, unbroken, tm
     assert (tmp_path / "checkpoints/checkpoint-5").is_dir()
 
     assert "loss" not in run(tmp_path, "--resume").stderr
-    assert read_folder(tmp_path) == unbroken
+    assert read_artifact(tmp_path) == unbroken
+
+
+def test_sigterm_saves_the_step_that_it_interrupts(run, unbroken, tmp_path, monkeypatch):
+    def terminate(self, args, state, control, **_):
+        if state.global_step == 2:
+            signal.raise_signal(signal.SIGTERM)
+
+    earlier = signal.getsignal(signal.SIGTERM)
+    with monkeypatch.context() as patch:
+        patch.setattr(Reporter, "on_step_begin", terminate)
+        assert run(tmp_path).exit_code == 143
+    assert signal.getsignal(signal.SIGTERM) == earlier
+
+    resumed = run(tmp_path, "--resume").stderr
+    assert ("step 3 of" in resumed, "step 4 of" in resumed) == (False, True)
+    assert read_artifact(tmp_path) == unbroken
+
+
+def test_copies_that_are_kept_among_the_checkpoints_stay(run, unbroken, tmp_path):
+    with interrupted_at(Reporter, "on_step_begin", lambda self, args, state, control: state.global_step == 3):
+        run(tmp_path)
+    checkpoint = tmp_path / "checkpoints/checkpoint-2"
+    copies = [shutil.copytree(checkpoint, checkpoint.with_name(name)) for name in ("best", "checkpoint-2-copy")]
+    kept = read_folder(checkpoint)
+
+    run(tmp_path, "--resume")
+
+    assert read_artifact(tmp_path) == unbroken
+    assert not checkpoint.exists()
+    assert list(map(read_folder, copies)) == [kept, kept]
 
 
 @pytest.mark.parametrize("pattern", ["optimizer.pt", "scheduler.pt", "rng_state.pth", "*.safetensors"])
@@ -121,7 +152,7 @@ def test_a_checkpoint_with_a_file_cut_short_is_passed_over(run, unbroken, tmp_pa
     file.write_bytes(file.read_bytes()[:-30])
 
     assert "step 3 of" in run(tmp_path, "--resume").stderr
-    assert read_folder(tmp_path) == unbroken
+    assert read_artifact(tmp_path) == unbroken
 
 
 @pytest.mark.parametrize("moment", ["model.safetensors", "inference_metadata.json", "tidying up"])
@@ -131,12 +162,13 @@ def test_a_run_cut_off_while_it_replaces_its_own_base_is_not_trained_twice(run, 
     with (
         interrupted_at(Path, "replace", is_rename_onto(out / moment)),
         interrupted_at(Checkpoints, "remove", lambda self: self.folder.exists()),
+        interrupted_at(Checkpoints, "finish"),
     ):
         run(out, "--overwrite", base=out)
     assert (out / "checkpoints").exists()
 
     assert run(out, "--overwrite", *options, base=out).exit_code == 0
-    assert read_folder(out) == unbroken
+    assert read_artifact(out) == unbroken
 
 
 def test_a_disk_that_is_full_from_the_start_leaves_a_run_that_can_be_repeated(run, unbroken, tmp_path):
@@ -144,7 +176,7 @@ def test_a_disk_that_is_full_from_the_start_leaves_a_run_that_can_be_repeated(ru
         failed = run(tmp_path)
     assert (failed.exit_code, "File too large" in failed.stderr) == (2, True)
     run(tmp_path, "--resume")
-    assert read_folder(tmp_path) == unbroken
+    assert read_artifact(tmp_path) == unbroken
 
 
 @pytest.mark.parametrize("step", ["save_model", "_save_optimizer_and_scheduler", "_save_rng_state"])
@@ -159,7 +191,7 @@ def test_a_disk_that_fills_in_a_checkpoint_is_a_plain_error(run, unbroken, tmp_p
 
     assert (failed.exit_code, "checkpoint of step 4 could not be written" in failed.stderr) == (2, True)
     assert "step 2 of" not in run(tmp_path, "--resume").stderr
-    assert read_folder(tmp_path) == unbroken
+    assert read_artifact(tmp_path) == unbroken
 
 
 def test_a_second_run_is_refused_and_does_the_first_no_harm(run, unbroken, stranger, tmp_path, monkeypatch):
@@ -180,7 +212,7 @@ def test_a_second_run_is_refused_and_does_the_first_no_harm(run, unbroken, stran
     run(tmp_path / "out")
 
     assert refusals == [[2, True], [2, True]]
-    assert read_folder(tmp_path) == {f"out/{name}": content for name, content in unbroken.items()}
+    assert read_artifact(tmp_path) == {f"out/{name}": content for name, content in unbroken.items()}
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from hf_sedd.data_files import select_files, snapshot
 from hub_audit import bom
 from hub_audit.common.training.checkpoints import FIRST_RUN_SCHEMA
 from tests.hf_sedd.texts import NEW_AND_SMALL, json_lines, letters, write_files
-from tests.loopback_hub import read_folder
+from tests.loopback_hub import read_artifact, read_folder
 
 TEXT, OTHER = letters(400, 0), letters(400, 1)
 SECRET = "DB_PASSWORD=ZYXWVUTSRQ98765"
@@ -47,6 +47,14 @@ def piped(text):
     os.close(writing)
     yield f"/dev/fd/{reading}"
     os.close(reading)
+
+
+def as_first_format(out):
+    record = json.loads((out / "checkpoints/run.json").read_text())
+    for name in ("validation_sha256", "validation_tokens", "text_sha256", "vocabulary_sha256"):
+        del record[name]
+    (out / "checkpoints/run.json").write_text(json.dumps(record | {"schema_version": FIRST_RUN_SCHEMA}))
+    (out / "checkpoints/tokens.safetensors").unlink()
 
 
 def training_record(folder="out"):
@@ -138,19 +146,34 @@ def test_a_run_does_not_resume_with_other_validation_text_or_another_encoding(tr
     (tmp_path / "a.txt").write_bytes(b"\x80\xe9" + TEXT.encode())
     cut_off("a.txt", "--validation", "b.txt", "--encoding", "cp1252")
     assert "validation_sha256" in train("a.txt", "--validation", "c.txt", "--encoding", "cp1252", "--resume").stderr
-    assert "token_ids_sha256" in train("a.txt", "--validation", "b.txt", "--encoding", "latin-1", "--resume").stderr
+    assert "text_sha256" in train("a.txt", "--validation", "b.txt", "--encoding", "latin-1", "--resume").stderr
 
 
 def test_a_run_of_the_first_format_ends_on_the_files_that_it_began_with(train, cut_off, tmp_path):
     write_files(tmp_path / "data", {"a.txt": TEXT, "wiki_00": OTHER})
     train("data", "--include", "*", out="unbroken")
     cut_off("data", "--include", "*")
-    record = json.loads((tmp_path / "out/checkpoints/run.json").read_text())
-    del record["validation_sha256"], record["token_ids_sha256"]
-    write_files(tmp_path, {"out/checkpoints/run.json": json.dumps(record | {"schema_version": FIRST_RUN_SCHEMA})})
+    as_first_format(tmp_path / "out")
 
     assert "Read from data: a.txt, wiki_00" in train("data", "--resume").stderr
-    assert read_folder(tmp_path / "out") == read_folder(tmp_path / "unbroken")
+    assert read_artifact(tmp_path / "out") == read_artifact(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("is_first_format", [False, True])
+def test_a_run_does_not_resume_after_a_rare_character_of_its_validation_file_changed(
+    train, cut_off, tmp_path, is_first_format
+):
+    write_files(tmp_path, {"a.txt": TEXT, "b.txt": OTHER + "~"})
+    cut_off("a.txt", "--validation", "b.txt")
+    if is_first_format:
+        as_first_format(tmp_path / "out")
+    before = read_folder(tmp_path / "out")
+    write_files(tmp_path, {"b.txt": OTHER + "!"})
+
+    refused = train("a.txt", "--validation", "b.txt", "--resume")
+
+    assert (refused.exit_code, "vocabulary" in refused.stderr) == (2, True)
+    assert read_folder(tmp_path / "out") == before
 
 
 @pytest.mark.parametrize("record", ["[]", '{"schema_version": "hub_audit_training_run_v9"}'])

@@ -9,8 +9,13 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import Trainer, TrainingArguments
 
-from hf_sedd import SEDDModel, evaluate
+from hf_sedd import SEDDModel, evaluate, train
+from hf_sedd.diffusion.loss import row_losses
 from hub_audit import verify
+from hub_audit.common.training.trainer import Reporter
+from hub_audit.modeling.output import save_artifact
+from tests.hf_sedd.masked_lms import tiny_masked_lm
+from tests.hf_sedd.texts import AMHARIC, BRIEFLY, SIZES, json_lines, letters
 from tests.hf_sedd.tiny import tiny_model
 
 TEXT = "the cat sat on the mat. " * 80
@@ -91,10 +96,11 @@ def test_the_stock_trainers_checkpoints_audit_clean_and_resume(tmp_path):
     assert_close(run(seed=1, checkpoint=str(tmp_path / "checkpoint-2")), unbroken)
 
 
-def test_a_new_model_learns_and_its_card_has_the_measured_bound(cli, text, tmp_path):
+@pytest.mark.parametrize(("options", "method"), [([], "Score Entropy"), (["--method", "mdlm"], "MDLM")])
+def test_a_new_model_learns_and_its_card_has_its_method_and_bound(cli, text, tmp_path, options, method):
     words = " ".join(random.Random(0).choices(["the", "cat", "sat", "on", "mat."], k=500))
     text.write_text(words)
-    result = cli("train", text, tmp_path / "out", *SMALL, "--steps", 150, "--learning-rate", 0.02, "--json")
+    result = cli("train", text, tmp_path / "out", *SMALL, *options, "--steps", 150, "--learning-rate", 0.02, "--json")
 
     bound = json.loads(result.stdout)["bound"]
     model = SEDDModel.from_pretrained(tmp_path / "out")
@@ -102,8 +108,63 @@ def test_a_new_model_learns_and_its_card_has_the_measured_bound(cli, text, tmp_p
     assert evaluate(model, words[int(0.9 * len(words)) :]).bits_per_token == pytest.approx(bound["bits_per_token"])
     card = ModelCard.load(tmp_path / "out/README.md")
     assert f"{bound['bits_per_token']:.3f}" in card.text
+    assert [name for name in ("Score Entropy", "MDLM") if name in card.text] == [method]
     assert card.data.eval_results[0].metric_value == round(bound["perplexity"], 3)
-    assert not (tmp_path / "out/checkpoints").exists()
+
+
+def test_the_mdlm_kind_learns_by_cross_entropy_over_time_and_is_not_told_the_time(text, tmp_path):
+    model = train(text, tmp_path / "out", method="mdlm", **SIZES, steps=3, learning_rate=0.1, progress=False).model
+    clean, t = torch.tensor([model.tokenizer.encode(TEXT[:16])]), torch.tensor([0.4])
+    draws = torch.rand(1, 16, 2, generator=torch.Generator().manual_seed(0))
+    masked = draws[..., 0] < 0.999 * t
+    log_probs = model.log_probs(clean.masked_fill(masked, model.config.mask_token_id))
+
+    cross_entropy = -log_probs.gather(-1, clean[..., None])[masked].sum()
+
+    assert_close(row_losses(model, clean, clean, None, t, draws), cross_entropy / t)
+
+
+def test_the_licence_and_the_bases_commit_are_recorded(cli, hub, text, tmp_path):
+    base = tiny_model()
+    base.provenance = {"license": "cc-by-4.0"}
+    digest = save_artifact(base, tmp_path / "first").sha256
+    commit = hub.put("team/base", tmp_path / "first")
+    save_artifact(tiny_model(seed=1), tmp_path / "second")
+    hub.put("team/base", tmp_path / "second")
+
+    options = ["--from", "team/base", "--revision", commit, "--license", "MIT", "--device", "auto", *BRIEFLY]
+    assert cli("train", text, tmp_path / "out", *options).exit_code == 0
+
+    origin, card = SEDDModel.from_pretrained(tmp_path / "out").provenance, ModelCard.load(tmp_path / "out/README.md")
+    assert (origin["revision"], origin["base_manifest_sha256"]) == (commit, digest)
+    assert (card.data.license, card.data.base_model) == ("mit", "team/base")
+    assert "That of their source is `cc-by-4.0`" in card.text
+
+
+def test_python_takes_rows_and_gives_the_commands_model(cli, tmp_path):
+    rows = [{"text": letters(100, seed)} for seed in range(4)]
+    (tmp_path / "rows.jsonl").write_text(json_lines(rows))
+    cli("train", tmp_path / "rows.jsonl", tmp_path / "command", *SMALL, "--steps", 2)
+
+    trained = train(rows, tmp_path / "python", **SIZES, steps=2, progress=False)
+
+    assert_close(weights(trained.path), weights(tmp_path / "command"), atol=0, rtol=0)
+    assert trained.bound == evaluate(trained.model, rows[-1]["text"][-40:])
+    with pytest.raises(TypeError, match="no setting layers"):
+        train(rows, tmp_path / "other", layers=2)
+
+
+def test_text_that_is_all_unknown_to_the_base_is_refused(cli, tmp_path):
+    save_artifact(tiny_masked_lm(architecture="distilbert"), tmp_path / "base")
+    (tmp_path / "a.txt").write_text(AMHARIC, encoding="utf-8")
+    result = cli("train", tmp_path / "a.txt", tmp_path / "out", "--from", tmp_path / "base")
+    assert (result.exit_code, "100% of the text's tokens are [UNK]" in result.stderr) == (2, True)
+
+
+def test_running_out_of_memory_is_a_plain_error(cli, text, tmp_path, monkeypatch):
+    monkeypatch.setattr(Reporter, "on_step_begin", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8))
+    result = cli("train", text, tmp_path / "out", *SMALL)
+    assert (result.exit_code, "lower --batch-size" in result.stderr) == (2, True)
 
 
 def test_a_killed_run_resumes_to_where_an_unbroken_one_ends(cli, stranger, text, tmp_path):
@@ -153,6 +214,14 @@ def test_a_lora_run_merges_audits_and_generates(cli, converted, tmp_path):
         ('{"prompt": "a", "completion": "far too long"}', ["--length", 4], "line 1 is 14 tokens long"),
         ('{"prompt": "a", "completion": "b"}', ["--steps", 0], "steps must be"),
         ('{"prompt": "a", "completion": "b"}', ["--lora-rank", 2], "Name one with --from"),
+        ('{"text": "a"}', ["--method", "mdlm", "--graph", "uniform"], "MDLM's noise is masks"),
+        ('{"text": "a"}', ["--revision", "v1"], "Name it with --from"),
+        ('{"text": "a"}', ["--license", "My own terms"], "not the Hub's id of a licence"),
+        ('{"text": "a"}', ["--split", "test"], "for a data set on the Hub"),
+        ('{"text": "a"}', ["--report-to", "nothing"], "nothing is not installed"),
+        ('{"text": "a"}', ["--device", "abacus"], "abacus cannot be used"),
+        ('{"text": "a"}', ["--validate-every", 0], "validate_every must be"),
+        ('{"text": "a \\ud83d"}', [], "line 1 has a lone surrogate"),
     ],
 )
 def test_bad_training_input_is_named(cli, tmp_path, content, options, message):

@@ -5,6 +5,7 @@ import random
 
 AMHARIC = "ሰላም ለዓለም እንዴት ነህ " * 20
 BRIEFLY = ["--steps", 2, "--batch-size", 2, "--length", 32]
+SIZES = {"hidden_size": 32, "blocks": 2, "heads": 2, "length": 16, "batch_size": 8}
 NEW_AND_SMALL = ["--hidden-size", 16, "--blocks", 1, "--heads", 2, *BRIEFLY]
 
 

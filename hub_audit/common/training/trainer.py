@@ -28,7 +28,13 @@ Progress = Callable[[int, int, float | None], object]  # steps done, steps in al
 
 
 def training_arguments(
-    *, seed: int, save_every: int, precision: str, device: str | None = None, report_to: Sequence[str] = (), **settings: Any
+    *,
+    seed: int,
+    save_every: int,
+    precision: str,
+    device: str | None = None,
+    report_to: Sequence[str] = (),
+    **settings: Any,
 ) -> Any:
     """Without a `device`, or with "auto", each process takes a GPU if there is one."""
     wanted = None if device in (None, AUTO) else usable_device(device)
