@@ -102,7 +102,7 @@ def evaluate(
 
 
 def with_bytes(bound: Bound, examples: Examples, size: int) -> Bound:
-    """With the figures for a byte, unless some of the `size` bytes would come for free: unread, or as unknown tokens."""
+    """With the figures for a byte, unless some of the `size` bytes went unread, or are in unknown tokens."""
     if not size or bound.blocks < len(examples) or _has_unknown_tokens(examples):
         return bound
     return bound.over_bytes(size)

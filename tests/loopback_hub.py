@@ -18,7 +18,7 @@ TOKEN = "hf_loopback"
 VISITOR = "hf_visitor"  # another account's: it reads public repos, and may open pull requests
 USER = "tester"
 REPO = r"(?P<repo_id>[\w.-]+/[\w.-]+)"
-API, FILES = f"/api/(?:models|(?P<space>spaces))/{REPO}", f"(?:/(?P<space>spaces))?/{REPO}"
+API, FILES = f"/api/(?:models|(?P<space>spaces|datasets))/{REPO}", f"(?:/(?P<space>spaces|datasets))?/{REPO}"
 
 
 class Refusal(Exception):
@@ -170,7 +170,7 @@ class LoopbackHub:
             if match := re.fullmatch(pattern, request):
                 arguments = {name: unquote(value) for name, value in match.groupdict().items() if value}
                 if "space" in arguments:
-                    arguments["repo_id"] = f"spaces/{arguments['repo_id']}"
+                    arguments["repo_id"] = f"{arguments['space']}/{arguments['repo_id']}"
                 arguments.pop("space", None)
                 if "repo_id" in arguments:
                     repo = self.repos.get(arguments["repo_id"])
@@ -294,6 +294,11 @@ class LoopbackHub:
             headers["Link"] = f'<{place}?{urlencode(sent.query | {"cursor": end})}>; rel="next"'
         return Reply(json.dumps(entries[start:end]).encode(), headers)
 
+    def _paths(self, sent, repo_id, revision):
+        wanted = [path for name, path in parse_qsl(sent.body.decode()) if name == "paths"]
+        listed = self._tree(Request(b"", {"recursive": "true"}, sent.token), repo_id, revision)
+        return [entry for entry in json.loads(listed.content) if entry["path"] in wanted]
+
     def _download(self, sent, repo_id, revision, name):
         if self.repos[repo_id].gated and sent.token != TOKEN:
             raise Refusal(403 if sent.token else 401, "GatedRepo")
@@ -318,6 +323,7 @@ ROUTES = {
     f"POST {API}/commit/(?P<revision>.+)": LoopbackHub._commit,
     f"POST {API}/tag/(?P<revision>.+)": LoopbackHub._tag,
     f"POST {API}/branch/(?P<branch>.+)": LoopbackHub._branch,
+    f"POST {API}/paths-info/(?P<revision>.+)": LoopbackHub._paths,
     f"GET {API}/refs": LoopbackHub._refs,
     f"GET {API}(?:/revision/(?P<revision>.+))?": LoopbackHub._info,
     f"GET {API}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.*))?": LoopbackHub._tree,

@@ -124,7 +124,7 @@ def train(
         int | None, _following("Steps between checks of the bound.", show_default="50 at the default batch size")
     ] = None,
     validation_tokens: Annotated[
-        int, _following("The most tokens that the closing bound is measured on.")
+        int, _following("About the most tokens that the closing bound is measured on.")
     ] = VALIDATION_TOKENS,
     report_to: Annotated[
         list[str] | None, _following("A tracker, such as tensorboard or wandb. Repeatable.", metavar="TRACKER")

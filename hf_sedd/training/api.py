@@ -98,7 +98,7 @@ def train(
         data_name: What the card and the manifest call the data.
         license: The Hub's id of the model's licence, such as "mit". By default the base's.
         validate_every: Steps between checks. By default so many that they take about a twentieth of the time.
-        validation_tokens: The most tokens that the closing bound is measured on.
+        validation_tokens: About the most tokens that the closing bound is measured on.
         report_to: Trackers of the transformers Trainer, such as "tensorboard".
         save_every: Steps between checkpoints.
         keep_checkpoints: How many of the latest stay. By default two, and one once the run has finished.

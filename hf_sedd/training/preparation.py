@@ -172,9 +172,10 @@ def _vocabulary_sha256(tokenizer: Any) -> str:
 def _check_vocabulary(checkpoints: Checkpoints, tokenizer: Any) -> None:
     """A record of the first format does not say what a new model's vocabulary was, but its checkpoints do."""
     latest = checkpoints.latest()
-    if latest and Path(latest, "tokenizer_config.json").is_file():
-        if load_tokenizer(latest).get_vocab() != tokenizer.get_vocab():
-            raise ValueError(
-                f"The run in {checkpoints.out} had another vocabulary, so its validation text or tokenizer has "
-                "changed. Restore it to resume the run."
-            )
+    if latest is None or not Path(latest, "tokenizer_config.json").is_file():
+        return
+    if load_tokenizer(latest).get_vocab() != tokenizer.get_vocab():
+        raise ValueError(
+            f"The run in {checkpoints.out} had another vocabulary, so its validation text or tokenizer has changed. "
+            "Restore it to resume the run."
+        )
