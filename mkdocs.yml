@@ -34,6 +34,7 @@ nav:
       - guides/promise-an-error-rate.md
       - guides/serve.md
       - guides/fill-gaps.md
+      - guides/train-a-model.md
       - guides/bring-a-checkpoint.md
       - guides/publish-and-pin.md
       - guides/several-gpus.md
@@ -67,6 +68,7 @@ nav:
       - converting.md
       - sedd-evaluation.md
       - sedd-training.md
+      - sedd-runs.md
   - Artifacts:
       - artifacts.md
       - your-models.md

@@ -113,6 +113,10 @@ RUNS = {
     "loading": Run("", "the audit adds # hash passes"),
     "masked_lm": Run("{data} out --masked-lm {masked} --steps 2 --batch-size 2 --length 16", "That is #% lower"),
     "media": Run("--backbone {seeing}", "offloaded .* # colours and # shapes"),
+    "methods": Run(
+        "{data} out --steps 2 --judge {chat} --samples 4 --sampling-steps 2 --options=--length=8",
+        "mdlm: # CPU s, of which following took #%",
+    ),
     "multiple": Run("{data} {chat} --rows 2 --yes-no", "goemotions, multiple=yes_no: micro-F1 #"),
     "optional": Run("{data} --backbone {encoder} --rows 2 --calibration-rows 15", "calibrated .* foreign rows #"),
     "peer": Run("{data} --backbone {chat} --rows 2", "Accuracy #", needs="anyjev"),
@@ -137,6 +141,7 @@ RUNS = {
     "server": Run("{artifact} --requests 2", "Peak memory: # MiB"),
     "skipping": Run("--length 4 --steps 4 --rounds 1", "skipping # s", {"SEDDConfig": SMALL_SEDD}),
     "training": Run("{data} --backbone {chat} --rows 2 --training-rows 4", "always answering no: accuracy #"),
+    "training_memory": Run("--megabytes 0.0005 --batch-size 1", "without, .* # MiB while training"),
     "windows": Run("{data} --backbone {seq2seq} --context 256 --rows 1", "20 contexts: # CPU s"),
     "zero_shot": Run("{data} --backbone {seq2seq} --peer {nli} --rows 2", "nlupp-spans +accuracy #"),
 }

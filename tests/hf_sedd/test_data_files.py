@@ -193,7 +193,7 @@ def test_no_name_and_no_passage_of_the_data_is_in_the_artifact(cli, train, tmp_p
     assert cli("train", "a.txt", "tuned", *tuning).exit_code == 0
 
     for folder in ("layoffs-model", "tuned"):
-        for content in read_folder(tmp_path / folder).values():
+        for content in read_artifact(tmp_path / folder).values():
             assert b"layoffs" not in content and TEXT[:12].encode() not in content
     (data,) = bom("layoffs-model")["components"]
     assert data["hashes"][0]["content"] == training_record("layoffs-model")["data_sha256"]
