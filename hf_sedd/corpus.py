@@ -16,6 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hf_sedd.chats import Chat
 from hf_sedd.data_files import Selection, listing_sha256, snapshot
+from hf_sedd.diffusion.configuration import SPARE_PAD
 from hf_sedd.diffusion.loss import IGNORED
 from hf_sedd.generation.text import encode
 from hf_sedd.rows import HEADERS, WANTED, Pair, Row, read_file
@@ -206,28 +207,33 @@ def end_token_id(tokenizer: Any) -> int | None:
 
 
 def encode_clean(tokenizer: Any, text: str, readable: set[str] | None = None) -> list[int]:
-    """A mask token that the text spells out stays text. Other special tokens, such as a chat template's, are read.
+    """A mask or a spare pad token that the text spells out stays text. Others, such as a chat template's, are read.
 
-    `readable` collects the characters that the tokenizer is known to keep: to check them takes longer than a short row.
+    `readable` collects the characters that are known to have tokens: to check them takes longer than a short row.
     """
-    readable = set() if readable is None else readable
-    if unchecked := set(text) - readable:
-        encode(tokenizer, "".join(unchecked))
-        readable |= unchecked
-    ids, mask = tokenizer.encode(text, add_special_tokens=False, verbose=False), tokenizer.mask_token_id
-    if mask is None or mask not in ids:
+
+    def tokens(piece: str, **options: Any) -> list[int]:
+        return tokenizer.encode(piece, add_special_tokens=False, verbose=False, **options)
+
+    if readable is not None and readable.issuperset(text):
+        ids = tokens(text)
+    else:
+        ids = encode(tokenizer, text)
+        if readable is not None:
+            readable.update(each for each in set(text) - readable if each.isspace() or tokens(each))
+    no_text = {tokenizer.mask_token_id, tokenizer.pad_token_id if tokenizer.pad_token == SPARE_PAD else None}
+    if no_text.isdisjoint(ids):
         return ids
-    special = {
-        str(token): id_ for id_, token in tokenizer.added_tokens_decoder.items() if token.special and id_ != mask
-    }
+    special = [
+        str(token) for id_, token in tokenizer.added_tokens_decoder.items() if token.special and id_ not in no_text
+    ]
     names = "|".join(map(re.escape, sorted(special, key=len, reverse=True)))
     ids = []
     for piece in re.split(f"({names})", text) if special else [text]:
-        ids += tokenizer.encode(
-            piece, add_special_tokens=False, split_special_tokens=piece not in special, verbose=False
-        )
-    if mask in ids:
-        raise ValueError(f"The text holds {tokenizer.mask_token}, which the tokenizer reads only as a mask. Remove it.")
+        ids += tokens(piece, split_special_tokens=piece not in special)
+    for id_ in no_text.intersection(ids):
+        name = tokenizer.convert_ids_to_tokens(id_)
+        raise ValueError(f"The text holds {name}, which the tokenizer cannot read as text. Remove it.")
     return ids
 
 

@@ -24,6 +24,7 @@ from hf_sedd.corpus import (
     tokenize,
 )
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.network.tokenizer import text_vocabulary
 from hf_sedd.scored_text import scored_bytes
 from hf_sedd.training.held_out import EARLIER_RUNS, EarlierRun, choose_held_out, earlier_runs, thinned
 from hf_sedd.training.hub_data import HubDataset
@@ -107,6 +108,7 @@ def prepare(job: TrainingJob, processes: int, tell: Tell) -> Prepared:
         tell(held_out.remark)
     material = _material(model, job, checkpoints, training, held_out.corpus, tell)
     store_canvas(model, material.examples)
+    model.generation_config.single_spaces = False  # it writes the spaces that it has learnt
     model.provenance = with_licence(origin, job.license)
     if isinstance(material.examples, Replies):  # the held-out replies have a say in it
         checkpoints = replace(checkpoints, settings=checkpoints.settings | {"canvas": material.examples.canvas})
@@ -174,7 +176,7 @@ def _check_vocabulary(checkpoints: Checkpoints, tokenizer: Any) -> None:
     latest = checkpoints.latest()
     if latest is None or not Path(latest, "tokenizer_config.json").is_file():
         return
-    if load_tokenizer(latest).get_vocab() != tokenizer.get_vocab():
+    if text_vocabulary(load_tokenizer(latest)) != text_vocabulary(tokenizer):
         raise ValueError(
             f"The run in {checkpoints.out} had another vocabulary, so its validation text or tokenizer has changed. "
             "Restore it to resume the run."

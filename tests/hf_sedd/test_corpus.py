@@ -152,6 +152,10 @@ def test_a_mask_that_is_spelt_out_stays_text_and_an_end_token_does_not():
     assert to_examples("a [MASK]</s>b", tokenizer, 128)[0].ids.tolist() == [*b"a [MASK]", tokenizer.eos_token_id, *b"b"]
 
 
+def test_a_spare_pad_token_that_is_spelt_out_stays_text():
+    assert to_examples("a<|pad|>", ascii_tokenizer(pad_token="<|pad|>"), 128)[0].ids.tolist() == [*b"a<|pad|>"]
+
+
 @pytest.mark.parametrize(
     ("special", "between"),
     [({}, "\n\n"), ({"sep_token": "[SEP]"}, "[SEP]"), ({"sep_token": "[SEP]", "eos_token": "</s>"}, "</s>")],

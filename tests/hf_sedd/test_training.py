@@ -11,6 +11,7 @@ from transformers import Trainer, TrainingArguments
 
 from hf_sedd import SEDDModel, evaluate, train
 from hf_sedd.diffusion.loss import row_losses
+from hf_sedd.vocabulary import character_tokenizer
 from hub_audit import verify
 from hub_audit.common.training.trainer import Reporter
 from hub_audit.modeling.output import save_artifact
@@ -159,6 +160,22 @@ def test_text_that_is_all_unknown_to_the_base_is_refused(cli, tmp_path):
     (tmp_path / "a.txt").write_text(AMHARIC, encoding="utf-8")
     result = cli("train", tmp_path / "a.txt", tmp_path / "out", "--from", tmp_path / "base")
     assert (result.exit_code, "100% of the text's tokens are [UNK]" in result.stderr) == (2, True)
+
+
+def test_the_logits_of_a_large_vocabulary_are_not_kept_for_the_backward_pass(text, tmp_path, monkeypatch):
+    """With GPT-2's vocabulary and 32 rows of 1,024 tokens, they would take over 10 GB."""
+    monkeypatch.setattr("hf_sedd.diffusion.network.LOGITS_PER_CHUNK", 8 * 5000)
+    character_tokenizer(map(chr, range(4999))).save_pretrained(tmp_path / "wide")
+    logits = []
+
+    def keep(tensor):
+        logits.append(len(tensor) if tensor.shape[1:] in [(4999,), (5000,)] else 0)
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+        train(text, tmp_path / "out", tokenizer=str(tmp_path / "wide"), **SIZES, steps=1, progress=False)
+
+    assert logits and not any(logits)
 
 
 def test_running_out_of_memory_is_a_plain_error(cli, text, tmp_path, monkeypatch):
