@@ -127,6 +127,7 @@ def test_the_snippets_run(page, hub, stand_ins, serve, tmp_path, monkeypatch):  
                 url = serve(system_one.SystemOneModel.from_pretrained(arguments[1]))
             elif program not in RUN_ELSEWHERE:
                 briefly = ["--steps", 2, "--batch-size", 2] if [program, arguments[0]] == ["hf-sedd", "train"] else []
+                briefly += ["--samples", 4, "--length", 16] if "--judge" in arguments else []
                 result = runner(import_module(f"{program.replace('-', '_')}.cli").app)(*arguments, *briefly)
                 assert result.exit_code == 0, (program, arguments, result.stderr)
 
