@@ -25,5 +25,10 @@ class MaskedLMConfig(DiffusionConfig):
         self.backbone_config = copied_config(self.backbone_config, "bert")
         super().__post_init__(**kwargs)
 
+    def _check(self) -> None:
+        super()._check()
+        if self.attention_block or self.shifts_logits:
+            raise ValueError("A masked language model reads the whole text, with no attention_block or shifts_logits.")
+
     def fits_tokenizer(self, tokenizer: Any) -> bool:
         return tokenizer.mask_token_id == self.mask_id and super().fits_tokenizer(tokenizer)

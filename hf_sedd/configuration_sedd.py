@@ -42,6 +42,7 @@ class SEDDConfig(DiffusionConfig):
         for name in SIZES:
             require_count(name, getattr(self, name))
         require_choice("scale_by_sigma", self.scale_by_sigma, (True, False))
+        require_choice("shifts_logits", self.shifts_logits, (False,))
         if self.hidden_size % (2 * self.num_attention_heads):
             raise ValueError(
                 f"hidden_size ({self.hidden_size}) must be an even multiple of num_attention_heads "

@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers import GenerationConfig
 from transformers.utils import GENERATION_CONFIG_NAME, ModelOutput
 
+from hf_sedd.diffusion.blocks import encode_after_clean_blocks
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.loss import IGNORED, mean_loss
@@ -135,7 +136,12 @@ class DiffusionModel(VocabularyMixin, AuditedModel, Exportable, SamplingMixin):
         return FeatureOutput(encoded[0], logits, **layers)
 
     def log_probs(
-        self, input_ids: Tensor, sigma: Tensor | float | None = None, attention_mask: Tensor | None = None
+        self,
+        input_ids: Tensor,
+        sigma: Tensor | float | None = None,
+        attention_mask: Tensor | None = None,
+        *,
+        clean_ids: Tensor | None = None,
     ) -> Tensor:
         """log p(clean token | `input_ids`). Under the absorbing graph, a token that is no mask is certain.
 
@@ -143,6 +149,8 @@ class DiffusionModel(VocabularyMixin, AuditedModel, Exportable, SamplingMixin):
             input_ids: [batch, length].
             sigma: The noise level, needed only with `time_conditioning`.
             attention_mask: [batch, length], with 0 at padding.
+            clean_ids: Under block attention, the text without noise. Each block of `input_ids` then follows the clean
+                blocks before it, as in training, and not the noised ones.
 
         Returns:
             [batch, length, vocab_size].
@@ -157,7 +165,13 @@ class DiffusionModel(VocabularyMixin, AuditedModel, Exportable, SamplingMixin):
             raise ValueError("This network needs sigma, the noise level.")
         inputs = check_inputs(self, input_ids, attention_mask)
         modulations = self.modulations(check_sigma(1.0 if sigma is None else sigma, input_ids))
-        log_probs = self.clean_log_probs(self.output_logits(self.encode_inputs(inputs, modulations)[0]))
+        if clean_ids is None:
+            encoded = self.encode_inputs(inputs, modulations)
+        else:
+            real = self.text_in(inputs)
+            clean = Inputs.of(check_labels(config, clean_ids, real, IGNORED), real)
+            encoded = encode_after_clean_blocks(self, inputs, clean, modulations)
+        log_probs = self.clean_log_probs(self.output_logits(encoded[0]))
         ids = input_ids.to(log_probs.device)[..., None]
         certain = torch.where(torch.arange(config.vocab_size, device=ids.device) == ids, 0.0, -torch.inf)
         return torch.where(config.build_graph().can_move(ids), log_probs, certain)

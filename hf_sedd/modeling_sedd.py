@@ -21,7 +21,7 @@ __all__ = ["SEDDConfig", "SEDDForMaskedLM", "SEDDModel", "SEDDPipeline"]
 
 
 class SEDDModel(DiffusionModel, DDiT):
-    """The diffusion transformer of SEDD, MDLM, RADD, DUO and UDLM, as a `DiffusionModel`.
+    """The diffusion transformer of SEDD, MDLM, RADD, DUO, UDLM and BD3-LM, as a `DiffusionModel`.
 
     Args:
         config: Its sizes, and the diffusion that it reverses.

@@ -1,13 +1,16 @@
 """The score-entropy loss, whose mean over time bounds the negative log-likelihood."""
 
+import math
 import zlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 from transformers.modeling_outputs import BaseModelOutput
 
+from hf_sedd.diffusion.blocks import encode_after_clean_blocks, token_ranks
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.network import Network
@@ -33,10 +36,20 @@ def mean_loss(network: Network, inputs: Inputs, labels: Tensor, taper: float) ->
     Early times hit few tokens and weigh each by about 1 / t, which makes most of the gradient's noise. Times below
     `taper` count only t / `taper`. The best scores stay the same, but the loss is then no longer the bound.
     """
-    batch, generator = len(labels), _evaluation_generator(network, labels)
-    source = {"generator": generator, "device": labels.device if generator is None else generator.device}
-    # One time from each of `batch` equal spans, in random order: each is uniform, and their mean varies less.
-    t = to_time((torch.randperm(batch, **source) + torch.rand(batch, **source)) / batch).to(labels.device)
+    config, generator = network.config, _evaluation_generator(network, labels)
+    source: dict[str, Any] = {
+        "generator": generator,
+        "device": labels.device if generator is None else generator.device,
+    }
+    ranks = token_ranks(labels, inputs.real).expand_as(labels)
+    if config.attention_block or config.shifts_logits:  # such a network is always given a text's first token
+        labels = labels.masked_fill(ranks == 0, IGNORED)
+    if config.attention_block and not config.time_conditioning:  # a time for each block makes the mean vary less
+        blocks = ranks // config.attention_block
+        per_row = math.ceil(labels.shape[1] / config.attention_block)
+        t = _spread_times(len(labels) * per_row, source).to(labels.device).view(-1, per_row).gather(1, blocks)
+    else:
+        t = _spread_times(len(labels), source).to(labels.device)[:, None]
     draws = torch.rand(*labels.shape, 2, **source).to(labels.device)
     noised = _noised_pass(network, inputs, labels, t, draws)
     losses = noised.loss * (t / t.clamp(min=taper))
@@ -48,11 +61,17 @@ def row_losses(
 ) -> Tensor:
     """σ'(t) times the score entropy of each row, summed over its positions, in nats.
 
-    Positions labelled `IGNORED` keep their `input_ids` and add nothing. `t` is (batch,) and `draws` holds two uniform
-    values for each position.
+    Positions labelled `IGNORED` keep their `input_ids` and add nothing. `t` is (batch,), or under block attention may
+    be (batch, length) with one time for each block. `draws` holds two uniform values for each position.
     """
-    real = None if attention_mask is None else attention_mask.bool()
-    return _noised_pass(network, Inputs(input_ids, real), labels, t, draws).loss
+    return _noised_pass(network, Inputs.of(input_ids, attention_mask), labels, t.view(len(labels), -1), draws).loss.sum(
+        -1
+    )
+
+
+def _spread_times(count: int, source: dict[str, Any]) -> Tensor:
+    """One time from each of `count` equal spans, in random order: each is uniform, and their mean varies less."""
+    return to_time((torch.randperm(count, **source) + torch.rand(count, **source)) / count)
 
 
 def _evaluation_generator(network: Network, labels: Tensor) -> torch.Generator | None:
@@ -63,22 +82,28 @@ def _evaluation_generator(network: Network, labels: Tensor) -> torch.Generator |
 
 
 def _noised_pass(network: Network, clean: Inputs, labels: Tensor, t: Tensor, draws: Tensor) -> NoisedPass:
+    """Its loss is that of each position. `t` is (batch, 1) or (batch, length)."""
     graph, noise = network.config.build_graph(), network.config.build_noise()
-    sigma = noise.total(t)
+    sigma = noise.total(t).expand_as(labels)
     scored = labels != IGNORED
-    noised = torch.where(scored, graph.corrupt(labels, sigma[:, None], draws), clean.ids)
-    encoded = network.encode_inputs(_with_ids(network, clean, noised), network.modulations(sigma))
+    noised = torch.where(scored, graph.corrupt(labels, sigma, draws), clean.ids)
+    inputs, modulations = _with_ids(network, clean, noised), network.modulations(sigma[:, 0])
+    if network.config.attention_block:
+        unnoised = _with_ids(network, clean, torch.where(scored, labels, clean.ids))
+        encoded = encode_after_clean_blocks(network, inputs, unnoised, modulations)
+    else:
+        encoded = network.encode_inputs(inputs, modulations)
 
     losses = torch.zeros(labels.shape, device=labels.device)
     chunks = (scored & graph.can_move(noised)).nonzero().split(network.rows_per_chunk)
     for chunk in chunks:
         rows, columns = chunk.unbind(-1)
-        arguments = (network, encoded[0], chunk, sigma[rows], noised[rows, columns], labels[rows, columns])
+        arguments = (network, encoded[0], chunk, sigma[rows, columns], noised[rows, columns], labels[rows, columns])
         if len(chunks) > 1 and torch.is_grad_enabled():  # or every chunk's logits would wait for the backward pass
             losses[rows, columns] = checkpoint(_score_entropy, *arguments, use_reentrant=False)
         else:
             losses[rows, columns] = _score_entropy(*arguments)
-    return NoisedPass(noise.rate(t) * losses.sum(-1), encoded)
+    return NoisedPass(noise.rate(t) * losses, encoded)
 
 
 def _score_entropy(

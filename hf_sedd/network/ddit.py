@@ -11,6 +11,8 @@ from transformers import initialization
 from transformers.modeling_outputs import BaseModelOutput
 
 from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion.blocks import token_ranks, visible_tokens
+from hf_sedd.diffusion.cache import KeyValueCache
 from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.network import Network
 from hf_sedd.network.layers import (
@@ -37,7 +39,7 @@ class DDiT(Network):
         self.vocab_embed = TokenEmbedding(nn.Parameter(torch.empty(config.vocab_size, config.hidden_size)))
         self.sigma_map = SigmaEmbedding(config.cond_dim)
         self.rotary_emb = Rotary(config.hidden_size // config.num_attention_heads)
-        self.blocks = nn.ModuleList(Block(config) for _ in range(config.num_hidden_layers))
+        self.blocks = nn.ModuleList(Block(config, index) for index in range(config.num_hidden_layers))
         self.output_layer = OutputLayer(config)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
@@ -65,26 +67,39 @@ class DDiT(Network):
             return BaseModelOutput(self.encode(inputs.ids, modulations, inputs.real))  # type: ignore[arg-type]
         return BaseModelOutput(*self._run_blocks(inputs, modulations))
 
-    def _encode(self, ids: Tensor, modulations: Sequence[Tensor], attention_mask: Tensor | None) -> Tensor:
-        real = None if attention_mask is None else attention_mask.to(ids.device, torch.bool)
-        return self._run_blocks(Inputs(ids, real), modulations)[0]
+    def new_cache(self) -> KeyValueCache | None:
+        """If it reads the time, every key changes at every step."""
+        return None if self.config.time_conditioning else KeyValueCache()
 
-    def _run_blocks(self, inputs: Inputs, modulations: Sequence[Tensor]) -> tuple[Any, Any, Any]:
-        """The features, and the hidden states and attentions that are asked for."""
-        ids, real = inputs.ids, inputs.real
-        if real is None:
-            positions = torch.arange(ids.shape[1], device=ids.device)[None]
-        else:
-            ids, positions = ids.masked_fill(~real, 0), real.cumsum(-1) - 1
-        hidden = self.vocab_embed(ids) if inputs.embeds is None else inputs.embeds.float()
-        visible = None if real is None else real[:, None, None].to(hidden.device)
-        rotation = self.rotary_emb(positions if inputs.positions is None else inputs.positions)
+    def encode_span(
+        self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None, cache: KeyValueCache, span: slice
+    ) -> Tensor:
+        cache.select(span, ids.shape[1])
+        return self._run_blocks(Inputs.of(ids, attention_mask), modulations, cache, span)[0]
+
+    def _encode(self, ids: Tensor, modulations: Sequence[Tensor], attention_mask: Tensor | None) -> Tensor:
+        return self._run_blocks(Inputs.of(ids, attention_mask), modulations)[0]
+
+    def _run_blocks(
+        self,
+        inputs: Inputs,
+        modulations: Sequence[Tensor],
+        cache: KeyValueCache | None = None,
+        span: slice = slice(None),
+    ) -> tuple[Any, Any, Any]:
+        """The features of the columns `span`, and the hidden states and attentions that are asked for."""
+        ranks, visible = token_ranks(inputs.ids, inputs.real), inputs.visible
+        if visible is None:
+            visible = visible_tokens(ranks, inputs.real, self.config.attention_block, span)
+        hidden = self.vocab_embed(inputs.ids[:, span]) if inputs.embeds is None else inputs.embeds.float()
+        visible = None if visible is None else visible.to(hidden.device)
+        rotation = self.rotary_emb(ranks[:, span] if inputs.positions is None else inputs.positions)
 
         states, attentions = [], []
         for block, modulation in zip(self.blocks, modulations[:-1], strict=True):
             if inputs.output_hidden_states:
                 states.append(hidden)
-            hidden, weights = block(hidden, modulation, rotation, visible, inputs.output_attentions)
+            hidden, weights = block(hidden, modulation, rotation, visible, inputs.output_attentions, cache)
             attentions.append(weights)
         features = self.output_layer(hidden, modulations[-1])
         return (

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
+from hf_sedd.diffusion.cache import KeyValueCache
 from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.network import Network
 from hub_audit.modeling.graphs import Graphs
@@ -51,7 +52,12 @@ class Exportable(Network):
     def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
         if not self.graphs:
             return super().encode_inputs(inputs, modulations)
+        if inputs.visible is not None:
+            raise ValueError("An export of a block model has no bound. Evaluate the model that it was made from.")
         return Network.encode_inputs(self, inputs, modulations)
+
+    def new_cache(self) -> KeyValueCache | None:
+        return None if self.graphs else super().new_cache()
 
     def output_logits(self, features: Tensor) -> Tensor:
         if not self.graphs:

@@ -13,6 +13,7 @@ from torch.nn import functional
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from hf_sedd.configuration_sedd import SEDDConfig
+from hf_sedd.diffusion.cache import KeyValueCache
 from hf_sedd.network.linear import Linear, ZeroStartLinear
 
 TIME_FEATURES = 256
@@ -94,10 +95,10 @@ class ModulatedNorm(nn.Module):
 
 
 class Block(GradientCheckpointingLayer):
-    def __init__(self, config: SEDDConfig) -> None:
+    def __init__(self, config: SEDDConfig, index: int) -> None:
         super().__init__()
         width = config.hidden_size
-        self.heads = config.num_attention_heads
+        self.heads, self.index = config.num_attention_heads, index
         self.norm1 = ModulatedNorm(width)
         self.attn_qkv = Linear(width, 3 * width, bias=False)
         self.attn_out = Linear(width, width, bias=False)
@@ -107,7 +108,13 @@ class Block(GradientCheckpointingLayer):
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(
-        self, hidden: Tensor, modulation: Tensor, rotation: Tensor, visible: Tensor | None, with_weights: bool = False
+        self,
+        hidden: Tensor,
+        modulation: Tensor,
+        rotation: Tensor,
+        visible: Tensor | None,
+        with_weights: bool = False,
+        cache: KeyValueCache | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         """`modulation` is `adaLN_modulation`'s output, which a sampler computes for many steps at once.
 
@@ -115,6 +122,8 @@ class Block(GradientCheckpointingLayer):
         """
         shift1, scale1, gate1, shift2, scale2, gate2 = modulation[:, None].chunk(6, -1)
         query, key, value = self._heads(self.norm1(hidden, shift1, scale1), rotation)
+        if cache is not None:
+            key, value = cache.update(key, value, self.index)
         if with_weights:
             weights = attention_weights(query, key, visible)
             mixed = weights @ value

@@ -12,6 +12,7 @@ from tests.hf_sedd.tiny import tiny_model
 NETWORKS = {
     "sedd": tiny_model,
     "mdlm": partial(tiny_model, predicts="probabilities", time_conditioning=False),
+    "bd3lm": partial(tiny_model, predicts="probabilities", time_conditioning=False, attention_block=4),
     "uniform": partial(tiny_model, graph="uniform"),
     "bert": partial(tiny_masked_lm, architecture="bert"),
     "modernbert": tiny_masked_lm,
