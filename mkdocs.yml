@@ -66,6 +66,7 @@ nav:
       - sedd-options.md
       - masked-lms.md
       - converting.md
+      - large-models.md
       - sedd-evaluation.md
       - sedd-training.md
       - sedd-runs.md

@@ -7,6 +7,7 @@ from hub_audit.common.exports import lazy_exports
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from hf_sedd.comparison import Comparison as Comparison
     from hf_sedd.comparison import compare_samplers as compare_samplers
+    from hf_sedd.configuration_decoder import DecoderConfig as DecoderConfig
     from hf_sedd.configuration_sedd import SEDDConfig as SEDDConfig
     from hf_sedd.conversion import convert as convert
     from hf_sedd.demo import load_demo as load_demo
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from hf_sedd.likelihood import Bound as Bound
     from hf_sedd.likelihood import evaluate as evaluate
     from hf_sedd.loading import load as load
+    from hf_sedd.modeling_decoder import DecoderModel as DecoderModel
     from hf_sedd.modeling_masked_lm import MaskedLMModel as MaskedLMModel
     from hf_sedd.modeling_sedd import SEDDModel as SEDDModel
     from hf_sedd.snapshots import Snapshot as Snapshot
@@ -32,6 +34,8 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
 
 _HOMES = {
     "ARTIFACT_SCHEMA": "hf_sedd.formats.v1_schema",
+    "DecoderConfig": "hf_sedd.configuration_decoder",
+    "DecoderModel": "hf_sedd.modeling_decoder",
     "MaskedLMModel": "hf_sedd.modeling_masked_lm",
     "SEDDConfig": "hf_sedd.configuration_sedd",
     "SEDDModel": "hf_sedd.modeling_sedd",

@@ -1,34 +1,27 @@
-"""From a checkpoint of SEDD or a successor, in any layout, to an audited artifact."""
+"""From a checkpoint of a diffusion model, in any layout, to an audited artifact."""
 
 import os
 from pathlib import Path
-from typing import Any
 
 import torch
-from torch import Tensor
 
 from hf_sedd.checks import require_choice
-from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.formats.audited_v1 import holds_v1
-from hf_sedd.formats.checkpoint import OriginalFiles
-from hf_sedd.formats.original import generation_config, network_config
-from hf_sedd.formats.successors import Successor
-from hf_sedd.loading import load
-from hf_sedd.modeling_masked_lm import MaskedLMModel
-from hf_sedd.modeling_sedd import SEDDModel
+from hf_sedd.formats.base import Format
+from hf_sedd.formats.checkpoint import OTHER_TOKENS, Checkpoint, PathName
+from hf_sedd.formats.decoders import DreamFormat, LLaDAFormat, refuse_other_families
+from hf_sedd.formats.sedd import AuditedV1Format, SEDDFormat
+from hf_sedd.formats.successors import SuccessorFormat
+from hf_sedd.loading import MODEL_CLASSES, load
 from hf_sedd.network.tokenizer import text_vocabulary
-from hf_sedd.vocabulary import GPT2, GPT2_TOKENS, load_tokenizer
-from hub_audit.artifact.layout import CONFIG, MANIFEST, WEIGHTS
+from hf_sedd.vocabulary import load_tokenizer
 from hub_audit.artifact.manifest import Manifest
-from hub_audit.artifact.sources import Source, open_source
 from hub_audit.artifact.verification import open_manifest
-from hub_audit.hub.provenance import describe_source
 from hub_audit.modeling.output import reserved_output, save_artifact
 from hub_audit.modeling.refresh import save_with_current_code
 
-PathName = str | os.PathLike[str]
-OTHER_TOKENS = "{} has a tokenizer of its own, with other tokens. Leave out --tokenizer."
+# Those that a config tells come first, since the others look into the weights.
+FORMATS: tuple[type[Format], ...] = (AuditedV1Format, LLaDAFormat, DreamFormat, SuccessorFormat, SEDDFormat)
 
 
 def convert(
@@ -40,7 +33,9 @@ def convert(
     revision: str | None = None,
     overwrite: bool = False,
 ) -> Manifest:
-    """Makes an audited artifact of a SEDD, MDLM, RADD, DUO or UDLM checkpoint. No pickle is executed.
+    """Makes an audited artifact of a checkpoint of SEDD, MDLM, RADD, DUO, UDLM, LLaDA or Dream.
+
+    No pickle is executed, and none of the source's code. The weights keep their type, and are copied piece by piece.
 
     Args:
         source: A folder, a training run, a weights file or a Hub repo id. An artifact is refreshed, and keeps all
@@ -60,124 +55,43 @@ def convert(
     """
     require_choice("weights", weights, (None, "online", "ema"))
     with reserved_output(out, overwrite):
-        path = Path(source).expanduser()
-        place = Source(path.parent) if path.is_file() else open_source(source, revision=revision)
-        if Path(out).expanduser().resolve() == place.folder.resolve():
+        checkpoint = Checkpoint.open(source, revision, tokenizer, weights)
+        if Path(out).expanduser().resolve() == checkpoint.source.folder.resolve():
             raise ValueError(f"{out} holds the source, whose files would be replaced. Choose another folder.")
-        is_audited = (place.fetch([MANIFEST]) / MANIFEST).is_file() and (not path.is_file() or path.name == WEIGHTS)
-        if is_audited and not holds_v1(place):
-            return _from_artifact(source, place, Path(out), tokenizer, weights)
-        if is_audited:
-            model = _from_v1(source, place, tokenizer, weights)
-            return save_artifact(model, out, overwrite=overwrite, weights_file=place.folder / WEIGHTS)
-        return save_artifact(_from_checkpoint(source, place, tokenizer, weights), out, overwrite=overwrite)
+        if checkpoint.is_audited and not AuditedV1Format.detect(checkpoint):
+            return _refreshed(checkpoint, Path(out))
+        if not checkpoint.file:  # the config beside a lone file may be another model's
+            refuse_other_families(source, checkpoint.hub_config)
+        layout = next(each for each in FORMATS if each.detect(checkpoint))(checkpoint)
+        return save_artifact(_without_weights(layout), out, overwrite=overwrite, write_weights=layout.write_weights)
 
 
-def _from_artifact(
-    source: PathName, place: Source, out: Path, given_tokenizer: PathName | None, variant: str | None
-) -> Manifest:
+def _without_weights(layout: Format) -> DiffusionModel:
+    config, dtype = layout.config, layout.dtype()
+    config.check_tokenizer(layout.tokenizer)
+    model_class = next(each for each in MODEL_CLASSES.values() if each.config_class is type(config))
+    with torch.device("meta"):
+        model = model_class._from_config(config, dtype=dtype)
+    model.tokenizer, model.generation_config = layout.tokenizer, layout.generation_config()
+    model.provenance, model.weights_variant = layout.provenance(), layout.variant
+    return model
+
+
+def _refreshed(checkpoint: Checkpoint, out: Path) -> Manifest:
     """As `hub_audit.refresh` does, but an artifact without a tokenizer can be given one."""
-    manifest = open_manifest(place)
-    if manifest.family not in (SEDDModel.family, MaskedLMModel.family):
+    source, given = checkpoint.source, checkpoint.given_tokenizer
+    manifest = open_manifest(source)
+    if manifest.family not in MODEL_CLASSES:
         raise ValueError(
-            f"{source} is a {manifest.family} artifact, not a diffusion model. "
+            f"{checkpoint.name} is a {manifest.family} artifact, not a diffusion model. "
             "`hub-audit refresh` gives an artifact this release's code."
         )
-    _require_variant(source, variant, manifest.weights_variant)
-    model = load(place.repo_id or place.folder, revision=place.commit, manifest_sha256=manifest.sha256)
-    added = None
+    checkpoint.require_variant(manifest.weights_variant)
+    model = load(source.repo_id or source.folder, revision=source.commit, manifest_sha256=manifest.sha256)
     if model.tokenizer is None:
-        added = _tokenizer_for(model, given_tokenizer, place)
-        model.config.check_tokenizer(added)
-    elif given_tokenizer and text_vocabulary(load_tokenizer(os.fspath(given_tokenizer))) != text_vocabulary(
-        model.tokenizer
-    ):
-        raise ValueError(OTHER_TOKENS.format(source))
-    return save_with_current_code(model, place, out, tokenizer=added)
-
-
-def _from_v1(source: PathName, place: Source, given_tokenizer: PathName | None, variant: str | None) -> SEDDModel:
-    model = SEDDModel.from_pretrained(place.repo_id or place.folder, revision=place.commit)
-    _require_variant(source, variant, model.weights_variant)
-    config = OriginalFiles(place.folder / CONFIG, place.folder / WEIGHTS).read_config()
-    origin = describe_source(place.repo_id or place.folder, [], place.commit)
-    model.provenance |= origin | {"files": model.provenance["files"]}
-    model.tokenizer = _tokenizer_for(model, given_tokenizer, place, config["tokenizer"]["identifier"])
-    return model
-
-
-def _from_checkpoint(
-    source: PathName, place: Source, given_tokenizer: PathName | None, variant: str | None
-) -> SEDDModel:
-    path = Path(source).expanduser()
-    files = OriginalFiles.around(path) if path.is_file() else OriginalFiles.inside(place)
-    family = files.successor_family()
-    if family:
-        model = _from_successor(files, family, variant, given_tokenizer, place)
-    else:
-        model = _from_original(files, variant)
-        model.tokenizer = _tokenizer_for(model, given_tokenizer, place)
-    model.provenance |= describe_source(source, {files.config, files.weights}, place.commit)
-    return model
-
-
-def _require_variant(source: PathName, wanted: str | None, stored: str | None) -> None:
-    if wanted not in (None, stored):
-        raise ValueError(f"{source} holds one set of weights, which is not the {wanted} one. Leave out --weights.")
-
-
-def _tokenizer_for(model: DiffusionModel, given: PathName | None, place: Source, named: str | None = None) -> Any:
-    tokens = model.config.tokens
-    implied = GPT2 if tokens == GPT2_TOKENS else None
-    return _find_tokenizer(given, place, named or implied, f"{tokens:,} tokens")
-
-
-def _from_original(files: OriginalFiles, variant: str | None) -> SEDDModel:
-    original = files.read_config()
-    config = network_config(original)
-    tensors, variant = files.read_weights(config, variant)
-    model = _holding(config, tensors)
-    model.generation_config, model.weights_variant = generation_config(original), variant
-    return model
-
-
-def _from_successor(
-    files: OriginalFiles, family: str, variant: str | None, given_tokenizer: PathName | None, place: Source
-) -> SEDDModel:
-    """With its tokenizer, on which its mask depends."""
-    records, variant = files.read_records(variant)
-    successor = Successor(family, files.read_config(), records)
-    tokenizer = _find_tokenizer(given_tokenizer, place, successor.tokenizer_name, f"{successor.states:,} states")
-    successor.add_padding(tokenizer)
-    config = successor.network_config(tokenizer)
-    config.check_tokenizer(tokenizer)
-    files.refuse_mismatches(successor.mismatches(config))
-
-    model = _holding(config, successor.load(config))
-    model.generation_config = successor.generation_config(tokenizer)
-    model.tokenizer, model.weights_variant, model.provenance = tokenizer, variant, {"architecture": family}
-    return model
-
-
-def _holding(config: SEDDConfig, tensors: dict[str, Tensor]) -> SEDDModel:
-    with torch.device("meta"):
-        model = SEDDModel(config)
-    model.load_state_dict(tensors, assign=True)
-    return model
-
-
-def _find_tokenizer(given: PathName | None, place: Source, named: str | None, size: str) -> Any:
-    """The one given, else the one beside the weights, else the one that the config names or implies."""
-    beside = place.folder if (place.folder / "tokenizer_config.json").is_file() and not place.repo_id else None
-    if given and beside:
-        ours, theirs = (text_vocabulary(load_tokenizer(os.fspath(name))) for name in (given, beside))
-        shorter, longer = sorted((ours, theirs), key=len)
-        # One more may be a padding token. With any other size, at most one of the two fits the model.
-        if len(longer) - len(shorter) <= 1 and not shorter.items() <= longer.items():
-            raise ValueError(OTHER_TOKENS.format(beside))
-    if name := given or beside or named:
-        return load_tokenizer(os.fspath(name))
-    raise ValueError(
-        f"The model has {size}, which does not tell its tokenizer, and none lies beside it. "
-        "Pass --tokenizer with its folder or Hub repo id."
-    )
+        model.tokenizer = checkpoint.tokenizer_for(model.config.tokens)
+        model.config.check_tokenizer(model.tokenizer)
+        return save_with_current_code(model, source, out, tokenizer=model.tokenizer)
+    if given and text_vocabulary(load_tokenizer(os.fspath(given))) != text_vocabulary(model.tokenizer):
+        raise ValueError(OTHER_TOKENS.format(checkpoint.name))
+    return save_with_current_code(model, source, out)

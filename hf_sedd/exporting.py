@@ -9,9 +9,7 @@ from torch import Tensor, nn
 
 from hf_sedd.demo import locate
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.loading import load
-from hf_sedd.modeling_masked_lm import MaskedLMModel
-from hf_sedd.modeling_sedd import SEDDModel
+from hf_sedd.loading import MODEL_CLASSES, load
 from hf_sedd.network.exported import ENCODER, MODULATIONS, OUTPUT_LAYER
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.exporting.export import check_export, export_graphs
@@ -21,7 +19,6 @@ from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.graphs import Graphs, Traced, is_exported
 from hub_audit.modeling.output import reserved_output, save_artifact
 
-CLASSES: dict[str, type[DiffusionModel]] = {each.family: each for each in (SEDDModel, MaskedLMModel)}
 LONGEST_CHECK = 512  # in tokens. It is past the windows of attention that a short example would not reach.
 
 
@@ -56,7 +53,7 @@ def export(
         if isinstance(model, str | os.PathLike):
             name = locate(os.fspath(model))
             model = load(name, dtype=torch.float32, revision=revision)
-        if getattr(model, "family", None) not in CLASSES:
+        if getattr(model, "family", None) not in MODEL_CLASSES:
             raise TypeError(f"A {type(model).__name__} is no diffusion model. Get one from hf_sedd.load.")
         if is_exported(model.config):
             raise ValueError("This model is an export already. Export the model that it was made from.")
@@ -68,7 +65,7 @@ def export(
 
 def _unfilled(model: DiffusionModel, **settings: object) -> DiffusionModel:
     """A model of this package's own class, with the same config but for `settings`, and no weights yet."""
-    own_class = CLASSES[model.family]
+    own_class = MODEL_CLASSES[model.family]
     config = own_class.config_class.from_dict(model.config.to_dict() | settings)
     with torch.device("meta"):
         return own_class(config).eval()

@@ -7,11 +7,16 @@ from functools import partial
 from typing import Any
 
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.modeling_decoder import DecoderModel
 from hf_sedd.modeling_masked_lm import MaskedLMModel
 from hf_sedd.modeling_sedd import SEDDModel
 from hub_audit.artifact.layout import MANIFEST
 from hub_audit.artifact.sources import take_source
 from hub_audit.common.placement import load_onto
+
+MODEL_CLASSES: dict[str, type[DiffusionModel]] = {
+    each.family: each for each in (SEDDModel, MaskedLMModel, DecoderModel)
+}
 
 
 def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
@@ -24,7 +29,7 @@ def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
             GPU, and with None on a GPU if there is one.
 
     Returns:
-        A `SEDDModel` or a `MaskedLMModel`.
+        A `SEDDModel`, a `MaskedLMModel` or a `DecoderModel`.
 
     Raises:
         ArtifactError: With every fault that the audit found.
@@ -39,4 +44,4 @@ def load(name: str | os.PathLike[str], **options: Any) -> DiffusionModel:
     family = None
     with suppress(OSError, ValueError, AttributeError):  # the audit says what is wrong with it
         family = json.loads((source.fetch([MANIFEST]) / MANIFEST).read_bytes()).get("family")
-    return (MaskedLMModel if family == MaskedLMModel.family else SEDDModel).from_pretrained(name, **options)
+    return MODEL_CLASSES.get(str(family), SEDDModel).from_pretrained(name, **options)

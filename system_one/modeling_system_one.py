@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 
 from hub_audit.artifact.manifest import Manifest
 from hub_audit.modeling.graphs import is_exported
-from hub_audit.modeling.model import AuditedModel
+from hub_audit.modeling.model import AuditedModel, WeightWriter
 from system_one.backends.registry import backend_class, stored_backend
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.configuration_system_one import SystemOneConfig
@@ -220,13 +220,13 @@ class SystemOneModel(AuditedModel):
             finish_loading(model)
         return model, loading_info
 
-    def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
+    def _write_artifact(self, folder: Path, write_weights: WeightWriter | None, options: dict[str, Any]) -> Manifest:
         require_storable(self)
         self._drop_calibration_of_other_weights()
         if getattr(self, "is_quantized", False):
             self._keys_to_ignore_on_save = {*(self._keys_to_ignore_on_save or ()), *tied_copies(self)}
             options = options | {"save_original_format": False}  # torchao's record of the tensors is not renamed
-        return super()._write_artifact(folder, weights_file, options)
+        return super()._write_artifact(folder, write_weights, options)
 
     def _save_companions(self, folder: Path) -> None:
         if self.tokenizer is None:

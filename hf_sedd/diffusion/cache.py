@@ -21,6 +21,15 @@ class KeyValueCache:
         """Takes the span's, and gives the whole canvas's. transformers' attention layers call it so."""
         return self._write((layer_idx, "keys"), keys), self._write((layer_idx, "values"), values)
 
+    def get_query_offset(self, *_: Any, **__: Any) -> int:
+        """This and `get_mask_sizes` are what transformers asks before it finds that it needs no mask."""
+        return self._span.start
+
+    get_seq_length = get_query_offset
+
+    def get_mask_sizes(self, *_: Any, **__: Any) -> tuple[int, int]:
+        return self._length, 0
+
     def _write(self, name: tuple[int, str], part: Tensor) -> Tensor:
         buffer = self._buffers.get(name, part[:, :, :0])
         if buffer.shape[2] < self._length:

@@ -1,143 +1,102 @@
-"""The files of SEDD and its successors: the Hub layout, a training run, or any weights file with its config.
+"""What `convert` was pointed at, before its format is known."""
 
-They are read through `hub_audit`'s checkpoint readers, so nothing that a pickle names is ever run.
-"""
-
-import math
-import re
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
+from hf_sedd.formats.ddit_files import DDiTFiles
+from hf_sedd.network.tokenizer import text_vocabulary
+from hf_sedd.vocabulary import GPT2, GPT2_TOKENS, load_tokenizer
+from hub_audit.artifact.layout import CONFIG, MANIFEST, WEIGHTS
+from hub_audit.artifact.sources import Source, open_source
+from hub_audit.checkpoints.ddit.configs import read_config
+from hub_audit.hub.provenance import describe_source
 
-from hf_sedd.configuration_sedd import SEDDConfig
-from hf_sedd.formats.original import shape_mismatches
-from hf_sedd.network.ddit import tensor_shapes
-from hub_audit.artifact.errors import some_of
-from hub_audit.artifact.layout import CONFIG, WEIGHTS
-from hub_audit.artifact.sources import HubSource, Source
-from hub_audit.artifact.tensors import TensorRecord
-from hub_audit.checkpoints.ddit.configs import RUN_CONFIG, config_beside, config_inside, read_config, setting
-from hub_audit.checkpoints.ddit.families import identify
-from hub_audit.checkpoints.ddit.tensors import find_ddit, network_tensors
-from hub_audit.checkpoints.groups import find_groups
-from hub_audit.checkpoints.npz_loader import NpzWeightLoader
-from hub_audit.checkpoints.reader import read_checkpoint
-from hub_audit.checkpoints.roles import GroupRole
-from hub_audit.checkpoints.shadow_params import averaged_names
-from hub_audit.checkpoints.values import load_tensors
-
-RUN_CHECKPOINT = re.compile(r"checkpoints-meta/checkpoint\.pth|checkpoints/(checkpoint_\d+\.pth|[^./][^/]*\.ckpt)")
-HUB_WEIGHTS = (WEIGHTS, "pytorch_model.bin")
+PathName = str | os.PathLike[str]
+TOKENIZER_CONFIG = "tokenizer_config.json"
+TOKENIZER_FILES = (
+    *(TOKENIZER_CONFIG, "tokenizer.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"),
+    *("vocab.json", "merges.txt", "vocab.txt", "tokenizer.model"),
+)
+OTHER_TOKENS = "{} has a tokenizer of its own, with other tokens. Leave out --tokenizer."
 
 
 @dataclass(frozen=True)
-class OriginalFiles:
-    config: Path  # the weights file itself, if that holds it
-    weights: Path
+class Checkpoint:
+    name: PathName  # as the user gave it
+    source: Source
+    file: Path | None  # if that is what was named, and `source` is the folder around it
+    given_tokenizer: PathName | None
+    wanted_variant: str | None
 
     @classmethod
-    def around(cls, weights: Path) -> "OriginalFiles":
-        # What a checkpoint says of itself comes first: a later run may have written over the folder's config.
-        if config := weights if config_inside(read_checkpoint(weights)) else config_beside(weights):
-            return cls(config, weights)
-        raise FileNotFoundError(f"{weights} has no {CONFIG} beside it, and lies in no training run with {RUN_CONFIG}.")
+    def open(
+        cls, name: PathName, revision: str | None, tokenizer: PathName | None, variant: str | None
+    ) -> "Checkpoint":
+        path = Path(name).expanduser()
+        if path.is_file():
+            return cls(name, Source(path.parent), path, tokenizer, variant)
+        return cls(name, open_source(name, revision=revision), None, tokenizer, variant)
 
-    @classmethod
-    def inside(cls, source: Source) -> "OriginalFiles":
-        if isinstance(source, HubSource):
-            names = list(filter(source.has, HUB_WEIGHTS)) or source.listing or list(HUB_WEIGHTS)
-        else:
-            paths = (*source.folder.glob("*"), *source.folder.glob("checkpoints*/*"))
-            names = [path.relative_to(source.folder).as_posix() for path in paths]
-        single = [name for name in HUB_WEIGHTS if name in names][:1]
-        archives = [name for name in names if name.lower().endswith(".npz")]
-        loose = archives or [name for name in names if name.endswith(".ckpt")]
-        snapshots = list(filter(RUN_CHECKPOINT.fullmatch, names))
-        where = source.repo_id or source.folder
-        if not (candidates := single or snapshots or loose):
-            raise FileNotFoundError(
-                f"{where} holds no SEDD weights: no {' or '.join(HUB_WEIGHTS)}, no training checkpoint and no NPZ file."
-            )
-        if candidates is loose and len(loose) > 1:
-            kind = "NPZ files" if archives else "checkpoints"
-            raise ValueError(f"{where} holds several {kind}: {some_of(loose)}. Name the one to convert.")
-        folder = source.fetch([CONFIG, RUN_CONFIG, *candidates])
-        files = [folder / name for name in candidates]
-        return cls.around(max(files, key=_step) if candidates is snapshots else files[0])
+    @cached_property
+    def is_audited(self) -> bool:
+        if self.file and self.file.name != WEIGHTS:
+            return False
+        return (self.source.fetch([MANIFEST]) / MANIFEST).is_file()
 
-    def read_config(self) -> dict[str, Any]:
-        if self.config == self.weights:
-            return config_inside(read_checkpoint(self.weights)) or {}
-        config = read_config(self.config)
-        return config if self.config.suffix == ".json" else _with_floats(config)
+    @cached_property
+    def hub_config(self) -> dict[str, Any]:
+        """The `config.json`, which tells a large model's family before its weights are fetched. Empty without one."""
+        with suppress(FileNotFoundError, ValueError):  # a format that needs it says what is wrong with it
+            config = read_config(self.source.fetch([CONFIG]) / CONFIG)
+            if isinstance(config, dict):
+                return config
+        return {}
 
-    def successor_family(self) -> str | None:
-        """None for the layouts of SEDD's own code. Refuses a model whose numbers a plain DDiT would not give."""
-        groups = find_groups(read_checkpoint(self.weights).tree)
-        family = identify(self.read_config(), (tensor.name for group in groups for tensor in group.tensors))
-        if family and family.obstacle:
-            raise ValueError(f"{self.weights} holds {family.name}, and cannot be converted: {family.obstacle}.")
-        return family.name if family else None
+    @cached_property
+    def ddit_files(self) -> DDiTFiles:
+        return DDiTFiles.around(self.file) if self.file else DDiTFiles.inside(self.source)
 
-    def read_records(self, variant: str | None) -> tuple[dict[str, TensorRecord], str]:
-        """The network's tensors, and which variant they are: the moving average if there is one, unless told."""
-        groups = find_groups(read_checkpoint(self.weights).tree)
-        if (network := find_ddit(groups)) is None:
-            raise ValueError(f"{self.weights} holds no SEDD network. `hub-audit inspect --profile sedd` says why.")
-        records = network_tensors(network)
-        average = next((group.tensors for group in groups if group.role is GroupRole.EMA), None)
-        variant = variant or ("ema" if average else "online")
-        if variant == "ema":
-            records |= self._named_average(records, average)
-        return records, variant
+    def describe(self, files: Iterable[Path]) -> dict[str, Any]:
+        """Where it came from, for the manifest."""
+        return describe_source(self.name, files, self.source.commit)
 
-    def refuse_mismatches(self, causes: Iterable[str]) -> None:
-        if listed := "; ".join(causes):
-            config = "its own config" if self.config == self.weights else self.config.name
-            raise ValueError(f"{self.weights} does not fit {config}: {listed}.")
-
-    def read_weights(self, config: SEDDConfig, variant: str | None) -> tuple[dict[str, Tensor], str]:
-        """The values of `read_records` in float32, checked against `config`."""
-        records, variant = self.read_records(variant)
-        # An NPZ may store each tensor flat.
-        shapes = {name: record.shape for name, record in records.items()}
-        expected = tensor_shapes(config) if config.num_hidden_layers <= len(records) else {}
-        shapes |= {name: shape for name, shape in expected.items() if shapes.get(name) == (math.prod(shape),)}
-        self.refuse_mismatches(shape_mismatches(config, shapes))
-        if read_checkpoint(self.weights).format == "npz":
-            with NpzWeightLoader.from_path(self.weights) as archive:
-                arrays = {name: archive.get_weight(record.name, shapes[name]) for name, record in records.items()}
-            return {name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()}, variant
-        return {name: tensor.float().view(shapes[name]) for name, tensor in load_tensors(records).items()}, variant
-
-    def _named_average(
-        self, records: dict[str, TensorRecord], average: list[TensorRecord] | None
-    ) -> dict[str, TensorRecord]:
-        """The averages are an unnamed list, in the order of the checkpoint's own parameters."""
-        if not average:
-            raise ValueError(f"{self.weights} holds one set of weights and no moving average. Leave out --weights.")
-        names = averaged_names(records)
-        if len(names) != len(average):
+    def require_variant(self, stored: str | None) -> None:
+        if self.wanted_variant not in (None, stored):
             raise ValueError(
-                f"{self.weights} has {len(average)} averages for {len(names)} parameters. Pass --weights online."
+                f"{self.name} holds one set of weights, which is not the {self.wanted_variant} one. "
+                "Leave out --weights."
             )
-        return dict(zip(names, average, strict=True))
+
+    def tokenizer_for(self, tokens: int, named: str | None = None) -> Any:
+        return self.find_tokenizer(named or (GPT2 if tokens == GPT2_TOKENS else None), f"{tokens:,} tokens")
+
+    def find_tokenizer(self, named: str | None, size: str, load_own: Callable[[Path], Any] = load_tokenizer) -> Any:
+        """The one given, else the one beside the weights, else the one that the config names or implies."""
+        own = load_own(self.source.fetch(TOKENIZER_FILES)) if self._has_tokenizer() else None
+        if self.given_tokenizer:
+            given = load_tokenizer(os.fspath(self.given_tokenizer))
+            if own is not None and _are_rivals(text_vocabulary(own), text_vocabulary(given)):
+                raise ValueError(OTHER_TOKENS.format(self.name))
+            return given
+        if own is not None:
+            return own
+        if named:
+            return load_tokenizer(named)
+        raise ValueError(
+            f"The model has {size}, which does not tell its tokenizer, and none lies beside it. "
+            "Pass --tokenizer with its folder or Hub repo id."
+        )
+
+    def _has_tokenizer(self) -> bool:
+        return (self.source.fetch([TOKENIZER_CONFIG]) / TOKENIZER_CONFIG).is_file()
 
 
-def _step(snapshot: Path) -> int:
-    step = setting(read_checkpoint(snapshot).tree, "step", "global_step")
-    return step if isinstance(step, int) else -1
-
-
-def _with_floats(value: Any) -> Any:
-    """PyYAML reads 1e-4 as text."""
-    if isinstance(value, dict):
-        return {key: _with_floats(inner) for key, inner in value.items()}
-    with suppress(ValueError):
-        return float(value) if isinstance(value, str) else value
-    return value
+def _are_rivals(one: dict[str, int], other: dict[str, int]) -> bool:
+    """Whether both could fit one model, give or take a pad token, though their ids mean other things."""
+    shorter, longer = sorted((one, other), key=len)
+    return len(longer) - len(shorter) <= 1 and not shorter.items() <= longer.items()

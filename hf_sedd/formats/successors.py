@@ -1,21 +1,22 @@
 """What MDLM, RADD, DUO and UDLM mean by their DDiT, read from a run's nested config or the Hub's flat one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
-from torch import Tensor
 from transformers import GenerationConfig
 
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.formats import radd
+from hf_sedd.formats.base import Format
+from hf_sedd.formats.checkpoint import Checkpoint
 from hf_sedd.formats.original import differences, shape_mismatches
+from hf_sedd.formats.weights import Weight
 from hf_sedd.generation.settings import default_generation_config
+from hf_sedd.network.tokenizer import text_vocabulary
 from hf_sedd.vocabulary import BERT, BERT_TOKENS, GPT2, GPT2_TOKENS
-from hub_audit.artifact.tensors import TensorRecord
 from hub_audit.checkpoints.ddit.configs import setting
 from hub_audit.checkpoints.ddit.tensors import OUTPUT_BIAS, TIME_BIAS
-from hub_audit.checkpoints.values import load_tensors
 
 SIZES = {
     "hidden_size": ("model.hidden_size", "hidden_dim"),
@@ -36,37 +37,31 @@ TOKENIZERS_BY_NAME = {"gpt2": GPT2, "bert-base-uncased": BERT}
 TOKENIZERS_BY_STATES = {GPT2_TOKENS: GPT2, GPT2_TOKENS + 1: GPT2, BERT_TOKENS: BERT}  # the one more is a mask or [PAD]
 
 
-@dataclass(frozen=True)
-class Successor:
-    family: str
-    original: Mapping[str, Any]  # its own config
-    records: dict[str, TensorRecord]
+class SuccessorFormat(Format):
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__(checkpoint)
+        self.files = checkpoint.ddit_files
+        self.family, self.original = str(self.files.successor_family()), self.files.read_config()
+        self.records, self.variant = self.files.read_records(checkpoint.wanted_variant)
+        self.states = self.records[OUTPUT_BIAS].numel
 
-    @property
-    def states(self) -> int:
-        return self.records[OUTPUT_BIAS].numel
+    @classmethod
+    def detect(cls, checkpoint: Checkpoint) -> bool:
+        return checkpoint.ddit_files.successor_family() is not None
 
-    @property
-    def tokenizer_name(self) -> str | None:
-        """The one that a run names. A Hub config names none, and then it is that of the published models this size."""
-        if isinstance(name := setting(self.original, "data.tokenizer_name_or_path"), str):
-            return TOKENIZERS_BY_NAME.get(name, name)
-        return TOKENIZERS_BY_STATES.get(self.states)
-
-    def add_padding(self, tokenizer: Any) -> None:
-        """DUO's loader adds a padding token to a tokenizer that has none, and it is a state like any other."""
+    @cached_property
+    def tokenizer(self) -> Any:
+        """A run names it. A Hub config names none, and then it is that of the published models of this size."""
+        name = setting(self.original, "data.tokenizer_name_or_path")
+        named = TOKENIZERS_BY_NAME.get(name, name) if isinstance(name, str) else TOKENIZERS_BY_STATES.get(self.states)
+        tokenizer = self.checkpoint.find_tokenizer(named, f"{self.states:,} states")
+        # DUO's loader adds a padding token to a tokenizer that has none, and it is a state like any other.
         if self.family == "DUO" and tokenizer.pad_token is None and len(tokenizer) == self.states - 1:
             tokenizer.add_special_tokens({"pad_token": "[PAD]"})
+        return tokenizer
 
-    def generation_config(self, tokenizer: Any) -> GenerationConfig:
-        generation = default_generation_config(predictor="analytic")  # which is their ancestral step
-        # MDLM's loader, which all but RADD took over, opens every text with BOS, or with CLS if there is none.
-        is_framed = setting(self.original, "data.add_special_tokens", "data.insert_train_special", default=True)
-        if self.family != "RADD" and is_framed:
-            generation.start_token_id = tokenizer.bos_token_id if tokenizer.bos_token else tokenizer.cls_token_id
-        return generation
-
-    def network_config(self, tokenizer: Any) -> SEDDConfig:
+    @cached_property
+    def config(self) -> SEDDConfig:
         settings = {name: self._require(paths) for name, paths in SIZES.items()} | DIFFUSIONS[self.family]
         if (timed := setting(self.original, "algo.time_conditioning", "time_conditioning")) is not None:
             settings["time_conditioning"] = timed
@@ -74,24 +69,39 @@ class Successor:
             limits = {name: self._require((f"noise.{name}",)) for name in ("sigma_min", "sigma_max")}
             settings |= {"noise": "geometric", **limits}
         if settings["graph"] == "absorb" and self.family != "RADD":
-            settings["mask_id"] = self._mask_id(tokenizer)
+            settings["mask_id"] = self._mask_id()
         # A Hub config may hold a cond_dim that the network was not built with.
         timeless = self.family == "RADD" or TIME_BIAS not in self.records
         cond_dim = radd.COND_DIM if timeless else self.records[TIME_BIAS].numel
-        return SEDDConfig(vocab_size=self.states, cond_dim=cond_dim, **settings)
+        config = SEDDConfig(vocab_size=self.states, cond_dim=cond_dim, **settings)
+        config.check_tokenizer(self.tokenizer)
+        return config
 
-    def mismatches(self, config: SEDDConfig) -> list[str]:
+    def generation_config(self) -> GenerationConfig:
+        generation = default_generation_config(predictor="analytic")  # which is their ancestral step
+        # MDLM's loader, which all but RADD took over, opens every text with BOS, or with CLS if there is none.
+        is_framed = setting(self.original, "data.add_special_tokens", "data.insert_train_special", default=True)
+        if self.family != "RADD" and is_framed:
+            tokenizer = self.tokenizer
+            generation.start_token_id = tokenizer.bos_token_id if tokenizer.bos_token else tokenizer.cls_token_id
+        return generation
+
+    def tensors(self) -> Iterator[tuple[str, Weight]]:
         shapes = {name: record.shape for name, record in self.records.items()}
-        if self.family == "RADD" and config.num_hidden_layers <= len(shapes):
-            return list(differences(radd.radd_shapes(config), shapes))
-        return list(shape_mismatches(config, shapes))
+        if self.family == "RADD" and self.config.num_hidden_layers <= len(shapes):
+            self.files.refuse_mismatches(differences(radd.radd_shapes(self.config), shapes))
+            return iter(radd.as_ddit(self.config, self.records).items())
+        self.files.refuse_mismatches(shape_mismatches(self.config, shapes))
+        return iter(self.records.items())
 
-    def load(self, config: SEDDConfig) -> dict[str, Tensor]:
-        tensors = {name: tensor.float() for name, tensor in load_tensors(self.records).items()}
-        return radd.as_ddit(config, tensors) if self.family == "RADD" else tensors
+    def provenance(self) -> dict[str, Any]:
+        return {"architecture": self.family} | self.checkpoint.describe({self.files.config, self.files.weights})
 
-    def _mask_id(self, tokenizer: Any) -> int | None:
+    def _mask_id(self) -> int | None:
         """No config records it: their code takes the tokenizer's own mask, and appends one only if there is none."""
+        tokenizer = self.tokenizer
+        if len(text_vocabulary(tokenizer)) == self.states - 1 == tokenizer.mask_token_id:
+            return None  # an artifact's tokenizer, which names the appended mask
         if tokenizer.mask_token_id is not None and len(tokenizer) != self.states:
             raise ValueError(
                 f"The tokenizer has {len(tokenizer):,} tokens, a mask among them, but the model has {self.states:,}. "

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -30,6 +29,7 @@ from hub_audit.modeling.saving import finish_config, list_saved_files, rename_dt
 from hub_audit.modeling.staging import staged
 
 PathName = str | os.PathLike[str]
+WeightWriter = Callable[[Path], None]
 PUSH_OPTIONS = ("repo_id", "private", "token", "revision", "commit_message", "create_pr", "tags")
 
 
@@ -118,7 +118,7 @@ class AuditedModel(PreTrainedModel):
         save_directory: str | os.PathLike[str],
         is_main_process: bool = True,
         *,
-        weights_file: Path | None = None,
+        write_weights: WeightWriter | None = None,
         **kwargs: Any,
     ) -> None:
         """Write an artifact, replacing the one that is there and leaving other files alone.
@@ -127,7 +127,7 @@ class AuditedModel(PreTrainedModel):
         the earlier ones leave the model, its manifest and its card. If they have not, and no `dtype` was asked for,
         they are written in the type that they were stored in.
 
-        `weights_file` is a safetensors file that already holds this model's weights, to be kept byte for byte.
+        `write_weights` puts the weight files into a folder, for a model that holds no values itself.
         """
         if kwargs.get("variant") or kwargs.get("distributed_checkpoint"):
             raise ValueError("An artifact has one set of weights, in one layout.")
@@ -144,7 +144,7 @@ class AuditedModel(PreTrainedModel):
         try:
             self._before_saving(target)
             with staged(target) as folder, write_errors_as_os_errors():
-                manifest = self._write_artifact(folder, weights_file, kwargs)
+                manifest = self._write_artifact(folder, write_weights, kwargs)
         except BaseException:
             self.__dict__.update(attributes)  # the records that it had dropped
             raise
@@ -289,11 +289,12 @@ class AuditedModel(PreTrainedModel):
             unused |= EXPORT_ONLY_MODULES
         write_bundle(self._entry_class().__module__, folder, unused, self._plugin_modules())
 
-    def _write_artifact(self, folder: Path, weights_file: Path | None, options: dict[str, Any]) -> Manifest:
+    def _write_artifact(self, folder: Path, write_weights: WeightWriter | None, options: dict[str, Any]) -> Manifest:
         self._write_code(folder)
-        super().save_pretrained(folder, **options | ({"state_dict": {}} if weights_file else {}))
-        if weights_file:
-            shutil.copyfile(weights_file, folder / WEIGHTS)
+        super().save_pretrained(folder, **options | ({"state_dict": {}} if write_weights else {}))
+        if write_weights:
+            (folder / WEIGHTS).unlink(missing_ok=True)
+            write_weights(folder)
         self._restore_stored_dtype(folder)
         if graphs := graphs_in(self):
             graphs.write_graph_files(folder)

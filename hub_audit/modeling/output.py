@@ -18,7 +18,7 @@ from hub_audit.hub.cards import PathName, write_card
 from hub_audit.modeling.staging import STAGING_PREFIX, claimed_files, sole_artifact_writer, staged
 
 if TYPE_CHECKING:
-    from hub_audit.modeling.model import AuditedModel
+    from hub_audit.modeling.model import AuditedModel, WeightWriter
 
 
 def check_output(out: PathName, overwrite: bool) -> None:
@@ -50,14 +50,14 @@ def save_artifact(
     *,
     overwrite: bool = False,
     eval_results: Sequence[EvalResult] | None = None,
-    weights_file: Path | None = None,
+    write_weights: "WeightWriter | None" = None,
     **context: Any,
 ) -> Manifest:
-    """Save `model` with its card. `weights_file` is `save_pretrained`'s, and the rest is `write_card`'s."""
+    """Save `model` with its card. `write_weights` is `save_pretrained`'s, and the rest is `write_card`'s."""
     target = Path(out).expanduser()
     with reserved_output(out, overwrite):
         with staged(target) as folder:
-            model.save_pretrained(folder, weights_file=weights_file)
+            model.save_pretrained(folder, write_weights=write_weights)
             write_card(folder, eval_results=eval_results, **context)
         manifest = read_manifest(target)
         if faults := stray_faults(Source(target), manifest):

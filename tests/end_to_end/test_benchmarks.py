@@ -76,6 +76,7 @@ RUNS = {
         "takes # times the CPU",
         {"exported": system_one.wrap, "batch": batch_in_process},  # workers take seconds to start, and have tests
     ),
+    "conversion": Run("--width 32 --layers 1 --tokens 40", "# MiB above the imports"),
     "decisions": Run("--backbone {chat}", "3 questions on +32 tokens: +# read", has_targets=True),
     "diffusion_export": Run(
         "{data} --masked-lm {masked} --length 8 --steps 2 --rounds 1 --passages 2 --passage-tokens 8",

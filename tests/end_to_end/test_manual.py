@@ -80,6 +80,8 @@ def stand_ins(tmp_path_factory):
         "sentence-transformers/all-MiniLM-L6-v2": minilm,
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": minilm,
     }
+    encoders["GSAI-ML/LLaDA-8B-Instruct"] = FIXTURES / "large/llada/hub"
+    encoders["Dream-org/Dream-v0-Instruct-7B"] = FIXTURES / "large/dream/hub"
     for name, labels in CLASSIFIERS.items():
         encoders[name] = tmp_path_factory.mktemp("repo")
         for part in (task_backbone(AutoModelForSequenceClassification, labels), wordpiece_tokenizer()):

@@ -16,7 +16,7 @@ def converted(tmp_path_factory):
     def artifact(name):
         layout, weights = ("training-run", name.rpartition("-")[2]) if name.startswith("training-run") else (name, None)
         out = tmp_path_factory.mktemp(name)
-        convert(FIXTURES / layout, out, tokenizer=TOKENIZER, weights=weights)
+        convert(FIXTURES / layout, out, tokenizer=None if name.startswith("large/") else TOKENIZER, weights=weights)
         return out
 
     return artifact

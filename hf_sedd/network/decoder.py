@@ -1,0 +1,104 @@
+"""A stock decoder, such as Llama, read in both directions or by blocks."""
+
+import inspect
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+from transformers import PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+
+from hf_sedd.configuration_decoder import DecoderConfig
+from hf_sedd.diffusion.cache import KeyValueCache
+from hf_sedd.diffusion.inputs import Inputs
+from hf_sedd.diffusion.network import Network
+from hf_sedd.network.linear import use_own_linear
+from hub_audit.modeling.backbones import eager_attention
+
+
+class Decoder(Network):
+    config: DecoderConfig
+
+    def add_backbone(self, backbone: PreTrainedModel) -> None:
+        self.backbone = backbone
+        self.config.backbone_config = backbone.config
+        use_own_linear(backbone)
+        arguments = inspect.signature(backbone.base_model.forward).parameters
+        self._cache_argument = "cache" if "cache" in arguments else "past_key_values"  # its name before 5.27
+
+    def encode(self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None = None) -> Tensor:
+        return self._read(Inputs(ids, None if attention_mask is None else attention_mask.bool()))[0]
+
+    def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
+        with eager_attention(self.backbone, inputs.output_attentions):
+            return self._read(inputs)
+
+    def new_cache(self) -> KeyValueCache | None:
+        return KeyValueCache() if hasattr(self, "backbone") else None  # an export has none
+
+    def encode_span(
+        self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None, cache: KeyValueCache, span: slice
+    ) -> Tensor:
+        start, stop, _ = span.indices(ids.shape[1])
+        first = max(0, start - 1) if self.config.shifts_logits else start
+        columns = slice(first, stop)
+        cache.select(columns, ids.shape[1])
+        inputs = Inputs(ids, None if attention_mask is None else attention_mask.bool())
+        return self._read(inputs, columns, cache)[0][:, start - first :]
+
+    def output_logits(self, features: Tensor) -> Tensor:
+        return self.backbone.get_output_embeddings()(features)
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """`torch.compile` the layers, for training and sampling alike. They share one compiled graph."""
+        for layer in self.backbone.base_model.layers:
+            layer.compile(*args, **kwargs)
+
+    def _read(
+        self, inputs: Inputs, columns: slice = slice(None), cache: KeyValueCache | None = None
+    ) -> BaseModelOutput:
+        """One pass over `columns`. The keys and values of any others are in `cache`."""
+        ids = inputs.ids.to(self.input_device)
+        real = None if inputs.real is None else inputs.real.to(ids.device)
+        if real is None:
+            ranks = torch.arange(ids.shape[1], device=ids.device)[None]
+        else:
+            ids, ranks = ids.masked_fill(~real, 0), (real.cumsum(-1) - 1).clamp(min=0)
+        positions = ranks if inputs.positions is None else inputs.positions.to(ids.device)
+        text = {"input_ids": ids[:, columns]} if inputs.embeds is None else {"inputs_embeds": inputs.embeds}
+        found = self.backbone.base_model(
+            **text,
+            **{self._cache_argument: cache},
+            attention_mask=self._attention_mask(ranks, real, columns),
+            position_ids=positions[:, columns],
+            output_hidden_states=inputs.output_hidden_states,
+            output_attentions=inputs.output_attentions,
+            return_dict=True,
+        )
+        features = found[0]
+        if self.config.shifts_logits:
+            features = _from_token_before(features, None if real is None else real[:, columns])
+        return BaseModelOutput(features, found.hidden_states, found.attentions)
+
+    def _attention_mask(self, ranks: Tensor, real: Tensor | None, columns: slice) -> Tensor | None:
+        """(batch, 1, columns, length), or None if all see all, which lets torch take its fastest kernels."""
+        visible = None if real is None else real[:, None, None]
+        if self.config.attention_block is not None:
+            blocks = ranks // self.config.attention_block
+            not_later = blocks[:, None, None] <= blocks[:, None, columns, None]
+            visible = not_later if visible is None else not_later & visible
+        if visible is None or self.backbone.config._attn_implementation != "eager":
+            return visible
+        dtype = self.backbone.dtype
+        return torch.zeros_like(visible, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
+
+
+def _from_token_before(states: Tensor, real: Tensor | None) -> Tensor:
+    """A model that was adapted from an autoregressive one predicts the next token. The first keeps its own state."""
+    if real is None:
+        return torch.cat([states[:, :1], states[:, :-1]], 1)
+    own = torch.arange(states.shape[1], device=states.device)
+    latest_real = torch.where(real.to(states.device), own, -1).cummax(-1).values
+    before = pad(latest_real[:, :-1], (1, 0), value=-1)
+    return states.take_along_dim(torch.where(before < 0, own, before)[..., None], 1)
