@@ -90,6 +90,9 @@ class DecoderFormat(Format):
     @cached_property
     def config(self) -> DecoderConfig:
         backbone = self.backbone_config()
+        heads, key_heads = backbone["num_attention_heads"], backbone["num_key_value_heads"]
+        if backbone["hidden_size"] % heads or heads % key_heads:
+            raise ValueError(f"The config's {heads} attention heads do not fit its width and its heads of keys.")
         return DecoderConfig(
             backbone_config=backbone | {"bos_token_id": None, "eos_token_id": None},
             vocab_size=backbone["vocab_size"],

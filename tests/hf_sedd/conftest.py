@@ -15,7 +15,7 @@ def converted(tmp_path_factory):
     @cache
     def artifact(name):
         layout, weights = ("training-run", name.rpartition("-")[2]) if name.startswith("training-run") else (name, None)
-        out = tmp_path_factory.mktemp(name)
+        out = tmp_path_factory.mktemp(name.replace("/", "-"))
         convert(FIXTURES / layout, out, tokenizer=None if name.startswith("large/") else TOKENIZER, weights=weights)
         return out
 

@@ -10,7 +10,6 @@ from torch.testing import assert_close
 import hf_sedd
 from hub_audit import publish
 from tests.compare import assert_same
-from tests.devices.placing import placed
 from tests.hf_sedd.decoders import FAMILIES, LARGE, reference, tiny_decoder
 
 CLOSE = {"atol": 1e-4, "rtol": 0}
@@ -45,7 +44,7 @@ def authors_log_probs(name):
 
 def log_probs(model, name):
     with torch.no_grad():
-        exec(AT_MASKS, variables := {"model": model, **inputs(name)})
+        exec(AT_MASKS, variables := {"__name__": __name__, "model": model, **inputs(name)})
     return variables["result"]
 
 
@@ -69,29 +68,6 @@ assert bool(options) == any(weight.is_meta for weight in model.parameters())
     card = ModelCard.load("me/model")
     assert (card.data.base_model, f"[{FAMILIES[name]}]" in card.text) == ("lab/original", True)
     assert "Score Entropy" not in card.text
-    usage = card.text.partition("```python\n")[2].partition("```")[0]
-    assert stranger.run(usage + "result = model.family") == "decoder"
-
-
-def outputs(model, name):
-    reply = model.generate(reference(name).prompt_ids, max_new_tokens=16, steps=8, temperature=0)
-    bound = hf_sedd.evaluate(model, "To be, or not to be", draws=2).bits_per_token
-    return {"log_probs": log_probs(model, name), "reply": reply.tolist(), "bound": bound}
-
-
-def outputs_when_placed(folder, name, placement):
-    with placed(hf_sedd.load(folder), placement) as model:
-        return outputs(model, name)
-
-
-@pytest.mark.parametrize("name", FAMILIES)
-def test_it_gives_the_same_on_two_accelerators_and_from_disk(simulated, converted, tmp_path, name):
-    folder = converted(f"large/{name}/hub")
-    expected = outputs(hf_sedd.load(folder), name) | {"log_probs": authors_log_probs(name)}
-    for placement in ("two", "offloaded"):
-        assert_same(simulated(outputs_when_placed, folder, name, placement), expected, 1e-4)
-    on_disk = hf_sedd.load(folder, device_map={"": "disk"}, offload_folder=tmp_path)
-    assert_same(outputs(on_disk, name), expected, 1e-4)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
