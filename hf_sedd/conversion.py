@@ -33,7 +33,7 @@ def convert(
     revision: str | None = None,
     overwrite: bool = False,
 ) -> Manifest:
-    """Makes an audited artifact of a checkpoint of SEDD, MDLM, RADD, DUO, UDLM, LLaDA or Dream.
+    """Makes an audited artifact of a checkpoint of SEDD, MDLM, RADD, DUO, UDLM, BD3-LM, LLaDA or Dream.
 
     No pickle is executed, and none of the source's code. The weights keep their type, and are copied piece by piece.
 

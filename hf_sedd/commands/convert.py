@@ -25,7 +25,7 @@ def convert(
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn a checkpoint of SEDD, MDLM, RADD, DUO, UDLM, LLaDA or Dream into an audited artifact."""
+    """Turn a checkpoint of SEDD, MDLM, RADD, DUO, UDLM, BD3-LM, LLaDA or Dream into an audited artifact."""
     quieten_transformers()
     options = {"tokenizer": tokenizer, "weights": weights, "revision": revision}
     report_saved(out, hf_sedd.convert(source, out, overwrite=overwrite, **options).sha256, as_json)

@@ -1,4 +1,4 @@
-"""What MDLM, RADD, DUO and UDLM mean by their DDiT, read from a run's nested config or the Hub's flat one."""
+"""What MDLM, RADD, DUO, UDLM and BD3-LM mean by their DDiT, read from a run's nested config or the Hub's flat one."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -28,6 +28,7 @@ SIZES = {
 DIFFUSIONS: dict[str, dict[str, Any]] = {
     "SEDD": {"graph": "absorb", "predicts": "scores", "time_conditioning": True},
     "MDLM": {"graph": "absorb", "predicts": "probabilities", "time_conditioning": False},
+    "BD3-LM": {"graph": "absorb", "predicts": "probabilities", "time_conditioning": False},
     "D3PM": {"graph": "absorb", "predicts": "probabilities", "time_conditioning": True},
     "RADD": {"graph": "absorb", "predicts": "probabilities", "time_conditioning": False},
     "DUO": {"graph": "uniform", "predicts": "probabilities", "time_conditioning": True},
@@ -70,6 +71,8 @@ class SuccessorFormat(Format):
             settings |= {"noise": "geometric", **limits}
         if settings["graph"] == "absorb" and self.family != "RADD":
             settings["mask_id"] = self._mask_id()
+        if self.family == "BD3-LM" and setting(self.original, "algo.cross_attn", "cross_attn", default=True):
+            settings["attention_block"] = self._require(("block_size",))
         # A Hub config may hold a cond_dim that the network was not built with.
         timeless = self.family == "RADD" or TIME_BIAS not in self.records
         cond_dim = radd.COND_DIM if timeless else self.records[TIME_BIAS].numel
@@ -78,13 +81,17 @@ class SuccessorFormat(Format):
         return config
 
     def generation_config(self) -> GenerationConfig:
-        generation = default_generation_config(predictor="analytic")  # which is their ancestral step
+        tokenizer = self.tokenizer
+        sampling: dict[str, Any] = {"predictor": "analytic"}  # which is their ancestral step
+        if self.family == "BD3-LM":
+            steps = max(128, self._require(("block_size",)))  # one mask a pass
+            sampling = {"schedule": "even", "unmasking": "random", "steps": steps, "top_p": 0.9}
+            sampling["eos_token_id"] = tokenizer.eos_token_id
         # MDLM's loader, which all but RADD took over, opens every text with BOS, or with CLS if there is none.
         is_framed = setting(self.original, "data.add_special_tokens", "data.insert_train_special", default=True)
         if self.family != "RADD" and is_framed:
-            tokenizer = self.tokenizer
-            generation.start_token_id = tokenizer.bos_token_id if tokenizer.bos_token else tokenizer.cls_token_id
-        return generation
+            sampling["start_token_id"] = tokenizer.bos_token_id if tokenizer.bos_token else tokenizer.cls_token_id
+        return default_generation_config(**sampling)
 
     def tensors(self) -> Iterator[tuple[str, Weight]]:
         shapes = {name: record.shape for name, record in self.records.items()}

@@ -10,6 +10,7 @@ from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
 from hf_sedd.configuration_decoder import DecoderConfig
+from hf_sedd.diffusion.blocks import token_ranks, visible_tokens
 from hf_sedd.diffusion.cache import KeyValueCache
 from hf_sedd.diffusion.inputs import Inputs
 from hf_sedd.diffusion.network import Network
@@ -28,7 +29,7 @@ class Decoder(Network):
         self._cache_argument = "cache" if "cache" in arguments else "past_key_values"  # its name before 5.27
 
     def encode(self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None = None) -> Tensor:
-        return self._read(Inputs(ids, None if attention_mask is None else attention_mask.bool()))[0]
+        return self._read(Inputs.of(ids, attention_mask))[0]
 
     def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
         with eager_attention(self.backbone, inputs.output_attentions):
@@ -42,10 +43,8 @@ class Decoder(Network):
     ) -> Tensor:
         start, stop, _ = span.indices(ids.shape[1])
         first = max(0, start - 1) if self.config.shifts_logits else start
-        columns = slice(first, stop)
-        cache.select(columns, ids.shape[1])
-        inputs = Inputs(ids, None if attention_mask is None else attention_mask.bool())
-        return self._read(inputs, columns, cache)[0][:, start - first :]
+        cache.select(slice(first, stop), ids.shape[1])
+        return self._read(Inputs.of(ids, attention_mask), slice(first, stop), cache)[0][:, start - first :]
 
     def output_logits(self, features: Tensor) -> Tensor:
         return self.backbone.get_output_embeddings()(features)
@@ -55,40 +54,33 @@ class Decoder(Network):
         for layer in self.backbone.base_model.layers:
             layer.compile(*args, **kwargs)
 
-    def _read(
-        self, inputs: Inputs, columns: slice = slice(None), cache: KeyValueCache | None = None
-    ) -> BaseModelOutput:
-        """One pass over `columns`. The keys and values of any others are in `cache`."""
+    def _read(self, inputs: Inputs, span: slice = slice(None), cache: KeyValueCache | None = None) -> BaseModelOutput:
+        """One pass over the columns `span`. The keys and values of any others are in `cache`."""
         ids = inputs.ids.to(self.input_device)
         real = None if inputs.real is None else inputs.real.to(ids.device)
-        if real is None:
-            ranks = torch.arange(ids.shape[1], device=ids.device)[None]
-        else:
-            ids, ranks = ids.masked_fill(~real, 0), (real.cumsum(-1) - 1).clamp(min=0)
+        ranks = token_ranks(ids, real)
         positions = ranks if inputs.positions is None else inputs.positions.to(ids.device)
-        text = {"input_ids": ids[:, columns]} if inputs.embeds is None else {"inputs_embeds": inputs.embeds}
+        visible = inputs.visible
+        if visible is None:
+            visible = visible_tokens(ranks, real, self.config.attention_block, span)
+        text = {"input_ids": ids[:, span]} if inputs.embeds is None else {"inputs_embeds": inputs.embeds}
         found = self.backbone.base_model(
             **text,
             **{self._cache_argument: cache},
-            attention_mask=self._attention_mask(ranks, real, columns),
-            position_ids=positions[:, columns],
+            attention_mask=None if visible is None else self._attention_mask(visible.to(ids.device)),
+            position_ids=positions[:, span],
             output_hidden_states=inputs.output_hidden_states,
             output_attentions=inputs.output_attentions,
             return_dict=True,
         )
         features = found[0]
         if self.config.shifts_logits:
-            features = _from_token_before(features, None if real is None else real[:, columns])
+            features = _from_token_before(features, None if real is None else real[:, span])
         return BaseModelOutput(features, found.hidden_states, found.attentions)
 
-    def _attention_mask(self, ranks: Tensor, real: Tensor | None, columns: slice) -> Tensor | None:
-        """(batch, 1, columns, length), or None if all see all, which lets torch take its fastest kernels."""
-        visible = None if real is None else real[:, None, None]
-        if self.config.attention_block is not None:
-            blocks = ranks // self.config.attention_block
-            not_later = blocks[:, None, None] <= blocks[:, None, columns, None]
-            visible = not_later if visible is None else not_later & visible
-        if visible is None or self.backbone.config._attn_implementation != "eager":
+    def _attention_mask(self, visible: Tensor) -> Tensor:
+        """transformers passes a mask of four axes on as it is, and eager attention adds it to the scores."""
+        if self.backbone.config._attn_implementation != "eager":
             return visible
         dtype = self.backbone.dtype
         return torch.zeros_like(visible, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)

@@ -16,6 +16,7 @@ from tests.commands import runner
 from tests.end_to_end.families import USE_SEDD
 from tests.end_to_end.interface import public_interface
 from tests.end_to_end.test_unfinished_runs import interrupted_at
+from tests.hf_sedd.decoders import tiny_decoder
 from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.hf_sedd.tiny import tiny_model as tiny_sedd
 from tests.system_one.builders import BUILDERS
@@ -40,7 +41,7 @@ result = model.system_one({STATE!r}, {QUESTIONS!r}, [Image.new("RGB", (40, 30), 
 
 def write_bundles(folder):
     """A folder for each distinct file of code that saving can write."""
-    models = {"sedd": tiny_sedd(), "masked_lm": tiny_masked_lm()}
+    models = {"sedd": tiny_sedd(), "masked_lm": tiny_masked_lm(), "decoder": tiny_decoder()}
     for backend, media, trained in product(BUILDERS, ("", "-media"), ("", "-trained")):
         if trained and not backend_class(backend).learns:
             continue
@@ -97,6 +98,7 @@ def write_artifacts(folder):
     """Each has a JSON file beside it, with code that uses it and the result of that code."""
     folder.mkdir()
     plain = {"sedd": tiny_sedd, "masked_lm": tiny_masked_lm, "seeing": seeing_model, "causal": tiny_model}
+    plain["decoder"] = tiny_decoder
     for name, build in plain.items():
         save_artifact(build(), folder / name)
     save_artifact(seq2seq_model(context=96, window_tokens=24), folder / "windows")

@@ -16,7 +16,7 @@ FAMILIES = {
     "duo": "DUO",
     "udlm": "UDLM",
 }
-REFUSED = {"bd3lm": "BD3-LM", "udlm-cfg": "class-conditioned UDLM"}
+REFUSED = {"udlm-cfg": "class-conditioned UDLM"}
 
 
 def reference(name):

@@ -5,10 +5,9 @@ from itertools import combinations
 
 import pytest
 import torch
-from safetensors.torch import load_file
 from torch.testing import assert_close
 
-from hf_sedd import SEDDConfig, SEDDModel, evaluate
+from hf_sedd import convert, evaluate
 from tests.hf_sedd.successors import SUCCESSORS, reference
 from tests.hf_sedd.tiny import tiny_model
 
@@ -52,13 +51,7 @@ def exact_nats(model, ids, given):
 
 
 def test_a_stranger_gets_the_authors_probabilities_and_loss(stranger, tmp_path):
-    sizes = {"hidden_size": 16, "cond_dim": 12, "num_hidden_layers": 2, "num_attention_heads": 2}
-    m = SEDDModel(
-        SEDDConfig(vocab_size=41, predicts="probabilities", time_conditioning=False, attention_block=4, **sizes)
-    )
-    stored = load_file(SUCCESSORS / "bd3lm/hub/model.safetensors")
-    m.load_state_dict({k[9:]: v for k, v in stored.items() if k.startswith("backbone.")})
-    m.save_pretrained(tmp_path)
+    convert(SUCCESSORS / "bd3lm/hub", tmp_path, tokenizer=SUCCESSORS / "bd3lm/tokenizer")
     theirs = reference("bd3lm")
     found = stranger.run(AS_A_STRANGER, folder=tmp_path, reference=SUCCESSORS / "bd3lm/reference.safetensors")
     for name in ("log_probs", "prefix_log_probs"):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.hf_sedd import contract
+from tests.hf_sedd.decoders import tiny_decoder
 from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.hf_sedd.tiny import tiny_model
 
@@ -14,6 +15,8 @@ NETWORKS = {
     "mdlm": partial(tiny_model, predicts="probabilities", time_conditioning=False),
     "bd3lm": partial(tiny_model, predicts="probabilities", time_conditioning=False, attention_block=4),
     "uniform": partial(tiny_model, graph="uniform"),
+    "llada": tiny_decoder,
+    "dream": partial(tiny_decoder, backbone="qwen2", shifts_logits=True),
     "bert": partial(tiny_masked_lm, architecture="bert"),
     "modernbert": tiny_masked_lm,
 }

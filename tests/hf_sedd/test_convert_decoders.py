@@ -125,7 +125,8 @@ def test_dreams_own_tokenizer_class_is_replaced_by_qwens_and_its_context_is_the_
 def test_lladas_released_template_opens_a_turn_only_when_asked(tmp_path):
     source = edited("llada", tmp_path)
     turns = (source / "chat_template.jinja").read_text().partition("{% if")[0]
-    (source / "chat_template.jinja").write_text(turns + "{{ '<|start_header_id|>assistant<|end_header_id|>' }}")
+    always = r"{{ '<|start_header_id|>assistant<|end_header_id|>\n\n' }}"
+    (source / "chat_template.jinja").write_text(turns + always)
 
     convert(source, tmp_path / "out")
 

@@ -19,7 +19,7 @@ from hub_audit.checkpoints.ddit.configs import read_config
 from hub_audit.checkpoints.groups import find_groups
 from hub_audit.checkpoints.reader import read_checkpoint
 from hub_audit.checkpoints.values import load_tensors
-from tests.hf_sedd.successors import REFUSED, SUCCESSORS, checkpoint, source
+from tests.hf_sedd.successors import REFUSED, SUCCESSORS, checkpoint, reference, source
 from tests.loopback_hub import read_folder
 
 WIDE = ("vocab_embed.embedding", "output_layer.linear.weight", "output_layer.linear.bias")
@@ -133,13 +133,15 @@ def test_a_tokenizer_that_would_move_the_mask_is_refused(cli, tmp_path, name, ot
 
 @pytest.mark.parametrize("layout", ["hub", "run", "lone"])
 @pytest.mark.parametrize(("name", "family"), REFUSED.items())
-def test_blocks_and_classes_are_refused_by_name(cli, tmp_path, name, family, layout):
+def test_classes_are_refused_by_name(cli, tmp_path, name, family, layout):
     assert f"holds {family}, and cannot" in refusal(cli, source(name, layout, tmp_path), tmp_path)
 
 
-@pytest.mark.parametrize(("name", "disguise"), [("bd3lm", {"model_type": "mdlm"}), ("udlm-cfg", {"cfg": False})])
+@pytest.mark.parametrize(
+    ("name", "disguise"), [("bd3lm", {"model_type": "mdlm", "block_size": None}), ("udlm-cfg", {"cfg": False})]
+)
 def test_their_tensors_alone_give_them_away(cli, tmp_path, name, disguise):
-    assert REFUSED[name] in refusal(cli, edited_hub(name, tmp_path, **disguise), tmp_path)
+    assert (REFUSED | {"bd3lm": "BD3-LM"})[name] in refusal(cli, edited_hub(name, tmp_path, **disguise), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -229,6 +231,33 @@ def test_the_token_that_opened_every_training_text_is_stored(tmp_path, name, cha
 
 def test_radd_was_trained_without_one(tmp_path):
     assert "start_token_id" not in converted(SUCCESSORS / "radd/hub", "radd", tmp_path).generation_config.to_dict()
+
+
+@pytest.mark.parametrize("layout", ["hub", "run", "lone"])
+def test_bd3lm_converts_with_its_blocks_and_its_sampler(tmp_path, layout):
+    model, theirs = converted(source("bd3lm", layout, tmp_path), "bd3lm", tmp_path), reference("bd3lm")
+
+    found = model.log_probs(theirs.prefix_ids)
+
+    assert_close(found.clamp(min=-1e5), theirs.prefix_log_probs.clamp(min=-1e5), atol=1e-4, rtol=0)
+    assert (model.config.attention_block, model.provenance["architecture"]) == (4, "BD3-LM")
+    settings = {"unmasking": "random", "top_p": 0.9, "start_token_id": model.tokenizer.bos_token_id}
+    assert model.generation_config.to_dict().items() >= settings.items()
+
+
+def test_bd3lm_without_its_block_mask_sees_the_whole_text(tmp_path):
+    assert converted(edited_hub("bd3lm", tmp_path, cross_attn=False), "bd3lm", tmp_path).config.attention_block is None
+
+
+@pytest.mark.parametrize(("key", "value"), [("causal", True), ("adaln", False), ("time_conditioning", True)])
+def test_another_bd3lm_is_refused_by_its_key(cli, tmp_path, key, value):
+    assert f"its {key} is {value}" in refusal(cli, edited_hub("bd3lm", tmp_path, **{key: value}), tmp_path)
+
+
+def test_an_artifacts_tokenizer_serves_another_conversion(tmp_path):
+    first = converted(SUCCESSORS / "mdlm/hub", "mdlm", tmp_path)
+    convert(SUCCESSORS / "mdlm/hub", tmp_path / "second", tokenizer=tmp_path / "out")
+    assert SEDDModel.from_pretrained(tmp_path / "second").config.mask_id is first.config.mask_id is None
 
 
 def test_a_compiled_student_is_taken_without_its_teacher(tmp_path):

@@ -131,6 +131,16 @@ def test_the_cache_of_finished_blocks_is_exact_as_the_canvas_grows(kind):
     assert_close(torch.cat(blocks, 1), model.encode(ids, []), **CLOSE)
 
 
+@pytest.mark.parametrize("kind", ["blocks", "shifted blocks"])
+@torch.no_grad()
+def test_one_pass_beside_the_clean_text_gives_what_each_block_gets_alone(kind):
+    model, clean = tiny_decoder(**KINDS[kind]), torch.arange(10, 22)[None]
+    noised = clean.index_fill(1, torch.tensor([1, 3, 4, 6, 7, 8]), model.config.mask_token_id)
+    texts = {start: torch.cat([clean[:, :start], noised[:, start : start + 4]], 1) for start in (0, 4, 8)}
+    alone = [model.log_probs(text)[:, start:] for start, text in texts.items()]
+    assert_close(model.log_probs(noised, clean_ids=clean), torch.cat(alone, 1), **CLOSE)
+
+
 def test_a_backbone_that_cannot_see_its_whole_text_is_refused():
     with pytest.raises(ValueError, match="model_type must be"):
         tiny_decoder(backbone="mistral")

@@ -1,4 +1,4 @@
-"""Which of SEDD's successors trained a DDiT, and whether a plain DDiT gives its numbers.
+"""Which of SEDD's successors trained a DDiT, and whether our DDiT gives its numbers.
 
 Their tensors are nearly all alike, so a wrong guess would load without an error. What is not known is refused.
 """
@@ -40,6 +40,12 @@ SUPPORTED_IN_FAMILY: dict[str, dict[str, tuple[Any, ...]]] = {
     "D3PM": {"subs_masking": (True,)},  # or the mask itself is predicted as a clean token
     "DUO": {"algo.subs_masking": (False,)},
     "UDLM": {"subs_masking": (False,)},
+    "BD3-LM": {
+        "algo.parameterization": ("subs",),
+        "adaln": (True,),  # a run's model.adaln is another key, which its code ignores
+        **dict.fromkeys(("time_conditioning", "algo.time_conditioning"), (False,)),
+        **dict.fromkeys(("cross_attn", "algo.cross_attn", "algo.ignore_bos"), (True, False)),
+    },
 }
 
 
@@ -54,9 +60,8 @@ def identify(config: Any, tensor_names: Iterable[str]) -> DDiTFamily | None:
     if setting(config, "graph") is not None:
         return None
     names = set(tensor_names)
-    if _is_block_diffusion(config, names):
-        return DDiTFamily("BD3-LM", "it attends by blocks, where a plain DDiT sees the whole text")
-    if (family := _named_family(config)) is None or family.obstacle:
+    family = _block_diffusion(config) if _is_block_diffusion(config, names) else _named_family(config)
+    if family is None or family.obstacle:
         return family
     if setting(config, "cfg", "training.guidance") or any("cond_map." in name for name in names):
         return DDiTFamily(f"class-conditioned {family.name}", "it takes a class label, which a plain DDiT does not")
@@ -70,6 +75,12 @@ def _is_block_diffusion(config: Any, tensor_names: set[str]) -> bool:
     # Its code base trains other methods too, with the same buffers.
     has_buffers = "sampling_eps_min" in tensor_names and setting(config, "algo.name") is None
     return has_buffers or setting(config, "algo.name", "model_type") == "bd3lm"
+
+
+def _block_diffusion(config: Any) -> DDiTFamily:
+    if setting(config, "block_size") is None:
+        return DDiTFamily("BD3-LM", "it has no config that gives its block_size")
+    return DDiTFamily("BD3-LM")
 
 
 def _named_family(config: Any) -> DDiTFamily | None:
@@ -89,4 +100,4 @@ def _named_family(config: Any) -> DDiTFamily | None:
 
 
 def _unknown(description: str) -> DDiTFamily:
-    return DDiTFamily(description[:100], "it is none of SEDD, MDLM, RADD, DUO and UDLM")
+    return DDiTFamily(description[:100], "it is none of SEDD, MDLM, RADD, DUO, UDLM and BD3-LM")
