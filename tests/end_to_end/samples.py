@@ -122,7 +122,7 @@ def write_artifacts(folder):
     run("system-one", "train", "artifacts/causal", "rows.jsonl", "artifacts/causal_trained", *options)
 
     uses = {
-        **dict.fromkeys(("sedd", "sedd_trained", "masked_lm"), USE_SEDD),
+        **dict.fromkeys(("sedd", "sedd_trained", "masked_lm", "decoder"), USE_SEDD),
         **dict.fromkeys(("causal", "int8", "causal_trained"), asking(EVERY_TYPE)),
         **dict.fromkeys(("causal_first_uses", "seq2seq_first_uses"), asking(EVERY_TYPE | FIRST_USES)),
         "seeing": SEEING,
