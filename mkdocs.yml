@@ -69,6 +69,7 @@ nav:
       - large-models.md
       - sedd-evaluation.md
       - sedd-training.md
+      - transformers.md
       - sedd-runs.md
   - Artifacts:
       - artifacts.md

@@ -103,6 +103,8 @@ class VocabularyMixin:
 
     def _before_saving(self, target: Path) -> None:
         """A tokenizer that was saved there first is kept, if it suits the model."""
+        if (getattr(self.config, "pad_token_id", None) or 0) >= self.config.vocab_size:
+            self.config.pad_token_id = None  # a Trainer notes the spare one there, and transformers then warns of it
         found = tokenizer_saved_before(target, self.config)
         if found is not None:
             with suppress(ValueError):

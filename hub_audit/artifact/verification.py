@@ -11,7 +11,7 @@ from typing import Any
 
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.hashing import sha256_file
-from hub_audit.artifact.layout import CONFIG, INDEX, MANIFEST, WEIGHTS
+from hub_audit.artifact.layout import CALIBRATION, CONFIG, INDEX, MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import SCHEMA, FileRecord, Manifest, read_manifest
 from hub_audit.artifact.roles import is_editable
 from hub_audit.artifact.sources import Source
@@ -54,19 +54,22 @@ def check_files(
 
 
 def _with_cures(source: Source, manifest: Manifest, faults: list[Fault]) -> Iterator[Fault]:
-    """The cache keeps a damaged download for good, in a blob that outlives the link to it."""
     for fault in faults:
-        path = source.folder / fault.file
-        if source.repo_id and fault.file in manifest.files and path.is_file():
-            yield replace(fault, cause=f"{fault.cause}; if only the cached copy is at fault, delete {path.resolve()}")
-        elif not source.repo_id and not manifest.is_sealed and path.is_file() and is_editable(fault.file):
-            cure = f"if you changed it yourself, run `hub-audit refresh {source.folder} --accept-edits`"
-            yield replace(fault, cause=f"{fault.cause}; {cure}")
-        elif not source.repo_id and not manifest.is_sealed and path.is_file() and fault.file == CONFIG:
-            cure = "undo any edit, and to change a setting, load the model, set it and call save_pretrained"
-            yield replace(fault, cause=f"{fault.cause}; {cure}")
-        else:
-            yield fault
+        cure = _cure(source, manifest, fault.file) if (source.folder / fault.file).is_file() else None
+        yield replace(fault, cause=f"{fault.cause}; {cure}") if cure else fault
+
+
+def _cure(source: Source, manifest: Manifest, name: str) -> str | None:
+    if source.repo_id:  # the cache keeps a damaged download for good, in a blob that outlives the link to it
+        blob = (source.folder / name).resolve()
+        return f"if only the cached copy is at fault, delete {blob}" if name in manifest.files else None
+    if manifest.is_sealed:
+        return None
+    if is_editable(name) and CALIBRATION not in manifest.files:
+        return f"if you changed it yourself, run `hub-audit refresh {source.folder} --accept-edits`"
+    if is_editable(name) or name == CONFIG:
+        return "undo any edit, and to change a setting, load the model, set it and call save_pretrained"
+    return None
 
 
 @contextmanager

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from huggingface_hub import ModelCardData
 
-from hub_audit.artifact.layout import CONFIG, is_weights
+from hub_audit.artifact.layout import CALIBRATION, CONFIG, is_weights
 from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.hub.card_lines import FILES_END, FILES_SECTION, FILES_START, as_generated
 
 REPO_PLACEHOLDER = "your-name/your-model"
-CALIBRATION = "calibration.json"
 FILE_ROW = re.compile(r"^\| `(.+)` +\|[ \d,]+\| `([0-9a-f]{64})` \|", re.MULTILINE)
 SAME_MODEL_AS = "same_model_as"
 """In a provenance, the `model_digest` of each earlier save that held the same model in other bytes."""

@@ -20,7 +20,17 @@ from hub_audit.artifact.contents import (
 from hub_audit.artifact.copies import duplicate_pickles, is_pickle
 from hub_audit.artifact.errors import ArtifactError, Fault, some_of
 from hub_audit.artifact.header import read_header
-from hub_audit.artifact.layout import CARD, CONFIG, GIT_ATTRIBUTES, INDEX, MANIFEST, SIGNATURE, is_inside, is_weights
+from hub_audit.artifact.layout import (
+    CALIBRATION,
+    CARD,
+    CONFIG,
+    GIT_ATTRIBUTES,
+    INDEX,
+    MANIFEST,
+    SIGNATURE,
+    is_inside,
+    is_weights,
+)
 from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import (
     OPEN_SCHEMA,
@@ -38,7 +48,7 @@ from hub_audit.artifact.sources import Source
 from hub_audit.artifact.verification import LFS_POINTER, NOT_PULLED, files_to_list, unchanged, v1_faults
 from hub_audit.artifact.writers import sole_writer
 from hub_audit.hub.bases import base_of
-from hub_audit.hub.card_text import CALIBRATION, SAME_MODEL_AS
+from hub_audit.hub.card_text import SAME_MODEL_AS
 from hub_audit.hub.card_updates import card_to_save
 from hub_audit.hub.pins import coverage_notes
 from hub_audit.hub.provenance import card_facts

@@ -93,7 +93,11 @@ def _saving_into_artifacts(stock: Callable[..., Any]) -> Callable[..., Any]:
         manifest = _own_manifest(Source(folder))
         if manifest is None:
             return save(tokenizer)
-        return _saved_models()[manifest.sha256].write(tokenizer, save, folder, manifest)
+        is_pushed = kwargs.pop("push_to_hub", False)  # the stock push would leave the manifest behind
+        paths = _saved_models()[manifest.sha256].write(tokenizer, save, folder, manifest)
+        if is_pushed:
+            tokenizer.push_to_hub(**{"repo_id": folder.resolve().name} | kwargs)
+        return paths
 
     return save_pretrained
 

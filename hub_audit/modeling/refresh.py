@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.errors import ArtifactError, Fault
-from hub_audit.artifact.layout import CARD, CONFIG, MANIFEST, SIGNATURE
+from hub_audit.artifact.layout import CALIBRATION, CARD, CONFIG, MANIFEST, SIGNATURE
 from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.artifact.roles import is_editable, loadable_files
@@ -86,8 +86,10 @@ def refresh(
 
 @contextmanager
 def _edits_listed(folder: Path, manifest: Manifest) -> Iterator[Manifest]:
-    """If the block fails, the manifest and the card are as they were."""
-    before = {name: (folder / name).read_bytes() for name in (MANIFEST, CARD) if (folder / name).is_file()}
+    """If the block fails, the manifest, the card and the signature are as they were."""
+    if CALIBRATION in manifest.files:
+        raise ValueError(f"{folder} has a calibration, which holds only for its tokenizer as it was. Undo the edit.")
+    before = {name: (folder / name).read_bytes() for name in (MANIFEST, CARD, SIGNATURE) if (folder / name).is_file()}
     try:
         yield list_again(folder, manifest, sorted(filter(is_editable, loadable_files(folder))))
     except BaseException:

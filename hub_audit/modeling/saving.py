@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from hub_audit.artifact.layout import CARD, CONFIG, files_under
+from hub_audit.artifact.layout import CARD, CONFIG, SIGNATURE, files_under
 from hub_audit.artifact.manifest import Manifest, write_manifest
 from hub_audit.artifact.recording import record_files
 from hub_audit.artifact.running import IS_BUNDLED
@@ -62,6 +62,8 @@ def list_again(folder: Path, manifest: Manifest, names: list[str]) -> Manifest:
     files = manifest.files | record_files(folder, names)
     described = {key: getattr(manifest, key) for key in ("family", "weights_variant", "provenance", "written_by")}
     listed = write_manifest(folder, files, **described)
+    if listed.sha256 != manifest.sha256:
+        (folder / SIGNATURE).unlink(missing_ok=True)
     if (folder / CARD).is_file():
         (folder / CARD).write_bytes(card_to_save(folder, None, (folder / CARD).read_bytes(), manifest))
     return listed

@@ -18,12 +18,28 @@ NETWORKS = {
     "llada": tiny_decoder,
     "dream": partial(tiny_decoder, backbone="qwen2", shifts_logits=True),
     "bert": partial(tiny_masked_lm, architecture="bert"),
+    "roberta": partial(tiny_masked_lm, architecture="roberta"),
+    "distilbert": partial(tiny_masked_lm, architecture="distilbert"),
     "modernbert": tiny_masked_lm,
 }
 RUN_CHECKS = """
 import traceback
 from pathlib import Path
 
+from transformers import dynamic_module_utils
+
+# Parsing the same code again at each of some forty loads would take most of the time.
+parse, parsed = dynamic_module_utils.get_imports, {}
+
+
+def get_imports(file):
+    code = Path(file).read_bytes()
+    if code not in parsed:
+        parsed[code] = parse(file)
+    return parsed[code]
+
+
+dynamic_module_utils.get_imports = get_imports
 result = {}
 for name, function in CHECKS.items():
     try:

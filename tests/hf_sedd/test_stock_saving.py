@@ -45,6 +45,8 @@ def test_a_new_repo_may_start_on_a_branch_or_with_a_save(hub, tmp_path):
     tiny_model().push_to_hub("tester/other", revision="trial")
     tiny_model().save_pretrained(tmp_path / "writer", push_to_hub=True)
     assert verify("tester/other", revision="trial").manifest_sha256 == verify(REPO).manifest_sha256
+    edited_tokenizer().save_pretrained(tmp_path / "writer", push_to_hub=True)
+    assert load(REPO).tokenizer.chat_template
 
 
 def test_a_tokenizer_is_pushed_after_its_model(hub):
