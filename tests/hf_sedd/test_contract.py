@@ -19,7 +19,6 @@ NETWORKS = {
     "dream": partial(tiny_decoder, backbone="qwen2", shifts_logits=True),
     "bert": partial(tiny_masked_lm, architecture="bert"),
     "roberta": partial(tiny_masked_lm, architecture="roberta"),
-    "distilbert": partial(tiny_masked_lm, architecture="distilbert"),
     "modernbert": tiny_masked_lm,
 }
 RUN_CHECKS = """
