@@ -50,10 +50,10 @@ def main(
     data: Path,
     out: Path,
     method: Annotated[list[str] | None, typer.Option(help="By default both.")] = None,
-    steps: int = 600,
+    steps: int = 500,
     judge: str = "openai-community/gpt2",
     samples: int = 32,
-    sampling_steps: str = "32,128,512",
+    sampling_steps: str = "16,64,256",
     options: Annotated[str, typer.Option(help="Further ones for `hf-sedd train`.")] = "",
 ) -> None:
     text, scorer = data / "tinyshakespeare.txt", Judge(judge)
