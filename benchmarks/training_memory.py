@@ -30,7 +30,7 @@ def write_text(path: Path, size: int, alphabet: bytes) -> None:
 
 def measure(text: Path, batch_size: int) -> None:
     """In a process of its own. The peak is taken apart for all up to the first step, and for the steps after it."""
-    before = []
+    before: list[float] = []
 
     def on_step(step: int, steps: int, loss: float | None) -> None:
         if step == 1 and not before:

@@ -14,7 +14,6 @@ from hub_audit.common.model_options import (
     GradientCheckpointing,
     SaveEvery,
     given,
-    quieten_transformers,
     report_saved,
 )
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag
@@ -149,7 +148,6 @@ def train(
     """Train a new model or fine-tune one. Without --tokenizer, a new model reads characters."""
     options = given(**locals())
     del options["as_json"]
-    quieten_transformers()
     trained = hf_sedd.train(**options)
     if trained.manifest_sha256 is None:
         return

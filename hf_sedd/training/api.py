@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from tqdm.auto import tqdm
+from transformers.utils import logging
 
 from hf_sedd.checks import require_count
 from hf_sedd.demo import locate
@@ -162,10 +164,23 @@ def train(
         gradient_checkpointing=gradient_checkpointing,
         compile=compile,
     )
-    if progress is not True:
-        return run_job(job, Audience(progress or None, _print))
-    with training_progress() as report:
-        return run_job(job, Audience(report, _print, _print, stderr.is_terminal))
+    with _without_bars_of_transformers():
+        if progress is not True:
+            return run_job(job, Audience(progress or None, _print))
+        with training_progress() as report:
+            return run_job(job, Audience(report, _print, _print, stderr.is_terminal))
+
+
+@contextmanager
+def _without_bars_of_transformers() -> Iterator[None]:
+    """It would show one for each model that is saved on the way."""
+    was_enabled = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            logging.enable_progress_bar()
 
 
 def _several(one_or_more: Any) -> list[Any]:

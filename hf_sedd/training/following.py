@@ -152,6 +152,8 @@ class Shuffled(Sampler[int]):
 class FollowedTrainer(SavingTrainer):
     """Its evaluation is the follower's check, so that every tracker hears of it."""
 
+    control: Any
+
     def __init__(self, *args: Any, follower: Follower, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.follower, self.tokens_read, self.reading_since = follower, 0, 0.0

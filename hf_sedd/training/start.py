@@ -31,7 +31,7 @@ def new_model(corpora: list[Corpus], tokenizer_name: str | None, architecture: d
         tokenizer = character_tokenizer(characters, end_token=not isinstance(corpora[0], str))
     else:
         tokenizer = load_tokenizer(tokenizer_name)
-    sizes = NEW_MODEL | architecture
+    sizes: dict[str, Any] = NEW_MODEL | architecture
     graph, method = sizes.get("graph", SEDDConfig.graph), sizes.pop("method", "sedd")
     require_choice("graph", graph, GRAPHS)
     require_choice("method", method, METHODS)

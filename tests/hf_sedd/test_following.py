@@ -119,6 +119,14 @@ def test_a_finished_run_is_extended_from_its_last_step(finished, tmp_path):
     assert (record["steps"], record["extended_from"]) == (80, [60])
 
 
+def test_a_finished_run_that_replaced_its_own_base_is_not_trained_again_by_resume(finished, tmp_path):
+    out = shutil.copytree(finished.path, tmp_path / "out")
+    options = {"base": out, "steps": 2, "batch_size": 2, "overwrite": True, "progress": False}
+    first = train([TEXT], out, **options)
+    assert first.manifest_sha256 != finished.manifest_sha256
+    assert train([TEXT], out, resume=True, **options).manifest_sha256 == first.manifest_sha256
+
+
 def test_a_lora_checkpoints_average_is_a_merged_model(finished, tmp_path):
     train([TEXT], tmp_path, base=finished.path, lora_rank=2, steps=3, batch_size=2, learning_rate=0.1, progress=False)
     assert_close(weights(tmp_path / "checkpoints/checkpoint-3/average"), weights(tmp_path))

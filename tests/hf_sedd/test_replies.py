@@ -25,6 +25,8 @@ def test_the_canvas_does_not_give_away_a_replys_length(tmp_path):
     assert bound.tokens == 36 + 8
     assert bound.bits_per_token * bound.tokens / 8 > 2.9  # eight lengths take 3 bits
     assert {f"Go:{'x' * size}" for size in range(1, 9)} <= set(replies)
+    roomier = model.generate_text("Go:", num_return_sequences=200, seed=0, max_new_tokens=32)
+    assert all(ours == other for ours, other in zip(replies, roomier, strict=True) if len(ours) <= len("Go:") + 8)
 
 
 def test_a_model_of_chats_keeps_its_layout_and_one_of_prose_forgets_the_canvas(tmp_path):

@@ -1,6 +1,7 @@
 import json
 import random
 import signal
+import socket
 
 import pytest
 import torch
@@ -29,6 +30,15 @@ from hf_sedd.cli import app
 from hub_audit.common.training.trainer import Reporter
 Reporter.on_step_begin = lambda self, args, state, control, **_: (
     os.kill(os.getpid(), signal.SIGKILL) if state.global_step == 7 else None
+)
+app()
+"""
+TERMINATED_RUN = """
+import signal
+from hf_sedd.cli import app
+from hub_audit.common.training.trainer import Reporter
+Reporter.on_step_begin = lambda self, args, state, control, **_: (
+    signal.raise_signal(signal.SIGTERM) if (args.process_index, state.global_step) == (1, 2) else None
 )
 app()
 """
@@ -206,6 +216,18 @@ def test_two_processes_train_and_save_one_artifact(launch, text, tmp_path):
     model = SEDDModel.from_pretrained(tmp_path / "out")
     assert model.provenance["training"]["processes"] == 2
     assert model.output_layer.linear.weight.any()
+
+
+def test_sigterm_to_one_of_two_processes_saves_both(stranger, text, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1]), "WORLD_SIZE": "2"}
+    command = ["-c", TERMINATED_RUN, "train", text, tmp_path / "out", *SMALL, "--steps", 9]
+    processes = [
+        stranger.start(*command, RANK=rank, LOCAL_RANK=rank, ACCELERATE_USE_CPU="true", **place) for rank in "01"
+    ]
+
+    assert [process.wait() for process in processes] == [143, 143], processes[0].stderr
+    assert len(list((tmp_path / "out/checkpoints/checkpoint-3").glob("rng_state_*.pth"))) == 2
 
 
 def test_a_lora_run_merges_audits_and_generates(cli, converted, tmp_path):

@@ -91,7 +91,6 @@ def run_trainer(
     checkpoints: Checkpoints,
     progress: Progress | None,
     trainer_class: Any = None,
-    callbacks: Sequence[Any] = (),
     **parts: Any,
 ) -> None:
     """Trains `model` in place, from the last of `checkpoints` if they are to be resumed. `parts` go to the Trainer.
@@ -106,7 +105,12 @@ def run_trainer(
             checkpoints.begin()
     arguments.output_dir = str(checkpoints.folder)
     saver = Saver(checkpoints)
-    callbacks = [*callbacks, saver, Reporter(progress if arguments.should_save else None), NoExtraStep()]
+    callbacks = [
+        *parts.pop("callbacks", ()),
+        saver,
+        Reporter(progress if arguments.should_save else None),
+        NoExtraStep(),
+    ]
     trainer = (trainer_class or SavingTrainer)(model, arguments, callbacks=callbacks, **parts)
     trainer.remove_callback(PrinterCallback)
     with suppress(Halt), saver.listening(), without_cudnn_attention(), _naming_lack_of_memory(), _without_notes():
