@@ -244,10 +244,11 @@ def unknown_token_id(tokenizer: Any) -> int | None:
 
 def reply_canvas(model: Any) -> int | None:
     """How many tokens follow a prompt, if the model was taught to fill up its replies with end tokens."""
-    stored = model.generation_config
-    # Release 0.2.0 stored only these two.
-    is_of_pairs = "training" in model.provenance and isinstance(stored.eos_token_id, int)
-    return getattr(stored, "canvas_length", None) or (stored.max_new_tokens if is_of_pairs else None)
+    stored, record = model.generation_config, model.provenance.get("training")
+    is_of_first_releases = isinstance(record, dict) and "validation_sha256" not in record
+    if is_of_first_releases and stored.eos_token_id is not None:  # up to 0.2.0, this marked a model of replies
+        return stored.max_new_tokens
+    return getattr(stored, "canvas_length", None)
 
 
 def start_token_id(model: Any) -> int | None:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from transformers import TrainerCallback
 
 from hf_sedd.corpus import Replies, TokenSequence
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.text import decode
 from hf_sedd.likelihood import estimate_bound, spread_evenly
 from hf_sedd.training.averages import save_interim
@@ -64,9 +66,9 @@ class Probe:
         prompt = first.ids[None, : first.given]
         steps = min(size, SAMPLE_STEPS)
         written = model.generate(prompt, max_new_tokens=size, steps=steps, num_return_sequences=1, seed=0)
-        ids = written[0, -size:].tolist()
-        end_id = model.generation_config.eos_token_id
-        return decode(model.tokenizer, ids[: ids.index(end_id)] if end_id in ids else ids, model.config.mask_token_id)
+        stops = SamplingSettings.resolve(model.generation_config).stop_tokens
+        ids = takewhile(lambda token: token not in stops, written[0, first.given :].tolist())
+        return decode(model.tokenizer, list(ids), model.config.mask_token_id)
 
 
 class Follower(TrainerCallback):

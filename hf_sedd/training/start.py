@@ -80,7 +80,8 @@ def store_canvas(model: DiffusionModel, examples: Slices | Replies) -> None:
     stored = model.generation_config
     if isinstance(examples, Replies):
         stored.max_new_tokens = examples.canvas or examples.tokens.longest_reply
-        stored.eos_token_id = examples.end_id
+        if not (isinstance(stored.eos_token_id, list) and examples.end_id in stored.eos_token_id):
+            stored.eos_token_id = examples.end_id  # a chat model keeps the end of a turn among its stops
         if examples.canvas:
             stored.canvas_length = examples.canvas
     elif reply_canvas(model):

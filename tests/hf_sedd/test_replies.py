@@ -7,6 +7,7 @@ import torch
 from transformers import Trainer, TrainingArguments
 
 from hf_sedd import ReplyCollator, SEDDConfig, SEDDModel, evaluate, load, train
+from hf_sedd.corpus import reply_canvas
 from hf_sedd.vocabulary import character_tokenizer
 from tests.hf_sedd.tiny import tiny_model
 
@@ -66,3 +67,11 @@ def test_the_collator_serves_a_stock_trainer(tmp_path):
         fit()
     fit(remove_unused_columns=False)
     assert load(tmp_path / "checkpoint-1").generation_config.canvas_length == 5
+
+
+def test_a_model_of_pairs_from_an_earlier_release_is_measured_on_its_canvas():
+    model = tiny_model()
+    model.generation_config.update(max_new_tokens=16, eos_token_id=0)
+    assert reply_canvas(model) is None
+    model.provenance = {"training": {"data": "pairs.jsonl", "steps": 5}}
+    assert reply_canvas(model) == 16
