@@ -14,10 +14,13 @@ from typing import Any
 import torch
 
 from hf_sedd.checks import require_count
-from hf_sedd.corpus import TokenSequence, encode_clean, end_token_id
+from hf_sedd.corpus import TokenSequence, end_token_id
 from hf_sedd.demo import locate
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.generation.chat import render_chat, turn_end_ids
+from hf_sedd.generation.settings import SamplingSettings
+from hf_sedd.generation.text import encode_literal, opening
 from hf_sedd.likelihood import block_length, estimate_bound, rows_per_batch
 from hf_sedd.loading import load
 from hub_audit.common.progress import terminal_bar
@@ -65,13 +68,25 @@ class DiffusionLM(LM):
         self.batch_size = None if batch_size is None or str(batch_size).startswith("auto") else int(batch_size)
         self.max_batch_size = max_batch_size or draws
 
+    @property
+    def tokenizer_name(self) -> str:
+        """What lm-eval keeps templated requests under."""
+        return f"hf-sedd-{zlib.crc32(str(self.tokenizer.chat_template).encode()):08x}"
+
+    def chat_template(self, chat_template: bool | str = False) -> str | None:
+        if isinstance(chat_template, str):
+            raise ValueError(f"A model has one chat template here, so {chat_template!r} cannot name another.")
+        return self.tokenizer.chat_template if chat_template else None
+
+    def apply_chat_template(self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True) -> str:
+        """lm-eval asks for no generation prompt only where the assistant has begun, and that is continued anyway."""
+        return render_chat(self.tokenizer, chat_history)
+
     def loglikelihood(self, requests: list[Instance]) -> list[tuple[float, bool]]:
         """The bound for each continuation, and whether greedy decoding of as many tokens writes exactly it."""
 
         def answer(context: str, continuation: str) -> tuple[float, bool]:
-            ids = encode_clean(self.tokenizer, context + continuation)
-            alike = map(eq, ids, encode_clean(self.tokenizer, context))
-            given = sum(takewhile(bool, alike))  # a token that spans both is the continuation's
+            ids, given = self._opened(context + continuation, context)
             greedy = given == len(ids) or self._write(ids[:given], len(ids) - given, do_sample=False) == ids[given:]
             return self._log_likelihood(ids, given, context), greedy
 
@@ -79,22 +94,25 @@ class DiffusionLM(LM):
 
     def loglikelihood_rolling(self, requests: list[Instance]) -> list[float]:
         def answer(text: str) -> float:
-            return self._log_likelihood(encode_clean(self.tokenizer, text), 0, text)
+            return self._log_likelihood(*self._opened(text, ""), text)
 
         return self._each("loglikelihood_rolling", requests, answer)
 
     def generate_until(self, requests: list[Instance]) -> list[str]:
         """Greedy, unless a task asks for samples. The text is cut at an end token, or at the first of `until`."""
         generator = seeded(self.seed)  # shared, so that a repeated request gets a new sample
-        stops = self.model.generation_config.eos_token_id
-        ends = {end_token_id(self.tokenizer), *(stops if isinstance(stops, list) else [stops])}
+        stops = SamplingSettings.resolve(self.model.generation_config, **self.sampling).stop_tokens
+        if self.tokenizer.chat_template:
+            stops += turn_end_ids(self.tokenizer)
+        ends = {end_token_id(self.tokenizer), *stops}
 
         def answer(context: str, asked: dict[str, Any]) -> str:
             options = dict(normalize_gen_kwargs(asked))
             until, count = options.pop("until"), options.pop("max_gen_toks")
             if options["do_sample"]:
                 options["generator"] = generator
-            prompt = encode_clean(self.tokenizer, context)
+            prompt, _ = self._opened(context, context)
+            options |= {"eos_token_id": stops, "stopping_criteria": [self._reaches(until)]}
             new = takewhile(lambda token: token not in ends, self._write(prompt, count, **options))
             # Alone, a word piece would lose the space before it.
             before, whole = (
@@ -104,6 +122,23 @@ class DiffusionLM(LM):
             return text[: min((text.index(stop) for stop in until if stop and stop in text), default=None)]
 
         return self._each("generate_until", requests, answer)
+
+    def _opened(self, text: str, context: str) -> tuple[list[int], int]:
+        """The ids of `text` after any start token, and how many are given. A token that spans the cut is not."""
+        ids, known = (encode_literal(self.tokenizer, self.model.config, each) for each in (text, context))
+        start = opening(self.tokenizer, getattr(self.model.generation_config, "start_token_id", None), known)
+        return start + ids, len(start) + sum(takewhile(bool, map(eq, ids, known)))
+
+    def _reaches(self, until: list[str]) -> Callable[..., bool]:
+        """A stopping criterion, so that no block is written after a stop. It is asked once for each new token."""
+        new: list[int] = []
+
+        def criterion(ids: torch.Tensor, scores: None) -> bool:
+            new.append(int(ids[0, -1]))
+            text = self.tokenizer.decode(new, clean_up_tokenization_spaces=False)
+            return any(stop in text for stop in until if stop)
+
+        return criterion
 
     def _each(self, kind: str, requests: list[Instance], answer: Callable[..., Any]) -> list[Any]:
         answers = []
@@ -144,10 +179,12 @@ class DiffusionLM(LM):
         options: dict[str, Any] = {"generator": seeded(self.seed)} | self.sampling | asked
         order_chosen = options.keys() & {"unmasking", "threshold"}
         if not options["do_sample"] and not order_chosen and self.model.config.graph == "absorb":
-            options = {"unmasking": "confidence", "steps": max(1, count)} | options
+            stored = SamplingSettings.resolve(self.model.generation_config).unmasking
+            order = stored if stored in ("entropy", "margin") else "confidence"
+            options = {"unmasking": order, "steps": max(1, count)} | options
         kept = prompt[-max(1, self.length - count, self.length // 2) :]
         ids = torch.tensor([kept], dtype=torch.long)
-        options.update(max_new_tokens=count, num_return_sequences=1)
+        options.update(max_new_tokens=count, num_return_sequences=1, return_dict_in_generate=False)
         return self.model.generate(ids, **options)[0, len(kept) :].tolist()
 
 

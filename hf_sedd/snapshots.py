@@ -67,7 +67,7 @@ def resolving(model: DiffusionModel, prompt: str, **options: Any) -> Iterator[Sn
     tokenizer, mask = model.require_tokenizer(), model.config.mask_token_id
     request = model._request(**options)
     draft = draft_text(model, tokenizer, prompt, request.settings, asks_for_length(options))
-    unseen = int(request.settings.start_token_id is not None)
+    unseen = len(draft.opening)
     typed = draft.prompt[unseen:]
 
     def pieces(ids: list[int], before: list[int]) -> list[tuple[str, Kind]]:

@@ -1,5 +1,6 @@
 """Cutting a row into blocks, each with the columns that the network reads while it is filled."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,10 +24,12 @@ class BlockPlanner:
     @property
     def in_blocks(self) -> bool:
         """Whether a text within the context may be written in several."""
-        return bool(self.settings.block_length or self.settings.canvas_length)
+        return bool(self.settings.block_length or self.settings.canvas_length or self.config.attention_block)
 
     def masks_after(self, prompt_length: int, wanted: int) -> int:
         """How many masks the network must see after a prompt, for `wanted` new tokens."""
+        if wanted and self.config.attention_block:
+            return wanted + -(prompt_length + wanted) % self.config.attention_block
         return self._canvas_ends(prompt_length, wanted)[-1] - prompt_length
 
     def blocks(self, real: Tensor, masked: Tensor, prompt_length: int) -> Iterator[MaskBlock]:
@@ -40,6 +43,9 @@ class BlockPlanner:
                     yield MaskBlock(view[pending[view].cumsum(0) == 0], gaps)
 
     def _views(self, columns: Tensor, pending: Tensor, prompt_length: int) -> Iterator[Tensor]:
+        if self.config.attention_block:
+            yield from (view for view in self._causal(columns, self.config.attention_block) if pending[view].any())
+            return
         first, *later = self._canvas_ends(prompt_length, len(columns) - prompt_length)
         yield from self._sliding(columns[:first])
         for end in later:
@@ -52,6 +58,14 @@ class BlockPlanner:
             return [prompt_length + wanted]
         first = prompt_length + (min(size, context - prompt_length) or size)
         return [first, *range(first + size, prompt_length + wanted + size, size)]
+
+    def _causal(self, columns: Tensor, size: int) -> Iterator[Tensor]:
+        """Nothing after a block can change it, so each view ends with one. It slides by whole blocks."""
+        context = self.config.max_position_embeddings
+        stride = max(1, self.settings.stride(context) // size) * size
+        for end in range(size, len(columns) + size, size):
+            strides = math.ceil(max(0, end - max(context, size)) / stride)
+            yield columns[strides * stride : end]
 
     def _sliding(self, columns: Tensor) -> list[Tensor]:
         """Each window after the first adds at most a stride of columns, and reads as many before them as fit."""

@@ -1,12 +1,14 @@
 """Generation from text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from hf_sedd.diffusion.network import Network
+from hf_sedd.generation.chat import ChatDraft, Messages, turn_end_ids
 from hf_sedd.generation.drafts import Draft
 from hf_sedd.generation.gaps import GappedText
 from hf_sedd.generation.infilling import fill_gaps
@@ -23,7 +25,16 @@ def draft_text(network: Network, tokenizer: Any, text: str, settings: SamplingSe
     return Draft(tokenizer, network.config, settings, gapped, extend_gaps or not gapped.sizes)
 
 
-def complete_drafts(network: Network, tokenizer: Any, drafts: Sequence[Draft], request: Request) -> list[str]:
+def reply_to(network: Network, tokenizer: Any, chats: Sequence[Messages], request: Request) -> list[str]:
+    stops = [*request.settings.stop_tokens, *turn_end_ids(tokenizer)]
+    settings = replace(request.settings, eos_token_id=stops)
+    drafts = [ChatDraft(tokenizer, network.config, settings, chat) for chat in chats]
+    return complete_drafts(network, tokenizer, drafts, replace(request, settings=settings))
+
+
+def complete_drafts(
+    network: Network, tokenizer: Any, drafts: Sequence[Draft | ChatDraft], request: Request
+) -> list[str]:
     config, settings = network.config, request.settings
     if not drafts:
         return []

@@ -9,7 +9,7 @@ from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.generation.gaps import GappedText
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.spacing import SpaceRule, after_a_word, ends_open, forgets_spaces, spaces_lead, with_word_pieces
-from hf_sedd.generation.text import decode, encode_literal
+from hf_sedd.generation.text import decode, encode_literal, opening
 from hf_sedd.network.inputs import check_length
 
 LAID_OUT = re.compile(r"  |\t|\n ")
@@ -29,7 +29,8 @@ class Draft:
         self, tokenizer: Any, config: DiffusionConfig, settings: SamplingSettings, text: GappedText, continued: bool
     ) -> None:
         self.tokenizer, self.config, self.literals = tokenizer, config, text.literals
-        self.prompt = [] if settings.start_token_id is None else [settings.start_token_id]
+        self.opening = opening(tokenizer, settings.start_token_id, encode_literal(tokenizer, config, text.literals[0]))
+        self.prompt = [*self.opening]
         self.gaps: list[Gap] = []
         # Where spaces belong to the word after them, a lone space before a gap would derail the model.
         self.spaces_lead = spaces_lead(tokenizer)

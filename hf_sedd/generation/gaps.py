@@ -21,8 +21,8 @@ class GappedText:
 
     @classmethod
     def read(cls, tokenizer: Any, config: DiffusionConfig, text: str) -> Self:
-        if config.mask_id is not None:
-            text = text.replace(tokenizer.convert_ids_to_tokens(config.mask_id), "<mask>")
+        if config.mask_id is not None or tokenizer.mask_token_id == config.mask_token_id:
+            text = text.replace(tokenizer.convert_ids_to_tokens(config.mask_token_id), "<mask>")
         pieces = GAP.split(text)
         for literal in pieces[::2]:
             if mistyped := MISTYPED_GAP.search(literal):

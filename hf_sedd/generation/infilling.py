@@ -28,11 +28,10 @@ def fill_gaps(
     """
     sampler = Sampler(network, request.settings)
     canvas = Canvas(ids, real, new_tokens, BlockPlanner(network.config, request.settings), bans)
-    generator, endings, audience = (
-        request.generators(len(canvas.ids)),
-        Endings(canvas, request),
-        Audience(canvas, request),
-    )
+    if network.config.shifts_logits and (canvas.pending & (canvas.real.cumsum(-1) == 1)).any():
+        raise ValueError("This model predicts a token from the place before it, so a text cannot open with a mask.")
+    endings, audience = Endings(canvas, request), Audience(canvas, request)
+    generator = request.generators(len(canvas.ids))
     rounds, done = list(zip_longest(*canvas.blocks())), 0
     audience.begin()
     try:

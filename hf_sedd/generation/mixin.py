@@ -8,7 +8,8 @@ from transformers.generation import GenerateDecoderOnlyOutput
 
 from hf_sedd.diffusion.draws import Generators, seeded
 from hf_sedd.diffusion.network import Network
-from hf_sedd.generation.completion import complete_drafts, draft_text
+from hf_sedd.generation.chat import Messages, is_chat
+from hf_sedd.generation.completion import complete_drafts, draft_text, reply_to
 from hf_sedd.generation.request import Callback, Request
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.tokens import continue_prompts, fill_masks
@@ -59,23 +60,29 @@ class SamplingMixin(Network):
         request = self._request(**options)
         return _as_asked(fill_masks(self, input_ids, attention_mask, request), request)
 
-    def generate_text(self, prompts: str | Sequence[str] = "", **options: "Unpack[GenerationOptions]") -> list[str]:
-        """Fills each `<mask:N>` with N tokens, or continues a prompt that has no gap.
+    def generate_text(
+        self, prompts: str | Messages | Sequence[str | Messages] = "", **options: "Unpack[GenerationOptions]"
+    ) -> list[str]:
+        """Fills each `<mask:N>` with N tokens, continues a text that has no gap, or replies to messages.
 
         Args:
-            prompts: One text or several.
+            prompts: One text or several, or one list of messages or several. A message has a `role` and a `content`.
             **options: See `GenerationOptions`.
 
         Returns:
-            `num_return_sequences` whole texts for each prompt.
+            For each prompt, `num_return_sequences` whole texts, or as many replies of the assistant.
 
         Raises:
             ValueError: If a prompt is past the context, or has characters that the tokenizer lacks.
         """
-        texts = [prompts] if isinstance(prompts, str) else list(prompts)
+        batch: list[Any] = [prompts] if isinstance(prompts, str | Mapping) or is_chat(prompts) else list(prompts)
         tokenizer, request = self.require_tokenizer(), self._request(**options)
-        drafts = [draft_text(self, tokenizer, text, request.settings, asks_for_length(options)) for text in texts]
-        return complete_drafts(self, tokenizer, drafts, request)
+        if all(isinstance(text, str) for text in batch):
+            drafts = [draft_text(self, tokenizer, text, request.settings, asks_for_length(options)) for text in batch]
+            return complete_drafts(self, tokenizer, drafts, request)
+        if not all(map(is_chat, batch)):
+            raise ValueError("The prompts must all be texts, or all be lists of messages.")
+        return reply_to(self, tokenizer, batch, request)
 
     def _request(
         self,

@@ -73,13 +73,36 @@ class DualCachedReader(CachedReader):
         return window.span
 
 
+class BlockCausalReader(CachedReader):
+    """Under block attention a finished block's keys never change, so they are kept from block to block. That is exact."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self.origin = torch.empty(0, 0, dtype=torch.long)
+
+    def begin(self, window: Window) -> None:
+        if len(self.origin) and window.origin[:, : self.origin.shape[1]].equal(self.origin):
+            # The last block's final tokens are not in the cache yet, so the first pass takes that block along.
+            self.attention_mask, self.later_span = window.attention_mask, self.span_of(window)
+            self.span = slice(self.span.start, self.later_span.stop)
+        else:  # the window has slid, or its rows have changed
+            super().begin(window)
+        self.origin = window.origin
+
+    def span_of(self, window: Window) -> slice:
+        length = window.ids.shape[1]
+        return slice(max(0, length - (self.network.config.attention_block or length)), length)
+
+
 def reader_for(network: Network, settings: SamplingSettings) -> PlainReader:
-    if not settings.use_cache or not settings.cache:
+    config, can_cache = network.config, network.new_cache() is not None
+    if not settings.use_cache:
         return PlainReader(network)
-    if network.new_cache() is None:
-        raise ValueError(
-            f"cache={settings.cache!r} needs a network that can keep keys and values, and this one cannot."
-        )
-    if settings.cache == "dual":
-        return DualCachedReader(network)
-    return CachedReader(network)
+    # Keys that depend on the noise level change at every step.
+    if can_cache and config.attention_block and not config.time_conditioning:
+        return BlockCausalReader(network)
+    if not settings.cache:
+        return PlainReader(network)
+    if not can_cache:
+        raise ValueError(f"cache={settings.cache!r} needs a network that keeps keys and values. This one does not.")
+    return DualCachedReader(network) if settings.cache == "dual" else CachedReader(network)

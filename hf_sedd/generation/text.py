@@ -22,7 +22,12 @@ def encode(tokenizer: Any, text: str) -> list[int]:
             return not keeps_spaces
         return normalizer is not None and not normalizer.normalize_str(character).strip()
 
-    if unknown := [each for each in sorted(set(text)) if not tokens(each) and not is_dropped_on_purpose(each)]:
+    unknown = [each for each in sorted(set(text)) if not tokens(each) and not is_dropped_on_purpose(each)]
+    if unknown:  # unless they stand only within added tokens
+        added = "|".join(map(re.escape, sorted(tokenizer.get_added_vocab(), key=len, reverse=True)))
+        rest = re.sub(added, "", text)
+        unknown = [each for each in unknown if each in rest]
+    if unknown:
         raise ValueError(f"The model's tokenizer has no token for {', '.join(map(repr, unknown[:8]))} in the text.")
     return tokens(text)
 
@@ -31,7 +36,7 @@ def encode_literal(tokenizer: Any, config: DiffusionConfig, text: str) -> list[i
     """The name of the mask, or of a token that the network lacks, is read as the letters that spell it."""
     ids = encode(tokenizer, text)
     names = tokenizer.convert_ids_to_tokens(
-        [each for each in {*ids} if each == config.mask_id or each >= config.tokens]
+        [each for each in {*ids} if each == config.mask_token_id or each >= config.tokens]
     )
     if not names:
         return ids
@@ -41,6 +46,19 @@ def encode_literal(tokenizer: Any, config: DiffusionConfig, text: str) -> list[i
     if config.mask_token_id in ids:
         raise ValueError(f"The text holds {' and '.join(names)}, which the tokenizer cannot read as text. Remove it.")
     return ids
+
+
+def special_ids(tokenizer: Any) -> set[int]:
+    """Without the unknown token, which stands for text, unless it is the end token too, as GPT-2's is."""
+    unknown = {tokenizer.unk_token_id} - {tokenizer.eos_token_id}
+    return {id_ for id_, token in tokenizer.added_tokens_decoder.items() if token.special} - unknown
+
+
+def opening(tokenizer: Any, start_token_id: int | None, ids: Sequence[int]) -> list[int]:
+    """What goes before `ids`: the start token, unless they open with a special token, as a chat template's do."""
+    if start_token_id is None or special_ids(tokenizer).intersection(ids[:1]):
+        return []
+    return [start_token_id]
 
 
 def decode(tokenizer: Any, ids: Sequence[int], mask_id: int, mask: str = "<mask>") -> str:
