@@ -9,6 +9,7 @@ from hf_sedd import resolving
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.generation.settings import default_generation_config
+from hf_sedd.generation.text import encode
 from tests.hf_sedd.masked_lms import byte_pair_tokenizer, tiny_masked_lm
 from tests.hf_sedd.tiny import tiny_model
 
@@ -120,6 +121,23 @@ def test_a_mistyped_gap_is_refused(typo):
 @pytest.mark.parametrize("text", ['<mask id="a">', "i<mask; j>0", "<masked>", "a[mask]"])
 def test_other_text_about_masks_is_text(text):
     assert tiny_masked_lm().generate_text(text, max_new_tokens=0) == [text]
+
+
+def test_added_tokens_need_no_token_for_each_of_their_characters():
+    model = tiny_model()
+    model.tokenizer.add_tokens(["<city>"])
+    assert encode(model.tokenizer, "to <city>")[-1] == model.tokenizer.convert_tokens_to_ids("<city>")
+    with pytest.raises(ValueError, match="no token for '<' in"):
+        encode(model.tokenizer, "to <<city>")
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta"])
+def test_ids_with_the_tokenizers_special_tokens_are_framed_once(architecture):
+    model = tiny_masked_lm(architecture=architecture)
+    framed = model.tokenizer(f"thank {model.tokenizer.mask_token * 4} for", return_tensors="pt").input_ids
+    filled = model.infill(framed, seed=0)
+    assert filled[:, 1:-1].equal(model.infill(framed[:, 1:-1], seed=0)) and filled[0, -1] == framed[0, -1]
+    assert model.generate(framed, seed=0)[:, -16:].equal(model.generate(framed[:, 1:-1], seed=0)[:, -16:])
 
 
 def test_the_start_token_opens_a_text_unseen():

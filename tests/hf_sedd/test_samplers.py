@@ -66,6 +66,9 @@ OPTIONS = {
     "confidence": {"unmasking": "confidence", "remasking": 0.2},
     "threshold": {"threshold": 0.05, "block_length": 4},
     "remasking": {"unmasking": "diffusion", "remasking": 0.2},
+    "random": {"unmasking": "random", "schedule": "even"},
+    "entropy": {"unmasking": "entropy", "schedule": "proportional", "tempered_confidence": True},
+    "steered": {"unmasking": "margin", "repetition_penalty": 1.5, "bad_words_ids": [[12, 13], [9, 9, 9]]},
     "guidance": {"unmasking": "diffusion", "guidance_scale": 2.0},
 }
 
@@ -154,6 +157,69 @@ def test_a_threshold_lifts_all_that_are_sure_and_else_the_surest():
     model = Table(lambda ids: torch.cat([sureness, (1 - sureness) / 2, (1 - sureness) / 2], -1))
     model.infill(masks(5), threshold=0.9, do_sample=False)
     assert [ids[0].tolist() for ids in model.read[1:]] == [[0, 3, 0, 3, 3], [0, 3, 0, 0, 3], [0, 3, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("unmasking", ["random", "confidence"])
+@pytest.mark.parametrize(
+    ("schedule", "size", "lifted"),
+    [
+        ("noise", 16, [3, 2, 3, 3, 2, 3]),
+        ("even", 16, [3, 3, 3, 3, 2, 2]),
+        ("proportional", 16, [2, 2, 2, 3, 3, 4]),
+        ("even", 4, [1, 1, 1, 1]),
+        ("proportional", 3, [1, 2]),
+    ],
+)
+def test_steps_that_do_not_divide_follow_the_schedule_and_idle_ones_take_no_pass(schedule, size, lifted, unmasking):
+    model = Table(lambda ids: [0.2, 0.3, 0.5])
+    model.infill(masks(size), steps=6, eps=1e-3, schedule=schedule, unmasking=unmasking)
+    left = [int((ids == MASK).sum()) for ids in model.read]
+    assert [before - after for before, after in pairwise([*left, 0])] == lifted
+
+
+@pytest.mark.parametrize(
+    ("options", "first"),
+    [
+        ({"unmasking": "confidence"}, 0),
+        ({"unmasking": "margin"}, 1),
+        ({"unmasking": "entropy"}, 2),
+        ({"unmasking": "confidence", "tempered_confidence": True, "top_k": 2}, 1),
+    ],
+)
+def test_each_order_lifts_its_own_surest_mask(options, first):
+    model = Table(lambda ids: [[0.6, 0.35, 0.05], [0.58, 0.21, 0.21], [0.51, 0.49, 0.0]])
+    model.infill(masks(3), temperature=0.0, **options)
+    assert (model.read[1][0] != MASK).nonzero().tolist() == [[first]]
+
+
+def test_the_random_order_lifts_any_mask_first():
+    model = Table(lambda ids: [[0.9, 0.05, 0.05], [0.4, 0.3, 0.3], [0.6, 0.2, 0.2]])
+    model.infill(masks(3), unmasking="random", schedule="even", **MANY)
+    assert fit((model.read[1] != MASK).sum(0)[None], torch.full((1, 3), 1 / 3)) > 1e-3
+
+
+def test_a_repetition_penalty_scales_the_logits_of_the_rows_own_tokens():
+    probabilities = torch.tensor([0.2, 0.3, 0.5])
+    ids, real = torch.tensor([[2, 0, MASK], [1, 1, MASK]]), torch.tensor([[1, 0, 1], [1, 1, 1]])
+    drawn = Table(lambda ids: probabilities).infill(ids, real, repetition_penalty=2.0, steps=1, **MANY)
+    expected = probabilities ** torch.tensor([[1, 1, 2], [1, 2, 1]])
+    counts = one_hot(drawn[:, 2], 3).view(2, -1, 3).sum(1)
+    assert fit(counts, expected / expected.sum(-1, keepdim=True)) > 1e-3
+
+
+@pytest.mark.parametrize("steps", [1, 3, 40])
+@pytest.mark.parametrize("order", [{}, {"unmasking": "confidence"}, {"threshold": 0.1}, {"block_length": 4}])
+@pytest.mark.parametrize("network", [{}, PROBABILITIES])
+def test_bad_words_are_never_written_even_within_one_step(network, order, steps):
+    model, ids = tiny_model(vocab_size=6, **network), torch.tensor([[0, *[5] * 9, 1]])
+    options = {"steps": steps, "num_return_sequences": 40, "seed": 0} | order
+
+    def found(**bans):
+        texts = ["".join(map(str, row)) for row in model.infill(ids, **options, **bans).tolist()]
+        return {word for word in ("01", "10", "222", "4", "5", "00", "22") if any(word in text for text in texts)}
+
+    assert found() == {"01", "10", "222", "4", "00", "22"}
+    assert found(bad_words_ids=[[0, 1], [1, 0], [2, 2, 2], [4]]) == {"00", "22"}
 
 
 def test_blocks_are_written_from_the_left_and_past_the_context():
