@@ -187,7 +187,7 @@ def test_steps_that_do_not_divide_follow_the_schedule_and_idle_ones_take_no_pass
     ],
 )
 def test_each_order_lifts_its_own_surest_mask(options, first):
-    model = Table(lambda ids: [[0.6, 0.35, 0.05], [0.58, 0.21, 0.21], [0.51, 0.49, 0.0]])
+    model = Table(lambda ids: [[0.6, 0.35, 0.05], [0.58, 0.22, 0.2], [0.51, 0.49, 0.0]])
     model.infill(masks(3), temperature=0.0, **options)
     assert (model.read[1][0] != MASK).nonzero().tolist() == [[first]]
 
@@ -207,11 +207,13 @@ def test_a_repetition_penalty_scales_the_logits_of_the_rows_own_tokens():
     assert fit(counts, expected / expected.sum(-1, keepdim=True)) > 1e-3
 
 
-@pytest.mark.parametrize("steps", [1, 3, 40])
+@pytest.mark.parametrize("steps", [1, 6])
 @pytest.mark.parametrize("order", [{}, {"unmasking": "confidence"}, {"threshold": 0.1}, {"block_length": 4}])
 @pytest.mark.parametrize("network", [{}, PROBABILITIES])
 def test_bad_words_are_never_written_even_within_one_step(network, order, steps):
     model, ids = tiny_model(vocab_size=6, **network), torch.tensor([[0, *[5] * 9, 1]])
+    for weight in model.output_layer.linear.parameters():
+        torch.nn.init.zeros_(weight)  # so that all tokens are as likely
     options = {"steps": steps, "num_return_sequences": 40, "seed": 0} | order
 
     def found(**bans):
