@@ -214,7 +214,7 @@ def test_bad_words_are_never_written_even_within_one_step(network, order, steps)
     model, ids = tiny_model(vocab_size=6, **network), torch.tensor([[0, *[5] * 9, 1]])
     for weight in model.output_layer.linear.parameters():
         torch.nn.init.zeros_(weight)  # so that all tokens are as likely
-    options = {"steps": steps, "num_return_sequences": 40, "seed": 0} | order
+    options = {"steps": steps, "num_return_sequences": 300, "seed": 0} | order
 
     def found(**bans):
         texts = ["".join(map(str, row)) for row in model.infill(ids, **options, **bans).tolist()]
