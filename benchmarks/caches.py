@@ -8,8 +8,7 @@ import time
 import torch
 import typer
 
-from hf_sedd import DecoderModel
-from hf_sedd.configuration_decoder import DecoderConfig
+from hf_sedd import DecoderConfig, DecoderModel
 
 TOKENS = 49152
 SIZES = {"hidden_size": 576, "intermediate_size": 1536, "num_attention_heads": 9, "num_key_value_heads": 3}

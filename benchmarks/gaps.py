@@ -13,9 +13,7 @@ import typer
 
 from benchmarks.data import banking
 from hf_sedd.diffusion.draws import seeded
-from hf_sedd.generation.completion import draft_text
 from hf_sedd.generation.request import GenerationStep
-from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.judging import Judge
 from hf_sedd.wrapping import wrapped
 
@@ -68,7 +66,7 @@ def main(
             options: Any = {"generator": [seeded(start + row) for row in range(len(batch))], "callback": seen.append}
             samples += model.generate_text(batch, **options | {"temperature": temperature} | SAMPLERS[name])
             for prompt, filled in zip(batch, seen[-1].sequences.tolist(), strict=True):
-                typed = draft_text(model, model.tokenizer, prompt, SamplingSettings(), False).prompt
+                typed = model._text_job(prompt).drafts[0].prompt
                 pairs = zip(typed, filled[-len(typed) :], strict=True)
                 drawn.update(token for given, token in pairs if given == model.config.mask_token_id)
         entropy = sum(count * math.log(drawn.total() / count) for count in drawn.values()) / drawn.total()

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from queue import SimpleQueue
-from threading import Event
+from threading import Event, Semaphore
 from typing import Any, Literal
 
 from hf_sedd.diffusion_model import DiffusionModel
-from hf_sedd.generation.completion import complete_drafts, draft_text
-from hf_sedd.generation.mixin import asks_for_length
+from hf_sedd.generation.chat import Messages
+from hf_sedd.generation.completion import complete_drafts
 from hf_sedd.generation.request import GenerationStep
 from hf_sedd.generation.spacing import after_a_word
 from hf_sedd.generation.text import encode
@@ -50,12 +50,12 @@ def rewrite_marked(model: DiffusionModel, text: str) -> str:
     return MARKED.sub(lambda m: f"{m[1]}<mask:{len(encode(tokenizer, m[1] * keeps_space + m[2])) or 1}>", text)
 
 
-def resolving(model: DiffusionModel, prompt: str, **options: Any) -> Iterator[Snapshot]:
-    """`generate_text` for one prompt, showing its work. Closing the iterator stops the sampler.
+def resolving(model: DiffusionModel, prompt: str | Messages, **options: Any) -> Iterator[Snapshot]:
+    """`generate_text` for one prompt, showing its work. The sampler runs only while a snapshot is asked for.
 
     Args:
         model: A loaded diffusion model.
-        prompt: A text with gaps, or one to continue.
+        prompt: A text with gaps, one to continue, or messages. Of a chat, only the reply is shown.
         **options: Those of `generate_text`, but for `callback`.
 
     Yields:
@@ -65,10 +65,17 @@ def resolving(model: DiffusionModel, prompt: str, **options: Any) -> Iterator[Sn
         ValueError: If the prompt or an option is unfit.
     """
     tokenizer, mask = model.require_tokenizer(), model.config.mask_token_id
-    request = model._request(**options)
-    draft = draft_text(model, tokenizer, prompt, request.settings, asks_for_length(options))
-    unseen = len(draft.opening)
-    typed = draft.prompt[unseen:]
+    steps, asked, closed = SimpleQueue[list[int] | None](), Semaphore(0), Event()
+
+    def report(step: GenerationStep) -> None:
+        steps.put(step.sequences[0, draft.unseen :].tolist())
+        asked.acquire()
+        if closed.is_set():
+            raise CancelledError
+
+    job = model._text_job([prompt], callback=report, **options)
+    (draft,), stop_tokens = job.drafts, job.request.settings.stop_tokens
+    typed = draft.prompt[draft.unseen :]
 
     def pieces(ids: list[int], before: list[int]) -> list[tuple[str, Kind]]:
         def kind(place: int) -> Kind:
@@ -78,28 +85,25 @@ def resolving(model: DiffusionModel, prompt: str, **options: Any) -> Iterator[Sn
                 return "typed"
             return "written" if before[place : place + 1] == [ids[place]] else "new"
 
+        end = next((place for place in range(len(typed), len(ids)) if ids[place] in stop_tokens), len(ids))
         found: list[tuple[str, Kind]] = []
-        for each, places in groupby(range(len(ids)), kind):
+        for each, places in groupby(range(end), kind):
             run = [ids[place] for place in places]
             found += [("", each)] * len(run) if each == "masked" else [(after_a_word(tokenizer, [run])[0], each)]
         return found
 
-    steps, closed = SimpleQueue[list[int] | None](), Event()
-
-    def report(step: GenerationStep) -> None:
-        if closed.is_set():
-            raise CancelledError
-        steps.put(step.sequences[0, unseen:].tolist())
-
-    yield Snapshot(pieces(last := typed, typed))
+    last = typed
+    yield Snapshot(pieces(typed, typed))
     with ThreadPoolExecutor(1) as thread:
-        texts = thread.submit(complete_drafts, model, tokenizer, [draft], replace(request, callback=report))
+        texts = thread.submit(complete_drafts, model, tokenizer, job)
         texts.add_done_callback(lambda _: steps.put(None))
         try:
             for ids in iter(steps.get, None):
                 if ids != last:
                     yield Snapshot(pieces(ids, last))
                 last = ids
+                asked.release()
         finally:
             closed.set()
+            asked.release()
     yield Snapshot(pieces(last, last), texts.result()[0])

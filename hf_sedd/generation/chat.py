@@ -21,6 +21,7 @@ class ChatDraft:
         self.after_space = text[-1:].isspace()
         ids = encode_literal(tokenizer, config, text)
         self.prompt = opening(tokenizer, settings.start_token_id, ids) + ids
+        self.unseen = len(self.prompt)  # the leading tokens that the result leaves out
         self.new_tokens = settings.new_tokens(config.max_position_embeddings, len(self.prompt))
         self.rules = [0] * (len(self.prompt) + self.new_tokens)
 

@@ -1,41 +1,47 @@
 """Generation from text."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from hf_sedd.diffusion.network import Network
-from hf_sedd.generation.chat import ChatDraft, Messages, turn_end_ids
+from hf_sedd.generation.chat import ChatDraft, is_chat, turn_end_ids
 from hf_sedd.generation.drafts import Draft
 from hf_sedd.generation.gaps import GappedText
 from hf_sedd.generation.infilling import fill_gaps
 from hf_sedd.generation.request import Request
-from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.spacing import banned_by_rule
 from hf_sedd.generation.window import Bans
 from hf_sedd.network.inputs import check_ids
 
 
-def draft_text(network: Network, tokenizer: Any, text: str, settings: SamplingSettings, extend_gaps: bool) -> Draft:
-    """A text with gaps gets no new tokens at its end, unless `extend_gaps`."""
-    gapped = GappedText.read(tokenizer, network.config, text)
-    return Draft(tokenizer, network.config, settings, gapped, extend_gaps or not gapped.sizes)
+@dataclass(frozen=True)
+class TextJob:
+    drafts: Sequence[Draft | ChatDraft]
+    request: Request
 
 
-def reply_to(network: Network, tokenizer: Any, chats: Sequence[Messages], request: Request) -> list[str]:
-    stops = [*request.settings.stop_tokens, *turn_end_ids(tokenizer)]
-    settings = replace(request.settings, eos_token_id=stops)
-    drafts = [ChatDraft(tokenizer, network.config, settings, chat) for chat in chats]
-    return complete_drafts(network, tokenizer, drafts, replace(request, settings=settings))
-
-
-def complete_drafts(
-    network: Network, tokenizer: Any, drafts: Sequence[Draft | ChatDraft], request: Request
-) -> list[str]:
+def draft_prompts(network: Network, tokenizer: Any, prompts: Any, request: Request, extend_gaps: bool) -> TextJob:
+    """One text or chat, or several. A text with gaps gets no new tokens at its end, unless `extend_gaps`."""
     config, settings = network.config, request.settings
+    batch = [prompts] if isinstance(prompts, str | Mapping) or is_chat(prompts) else list(prompts)
+    if all(isinstance(text, str) for text in batch):
+        texts = [GappedText.read(tokenizer, config, text) for text in batch]
+        drafts = [Draft(tokenizer, config, settings, text, extend_gaps or not text.sizes) for text in texts]
+        return TextJob(drafts, request)
+    if not all(map(is_chat, batch)):
+        raise ValueError("The prompts must all be texts, or all be lists of messages.")
+    settings = replace(settings, eos_token_id=[*settings.stop_tokens, *turn_end_ids(tokenizer)])
+    return TextJob(
+        [ChatDraft(tokenizer, config, settings, chat) for chat in batch], replace(request, settings=settings)
+    )
+
+
+def complete_drafts(network: Network, tokenizer: Any, job: TextJob) -> list[str]:
+    config, settings, drafts = network.config, job.request.settings, job.drafts
     if not drafts:
         return []
     prompts = [torch.tensor(draft.prompt, dtype=torch.long) for draft in drafts]
@@ -46,7 +52,7 @@ def complete_drafts(
     if any(each.any() for each in rules):
         bans = Bans(pad_sequence(rules, batch_first=True), banned_by_rule(tokenizer, config).to(network.input_device))
 
-    canvas = fill_gaps(network, ids, real, [draft.new_tokens for draft in drafts], request, bans)
+    canvas = fill_gaps(network, ids, real, [draft.new_tokens for draft in drafts], job.request, bans)
     texts = []
     for index, (row, length) in enumerate(zip(canvas.ids.tolist(), canvas.lengths.tolist(), strict=True)):
         draft = drafts[index // settings.num_return_sequences]

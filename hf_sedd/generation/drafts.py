@@ -29,8 +29,8 @@ class Draft:
         self, tokenizer: Any, config: DiffusionConfig, settings: SamplingSettings, text: GappedText, continued: bool
     ) -> None:
         self.tokenizer, self.config, self.literals = tokenizer, config, text.literals
-        self.opening = opening(tokenizer, settings.start_token_id, encode_literal(tokenizer, config, text.literals[0]))
-        self.prompt = [*self.opening]
+        self.prompt = opening(tokenizer, settings.start_token_id, encode_literal(tokenizer, config, text.literals[0]))
+        self.unseen = len(self.prompt)  # the leading tokens that the result leaves out
         self.gaps: list[Gap] = []
         # Where spaces belong to the word after them, a lone space before a gap would derail the model.
         self.spaces_lead = spaces_lead(tokenizer)

@@ -21,11 +21,12 @@ class Endings:
             canvas.lengths = canvas.lengths.minimum((stops.cumsum(-1) == 0).sum(-1) + 1)
         if self.criteria:
             self._ask_criteria()
+        finished = ~(canvas.pending & ~canvas.ended).any(-1, keepdim=True)
         # Rows that share a generator shift each other's draws, so without blocks they end together.
-        if canvas.planner.in_blocks or not (canvas.pending & ~canvas.ended).any():
+        if canvas.planner.in_blocks or finished.all():
             if self.stop_tokens:
-                canvas.ids[canvas.pending & canvas.ended] = self.stop_tokens[0]
-            canvas.pending &= ~canvas.ended
+                canvas.ids[canvas.pending & finished] = self.stop_tokens[0]
+            canvas.pending &= ~finished
 
     def _ask_criteria(self) -> None:
         """They see the finished tokens one at a time, as if a causal model had written them."""

@@ -1,6 +1,6 @@
 """The methods that a diffusion model writes with."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from torch import Tensor
@@ -8,8 +8,8 @@ from transformers.generation import GenerateDecoderOnlyOutput
 
 from hf_sedd.diffusion.draws import Generators, seeded
 from hf_sedd.diffusion.network import Network
-from hf_sedd.generation.chat import Messages, is_chat
-from hf_sedd.generation.completion import complete_drafts, draft_text, reply_to
+from hf_sedd.generation.chat import Messages
+from hf_sedd.generation.completion import TextJob, complete_drafts, draft_prompts
 from hf_sedd.generation.request import Callback, Request
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.tokens import continue_prompts, fill_masks
@@ -75,14 +75,11 @@ class SamplingMixin(Network):
         Raises:
             ValueError: If a prompt is past the context, or has characters that the tokenizer lacks.
         """
-        batch: list[Any] = [prompts] if isinstance(prompts, str | Mapping) or is_chat(prompts) else list(prompts)
-        tokenizer, request = self.require_tokenizer(), self._request(**options)
-        if all(isinstance(text, str) for text in batch):
-            drafts = [draft_text(self, tokenizer, text, request.settings, asks_for_length(options)) for text in batch]
-            return complete_drafts(self, tokenizer, drafts, request)
-        if not all(map(is_chat, batch)):
-            raise ValueError("The prompts must all be texts, or all be lists of messages.")
-        return reply_to(self, tokenizer, batch, request)
+        return complete_drafts(self, self.require_tokenizer(), self._text_job(prompts, **options))
+
+    def _text_job(self, prompts: Any, **options: Any) -> TextJob:
+        extend_gaps = options.get("max_new_tokens") is not None or options.get("max_length") is not None
+        return draft_prompts(self, self.require_tokenizer(), prompts, self._request(**options), extend_gaps)
 
     def _request(
         self,
@@ -100,11 +97,6 @@ class SamplingMixin(Network):
             generator = seeded(seed)
         settings = SamplingSettings.resolve(self.generation_config, **options)
         return Request(settings, generator, callback, streamer, stopping_criteria or ())
-
-
-def asks_for_length(options: Mapping[str, Any]) -> bool:
-    """Only then does a text with gaps get new tokens at its end too."""
-    return options.get("max_new_tokens") is not None or options.get("max_length") is not None
 
 
 def _as_asked(sequences: Tensor, request: Request) -> Any:

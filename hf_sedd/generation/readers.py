@@ -74,7 +74,7 @@ class DualCachedReader(CachedReader):
 
 
 class BlockCausalReader(CachedReader):
-    """Under block attention a finished block's keys never change, so they are kept from block to block. That is exact."""
+    """Under block attention a finished block's keys never change, so keeping them for later blocks is exact."""
 
     def __init__(self, network: Network) -> None:
         super().__init__(network)

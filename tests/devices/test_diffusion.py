@@ -1,6 +1,7 @@
 """Every network samples, scores and trains on accelerators, with the answers that a CPU gives in their way."""
 
 from collections import Counter
+from contextlib import nullcontext
 from itertools import pairwise
 from unittest.mock import patch
 
@@ -14,6 +15,8 @@ from hf_sedd.training.recipe import DiffusionRecipe
 from tests.compare import assert_same
 from tests.devices import simdev
 from tests.devices.placing import PLACEMENTS, placed
+from tests.hf_sedd.decoders import tiny_decoder
+from tests.hf_sedd.test_large_samplers import block_diffusion
 from tests.hf_sedd.test_samplers import NETWORKS, OPTIONS
 
 TEXTS = ["To be, <mask:3> not", "Or"]
@@ -94,3 +97,32 @@ def test_a_whole_run_waits_once_a_step_at_any_batch_size(simulated, network):
     """The other three are for the removal of the last noise, the check for overflow, and the text itself."""
     for batch in (1, 32):
         assert [simulated(syncs_in_a_run, network, batch, steps) for steps in (4, 8)] == [4 + 3, 8 + 3]
+
+
+CACHES = {
+    "prefix": lambda: (tiny_decoder(), {"cache": "prefix", "unmasking": "confidence", "block_length": 4}),
+    "dual": lambda: (tiny_decoder(shifts_logits=True), {"cache": "dual", "unmasking": "entropy", "block_length": 4}),
+    "exact": lambda: (block_diffusion("DDiT"), {}),
+}
+
+
+def cached_texts(cache, placement=None):
+    model, options = CACHES[cache]()
+    with placed(model, placement) if placement else nullcontext(model) as model:
+        return model.generate_text(TEXTS, max_new_tokens=9, seed=0, **options)
+
+
+def events_in_a_cached_step(cache):
+    (model, options), totals = CACHES[cache](), []
+    model, options = model.to("sim:0"), options | {"schedule": "even", "max_new_tokens": 4, "seed": 0}
+    with simdev.counting() as events:
+        model.generate_text("To b", callback=lambda step: totals.append(Counter(simdev.totals(events))), **options)
+    return [((later - earlier)["sync"], (later - earlier)["upload"]) for earlier, later in pairwise(totals)]
+
+
+@pytest.mark.parametrize("cache", CACHES)
+def test_a_cache_follows_its_layers_and_adds_no_wait(simulated, cache):
+    with patch.object(DiffusionModel, "on_accelerator", True):
+        expected = cached_texts(cache)
+    assert [simulated(cached_texts, cache, placement) for placement in ("two", "offloaded")] == [expected] * 2
+    assert simulated(events_in_a_cached_step, cache) == [(1, 0)] * 3

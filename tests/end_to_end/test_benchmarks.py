@@ -67,6 +67,7 @@ RUNS = {
         | {backends.ENCODER: "encoder", backends.SENTIMENT: "classifier", backends.TAGGER: "tagger"},
     ),
     "boxes": Run("--pictures 4 --epochs 1 --unseen 2", "# of +# +#%"),
+    "caches": Run("--prompt 4 --new-tokens 4 --block-length 2 --layers 1", "is # times as fast", {"TOKENS": 64}),
     "cases": Run("{data}/cases.jsonl --backbone {seq2seq}", "# of 1"),
     "checkpoints": Run(
         "", "# MiB above the imports", {"ROUNDS": 1, "TENSOR_ROWS": 1, "MODEL_COUNTS": (1, 2)}, has_targets=True
@@ -97,6 +98,11 @@ RUNS = {
     "examples": Run("{data} {encoder} banking10 vader --rows 3 --shots 1", "vader, 1 an option +accuracy #"),
     "export": Run("{data} --backbone {encoder} --rows 2", "First answer after # s"),
     "first_use": Run("{data} --backbone {chat} --rows 10", "no data +accuracy #"),
+    "gap_lengths": Run(
+        "{data} --masked-lm {masked} --sentences 2 --unknown 2",
+        r"<mask:2> +# of 2",
+        {"WORDS": range(2, 99), "LENGTHS": (1,)},
+    ),
     "gaps": Run("{data} --masked-lm {masked} --judge {chat} --texts 1", "threshold 0.25 +perplexity +#"),
     "gpu": Run(
         "--device cpu --dtype float32 --length 8 --steps 2 --layers 1",

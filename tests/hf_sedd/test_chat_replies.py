@@ -23,7 +23,7 @@ def talker(prompt, *reply, ending="<|eot|>", tokenizer=None, **sampling):
     tokenizer = tokenizer or byte_pair_tokenizer()
     tokenizer.add_tokens(["<|eot|>"], special_tokens=True)
     tokenizer.chat_template = TEMPLATE.replace("END", ending)
-    by_heart = (ids_of(tokenizer, prompt, *reply) * 9)[:64]
+    by_heart = (ids_of(tokenizer, prompt, *reply) * 64)[:64]
     return Reciter(tokenizer, by_heart, block_length=4, steps=1, max_new_tokens=24, **sampling)
 
 

@@ -116,6 +116,12 @@ def test_a_model_of_pairs_sees_its_own_canvas_whatever_is_asked(asked):
     assert {ids.shape[1] for ids in model.read} == {5}
 
 
+def test_the_masks_past_what_was_asked_stay_masks_while_a_canvas_is_written():
+    model = reciting(*[1] * 8)
+    model.generate(masks(0, 0), max_new_tokens=4, canvas_length=3, eos_token_id=2, steps=1)
+    assert model.read[-1].tolist() == [[0, 1, 1, 1, MASK, MASK, MASK]]
+
+
 def test_more_canvases_follow_a_reply_that_has_not_ended_and_the_first_stops_at_the_context():
     model = reciting(*[1] * 8, context=8)
     assert model.generate(masks(0, 0), max_new_tokens=13, canvas_length=3, steps=1).tolist() == [[0, *[1] * 13]]

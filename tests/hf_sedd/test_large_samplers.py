@@ -6,9 +6,12 @@ import pytest
 import torch
 
 from hf_sedd import load
+from hf_sedd.generation.settings import default_generation_config
 from tests.end_to_end.test_main_job import LOAD
 from tests.hf_sedd.decoders import reference, tiny_decoder
 from tests.hf_sedd.masked_lms import tiny_masked_lm
+from tests.hf_sedd.reference import fit
+from tests.hf_sedd.tiny import tiny_model
 
 # The authors count steps over all blocks, and their guidance from 0.
 REPLIES = {
@@ -97,3 +100,57 @@ def test_after_a_blocks_first_pass_a_cache_spares_the_rest(cache, expected):
 def test_a_network_without_a_cache_refuses_one():
     with pytest.raises(ValueError, match="keeps keys and values"):
         tiny_masked_lm().generate(cache="dual")
+
+
+def block_diffusion(network, **settings):
+    if network == "DDiT":
+        model = tiny_model(predicts="probabilities", time_conditioning=False, attention_block=4, **settings)
+    else:
+        model = tiny_decoder(attention_block=4, shifts_logits=network == "shifted decoder", **settings)
+    model.generation_config = default_generation_config(schedule="even", unmasking="random")
+    return model
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"unmasking": "diffusion", "steps": 3, "guidance_scale": 2.0},
+        {"unmasking": "confidence", "block_length": 2, "block_size": 6},
+        {"eos_token_id": list(range(10, 14)), "num_return_sequences": 3},
+    ],
+)
+@pytest.mark.parametrize("network", ["DDiT", "decoder", "shifted decoder"])
+def test_the_cache_of_finished_blocks_gives_the_uncached_text_past_the_context(network, options):
+    model = block_diffusion(network, max_position_embeddings=16)
+    prompts = PADDED.masked_fill(PADDED == 1, model.config.mask_token_id)
+    cached, uncached = (
+        model.generate(prompts, prompts >= 0, max_new_tokens=30, seed=0, use_cache=use_cache, **options)
+        for use_cache in (True, False)
+    )
+    assert cached.equal(uncached) and model.config.mask_token_id not in cached and cached.shape[1] == 37
+
+
+def test_a_block_takes_a_pass_for_each_mask_and_no_more():
+    model = block_diffusion("DDiT", max_position_embeddings=16)
+    widths = widths_read(model)
+    model.generate(PADDED[1:, :3], max_new_tokens=18)
+    assert widths == [4, *[8, 4, 4, 4] * 3, 12, 4, 4, 4, 8, 4, 4, 4]
+
+
+@torch.no_grad()
+def test_block_diffusion_draws_a_block_in_any_order_given_the_clean_ones_before():
+    """Blocks of two over three tokens: the prompt's block has one mask, and the next is the mean of its two orders."""
+    model = tiny_model(vocab_size=4, predicts="probabilities", time_conditioning=False, attention_block=2)
+    for name, weight in model.named_parameters():
+        weight *= 3 if "attn" in name or "vocab" in name else 1  # so that the tokens depend on each other
+    texts = torch.cartesian_prod(torch.tensor([1]), *[torch.arange(3)] * 3)
+
+    def chance(place, *hidden):
+        log_probs = model.log_probs(texts.index_fill(1, torch.tensor([place, *hidden]), 3))
+        return log_probs[:, place].gather(-1, texts[:, place, None])[:, 0].exp()
+
+    exact = chance(1, 2, 3) * (chance(2, 3) * chance(3) + chance(3, 2) * chance(2)) / 2
+    options = {"schedule": "even", "unmasking": "random", "num_return_sequences": 6000, "seed": 0}
+    drawn = model.generate(texts[:1, :1], max_new_tokens=3, **options)
+    assert fit((drawn[:, 1:] @ torch.tensor([9, 3, 1])).bincount(minlength=27)[None], exact[None]) > 1e-3

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from hf_sedd import load_demo, resolving, rewrite_marked
+from tests.hf_sedd.test_chat_replies import ASKED, talker
 
 PROMPT = "ROMEO:\n<mask:6>, my lord."
 
@@ -30,3 +31,18 @@ def test_closing_stops_the_sampler_and_a_bad_option_is_raised(demo):
 
 def test_marked_words_become_gaps_of_their_length(demo):
     assert rewrite_marked(demo, "[[Good]] my [[own lord]], <mask:2>") == "<mask:4> my <mask:8>, <mask:2>"
+
+
+def test_no_pass_runs_ahead_of_the_snapshots():
+    model = talker("To be, or not to be: a refund is due within five days.")
+    steps = resolving(model, "To")
+    for passes in range(4):
+        next(steps)
+        assert len(model.read) == passes
+    steps.close()
+    assert len(model.read) == 3
+
+
+def test_of_a_chat_only_the_reply_is_shown():
+    *_, last = resolving(talker("user: Say hi.<|eot|>\nassistant:", "Hi there.<|eot|>"), ASKED)
+    assert last.text == "".join(piece for piece, _ in last.pieces) == "Hi there."
