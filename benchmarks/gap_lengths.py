@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean, pstdev
 from typing import Annotated, Any
 
 import typer
@@ -75,7 +75,7 @@ def main(
         return right
 
     def report(name: str, right: list[bool], remark: str = "") -> None:
-        error = stdev(right) / len(right) ** 0.5
+        error = pstdev(right) / len(right) ** 0.5
         print(f"{name:16} {sum(right):3} of {len(right)}, {mean(right):.1%} ± {error:.1%}{remark}", flush=True)
 
     fixed = {length: restored(length) for length in LENGTHS}
