@@ -1,6 +1,7 @@
 """Block diffusion, against BD3-LM's own outputs and against sums over every set of masks."""
 
 import math
+from functools import partial
 from itertools import combinations
 
 import pytest
@@ -8,11 +9,17 @@ import torch
 from torch.testing import assert_close
 
 from hf_sedd import convert, evaluate
+from tests.hf_sedd.decoders import tiny_decoder
 from tests.hf_sedd.successors import SUCCESSORS, reference
 from tests.hf_sedd.tiny import tiny_model
 
 BLOCK = 4
 TEXT = "To be, or no"
+NETWORKS = {
+    "bd3lm": partial(tiny_model, predicts="probabilities", time_conditioning=False),
+    "decoder": tiny_decoder,
+    "shifted decoder": partial(tiny_decoder, shifts_logits=True),
+}
 AS_A_STRANGER = """
 import sys
 import torch
@@ -30,9 +37,9 @@ result = {
 """
 
 
-@pytest.fixture(scope="module")
-def model():
-    return tiny_model(predicts="probabilities", time_conditioning=False, attention_block=BLOCK, dropout=0.0)
+@pytest.fixture(scope="module", params=NETWORKS)
+def model(request):
+    return NETWORKS[request.param](attention_block=BLOCK)
 
 
 @torch.no_grad()
@@ -86,9 +93,10 @@ def test_the_loss_averages_to_the_exact_bound_without_the_first_token(model):
     assert loss == pytest.approx(exact_nats(model, ids[0], given=1) / (len(TEXT) - 1), rel=0.03)
 
 
-def test_the_bound_is_the_exact_one_within_its_error(model):
+def test_the_bound_is_the_exact_one_within_its_error(model, monkeypatch):
+    monkeypatch.setattr(model.generation_config, "start_token_id", 0, raising=False)
     bound = evaluate(model, [TEXT], draws=4000)
-    exact = exact_nats(model, torch.tensor(model.tokenizer.encode(TEXT)), given=0) / len(TEXT) / math.log(2)
+    exact = exact_nats(model, torch.tensor([0, *model.tokenizer.encode(TEXT)]), given=1) / len(TEXT) / math.log(2)
     assert bound.tokens == len(TEXT) and bound.standard_error < 0.05
     assert bound.bits_per_token == pytest.approx(exact, abs=4 * bound.standard_error + 0.01)
 
