@@ -65,6 +65,7 @@ nav:
       - sedd.md
       - sedd-options.md
       - masked-lms.md
+      - block-diffusion.md
       - converting.md
       - large-models.md
       - sedd-evaluation.md

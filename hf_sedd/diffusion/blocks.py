@@ -58,7 +58,7 @@ def encode_after_clean_blocks(
         features = torch.where((ranks % block == 0)[..., None].to(features.device), of_clean, features)
     output = BaseModelOutput(features)
     if found.hidden_states:
-        output.hidden_states = tuple(state[:, :length] for state in found.hidden_states)  # type: ignore[misc]
+        output.hidden_states = tuple(state[:, :length] for state in found.hidden_states)
     if found.attentions:
-        output.attentions = tuple(weights[:, :, :length] for weights in found.attentions)  # type: ignore[misc]
+        output.attentions = tuple(weights[:, :, :length] for weights in found.attentions)
     return output

@@ -47,7 +47,7 @@ class Network(nn.Module):
         if not inputs.is_plain:
             raise ValueError("This network takes token ids alone, and shows neither its hidden states nor attentions.")
         text = self.text_in(inputs)
-        return BaseModelOutput(self.encode(inputs.ids, modulations, None if text.all() else text))  # type: ignore[arg-type]
+        return BaseModelOutput(self.encode(inputs.ids, modulations, None if text.all() else text))
 
     def text_in(self, inputs: Inputs) -> Tensor:
         """The places that hold neither padding nor the special tokens that the network itself puts around a text."""

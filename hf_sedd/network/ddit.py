@@ -64,7 +64,7 @@ class DDiT(Network):
 
     def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
         if inputs.is_plain:  # which may be compiled
-            return BaseModelOutput(self.encode(inputs.ids, modulations, inputs.real))  # type: ignore[arg-type]
+            return BaseModelOutput(self.encode(inputs.ids, modulations, inputs.real))
         return BaseModelOutput(*self._run_blocks(inputs, modulations))
 
     def new_cache(self) -> KeyValueCache | None:

@@ -27,8 +27,8 @@ def frequencies(count: int, device: torch.device | None = None) -> Tensor:
 class TokenEmbedding(nn.Embedding):
     """torch's, but for the name that its `weight` is stored under."""
 
-    def __init__(self, table: nn.Parameter) -> None:
-        super().__init__(*table.shape, _weight=table)
+    def __init__(self, table: Tensor) -> None:
+        super().__init__(len(table), table.shape[1], _weight=table)
         self.embedding = table
         del self._parameters["weight"]
 

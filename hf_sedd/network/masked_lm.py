@@ -37,7 +37,7 @@ class MaskedLM(Network):
     def encode_inputs(self, inputs: Inputs, modulations: list[Tensor]) -> BaseModelOutput:
         text = self.text_in(inputs)
         if inputs.is_plain and text.all():
-            return BaseModelOutput(self.encode(inputs.ids, modulations))  # type: ignore[arg-type]
+            return BaseModelOutput(self.encode(inputs.ids, modulations))
         with eager_attention(self.backbone, inputs.output_attentions):
             return self._encode_packed(inputs, text)
 
@@ -91,11 +91,11 @@ class MaskedLM(Network):
         )
 
         places = (present.cumsum(-1) - 1).clamp(min=0).narrow(1, margins[0], ids.shape[1])
-        output = BaseModelOutput(_rows(found[0], places))  # type: ignore[arg-type]
+        output = BaseModelOutput(_rows(found[0], places))
         if inputs.output_hidden_states:
-            output.hidden_states = tuple(_rows(state, places) for state in found.hidden_states)  # type: ignore[misc]
+            output.hidden_states = tuple(_rows(state, places) for state in found.hidden_states)
         if inputs.output_attentions:
-            output.attentions = tuple(_among(weights, places, real) for weights in found.attentions)  # type: ignore[misc]
+            output.attentions = tuple(_among(weights, places, real) for weights in found.attentions)
         return output
 
     def output_logits(self, features: Tensor) -> Tensor:

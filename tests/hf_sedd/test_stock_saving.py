@@ -81,6 +81,14 @@ def test_every_commit_of_a_trainer_loads(hub, tmp_path):
     assert_close(load(REPO).state_dict(), model.state_dict())
 
 
+def test_a_model_without_a_tokenizer_takes_the_trainers(tmp_path):
+    model, tokenizer = tiny_model(), edited_tokenizer()
+    model.tokenizer, tokenizer.pad_token = None, "\n"
+    trainer_for(model, tokenizer, tmp_path).train()
+    saved = load(tmp_path / "checkpoint-2").tokenizer
+    assert (saved.pad_token, saved.mask_token_id) == ("\n", model.config.mask_token_id)
+
+
 def test_a_tokenizer_with_other_ids_is_refused_before_it_is_written(tmp_path):
     tiny_model().save_pretrained(tmp_path)
     with pytest.raises(ValueError, match="not the model's"):
