@@ -128,19 +128,19 @@ def the_vocabulary_grows_and_the_mask_stays_apart(folder, out):
         model, tokenizer = loaded(folder)
         batch, mask, rows = padded_batch(model, tokenizer), tokenizer.mask_token_id, model.config.vocab_size
         before = model(**batch).logits[0, 1]
-        tokenizer.add_tokens(["Paris", "Seine"])
+        tokenizer.add_tokens(["<city>", "<river>"])
         model.resize_token_embeddings(len(tokenizer), multiple)
         model.save_pretrained(out)
         tokenizer.save_pretrained(out)
 
         model, tokenizer = loaded(out)
-        city = tokenizer.convert_tokens_to_ids("Paris")
+        city = tokenizer.convert_tokens_to_ids("<city>")
         assert tokenizer.mask_token_id == mask and city != model.config.mask_token_id
         assert model.config.vocab_size % (multiple or len(tokenizer)) == 0
         assert_close(model(**batch).logits[0, 1, :rows], before, atol=1e-4, rtol=0)
-        ids = tokenizer("to Paris it", return_tensors="pt").input_ids
+        ids = tokenizer("to <city> it", return_tensors="pt").input_ids
         assert city in ids and model(ids, labels=ids).loss.isfinite()
-        assert model.generate_text("to Paris <mask:2>", steps=2, seed=0)[0].startswith("to Paris")
+        assert model.generate_text("to <city> <mask:2>", steps=2, seed=0)[0].startswith("to <city>")
         options = {"steps": 2, "temperature": 50.0, "top_p": 1.0, "num_return_sequences": 400, "seed": 0}
         drawn = model.generate(ids[:, :2], max_new_tokens=8, **options)[:, 2:]
         assert city in drawn and drawn.max() < len(tokenizer) and mask not in drawn.unique().tolist()
@@ -220,10 +220,10 @@ def a_tokenizer_may_be_saved_before_or_after_it(folder, out):
         for part in (model, tokenizer)[::order]:
             part.save_pretrained(out / str(order))
         assert loaded(out / str(order))[0].tokenizer.chat_template == tokenizer.chat_template
-    tokenizer.add_tokens(["Paris", "Seine"])
+    tokenizer.add_tokens(["<city>", "<river>"])
     with pytest.raises(ValueError, match="resize_token_embeddings"):
         tokenizer.save_pretrained(out / "1")
-    assert "Paris" not in loaded(out / "1")[0].tokenizer.get_vocab()
+    assert "<city>" not in loaded(out / "1")[0].tokenizer.get_vocab()
 
 
 @check
