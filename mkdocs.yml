@@ -33,6 +33,7 @@ nav:
       - guides/extract-fields.md
       - guides/promise-an-error-rate.md
       - guides/serve.md
+      - guides/data-lake.md
       - guides/fill-gaps.md
       - guides/train-a-model.md
       - guides/bring-a-checkpoint.md
@@ -53,9 +54,11 @@ nav:
       - settings.md
       - frames.md
       - batch.md
+      - clusters.md
       - long-documents.md
       - unreadable-text.md
       - calibration.md
+      - drift.md
       - media.md
       - system-one-training.md
       - server.md
