@@ -57,6 +57,7 @@ CASES = [
     Case("Ines likes tea.", AGE, [None]),
     Case("Total: 500. Thank you.", {"currency": asking(Literal["EUR", "USD"] | None)}, [None]),
     Case("Invoice date: 2026-01-15. Terms: Net 30", {"due_date": asking(datetime.date | None)}, [None]),
+    Case("Invoice date: 2026-01-15\n2 x cable\nTotal: $30.00", {"due_date": asking(datetime.date | None)}, [None]),
     Case(
         "2 x cable at $5.00, 2 x mouse at $20.00, 1 x adapter at $5.00",
         {"items": asking(list[Item])},

@@ -22,7 +22,7 @@ from system_one.values.words import find_whole
 
 BLANK = "..."
 FOR_MANY = Breadth(starts=16, margin=7.5, later=7.5, reach=7.5)
-# docs/defaults.md says how these weights of an item's log-odds were fitted.
+# The weights of an item's log-odds, rounded from logistic fits on candidates from CrossNER's and NLU++'s training rows.
 KIND, LEADERS_KIND, LISTED, LEAD, STRENGTH, NEIGHBOUR = 0.32, 0.72, 0.5, 0.21, 0.1, 0.8
 HOPELESS_KIND, LEADERS = -3.0, 3.0
 CROWD = 5  # so many values in one reading may have crowded out others

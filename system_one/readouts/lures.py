@@ -18,6 +18,29 @@ _TELEPHONE = re.compile(
 _NOBODY = re.compile(r"(?:dear )?(?:sirs?(?: or |/)?)?(?:madam)?|(?:to )?whom it may concern|n/?a|tb[acd]", re.I)
 _ASKS_TELEPHONE = re.compile(r"phone|\btel\b|mobile|cell|fax|call|contact|ring|reach", re.IGNORECASE)
 _ASKS_CODE = re.compile(r"number|\bno\b|code|\bid\b|reference", re.IGNORECASE)
+# The kinds of date that are never each other. Any other two, such as an order's and an invoice's, may well be one.
+_DATE_ROLES = {
+    "made": "invoice|issue|bill|statement|receipt|document|order|purchase",
+    "due": "due",
+    "delivery": "delivery|ship(?:ping|ment)?|dispatch",
+    "birth": "birth",
+    "expiry": "expiry|expiration",
+}
+_DATE_ROLE = re.compile(
+    "|".join(rf"(?P<{role}>\b(?:(?:{words}) date|date of (?:{words}))\b)" for role, words in _DATE_ROLES.items()),
+    re.IGNORECASE,
+)
+LABEL_CHARACTERS = 40
+
+
+def is_another_date(instructions: str, before: str) -> bool:
+    """Whether the label that ends `before` names another kind of date than the question does."""
+    asked = {match.lastgroup for match in _DATE_ROLE.finditer(instructions)}
+    label = re.split(r"[\d\n]", before[-LABEL_CHARACTERS:].rstrip(": \t"))[-1]
+    headings = list(_DATE_ROLE.finditer(label))  # several in a row head columns, and the last is not this value's
+    if len(asked) != 1 or len(headings) != 1 or headings[0].end() < len(label):
+        return False
+    return headings[0].lastgroup not in asked
 
 
 def crowding(state: State) -> float:
@@ -30,7 +53,7 @@ def crowding(state: State) -> float:
 def lure(question: Text, span: Span, state: State) -> float:
     """The share of the setting `figures_bias` that a quotation bears in a form."""
     if question.has_parsed_value:
-        return question.lure
+        return OTHER_KIND_LURE if is_another_date(question.instructions, state.plain[: span[0]]) else question.lure
     if _NOBODY.fullmatch(state.plain, *span):
         return OTHER_KIND_LURE
     if not _FIGURE.search(state.plain, *span):

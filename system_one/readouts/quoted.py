@@ -1,6 +1,7 @@
 """Spans for stock backbones: the reply opens a quotation, and only the state's own text may fill it.
 
-`found` weighs all the quotations against replies such as "None". docs/defaults.md says how the figures were chosen.
+`found` weighs all the quotations against replies such as "None". A close call is asked again as a yes/no,
+which ranks such calls better than the quotation does.
 """
 
 from dataclasses import replace
