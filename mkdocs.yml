@@ -54,6 +54,7 @@ nav:
       - settings.md
       - frames.md
       - batch.md
+      - files.md
       - clusters.md
       - long-documents.md
       - unreadable-text.md
@@ -63,7 +64,7 @@ nav:
       - system-one-training.md
       - server.md
       - export.md
-      - defaults.md
+      - engine.md
   - Diffusion:
       - sedd.md
       - sedd-options.md
@@ -77,11 +78,13 @@ nav:
       - sedd-runs.md
   - Artifacts:
       - artifacts.md
+      - publishing.md
       - your-models.md
       - security.md
       - checkpoints.md
       - devices.md
       - architecture.md
+  - glossary.md
   - Figures: [accuracy.md, performance.md]
   - Reference:
       - api/system_one.md

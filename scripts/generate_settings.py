@@ -15,14 +15,23 @@ PAGE = f"""\
 <!-- {NOTICE} -->
 # Settings
 
-Settings decide how a model reads a request, and are stored in its artifact's config. Pass them as keywords to
-`system_one.wrap`, or to the `SystemOne` engine. The `wrap` command has flags for the commonest. A setting that does not
-apply to the model's [backend](backbones.md) is refused. [Defaults](defaults.md) says how the figures were chosen.
+Settings decide how a model reads a request. `wrap` picks good ones for your backbone, so most people change only
+`locale` or `windows`. They are stored in the artifact.
 
-An artifact keeps the settings that it was made with. One from release 0.1.0 reads as with `multiple="yes_no"`,
-`criteria="prompt"`, `empty_state="read"` and `prior_names=255`, and one that lacks `doubts_scales` does not doubt:
-wrap its backbone again to get today's defaults.
-A config may also use the keys of LiquidAI's d1 models, such as `d1_attention`.
+```python
+import system_one
+
+system_one.wrap("google/flan-t5-large", "reader", locale="de-DE", windows=True)
+print(system_one.load("reader").engine.settings.locale)  # de-DE
+```
+
+The `wrap` command has flags for the commonest. To try one without saving it, pass it to [the engine](engine.md). A
+setting that does not apply to the model's [backend](backbones.md) is refused. *Log-odds* are log(p / (1 - p)): adding
+0.7 doubles the odds.
+
+An artifact keeps the settings that it was made with, so wrap its backbone again to get today's defaults. One from
+release 0.1.0 reads as with `multiple="yes_no"`, `criteria="prompt"`, `empty_state="read"` and `prior_names=255`.
+LiquidAI's d1 decision models name some of these in their configs, as in `d1_attention`, and those are obeyed.
 
 | Setting | Meaning | Values | Default | Backends |
 |---|---|---|---|---|

@@ -99,19 +99,28 @@ class Settings:
         "names", one_of("names", "codes"), "Whether an option is scored by its own words or by a letter."
     )
     spans: str = setting(
-        "quoted", one_of("quoted", "pointer"), "Whether a span is scored as a quotation or found by a trained pointer."
+        "quoted",
+        one_of("quoted", "pointer"),
+        "Whether a value is found by quoting the state, or by pointing at its two ends, which takes training.",
     )
+    # A list halves a small causal model's accuracy. The size from which it helps is a guess: `calibrate` tries both.
     list_options: int = setting(
         0,
         count_from(0),
         "The prompt lists a question's options if it has at most this many. `wrap` sets 26 for a causal model from 3 "
         "billion parameters.",
     )
+    # A language model favours some replies whatever it is asked. On 77 intents, removing that doubles its accuracy.
     content_free: bool = setting(
-        True, FLAG, "Whether the scores that a question gets on neutral states are divided out of its answers."
+        True,
+        FLAG,
+        "Whether to remove the [model's leaning](engine.md#a-questions-first-use) to some replies, which it measures "
+        "on texts that say nothing.",
     )
     prior_tokens: int = setting(
-        32_768, count_from(0), "How many tokens a question with many options may read, once, to measure those scores."
+        32_768,
+        count_from(0),
+        "The most tokens to read, once, in measuring that leaning for a question with many options.",
     )
     attention: str = setting(
         "causal",
@@ -128,8 +137,8 @@ class Settings:
     option_style: str = setting(
         "name_desc", one_of("desc", "name_desc"), "Whether an option with a description is read with its name too."
     )
-    system: str | None = setting(None, TEXT.or_none(), "A system message.")
-    lead: str | None = setting(None, TEXT.or_none(), "What every reply starts with.")
+    system: str | None = setting(None, TEXT.or_none(), "A system message, to stand before the prompt.")
+    lead: str | None = setting(None, TEXT.or_none(), "Words that every reply starts with, before the answer.")
     locale: str | None = setting(
         None,
         TEXT.or_none(),
@@ -165,31 +174,48 @@ class Settings:
         "Whether a yes/no question's two criteria are scored as replies, or only stated in its prompt.",
     )
     empty_state: str = setting(
-        "prior", one_of("prior", "read"), "Whether a state with no content gets the prior, or is read like any other."
+        "prior",
+        one_of("prior", "read"),
+        "`prior` gives an empty state even odds, or the labels' shares once calibrated. `read` has the model read it.",
     )
     neutral: str = setting(
-        "blanks", one_of("blanks", "names"), "Whether the neutral states are blank ones, or the options' own names."
+        "blanks",
+        one_of("blanks", "names"),
+        "Whether that leaning is measured on blank texts, or on the options' own names.",
     )
-    # docs/defaults.md says how the figures below were chosen.
+    # These were chosen on training rows with SmolLM2-360M-Instruct, and a backend's own with its usual backbone.
     sharpness: float = setting(
-        1.5, POSITIVE, "Log-odds for each standard deviation of the score of one among many options."
+        1.5,
+        POSITIVE,
+        "How sure a choice among many options is: the log-odds for each standard deviation of an option's score.",
     )
     quoting_bias: float = setting(
-        1.5, NUMBER, "Taken from the log-odds of `found`: asked to quote, a model leans to quoting something."
+        1.5,
+        NUMBER,
+        "The higher it is, the more often a text, number or date is absent. It is taken from the log-odds of `found`.",
     )
-    margin: float = setting(0.75, NUMBER, "Taken from the log-odds of each option of a multiple choice.")
+    margin: float = setting(
+        0.75,
+        NUMBER,
+        "The higher it is, the fewer options a multiple choice picks. It is taken from each one's log-odds.",
+    )
     example_penalty: float = setting(
         0.25, POSITIVE, "The larger it is, the less a question's examples shift its options' scores."
     )
     prior_names: int = setting(
-        28, count_from(0), "How many names of a long list are read as neutral states. Each costs about an answer."
+        28,
+        count_from(0),
+        "With over 26 options, how many of their names are read as texts in measuring that leaning. Each takes "
+        "about as long as an answer.",
     )
     pooling: tuple[str, ...] = setting(("mean",), POOLING, "How the tokens' vectors become the text's.")
     text_prefix: str = setting("", TEXT, "What is read before each text, such as `query: `.")
     pool_prefix: bool = setting(True, FLAG, "Whether that prefix's own tokens are pooled too.")
     lower_case: bool = setting(False, FLAG, "Whether texts are read in lower case.")
     likeness_scale: float = setting(
-        20.0, POSITIVE, "Log-odds between an option that is the state itself and one that is unrelated to it."
+        20.0,
+        POSITIVE,
+        "How sure a sentence encoder is: the log-odds between an option that equals the state and an unrelated one.",
     )
     example_weight: float = setting(0.5, NOT_NEGATIVE, "How much an example counts beside its option's own words.")
     listing_bias: float = setting(1.0, NUMBER, "As `quoting_bias`, for each value of a list.", digested=False)
@@ -199,7 +225,8 @@ class Settings:
         "Whether a state past the context is read in [windows](long-documents.md), rather than refused.",
         digested=False,
     )
-    window_tokens: int = setting(128, count_from(SMALLEST_WINDOW), "The length of a window.", digested=False)
+    # Short, since a backbone finds a value less surely the more text stands around it.
+    window_tokens: int = setting(128, count_from(SMALLEST_WINDOW), "The length of a window, in tokens.", digested=False)
     figures_bias: float = setting(
         0.0,
         NOT_NEGATIVE,
@@ -214,7 +241,10 @@ class Settings:
         digested=False,
     )
     none_bias: float = setting(
-        0.0, NUMBER, "Added to the log-odds that no option of an optional choice fits.", digested=False
+        0.0,
+        NUMBER,
+        "The higher it is, the more often an optional choice picks none. It is added to the log-odds of that.",
+        digested=False,
     )
     doubts_scales: bool = setting(
         False,

@@ -186,7 +186,10 @@ def _sentences(text: str, window: Span) -> list[Span]:
 
 
 def _finalists(question: Question, readings: Mapping[Span, Reading], most: int) -> list[Span]:
-    """The best window of each of the options that stand out most from their own mean, in the document's order."""
+    """The best window of each of the options that stand out most from their own mean, in the document's order.
+
+    Read together, they settle a choice better than the surest window does alone.
+    """
     scores = torch.stack([reading.log_probs[0] for reading in readings.values()])
     if question.may_be_none:  # a window that fits nothing would only take another's place
         scores = scores[:, :-1]

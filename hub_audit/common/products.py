@@ -2,6 +2,7 @@
 
 PyTorch gives them to MKL, which runs at half of oneDNN's speed on AMD processors that have AVX-512. The choice goes by
 the processor and the product's size, never by a stopwatch, so the same work is always rounded alike.
+Weights are not packed ahead, which would double their memory for a gain of a few percent.
 """
 
 from collections.abc import Iterator

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from system_one.backends.checkpoint import Checkpoint
 
 PLACE = re.compile(r"\{\w*\}")
+# A choice's instructions are left out, which is more accurate. A score's stay, since a level like "low" needs them.
 HYPOTHESIS = "This example is {}."  # transformers' zero-shot pipeline asks the same
 
 

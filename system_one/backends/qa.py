@@ -1,6 +1,7 @@
 """Extractive question answering, as SQuAD teaches it: each token has a score for starting and for ending the answer.
 
-A span's margin is its start and end score, less those of the token that stands for no answer.
+A span's margin is its start and end score, less those of the token that stands for no answer. It tells a present
+value from an absent one better than the span's own probability does.
 """
 
 import math

@@ -12,12 +12,12 @@ from functools import cached_property
 
 from system_one.prompting.tokenizer import Piece, Tokenizer
 
-# docs/defaults.md says how these figures were chosen.
+# flan-t5 has 64 Cyrillic pieces and cannot read Russian. Multilingual BERT has 283 even for Malayalam.
 FEWEST_WORD_PIECES = 100  # of two or more letters, for a script to count as read
 MANY_PIECES = 1000  # of any length, as Chinese has instead
 LARGE_VOCABULARY = 100_000  # English alone does not fill one
 NAME_WORDS = 3
-FEWEST_STRANGE_WORDS = 5
+FEWEST_STRANGE_WORDS = 5  # with three, English jargon passes for another language
 FAMILIAR_SHARE = 1 / 3  # of a text's letters, in words that the vocabulary has whole
 
 OTHER_LANGUAGE = "language"

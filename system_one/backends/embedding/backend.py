@@ -52,6 +52,7 @@ class EmbeddingBackend(EncoderBackend):
         *("pooling", "text_prefix", "pool_prefix", "lower_case"),
         *("option_style", "likeness_scale", "example_weight", "margin", "none_bias", "doubts_scales", "wording"),
     )
+    # None scores its bias plus the logarithm of the options' number. Four in five foreign rows stay under that.
     defaults = {"state_style": "fields", "margin": 2.0, "none_bias": 2.0, "doubts_scales": True}  # noqa: RUF012
     reads_instructions = False
     reads_sentences_alone = True

@@ -75,16 +75,16 @@ class Seq2SeqBackend(LanguageModelBackend):
     exports = True
     settings_read = (*LanguageModelBackend.settings_read, "scored_tokens")
     defaults = {  # noqa: RUF012
-        "list_options": LISTED_OPTIONS,
-        "neutral": "names",
-        "multiple": "listed",
+        "list_options": LISTED_OPTIONS,  # flan-t5 was trained on such lists, and is far worse without one
+        "neutral": "names",  # blank states cost it accuracy on intents
+        "multiple": "listed",  # as accurate as asking about each option, in one pass
         "margin": 0.5,
         "none_bias": 2.5,
         "state_style": "fields",
-        "scored_tokens": "distinct",
-        "quoting_bias": -1.5,
+        "scored_tokens": "distinct",  # having begun a listed reply, it finishes it
+        "quoting_bias": -1.5,  # it says "unanswerable" too readily
         "listing_bias": 1.0,
-        "figures_bias": 4.7,
+        "figures_bias": 4.7,  # or two in three of a form's absent fields are filled
         "wording": WORDING,
     }
 
