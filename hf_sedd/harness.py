@@ -19,7 +19,7 @@ from hf_sedd.demo import locate
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.generation.chat import render_chat, turn_end_ids
-from hf_sedd.generation.settings import SamplingSettings
+from hf_sedd.generation.spacing import after_a_word
 from hf_sedd.generation.text import encode_literal, opening
 from hf_sedd.likelihood import block_length, estimate_bound, rows_per_batch
 from hf_sedd.loading import load
@@ -101,7 +101,7 @@ class DiffusionLM(LM):
     def generate_until(self, requests: list[Instance]) -> list[str]:
         """Greedy, unless a task asks for samples. The text is cut at an end token, or at the first of `until`."""
         generator = seeded(self.seed)  # shared, so that a repeated request gets a new sample
-        stops = SamplingSettings.resolve(self.model.generation_config, **self.sampling).stop_tokens
+        stops = self.model._request(**self.sampling).settings.stop_tokens
         if self.tokenizer.chat_template:
             stops += turn_end_ids(self.tokenizer)
         ends = {end_token_id(self.tokenizer), *stops}
@@ -135,7 +135,7 @@ class DiffusionLM(LM):
 
         def criterion(ids: torch.Tensor, scores: None) -> bool:
             new.append(int(ids[0, -1]))
-            text = self.tokenizer.decode(new, clean_up_tokenization_spaces=False)
+            (text,) = after_a_word(self.tokenizer, [new])
             return any(stop in text for stop in until if stop)
 
         return criterion
@@ -179,7 +179,7 @@ class DiffusionLM(LM):
         options: dict[str, Any] = {"generator": seeded(self.seed)} | self.sampling | asked
         order_chosen = options.keys() & {"unmasking", "threshold"}
         if not options["do_sample"] and not order_chosen and self.model.config.graph == "absorb":
-            stored = SamplingSettings.resolve(self.model.generation_config).unmasking
+            stored = self.model._request().settings.unmasking
             order = stored if stored in ("entropy", "margin") else "confidence"
             options = {"unmasking": order, "steps": max(1, count)} | options
         kept = prompt[-max(1, self.length - count, self.length // 2) :]

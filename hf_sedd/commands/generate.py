@@ -58,9 +58,7 @@ def generate(
     **sampling: Any,
 ) -> None:
     """Continue a prompt, fill its gaps, or reply to a chat."""
-    from transformers import TextStreamer
-
-    from hf_sedd.commands.watching import watching
+    from hf_sedd.commands.watching import print_streaming, watching
     from hf_sedd.corpus import end_token_id
 
     if stream and (as_json or watch):
@@ -74,8 +72,7 @@ def generate(
             raise ValueError("The model's tokenizer has no end token to stop at.")
         options["eos_token_id"] = end
     if stream:
-        decoding: Any = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
-        loaded.generate_text(asked, streamer=TextStreamer(loaded.require_tokenizer(), is_chat, **decoding), **options)
+        print_streaming(loaded, loaded._text_job(asked, **options))
         return
     with watching(loaded) if (stderr.is_terminal if watch is None else watch) else nullcontext() as show:
         texts = loaded.generate_text(asked, callback=show, **options)

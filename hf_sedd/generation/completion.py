@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from hf_sedd.diffusion.network import Network
 from hf_sedd.generation.chat import ChatDraft, is_chat, turn_end_ids
 from hf_sedd.generation.drafts import Draft
+from hf_sedd.generation.gap_lengths import likeliest_sizes
 from hf_sedd.generation.gaps import GappedText
 from hf_sedd.generation.infilling import fill_gaps
 from hf_sedd.generation.request import Request
@@ -29,15 +30,16 @@ def draft_prompts(network: Network, tokenizer: Any, prompts: Any, request: Reque
     config, settings = network.config, request.settings
     batch = [prompts] if isinstance(prompts, str | Mapping) or is_chat(prompts) else list(prompts)
     if all(isinstance(text, str) for text in batch):
-        texts = [GappedText.read(tokenizer, config, text) for text in batch]
-        drafts = [Draft(tokenizer, config, settings, text, extend_gaps or not text.sizes) for text in texts]
+        drafts = []
+        for text in [GappedText.read(tokenizer, config, each) for each in batch]:
+            sizes = likeliest_sizes(network, tokenizer, settings, text)
+            drafts.append(Draft(tokenizer, config, settings, text.literals, sizes, extend_gaps or not sizes))
         return TextJob(drafts, request)
     if not all(map(is_chat, batch)):
         raise ValueError("The prompts must all be texts, or all be lists of messages.")
     settings = replace(settings, eos_token_id=[*settings.stop_tokens, *turn_end_ids(tokenizer)])
-    return TextJob(
-        [ChatDraft(tokenizer, config, settings, chat) for chat in batch], replace(request, settings=settings)
-    )
+    replies = [ChatDraft(tokenizer, config, settings, chat) for chat in batch]
+    return TextJob(replies, replace(request, settings=settings))
 
 
 def complete_drafts(network: Network, tokenizer: Any, job: TextJob) -> list[str]:

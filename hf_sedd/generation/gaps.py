@@ -1,4 +1,4 @@
-"""Reading a typed text, in which `<mask:N>` is a gap of N tokens and `<mask>` a gap of one."""
+"""Reading a typed text, in which `<mask:N>` is a gap of N tokens, `<mask>` of one, and `<mask:1-6>` of one to six."""
 
 import re
 from dataclasses import dataclass
@@ -6,33 +6,43 @@ from typing import Any, Self
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
 
-GAP = re.compile(r"<mask(?:\s*:([^<>]*))?\s*>", re.IGNORECASE)
+GAP = r"<(?i:mask)(?:\s*:([^<>]*))?\s*>"
 MISTYPED_GAP = re.compile(
     r"<\s*masks?(?:[^<>a-z\n]{0,8}|\s[^<>\n]{0,8}\d\W?)>|<\s*masks?\s*:\s*[\d?]+|\[mask\W+\d+\]", re.IGNORECASE
 )
-SIZE = re.compile(r"\s*0*([1-9][0-9]*)\s*")
+SIZES = re.compile(r"\s*([0-9]+)\s*(?:[-–]\s*([0-9]+)\s*)?")
+UNKNOWN_LENGTH = range(1, 7)  # longer gaps wander, in a masked language model
 
 
 @dataclass(frozen=True)
 class GappedText:
     literals: list[str]
     """What was typed before each gap, and after the last."""
-    sizes: list[int]
+    choices: list[range]
+    """The lengths that each gap may have."""
 
     @classmethod
     def read(cls, tokenizer: Any, config: DiffusionConfig, text: str) -> Self:
+        gap = GAP
         if config.mask_id is not None or tokenizer.mask_token_id == config.mask_token_id:
-            text = text.replace(tokenizer.convert_ids_to_tokens(config.mask_token_id), "<mask>")
-        pieces = GAP.split(text)
+            gap += f"|{re.escape(tokenizer.convert_ids_to_tokens(config.mask_token_id))}"
+        pieces = re.split(gap, text)
         for literal in pieces[::2]:
             if mistyped := MISTYPED_GAP.search(literal):
                 raise ValueError(f"{mistyped[0]} is not a gap. Write one of twelve tokens as <mask:12>.")
-        return cls(pieces[::2], [_gap_size(size) for size in pieces[1::2]])
+        return cls(pieces[::2], [_gap_lengths(size) for size in pieces[1::2]])
 
 
-def _gap_size(size: str | None) -> int:
+def _gap_lengths(size: str | None) -> range:
     if size is None:
-        return 1
-    if not SIZE.fullmatch(size):
-        raise ValueError(f"<mask:{size}> is not a gap: its size must be a whole number of at least 1, as in <mask:12>.")
-    return int(size)
+        return range(1, 2)
+    if size.strip() == "?":
+        return UNKNOWN_LENGTH
+    if match := SIZES.fullmatch(size):
+        least, most = int(match[1]), int(match[2] or match[1])
+        if 1 <= least <= most:
+            return range(least, most + 1)
+    raise ValueError(
+        f"<mask:{size}> is not a gap: its size must be a whole number of at least 1, as in <mask:12>, "
+        "a rising range, as in <mask:1-6>, or a question mark."
+    )

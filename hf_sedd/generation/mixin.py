@@ -65,6 +65,8 @@ class SamplingMixin(Network):
     ) -> list[str]:
         """Fills each `<mask:N>` with N tokens, continues a text that has no gap, or replies to messages.
 
+        `<mask:1-6>` and `<mask:?>` get the length that the model finds likeliest.
+
         Args:
             prompts: One text or several, or one list of messages or several. A message has a `role` and a `content`.
             **options: See `GenerationOptions`.

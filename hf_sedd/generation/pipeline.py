@@ -60,7 +60,7 @@ class SEDDPipeline(Pipeline):
         ]
 
     def _has_gaps(self, prompt: str | Messages) -> bool:
-        return isinstance(prompt, str) and bool(GappedText.read(self.tokenizer, self.model.config, prompt).sizes)
+        return isinstance(prompt, str) and bool(GappedText.read(self.tokenizer, self.model.config, prompt).choices)
 
     def postprocess(self, samples: list[list[Any]]) -> list[list[dict[str, Any]]]:
         return [[{"generated_text": text} for text in of_prompt] for of_prompt in samples]

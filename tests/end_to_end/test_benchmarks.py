@@ -99,8 +99,8 @@ RUNS = {
     "export": Run("{data} --backbone {encoder} --rows 2", "First answer after # s"),
     "first_use": Run("{data} --backbone {chat} --rows 10", "no data +accuracy #"),
     "gap_lengths": Run(
-        "{data} --masked-lm {masked} --sentences 1 --unknown 2",
-        r"<mask:2> +# of 1",
+        "{data} --masked-lm {masked} --sentences 1",
+        r"<mask:\?> +# of 1",
         {"WORDS": range(2, 99), "LENGTHS": (1,)},
     ),
     "gaps": Run("{data} --masked-lm {masked} --judge {chat} --texts 1", "threshold 0.25 +perplexity +#"),

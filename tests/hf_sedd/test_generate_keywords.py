@@ -134,3 +134,12 @@ def test_the_command_runs_on_every_device_that_there_is(cli):
     options = ["demo", "To <mask:6>", "--seed", 0, "--json", "--device"]
     auto, cpu = (json.loads(cli("generate", *options, device).stdout) for device in ("auto", "cpu"))
     assert len(auto["samples"][0]) == len(cpu["samples"][0]) == 9
+
+
+def test_the_command_streams_the_text_that_it_would_print_whole(cli, tmp_path, monkeypatch):
+    tiny_masked_lm(architecture="bert").save_pretrained(tmp_path)
+    command = ["generate", tmp_path, "Thank <mask:2> FOR", "--max-new-tokens", 40, "--block-length", 4, "--seed", 0]
+    whole, pieces = cli(*command).stdout, []
+    monkeypatch.setattr("hf_sedd.commands.watching.print", lambda text, **_: pieces.append(text), raising=False)
+    cli(*command, "--stream")
+    assert "".join(pieces) + "\n" == whole and len(list(filter(None, pieces))) > 8
