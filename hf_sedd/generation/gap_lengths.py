@@ -22,7 +22,7 @@ from hub_audit.common.attention import without_cudnn_attention
 
 # Chosen on banking77's training texts. docs/guides/fill-gaps.md has the figures on its test texts.
 NEIGHBOURS_WEIGHT = 1.0
-TOKEN_BONUS = 0.0  # in nats
+TOKEN_BONUS = -0.5  # in nats
 
 
 @dataclass

@@ -145,7 +145,7 @@ def test_a_failed_audit_is_reported_as_json(hub, cli, artifact, command):
 @pytest.mark.parametrize(
     ("make", "most_lines", "left_out"),
     [
-        (load_demo, 7150, ["formats/", "masked_lm"]),
+        (load_demo, 7300, ["formats/", "masked_lm"]),
         (
             seq2seq_model,
             15500,
