@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from hf_sedd.checks import require_count
-from hf_sedd.corpus import TokenSequence, end_token_id
+from hf_sedd.corpus import TokenSequence, end_token_id, start_token_id
 from hf_sedd.demo import locate
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion_model import DiffusionModel
@@ -67,6 +67,7 @@ class DiffusionLM(LM):
         self.draws, self.seed, self.sampling = draws, seed, sampling
         self.batch_size = None if batch_size is None or str(batch_size).startswith("auto") else int(batch_size)
         self.max_batch_size = max_batch_size or draws
+        self._chats: set[str] = set()  # the contexts that the template made, which get no start token
 
     @property
     def tokenizer_name(self) -> str:
@@ -80,7 +81,9 @@ class DiffusionLM(LM):
 
     def apply_chat_template(self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True) -> str:
         """lm-eval asks for no generation prompt only where the assistant has begun, and that is continued anyway."""
-        return render_chat(self.tokenizer, chat_history)
+        context = render_chat(self.tokenizer, chat_history)
+        self._chats.add(context)
+        return context
 
     def loglikelihood(self, requests: list[Instance]) -> list[tuple[float, bool]]:
         """The bound for each continuation, and whether greedy decoding of as many tokens writes exactly it."""
@@ -126,7 +129,7 @@ class DiffusionLM(LM):
     def _opened(self, text: str, context: str) -> tuple[list[int], int]:
         """The ids of `text` after any start token, and how many are given. A token that spans the cut is not."""
         ids, known = (encode_literal(self.tokenizer, self.model.config, each) for each in (text, context))
-        start = opening(self.tokenizer, getattr(self.model.generation_config, "start_token_id", None), known)
+        start = opening(self.tokenizer, None if context in self._chats else start_token_id(self.model), known)
         return start + ids, len(start) + sum(takewhile(bool, map(eq, ids, known)))
 
     def _reaches(self, until: list[str]) -> Callable[..., bool]:

@@ -50,7 +50,7 @@ class Canvas:
         return Window(
             ids=self.ids[rows, columns].to(device),
             free=free.to(device),
-            prompt=self.prompt[rows, columns].to(device),
+            prompt=(self.prompt[rows, columns] & inside).to(device),
             origin=torch.where(inside, rows * self.ids.shape[1] + columns, -1),
             sizes=free.sum(-1).tolist(),
             span=slice(int(spanned[0]), int(spanned[-1]) + 1),

@@ -6,7 +6,7 @@ from typing import Any
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.spacing import after_a_word, forgets_spaces, with_word_pieces
-from hf_sedd.generation.text import decode, encode_literal, opening, special_ids
+from hf_sedd.generation.text import decode, encode_literal, special_ids
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -19,8 +19,7 @@ class ChatDraft:
         text = render_chat(tokenizer, chat)
         self.begun, self.ending = begun_reply(chat), turn_ending(tokenizer)
         self.after_space = text[-1:].isspace()
-        ids = encode_literal(tokenizer, config, text)
-        self.prompt = opening(tokenizer, settings.start_token_id, ids) + ids
+        self.prompt = encode_literal(tokenizer, config, text)  # with no start token: the template has its own opening
         self.unseen = len(self.prompt)  # the leading tokens that the result leaves out
         self.new_tokens = settings.new_tokens(config.max_position_embeddings, len(self.prompt))
         self.rules = [0] * (len(self.prompt) + self.new_tokens)

@@ -69,7 +69,7 @@ class GenerationOptions(TypedDict, total=False):
     repetition_penalty: float | None
     """Above 1, avoid the tokens that the text already has."""
     suppress_tokens: list[int] | None
-    """Ids that are never drawn, unless they end a text."""
+    """Ids that are never drawn, but for an end token at the end."""
     bad_words_ids: list[list[int]] | None
     """Runs of ids that are never written."""
     single_spaces: bool | None

@@ -33,10 +33,9 @@ class Predictor:
         self.reader, self.unprompted_reader = reader_for(network, settings), reader_for(network, settings)
         self.guidance = settings.guidance_scale - 1
         bad_words = settings.bad_words_ids or []
-        suppressed = {*(settings.suppress_tokens or ())} - {*settings.stop_tokens}
-        self._require_tokens("suppress_tokens", suppressed)
+        self._require_tokens("suppress_tokens", settings.suppress_tokens or ())
         self._require_tokens("bad_words_ids", (token for ids in bad_words for token in ids))
-        suppressed |= {ids[0] for ids in bad_words if len(ids) == 1} - {*settings.stop_tokens}
+        suppressed = {*(settings.suppress_tokens or ()), *(ids[0] for ids in bad_words if len(ids) == 1)}
         self.suppressed = self._among(suppressed) if suppressed else None
         self.stops = self._among(settings.stop_tokens)
         phrases = [ids for ids in bad_words if len(ids) > 1]
@@ -44,6 +43,7 @@ class Predictor:
 
     def begin(self, window: Window) -> None:
         self.window = window
+        self.at_end = window.prompt.flip(-1).cumsum(-1).flip(-1) == 0  # no given token follows
         self.reader.begin(window)
         if self.guidance:
             self.unprompted_reader.begin(window)
@@ -82,14 +82,13 @@ class Predictor:
         return penalty(seen.to(logits.device), logits)  # type: ignore[arg-type]
 
     def _banned(self, places: Tensor) -> Tensor | None:
-        found = [] if self.suppressed is None else [self.suppressed]
+        at, banned = places.unbind(-1), self.suppressed
         if bans := self.window.bans:
-            found.append(bans.table[bans.rules[places.unbind(-1)]] & ~self.stops)
+            banned = _either(banned, bans.table[bans.rules[at]])
+        if banned is not None and self.settings.stop_tokens:
+            banned = banned & ~(self.stops & self.at_end[at][:, None])
         if self.phrases:
-            found.append(self.phrases.completing(self.text, places))
-        banned = None
-        for each in found:
-            banned = each if banned is None else banned | each
+            banned = _either(banned, self.phrases.completing(self.text, places))
         return banned
 
     def _require_tokens(self, name: str, tokens: Iterable[int]) -> None:
@@ -100,3 +99,7 @@ class Predictor:
     def _among(self, tokens: Iterable[int]) -> Tensor:
         found = torch.isin(torch.arange(self.network.config.vocab_size), torch.tensor([*tokens], dtype=torch.long))
         return found.to(self.network.input_device)
+
+
+def _either(first: Tensor | None, second: Tensor) -> Tensor:
+    return second if first is None else first | second

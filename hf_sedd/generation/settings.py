@@ -97,7 +97,9 @@ class SamplingSettings:
         _number("above 0", lambda value: value > 0),
         "--repetition-penalty",
     )
-    suppress_tokens: list[int] | None = _option(None, "Ids that are never drawn, unless they end a text.", _require_ids)
+    suppress_tokens: list[int] | None = _option(
+        None, "Ids that are never drawn, but for an end token at the end.", _require_ids
+    )
     bad_words_ids: list[list[int]] | None = _option(None, "Runs of ids that are never written.", _require_phrases)
     single_spaces: bool = _option(True, "Whether a text without indentation keeps its spaces single.", _FLAG)
     start_token_id: int | None = _option(None, "Opens every text prompt, unseen.", _FROM_ZERO)

@@ -58,7 +58,7 @@ def banned_by_rule(tokenizer: Any, config: DiffusionConfig) -> Tensor:
 def spaces_lead(tokenizer: Any) -> bool:
     """Whether a space belongs to the word after it."""
     ids = tokenizer.encode("a a", add_special_tokens=False)
-    return len(ids) == 2 and " " in tokenizer.decode(ids).strip()
+    return len(ids) == 2 and " " in tokenizer.decode(ids, clean_up_tokenization_spaces=False).strip()
 
 
 def forgets_spaces(tokenizer: Any) -> bool:

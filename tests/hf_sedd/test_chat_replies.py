@@ -68,12 +68,13 @@ def test_a_mask_in_a_message_is_text():
     assert model.read[0].count(model.config.mask_token_id) == 1 and content in model.tokenizer.decode(model.read[0])
 
 
-def test_the_start_token_opens_a_chat_unless_its_template_has_a_special_one():
+def test_a_chat_gets_no_start_token_and_nor_does_a_text_that_has_its_own():
     model = talker("To be", start_token_id=0)
-    model.generate_text(ASKED, max_new_tokens=1)
-    model.tokenizer.chat_template = "<|eot|>" + model.tokenizer.chat_template
-    model.generate_text(ASKED, max_new_tokens=1)
-    assert [model.tokenizer.decode(ids).partition("user")[0] for ids in model.read] == ["<s>", "<|eot|>"]
+    lm = DiffusionLM(model)
+    for prompt in (ASKED, "user", "<s>user", "<|eot|>user"):
+        model.generate_text(prompt, max_new_tokens=1)
+    lm.generate_until([Instance("generate_until", {}, (lm.apply_chat_template(ASKED), {"max_gen_toks": 1}), 0)])
+    assert [model.tokenizer.decode(ids).partition("user")[0] for ids in model.read] == ["", "<s>", "<s>", "<|eot|>", ""]
 
 
 @pytest.mark.parametrize(

@@ -242,6 +242,12 @@ def test_writing_stops_at_the_end_token_which_is_never_suppressed():
     assert (drawn.tolist(), len(model.read)) == ([[2, 1, 1, 2, *[0] * 12]], 2)
 
 
+def test_a_suppressed_end_token_is_drawn_only_where_no_given_token_follows():
+    model, ids = Table(lambda ids: [0.1, 0.2, 0.7]), torch.tensor([[MASK, 0, MASK, -1], [MASK, MASK, 0, 0]])
+    drawn = model.infill(ids, ids >= 0, eos_token_id=2, suppress_tokens=[2], do_sample=False)
+    assert drawn.tolist() == [[1, 0, 2, -1], [1, 1, 0, 0]]
+
+
 @pytest.mark.parametrize("unmasking", ["diffusion", "confidence", "threshold"])
 def test_guidance_raises_the_prompts_effect_to_its_power(unmasking):
     prompted, unprompted = torch.tensor([0.5, 0.3, 0.2]), torch.tensor([0.2, 0.3, 0.5])
