@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -189,17 +190,19 @@ def _passages(model: DiffusionModel, text: Text, count: int, length: int) -> lis
 @contextmanager
 def _counting_rows(model: Any) -> Iterator[list[int]]:
     """How many rows each pass of the network reads. A sampler may skip some rows, and guidance reads them twice."""
-    counts, encode = [], model.encode
+    counts = []
 
-    def counting(ids: Tensor, *arguments: Any, **options: Any) -> Tensor:
+    def counting(encode: Callable[..., Tensor], ids: Tensor, *arguments: Any, **options: Any) -> Tensor:
         counts.append(len(ids))
         return encode(ids, *arguments, **options)
 
-    model.encode = counting
+    methods = ("encode", "encode_span")
+    vars(model).update({name: partial(counting, getattr(model, name)) for name in methods})
     try:
         yield counts
     finally:
-        del model.encode
+        for name in methods:
+            del vars(model)[name]
 
 
 def _quality(verdict: Verdict) -> list[str]:

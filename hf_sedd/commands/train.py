@@ -13,6 +13,7 @@ from hub_audit.common.model_options import (
     Encoding,
     GradientCheckpointing,
     SaveEvery,
+    TrainingDevice,
     given,
     report_saved,
 )
@@ -135,10 +136,7 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue from OUT's last checkpoint, if any. More --steps extend the run.")
     ] = False,
-    device: Annotated[
-        str | None,
-        typer.Option(help="cpu, or auto for a GPU in each process if there is one.", show_default="auto"),
-    ] = None,
+    device: TrainingDevice = None,
     gradient_checkpointing: GradientCheckpointing = False,
     compile: Compile = False,
     overwrite: OverwriteFlag = False,

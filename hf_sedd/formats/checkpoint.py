@@ -75,25 +75,24 @@ class Checkpoint:
     def tokenizer_for(self, tokens: int, named: str | None = None) -> Any:
         return self.find_tokenizer(named or (GPT2 if tokens == GPT2_TOKENS else None), f"{tokens:,} tokens")
 
-    def find_tokenizer(self, named: str | None, size: str, load_own: Callable[[Path], Any] = load_tokenizer) -> Any:
+    def find_tokenizer(self, named: str | None, size: str, load: Callable[[Any], Any] = load_tokenizer) -> Any:
         """The one given, else the one beside the weights, else the one that the config names or implies."""
-        own = load_own(self.source.fetch(TOKENIZER_FILES)) if self._has_tokenizer() else None
+        has_own = (self.source.fetch([TOKENIZER_CONFIG]) / TOKENIZER_CONFIG).is_file()
         if self.given_tokenizer:
-            given = load_tokenizer(os.fspath(self.given_tokenizer))
+            given, own = load(os.fspath(self.given_tokenizer)), None
+            with suppress(ValueError):  # that its own does not load may be why another is given
+                own = load(self.source.fetch(TOKENIZER_FILES)) if has_own else None
             if own is not None and _are_rivals(text_vocabulary(own), text_vocabulary(given)):
                 raise ValueError(OTHER_TOKENS.format(self.name))
             return given
-        if own is not None:
-            return own
+        if has_own:
+            return load(self.source.fetch(TOKENIZER_FILES))
         if named:
-            return load_tokenizer(named)
+            return load(named)
         raise ValueError(
             f"The model has {size}, which does not tell its tokenizer, and none lies beside it. "
             "Pass --tokenizer with its folder or Hub repo id."
         )
-
-    def _has_tokenizer(self) -> bool:
-        return (self.source.fetch([TOKENIZER_CONFIG]) / TOKENIZER_CONFIG).is_file()
 
 
 def _are_rivals(one: dict[str, int], other: dict[str, int]) -> bool:

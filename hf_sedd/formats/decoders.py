@@ -84,8 +84,8 @@ class DecoderFormat(Format):
     def stock_name(self, name: str) -> str:
         return name
 
-    def load_own_tokenizer(self, folder: Path) -> Any:
-        return load_tokenizer(folder)
+    def open_tokenizer(self, name: str | Path) -> Any:
+        return load_tokenizer(name)
 
     @cached_property
     def config(self) -> DecoderConfig:
@@ -104,7 +104,7 @@ class DecoderFormat(Format):
     def tokenizer(self) -> Any:
         """With its mask declared, and no word of code of its own."""
         mask_id, size = self.config.mask_id, f"{self.config.vocab_size:,} tokens"
-        tokenizer = self.checkpoint.find_tokenizer(None, size, self.load_own_tokenizer)
+        tokenizer = self.checkpoint.find_tokenizer(None, size, self.open_tokenizer)
         tokenizer.init_kwargs.pop("auto_map", None)
         mask = tokenizer.convert_ids_to_tokens(mask_id)
         if mask is None or tokenizer.mask_token not in (None, mask):
@@ -234,9 +234,9 @@ class LLaDAFormat(DecoderFormat):
                 return f"model.layers.{number}.{self.names_in_a_block[layer]}.weight"
         return name
 
-    def load_own_tokenizer(self, folder: Path) -> Any:
+    def open_tokenizer(self, name: str | Path) -> Any:
         """The released template opens a turn of the assistant even after its last reply, which training would learn."""
-        tokenizer = super().load_own_tokenizer(folder)
+        tokenizer = super().open_tokenizer(name)
         template = tokenizer.chat_template
         if isinstance(template, str) and "add_generation_prompt" not in template:
             opening = r"\{\{[^{}]*<\|start_header_id\|>assistant[^{}]*\}\}(?=\s*\Z)"
@@ -282,11 +282,12 @@ class DreamFormat(DecoderFormat):
             "start_token_id": tokenizer.bos_token_id if tokenizer.bos_token else tokenizer.eos_token_id,
         }
 
-    def load_own_tokenizer(self, folder: Path) -> Any:
+    def open_tokenizer(self, name: str | Path) -> Any:
         """Its own class is Qwen2's under another name."""
-        if setting(read_config(folder / TOKENIZER_CONFIG), "tokenizer_class") == "DreamTokenizer":
-            return Qwen2Tokenizer.from_pretrained(folder)
-        return super().load_own_tokenizer(folder)
+        settings = Path(name, TOKENIZER_CONFIG).expanduser()
+        if settings.is_file() and setting(read_config(settings), "tokenizer_class") == "DreamTokenizer":
+            return Qwen2Tokenizer.from_pretrained(settings.parent)
+        return super().open_tokenizer(name)
 
 
 def refuse_other_families(name: object, config: Mapping[str, Any]) -> None:

@@ -14,6 +14,9 @@ Device = Annotated[
         help="Where to run, such as cpu, cuda:1 or mps, or auto for every GPU.", show_default="a GPU if there is one"
     ),
 ]
+TrainingDevice = Annotated[
+    str | None, typer.Option(help="cpu, or auto for a GPU in each process if there is one.", show_default="auto")
+]
 DtypeName = Literal["float32", "bfloat16"]
 Dtype = Annotated[
     DtypeName | None, typer.Option(help="The type to compute in.", show_default="the fast one for the device")

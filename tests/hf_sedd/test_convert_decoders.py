@@ -192,6 +192,12 @@ def test_tensors_that_do_not_fit_the_config_are_named(cli, tmp_path, changes, me
     assert message in refusal(cli, edited("llada", tmp_path, **changes), tmp_path)
 
 
+def test_a_tokenizer_that_does_not_load_can_be_replaced(cli, tmp_path):
+    (edited("llada", tmp_path) / "tokenizer.json").unlink()
+    assert "Pass --tokenizer" in refusal(cli, tmp_path / "hub", tmp_path)
+    assert cli("convert", tmp_path / "hub", tmp_path / "out", "--tokenizer", LARGE / "llada/hub").exit_code == 0
+
+
 def test_what_else_can_be_wrong_with_a_download_is_named(cli, tmp_path):
     source = edited("dream", tmp_path)
     character_tokenizer(map(chr, range(1000, 1076))).save_pretrained(tmp_path / "other")

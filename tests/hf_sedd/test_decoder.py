@@ -1,5 +1,6 @@
 """A stock decoder as a denoiser: its authors' numbers wherever it is placed, its blocks, its shift and its cache."""
 
+import json
 import math
 
 import pytest
@@ -68,6 +69,8 @@ assert bool(options) == any(weight.is_meta for weight in model.parameters())
     card = ModelCard.load("me/model")
     assert (card.data.base_model, f"[{FAMILIES[name]}]" in card.text) == ("lab/original", True)
     assert "Score Entropy" not in card.text
+    usage = card.text.partition("```python\n")[2].partition("```")[0]
+    assert stranger.run(usage + "result = model.family") == "decoder"
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -86,6 +89,38 @@ def test_the_bound_of_one_token_is_its_authors_cross_entropy(converted):
     exact = -model.log_probs(torch.tensor([[*prompt, model.config.mask_token_id]]))[0, -1, token].item()
     bound = hf_sedd.evaluate(model, [{"prompt": "Say h", "completion": "i"}], draws=2)
     assert math.log(bound.perplexity) == pytest.approx(exact, abs=0.01)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_lora_on_chats_lowers_their_bound_and_keeps_the_familys_sampler(cli, converted, tmp_path, name):
+    base, turns = converted(f"large/{name}/hub"), (("user", "Say hi."), ("assistant", "hi"))
+    chat = {"messages": [{"role": role, "content": content} for role, content in turns]}
+    (tmp_path / "chats.jsonl").write_text(json.dumps(chat) + "\n")
+    recipe = ["--from", base, "--lora-rank", 4, "--steps", 20, "--batch-size", 4, "--learning-rate", 0.01]
+
+    result = cli("train", tmp_path / "chats.jsonl", tmp_path / "tuned", *recipe, "--device", "auto")
+
+    assert result.exit_code == 0, result.stderr
+    before, after = hf_sedd.load(base), hf_sedd.load(tmp_path / "tuned")
+    old, new = (hf_sedd.evaluate(model, [chat], draws=64).bits_per_token for model in (before, after))
+    assert new < 0.9 * old
+    assert after.get_input_embeddings().weight.equal(before.get_input_embeddings().weight)
+    assert after.generation_config.unmasking == before.generation_config.unmasking
+    assert set(before.generation_config.eos_token_id) <= set(after.generation_config.eos_token_id)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_lm_eval_scores_a_last_token_by_its_probability(converted, name):
+    from lm_eval.api.instance import Instance
+
+    from hf_sedd.harness import DiffusionLM
+
+    scorer = DiffusionLM(converted(f"large/{name}/hub"))
+    model, start = scorer.model, getattr(scorer.model.generation_config, "start_token_id", None)
+    *prompt, token = [start] * (name == "dream") + model.tokenizer.encode("Say hi", add_special_tokens=False)
+    exact = model.log_probs(torch.tensor([[*prompt, model.config.mask_token_id]]))[0, -1, token].item()
+    [(found, _)] = scorer.loglikelihood([Instance("loglikelihood", {}, ("Say h", "i"), 0)])
+    assert found == pytest.approx(exact, abs=0.01)
 
 
 @pytest.mark.parametrize("kind", KINDS)

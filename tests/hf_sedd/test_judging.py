@@ -10,6 +10,7 @@ from transformers import GPT2Config, GPT2LMHeadModel, RobertaConfig, RobertaForM
 from hf_sedd import compare_samplers, evaluate, load_demo
 from hf_sedd.judging import Judge
 from hf_sedd.vocabulary import character_tokenizer
+from tests.hf_sedd.decoders import tiny_decoder
 from tests.hf_sedd.tiny import tiny_model
 
 CONTEXT = 8
@@ -102,6 +103,12 @@ def test_each_sampler_runs_at_each_step_count_and_its_passes_are_counted(judge):
     left, right = table.plot().axes
     assert len(left.containers) == len(right.containers) == 3
     assert list(right.containers[1].lines[0].get_ydata()) == [row.verdict.entropy for row in table.rows[2:4]]
+
+
+def test_passes_from_a_cache_are_counted_too(judge):
+    plain = {"unmasking": "confidence", "schedule": "even", "block_length": 4, "steps": 2}
+    table = compare_samplers(tiny_decoder(), judge, samplers=[plain, plain | {"cache": "dual"}], samples=2, length=8)
+    assert [row.passes.value for row in table.rows] == [4, 4]
 
 
 def test_real_text_is_judged_in_passages_of_the_samples_length(judge):

@@ -13,6 +13,8 @@ from hf_sedd.corpus import TokenSequence, collate
 from hf_sedd.diffusion.loss import row_losses, to_time
 from hf_sedd.likelihood import estimate_bound
 from hf_sedd.vocabulary import character_tokenizer
+from tests.hf_sedd.masked_lms import tiny_masked_lm
+from tests.hf_sedd.texts import AMHARIC
 from tests.hf_sedd.tiny import CHARACTERS, tiny_model
 
 LETTERS = torch.tensor([0.5, 0.25, 0.125, 0.125])
@@ -145,6 +147,17 @@ def test_a_path_or_a_list_is_read_and_a_files_name_is_refused(tmp_path, monkeypa
     for wrong, message in (([], "empty"), ([3], "Item 1 is of the type int"), (["a", {"completion": "b"}], "Item 2")):
         with pytest.raises(ValueError, match=message):
             bound(wrong)
+
+
+def test_unknown_tokens_never_flatter_the_bound(cli, tmp_path):
+    (model := tiny_masked_lm(architecture="bert")).save_pretrained(tmp_path / "model")
+    (tmp_path / "amharic.txt").write_text(AMHARIC, encoding="utf-8")
+    result = cli("evaluate", tmp_path / "model", tmp_path / "amharic.txt")
+    assert (result.exit_code, model.tokenizer.unk_token in result.stderr) == (2, True)
+
+    known, with_one_unknown = (evaluate(model, "thank you " * 10 + word, draws=2) for word in ("", "ሰላም"))
+    assert (with_one_unknown.tokens, with_one_unknown.bits_per_byte) == (known.tokens, None)
+    assert known.bits_per_byte is not None
 
 
 def test_the_bound_goes_into_the_card_beside_what_is_there(cli, converted, tmp_path):
