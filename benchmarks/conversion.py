@@ -34,7 +34,7 @@ def write_checkpoint(folder: Path, width: int, layers: int, tokens: int) -> None
     block |= {"ff_proj": [3 * width, width], "up_proj": [3 * width, width], "ff_out": [width, 3 * width]}
     shards = [{"wte": [tokens, width]}, {"ln_f": [width], "ff_out": [tokens, width]}]
     shards += [{f"blocks.{layer}.{name}": shape for name, shape in block.items()} for layer in range(layers)]
-    homes = {}
+    homes: dict[str, str] = {}
     for number, shard in enumerate(shards, 1):
         file = f"model-{number:05}-of-{len(shards):05}.safetensors"
         tensors = {f"model.transformer.{name}.weight": random_rows(shape) for name, shape in shard.items()}

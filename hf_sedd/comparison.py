@@ -21,7 +21,7 @@ from hf_sedd.likelihood import Progress, rows_per_batch, spread_evenly
 from hf_sedd.scored_text import Text, as_corpus
 
 FEWEST_BATCHES = 4  # their differences give the errors of the passes and the time
-OWN_SETTINGS = ("max_new_tokens", "num_return_sequences", "seed", "generator", "callback")
+OWN_SETTINGS = ("max_new_tokens", "max_length", "num_return_sequences", "seed", "generator", "callback")
 COLUMNS = ("Sampler", "Steps", "Passes", "Seconds", "Perplexity", "Entropy")
 
 
@@ -146,8 +146,8 @@ def compare_samplers(
     sizes = [min(batch_size, samples - start) for start in range(0, samples, batch_size)]
     rows: list[SamplerRun] = []
     for settings in plan:
-        options = settings | {"max_new_tokens": length, "num_return_sequences": 1, "generator": seeded(seed)}
-        texts, passes, seconds = [], [], []
+        options = dict[str, Any](settings, max_new_tokens=length, num_return_sequences=1, generator=seeded(seed))
+        texts, passes, seconds = list[str](), [], []
         for size in sizes:
             with _counting_rows(model) as counts:
                 start = time.perf_counter()
@@ -176,7 +176,7 @@ def _try_out(model: DiffusionModel, settings: dict[str, Any]) -> None:
         raise ValueError(f"{taken[0]} is no setting of a sampler: all rows share their length, samples and seed.")
     if "steps" in settings:
         require_count("steps", settings["steps"])
-    model.generate_text("", **settings | {"steps": 1, "max_new_tokens": 1, "seed": 0})
+    model.generate_text("", **dict[str, Any](settings, steps=1, max_new_tokens=1, seed=0))
 
 
 def _passages(model: DiffusionModel, text: Text, count: int, length: int) -> list[str]:

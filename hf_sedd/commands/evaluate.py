@@ -112,7 +112,7 @@ def evaluate(
         corpus = [data.corpus] if isinstance(data.corpus, str) else data.corpus  # in a list, it is never a file's name
     if judge is not None:
         scorer = Judge(judge, device)
-        table = {"steps": step_counts, "samplers": samplers, "text": corpus, "samples": samples or SAMPLES}
+        table = given(steps=step_counts, samplers=samplers, text=corpus, samples=samples or SAMPLES)
         with terminal_bar("Sampling", "sample") as count:
             comparison = hf_sedd.compare_samplers(loaded, scorer, progress=count, **table, **options)
     if corpus is not None:
