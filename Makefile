@@ -7,7 +7,7 @@ LOADING_TESTS := tests/hub_audit/test_publishing.py $(addprefix tests/end_to_end
 LOADING_TESTS += tests/end_to_end/test_records.py::test_an_artifacts_own_code_does_the_same
 LOADING_TESTS += tests/end_to_end/test_records.py::test_what_the_stock_trainer_makes_names_its_parent_and_not_its_recipe
 LOADING_TESTS += $(addprefix tests/hub_audit/test_,hub_protocol.py lock_file.py lock_choices.py)
-LOADING_TESTS += tests/hf_sedd/test_stock_saving.py
+LOADING_TESTS += tests/hf_sedd/test_stock_saving.py tests/hf_sedd/test_decoder.py::test_a_published_conversion_gives_its_authors_numbers_with_no_package
 LOADING_TESTS += tests/system_one/backends/test_contract.py tests/devices/test_kernels.py
 
 QUICK_TESTS := tests/hub_audit/checkpoints $(patsubst %,tests/hub_audit/test_%.py,bundle differences lock_file publishing weights)

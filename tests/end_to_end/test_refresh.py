@@ -240,6 +240,7 @@ def test_what_cannot_be_refreshed_is_refused_and_left_alone(hub, frozen, tmp_pat
 
 def test_the_declared_families_are_the_classes_that_they_name():
     classes = {family: family.model_class() for family in declared_families()}
-    assert {*classes.values()} == {hf_sedd.SEDDModel, MASKED_LM.installed, system_one.SystemOneModel}
+    diffusion = {hf_sedd.SEDDModel, MASKED_LM.installed, hf_sedd.DecoderModel}
+    assert {*classes.values()} == {*diffusion, system_one.SystemOneModel}
     for family, model in classes.items():
         assert (family.name, family.model_type) == (model.family, model.config_class.model_type)

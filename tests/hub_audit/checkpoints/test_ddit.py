@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from tests.hf_sedd.successors import FAMILIES, REFUSED, SUCCESSORS, checkpoint
 from tests.hub_audit.checkpoints.helpers import assert_identical, inspect, mlp, run, saved, scan
 
-NAMED = FAMILIES | REFUSED
+NAMED = FAMILIES | REFUSED | {"bd3lm": "BD3-LM"}
 WITH_HUB = [name for name in NAMED if name != "mdlm-sedd"]
 
 
