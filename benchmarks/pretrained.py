@@ -85,7 +85,7 @@ def seq2seq_checks(backbone: str, folder: Path) -> Iterator[Check]:
     complaint = ASKING["A complaint"]
     _, customer, amount = (entry.question for entry in complaint.entries)
     asked = {"name": {"type": "text", "instructions": customer}, "cost": {"type": "number", "instructions": amount}}
-    name, cost = model.system_one(complaint.state, asked)["answers"].values()
+    name, cost = model.system_one(complaint.text, asked)["answers"].values()
     yield Check("The playground's complaint", [name["text"], cost["number"]], ["Maria Lopez", 49.9])
 
 

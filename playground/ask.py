@@ -1,108 +1,139 @@
 """Ask: one text, and the questions that Table and Teach use too."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
-import gradio as gr
-
-import system_one
-from playground import markup
-from playground.events import Unfit, Updates, beside, download, message, on
-from playground.examples import ASKING, Preset
-from playground.form import KINDS, MAX_QUESTIONS, WITH_OPTIONS, Entry, Form
-from playground.models import Hosted
-from playground.snippets import as_curl, as_python
+from playground.answers import Answers
+from playground.examples import examples_for
+from playground.form import MAX_QUESTIONS, Form, entries_of
+from playground.jobs import Job
+from playground.problems import Problem, require_short
+from playground.snippets import Call
+from playground.state import Draft, Entry, Event, Upload
+from playground.uploads import path_of, thumbnail
+from playground.visit import Visit, set_aside
 
 MAX_CHARACTERS = 50_000
 
 
-def ask_view(hosted: Hosted) -> Form:
-    model = hosted.model
-    first, *_ = examples = {name: _answerable(example, model) for name, example in ASKING.items()}
-    with gr.Row():
-        with gr.Column(min_width=320):
-            with gr.Row(elem_classes="examples"):
-                buttons = {name: gr.Button(name, size="sm", scale=0, min_width=0) for name in examples}
-            text = gr.Textbox(examples[first].state, label="Text or JSON", lines=3, max_lines=12)
-            sees = getattr(model.processor, "image_processor", None) is not None
-            picture = gr.Image(label="Picture", type="filepath", sources=["upload"], height=180, visible=sees)
-            about_text = message()
-            form = Form(examples[first].entries, model.questions)
-            add = gr.Button("Add a question", size="md")
-        with gr.Column(min_width=320):
-            ask = gr.Button("Ask", variant="primary")
-            answers = gr.HTML(markup.tag("p", "Press Ask, or pick an example.", "empty"), elem_id="answers")
-            with gr.Accordion("Use it in a program", open=False, visible=False) as program:
-                file = gr.DownloadButton("Download the questions", size="md")
-                python = gr.Code(label="Python", language="python", interactive=False, wrap_lines=True)
-                curl = gr.Code(label="curl", language="shell", interactive=False, wrap_lines=True)
+@dataclass(frozen=True)
+class Asked:
+    answers: Answers
+    call: Call
 
-    def answer(values: Updates) -> Iterator[Updates]:
-        typed, shown = values[text] or "", values[picture]
-        if not typed.strip() and not shown:
-            raise Unfit(about_text, "Type or paste a text first.")
-        if len(typed) > MAX_CHARACTERS:
-            raise Unfit(about_text, f"The page takes {MAX_CHARACTERS:,} characters, and this is {len(typed):,}.")
-        with beside(form.message), hosted.turns:
-            model.engine.check(questions := form.read(values))
-        yield {answers: markup.tag("p", "Reading…", "empty")}
-        state, media = _state(typed), [{"type": "image", "path": shown}] if shown else None
-        try:
-            with hosted.turns:
-                reply = model.system_one(state, questions, media, windows=True)
-        except ValueError as error:
-            yield {answers: "", about_text: markup.problem(error)}
-            return
-        call = hosted.source, state, questions, bool(shown)
-        yield {
-            answers: markup.reply(model.engine.state_text(state), questions, reply),
-            program: gr.update(visible=True),
-            python: as_python(*call),
-            curl: as_curl(*call),
-        } | download(file, "questions.json", lambda path: path.write_text(json.dumps(questions, indent=2)))
 
-    def work_through(example: Preset, values: Updates) -> Iterator[Updates]:
-        filled = form.showing(example.entries) | {text: example.state, picture: None}
-        typed = {part: each.get("value") if isinstance(each, dict) else each for part, each in filled.items()}
-        yield filled  # Gradio takes the updates apart
-        yield from answer(typed)
+def form_of(visit: Visit) -> Form:
+    return Form([each.model_copy(deep=True) for each in visit.state.draft.entries], visit.site.reader.model.questions)
 
-    results = [answers, about_text, form.message, program, python, curl, file]
-    on(ask.click, answer, [text, picture, *form.fields], results)
-    on(add.click, form.add, form.fields, form.parts)
-    for name, button in buttons.items():
-        on(button.click, partial(work_through, examples[name]), [text], [text, picture, *form.parts, *results])
-    return form
+
+def inputs(visit: Visit) -> Any:
+    return visit.state.draft.text, visit.state.draft.picture, form_of(visit).entries
+
+
+def ask(visit: Visit, event: Event) -> None:
+    if visit.is_running("ask", inputs(visit)):
+        return
+    visit.drop("ask")
+    hosted, draft, form = visit.site.reader, visit.state.draft, form_of(visit)
+    if not draft.text.strip() and not draft.picture:
+        raise Problem("text", "Type or paste a text first.")
+    require_short("text", draft.text, MAX_CHARACTERS)
+    picture = path_of(visit.site.uploads, draft.picture, "picture") if draft.picture else None
+    state, questions = _state(draft.text), form.questions()
+
+    def work(job: Job) -> None:
+        job.doing = "Reading"
+        media = [{"type": "image", "path": str(picture)}] if picture else None
+        with form.placing_errors():
+            hosted.model.engine.check(questions)
+            reply = hosted.model.system_one(state, questions, media, windows=True)
+        picture_name, tokens = picture.name if picture else None, reply["usage"]["input_tokens"]
+        call = Call(hosted.source, hosted.description.commit, state, questions, picture_name, tokens)
+        job.download = job.folder / "questions.json"
+        job.download.write_text(json.dumps(questions, indent=2))
+        job.result = Asked(Answers.of(hosted.model.engine.state_text(state), questions, reply), call)
+
+    visit.start("ask", event, hosted, inputs(visit), work)
+
+
+def show_example(visit: Visit, event: Event) -> None:
+    example = examples_for(visit.site.reader.model).get(event.value)
+    if example:
+        _replace_draft(visit, example)
+        ask(visit, event)
+
+
+def show_own_questions(visit: Visit, event: Event) -> None:
+    entries = entries_of(visit.site.reader.model.questions)
+    _replace_draft(visit, visit.state.draft.model_copy(update={"entries": entries}))
+
+
+def bring_back(visit: Visit, event: Event) -> None:
+    """What it replaces goes to the far end, so that pressing again and again goes round all of them."""
+    state = visit.state
+    if state.earlier_drafts:
+        *earlier, latest = state.earlier_drafts
+        state.earlier_drafts = [state.draft, *earlier] if _is_typed(visit) else earlier
+        state.draft = latest
+
+
+def add_question(visit: Visit, event: Event) -> None:
+    entries = visit.state.draft.entries
+    if len(entries) >= MAX_QUESTIONS:
+        raise Problem("questions", f"The form holds {MAX_QUESTIONS} questions. A questions file holds any number.")
+    _add(visit, entries, Entry(id=f"q{event.id}"))
+
+
+def add_field(visit: Visit, event: Event) -> None:
+    for entry in visit.state.draft.entries:
+        if entry.id == event.on:
+            _add(visit, entry.fields, Entry(id=f"f{event.id}", kind="A text"))
+
+
+def remove_entry(visit: Visit, event: Event) -> None:
+    draft = visit.state.draft.model_copy(deep=True)
+    draft.entries = [each for each in draft.entries if each.id != event.on]
+    visit.focus = "add-question"
+    for entry in draft.entries:
+        if any(each.id == event.on for each in entry.fields):
+            entry.fields = [each for each in entry.fields if each.id != event.on]
+            visit.focus = f"{entry.id}-add-field"
+    _replace_draft(visit, draft)
+
+
+def choose_picture(visit: Visit, event: Event) -> None:
+    """With no file's name, it takes the picture away."""
+    visit.state.draft.picture = None
+    if event.value:
+        upload = Upload(id=event.id, name=event.value)
+        thumbnail(path_of(visit.site.uploads, upload, "picture"))
+        visit.state.draft.picture = upload
+
+
+def _add(visit: Visit, entries: list[Entry], entry: Entry) -> None:
+    entries.append(entry)
+    visit.focus, visit.reveal = f"{entry.id}-question", entry.id
+
+
+def _replace_draft(visit: Visit, draft: Draft) -> None:
+    if _is_typed(visit) and draft != visit.state.draft:
+        visit.state.earlier_drafts = set_aside(visit.state.earlier_drafts, visit.state.draft)
+    visit.state.draft = draft.model_copy(deep=True)
+
+
+def _is_typed(visit: Visit) -> bool:
+    return visit.state.draft not in examples_for(visit.site.reader.model).values()
 
 
 def _state(typed: str) -> Any:
     with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(typed), dict | list):
+        value = json.loads(typed)
+        if isinstance(value, dict | list):
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()  # Python reads more than is JSON
             return value
     return typed if typed.strip() else None
 
 
-def _answerable(example: Preset, model: system_one.SystemOneModel) -> Preset:
-    """A calibrated model is asked its own questions, since it would refuse others under their names."""
-    if own := _entries(model.questions):
-        return Preset(example.state, own)
-
-    def fits(entry: Entry) -> bool:
-        options = {"criteria": entry.options.split(", ")} if entry.kind in WITH_OPTIONS else {}
-        try:
-            model.engine.check({"example": {"instructions": entry.question, **KINDS[entry.kind], **options}})
-        except ValueError:
-            return False
-        return True
-
-    # A classifier takes no options but its own labels.
-    samples = model.engine.backend.sample_questions(model.backbone.config)
-    return Preset(example.state, list(filter(fits, example.entries)) or _entries(samples))
-
-
-def _entries(questions: dict[str, Any]) -> list[Entry]:
-    entries = (Entry.of(name, question) for name, question in questions.items())
-    return list(filter(None, entries))[:MAX_QUESTIONS]
+ACTIONS = (ask, show_example, show_own_questions, bring_back, add_question, add_field, remove_entry, choose_picture)

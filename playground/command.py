@@ -24,7 +24,7 @@ def playground(
     revision: Revision = None,
 ) -> None:
     """Try a model in the browser."""
-    if not find_spec("gradio"):
+    if not all(map(find_spec, ("fastapi", "uvicorn", "cryptography"))):
         raise ImportError("The playground needs its extra: pip install 'hf-sedd[playground]'")
     from playground.page import launch
 

@@ -1,14 +1,17 @@
-"""Questions as a form."""
+"""From the form's entries to questions, and back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-import gradio as gr
+import system_one
+from playground.problems import Problem, in_page_words
+from playground.state import Entry
 
-from playground.events import Unfit, Updates, message
-
-MAX_QUESTIONS = 8
+MAX_QUESTIONS = 16
+MAX_OPTIONS = 255
+MAX_LEVELS = 10
 KINDS: dict[str, dict[str, Any]] = {
     "Yes or no": {"type": "noul"},
     "One option": {"type": "choice"},
@@ -21,110 +24,128 @@ KINDS: dict[str, dict[str, Any]] = {
     "All texts": {"type": "text", "multiple": True},
     "All numbers": {"type": "number", "multiple": True},
     "All dates": {"type": "date", "multiple": True},
+    "Records": {"type": "records"},
 }
+AS_CALIBRATED = "As calibrated"  # the kind of a model's own question, if the form has none for it
 WITH_OPTIONS = ("One option", "One or none", "Any options", "A level")
+LABELLED = ("Yes or no", "One option", "One or none", "A level")
+QUOTED = ("A text", "A number", "A date")
+OF_FIELDS = (*QUOTED, "Yes or no", "One option", "A level")
 
 
-@dataclass(frozen=True)
-class Entry:
-    """What one row of the form holds."""
+def options_in(typed: str) -> list[str]:
+    """One on each line, or with commas between. The comma in 1,000 or in "1,5 kg, 2 kg" parts nothing."""
+    typed = typed.strip()
+    if "\n" in typed:
+        between = "\n"
+    elif re.search(r",\s", typed):
+        between = r"(?<!\d),|,(?!\d)"
+    elif re.search(r"\D,|,\D", typed):
+        between = r"(?<!\d),|,(?!\d{3}(?!\d))"
+    else:
+        between = "[,，、]"
+    return [each.strip() for each in re.split(between, typed) if each.strip()]
 
-    name: str = ""
-    question: str = ""
-    kind: str = "One option"
-    options: str = ""
 
-    @classmethod
-    def of(cls, name: str, question: Mapping[str, Any]) -> "Entry | None":
-        """What the form can show of a question, or None if it has no such kind."""
+def entries_of(questions: Mapping[str, Any], prefix: str = "q") -> list[Entry]:
+    """What the form can show of each question."""
+    entries = []
+    for number, (name, question) in enumerate(questions.items(), 1):
         wanted = {"type": question["type"]} | {flag: True for flag in ("multiple", "optional") if question.get(flag)}
-        kind = next((kind for kind, fields in KINDS.items() if fields == wanted), None)
-        if kind is None:
-            return None
+        kind = next((kind for kind, fields in KINDS.items() if fields == wanted), AS_CALIBRATED)
         options = list(map(str, question["criteria"])) if kind in WITH_OPTIONS else []
-        between = "\n" if any("," in option for option in options) else ", "
-        return cls(name, str(question.get("instructions") or ""), kind, between.join(options))
-
-
-class _Row:
-    def __init__(self, number: int, entry: Entry | None) -> None:
-        shown, entry = entry is not None, entry or Entry()
-        self.shown = gr.State(shown)
-        with gr.Group(visible=shown, elem_classes="question") as self.group:
-            with gr.Row():
-                self.question = gr.Textbox(entry.question, label=f"Question {number}", max_lines=4, min_width=200)
-                self.remove = gr.Button("Remove", size="sm", scale=0, min_width=72, elem_classes="remove")
-            with gr.Row():
-                self.kind = gr.Dropdown(list(KINDS), value=entry.kind, label="Answer", min_width=130, filterable=False)
-                self.name = gr.Textbox(
-                    entry.name, label="Short name", placeholder=f"q{number}", max_lines=1, min_width=110
-                )
-                self.options = gr.Textbox(
-                    entry.options,
-                    label="Options",
-                    placeholder="With commas between. Levels go from low to high.",
-                    visible=entry.kind in WITH_OPTIONS,
-                    scale=2,
-                    min_width=240,
-                )
-        self.fields = [self.shown, self.name, self.question, self.kind, self.options]
-        quietly: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-        self.kind.input(lambda kind: gr.update(visible=kind in WITH_OPTIONS), self.kind, self.options, **quietly)
-        self.remove.click(lambda: self.showing(None), None, [self.group, *self.fields], **quietly)
-
-    def showing(self, entry: Entry | None) -> Updates:
-        shown, entry = entry is not None, entry or Entry()
-        return {
-            self.group: gr.update(visible=shown),
-            self.shown: shown,
-            self.name: entry.name,
-            self.question: entry.question,
-            self.kind: entry.kind,
-            self.options: gr.update(value=entry.options, visible=entry.kind in WITH_OPTIONS),
-        }
+        typed = ", ".join(options)
+        entry = Entry(id=f"{prefix}{number}", name=name, question=str(question.get("instructions") or ""), kind=kind)
+        entry.options = typed if options_in(typed) == options else "\n".join(options)
+        entry.fields = entries_of(question.get("fields", {}), f"{entry.id}f")
+        entries.append(entry)
+    return entries
 
 
 class Form:
-    def __init__(self, entries: list[Entry], stored: Mapping[str, Any]) -> None:
-        """A row that shows one of the model's `stored` questions asks it whole, with what the form has no place for."""
-        self._stored = {Entry.of(name, question): question for name, question in stored.items()}
-        self._rows = [_Row(index + 1, entry) for index, entry in enumerate(_padded(entries))]
-        self.message = message()
-        self.fields = [field for row in self._rows for field in row.fields]
-        self.parts = [*self.fields, *(row.group for row in self._rows), self.message]
+    """An entry that shows one of the model's `own` questions asks it whole, with what the form has no place for."""
 
-    def showing(self, entries: list[Entry]) -> Updates:
-        pairs = zip(self._rows, _padded(entries), strict=True)
-        return {part: value for row, entry in pairs for part, value in row.showing(entry).items()}
+    def __init__(self, entries: list[Entry], own: Mapping[str, Any], noun: str = "Question") -> None:
+        self._own = {entry.name: (entry, own[entry.name]) for entry in entries_of(own)}
+        self._noun = noun
+        self._numbers = {entry.id: number for number, entry in enumerate(entries, 1)}
+        self.entries = [entry for entry in entries if not _is_untouched(entry)]
 
-    def add(self, values: Updates) -> Updates:
-        if not (free := [row for row in self._rows if not values[row.shown]]):
-            raise Unfit(self.message, f"The form holds {MAX_QUESTIONS} questions. A questions file holds any number.")
-        return free[0].showing(Entry())
+    def name_of(self, entry: Entry) -> str:
+        return entry.name.strip() or f"{self._noun[0].lower()}{self._numbers[entry.id]}"
 
-    def read(self, values: Updates) -> dict[str, Any]:
-        """Raises a ValueError. Rows with nothing typed in them are left out."""
+    def questions(self) -> dict[str, Any]:
+        """Raises a `Problem` beside the first entry that is unfit."""
+        if not self.entries:
+            raise Problem("questions", "There is no question yet.")
         questions: dict[str, Any] = {}
-        for number, row in enumerate(self._rows, 1):
-            shown, name, text, kind, options = (values[field] or "" for field in row.fields)
-            if not shown or not (text + options).strip():
-                continue
-            if (name := name.strip() or f"q{number}") in questions:
-                raise ValueError(f"Two questions have the short name {name!r}.")
-            entry = Entry(name, text, kind, options)
-            if entry in self._stored:
-                questions[name] = self._stored[entry]
-                continue
-            questions[name] = {**KINDS[kind], "instructions": text.strip()}
-            if kind in WITH_OPTIONS:
-                listed = options.split("\n" if "\n" in options.strip() else ",")
-                questions[name]["criteria"] = [each.strip() for each in listed if each.strip()]
-                if len(questions[name]["criteria"]) < 2:
-                    raise ValueError(f"Question {number} needs two or more options, with commas between them.")
-        if not questions:
-            raise ValueError("There is no question yet. Write one under Ask.")
+        for entry in self.entries:
+            name = self.name_of(entry)
+            if name in questions:
+                raise self._problem(entry, f" has the short name “{name}” too. Give each its own.")
+            questions[name] = self.question(entry)
         return questions
 
+    def question(self, entry: Entry) -> dict[str, Any]:
+        shown, whole = self._own.get(self.name_of(entry), (None, None))
+        if shown and _as_typed(shown) == _as_typed(entry):
+            return dict(whole or {})
+        if entry.kind not in KINDS:
+            raise self._problem(entry, " is no longer as it was calibrated. Pick a kind of answer for it.")
+        if not entry.question.strip() and entry.kind not in WITH_OPTIONS:
+            raise self._problem(entry, " is blank. Write what to ask.")
+        question = {**KINDS[entry.kind], "instructions": entry.question.strip()}
+        if entry.kind in WITH_OPTIONS:
+            question["criteria"] = self._options(entry)
+        if entry.kind == "Records":
+            question |= self._fields(entry)
+        return question
 
-def _padded(entries: list[Entry]) -> list[Entry | None]:
-    return [*entries, *[None] * (MAX_QUESTIONS - len(entries))]
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Within it, the model's refusal of a question stands beside that entry."""
+        try:
+            yield
+        except system_one.QuestionError as error:
+            entry = next(each for each in self.entries if self.name_of(each) == error.question)
+            raise self._problem(entry, f": {in_page_words(error.problem)}") from error
+
+    def _options(self, entry: Entry) -> list[str]:
+        options = options_in(entry.options)
+        noun, most = ("level", MAX_LEVELS) if entry.kind == "A level" else ("option", MAX_OPTIONS)
+        if len(options) < 2 and not (options and entry.kind == "One or none"):
+            raise self._problem(entry, f" needs two or more {noun}s, with commas between them.")
+        if len(options) > most:
+            raise self._problem(entry, f" has {len(options)} {noun}s, and can take {most}.")
+        repeated = next((each for each in options if options.count(each) > 1), None)
+        if repeated:
+            raise self._problem(entry, f" has the {noun} “{repeated}” twice.")
+        return options
+
+    def _fields(self, entry: Entry) -> dict[str, Any]:
+        fields = Form(entry.fields, {}, "Field")
+        quoted = [fields.name_of(each) for each in fields.entries if each.kind in QUOTED]
+        if not quoted:
+            raise self._problem(entry, " needs a field that is a text, a number or a date, to find each record by.")
+        return {"fields": fields.questions(), "required": quoted[:1]}
+
+    def _problem(self, entry: Entry, predicate: str) -> Problem:
+        return Problem(entry.id, f"{self._noun} {self._numbers[entry.id]}{predicate}")
+
+
+@contextmanager
+def away_from_the_form(place: str) -> Iterator[None]:
+    """In a view that does not show the form, its problems stand at `place`."""
+    try:
+        yield
+    except Problem as problem:
+        raise Problem(place, f"{problem.message} The questions are under Ask.") from problem
+
+
+def _is_untouched(entry: Entry) -> bool:
+    return not (entry.name + entry.question + entry.options).strip() and all(map(_is_untouched, entry.fields))
+
+
+def _as_typed(entry: Entry) -> list[Any]:
+    options = options_in(entry.options) if entry.kind in WITH_OPTIONS else []
+    return [entry.name.strip(), entry.question.strip(), entry.kind, options, list(map(_as_typed, entry.fields))]

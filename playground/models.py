@@ -1,48 +1,15 @@
-"""The loaded models, which visitors use in turns."""
+"""The audited models that the page shows."""
 
 import os
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Condition
-from typing import Any, TypeVar
+from typing import Any
 
 import hf_sedd
 import hub_audit
 import system_one
-
-T = TypeVar("T")
-
-
-class Turns:
-    """A lock that is taken in the order in which it was asked for, so that a long job cannot keep it."""
-
-    def __init__(self) -> None:
-        self._line, self._moved = deque[object](), Condition()
-
-    def __enter__(self) -> None:
-        with self._moved:
-            self._line.append(ticket := object())
-            self._moved.wait_for(lambda: self._line[0] is ticket)
-
-    def __exit__(self, *_: object) -> None:
-        with self._moved:
-            self._line.popleft()
-            self._moved.notify_all()
-
-    def give_way(self) -> None:
-        self.__exit__()
-        self.__enter__()
-
-    def each(self, work: Iterator[T]) -> Iterator[T]:
-        """Takes a turn for each item, and holds none between them."""
-        while True:
-            with self:
-                item = next(work, None)
-            if item is None:
-                return
-            yield item
+from playground.jobs import Turns
 
 
 @dataclass(frozen=True)
@@ -59,6 +26,19 @@ class Hosted:
     @property
     def reads(self) -> bool:
         return isinstance(self.model, system_one.SystemOneModel)
+
+    @property
+    def sees(self) -> bool:
+        return getattr(self.model.processor, "image_processor", None) is not None
+
+    @property
+    def chats(self) -> bool:
+        return bool(getattr(self.model.tokenizer, "chat_template", None))
+
+    def rows_for(self, gigabytes: float) -> int:
+        """How many rows it reads in about the time that a model of that size takes for one."""
+        size = sum(each.size_bytes for each in self.description.manifest.files.values())
+        return int(gigabytes * 1e9 / size)
 
 
 def host_models(

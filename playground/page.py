@@ -1,25 +1,22 @@
-"""The page as a whole, and its server."""
+"""Starting the playground."""
 
+import asyncio
+import errno
 import os
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import gradio as gr
+import uvicorn
 
-from playground import markup
-from playground.ask import ask_view
-from playground.audit import audit_view
-from playground.models import Hosted, host_models
-from playground.table import table_view
-from playground.teach import teach_view
-from playground.uploads import MAX_MEGABYTES
-from playground.write import write_view
+from playground.app import create_app
+from playground.events import first_state
+from playground.models import host_models
+from playground.visit import Site
 
-FONTS: list[gr.themes.Font | str] = [
-    gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)),
-    "system-ui",
-    "sans-serif",
-]
-CACHE_SECONDS = 3600  # uploads and downloads are deleted after it
+PORTS = range(7860, 7960)
 
 
 def launch(
@@ -37,7 +34,7 @@ def launch(
 
     Args:
         *models: An artifact's folder or Hub repo id, or one of each family.
-        host: The address to listen on. None leaves it to Gradio's environment variables.
+        host: The address to listen on. None takes it and the port from a Space's environment.
         port: By default the first free one from 7860.
         folder: Where Teach keeps labels and calibrated artifacts, in a folder for each browser.
         shared: Whether visitors are strangers, who get an artifact as a download and are shown no path.
@@ -50,37 +47,49 @@ def launch(
         ArtifactError: If a model fails its audit.
         ValueError: If a model is of neither family, or two are of the same.
     """
-    hosted = host_models(models, device=device, dtype=dtype, revision=revision, manifest_sha256=manifest_sha256)
-    page(hosted, Path(folder).expanduser().resolve(), shared).queue(default_concurrency_limit=None).launch(
-        server_name=host,
-        server_port=port,
-        share=False,
-        ssr_mode=False,
-        run_history=False,
-        enable_monitoring=False,
-        footer_links=[],
-        max_file_size=f"{10 * MAX_MEGABYTES}mb",  # past this, Gradio itself refuses a file, unsent
-        theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=FONTS),
-        css_paths=Path(__file__).with_name("style.css"),
-    )
+    if host is None:
+        host = os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if "SPACE_ID" in os.environ else "127.0.0.1")
+        port = port or int(os.environ.get("GRADIO_SERVER_PORT", 0))
+    # It listens before it loads, so that a port in use costs no wait.
+    with _listen(host, port) as listener, TemporaryDirectory(prefix="playground-") as scratch:
+        hosted = host_models(models, device=device, dtype=dtype, revision=revision, manifest_sha256=manifest_sha256)
+        site = Site(hosted, Path(folder).expanduser().resolve(), Path(scratch), shared)
+        first_state(site)  # it tries the examples on the model, which no visitor has yet
+        serve(site, listener)
 
 
-def page(models: list[Hosted], folder: Path, shared: bool) -> gr.Blocks:
-    title = " and ".join(each.name for each in models)
-    with gr.Blocks(title=title, analytics_enabled=False, delete_cache=(CACHE_SECONDS, CACHE_SECONDS)) as blocks:
-        gr.HTML(markup.heading(title))
-        for each in models:
-            if each.reads:
-                with gr.Tab("Ask"):
-                    form = ask_view(each)
-                with gr.Tab("Table") as tab:
-                    table_view(each, form, tab)
-                with gr.Tab("Teach") as tab:
-                    teach_view(each, form, tab, folder, shared)
-            else:
-                with gr.Tab("Write"):
-                    write_view(each)
-        with gr.Tab("Audit"):
-            for each in models:
-                audit_view(each)
-    return blocks
+def serve(site: Site, listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    address = f"[{host}]" if ":" in host else host
+    print(f"The playground is at http://{address}:{port}. Press Ctrl+C to stop it.", file=sys.stderr, flush=True)
+    server = uvicorn.Server(uvicorn.Config(create_app(site), log_level="warning"))
+    if not _is_in_a_loop():
+        server.run([listener])
+        return
+    with ThreadPoolExecutor(1) as thread:  # a notebook runs a loop of its own in this one
+        try:
+            thread.submit(server.run, [listener]).result()
+        finally:
+            server.should_exit = True
+
+
+def _is_in_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    candidates = [port] if port else PORTS
+    for each in candidates:
+        try:
+            listener = socket.create_server((host, each), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE and each != candidates[-1]:
+                continue
+            raise OSError(f"Port {each} of {host} cannot be used: {error.strerror}. Choose another.") from error
+        break
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits on its headers' receipt
+    return listener

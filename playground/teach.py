@@ -1,181 +1,224 @@
-"""Teach: label the least certain rows, calibrate on the labels, and save the result."""
+"""Teach: label rows, calibrate on the labels, and save the result."""
 
 import hashlib
 import random
-import secrets
 import shutil
+from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import Any
 
-import gradio as gr
-
 import system_one
-from playground import markup
-from playground.events import Unfit, Updates, beside, download, message, on
-from playground.form import Form
-from playground.models import Hosted
-from playground.run import ROWS_A_TURN, Run
-from playground.uploads import Upload
+from playground.ask import form_of
+from playground.form import LABELLED, away_from_the_form
+from playground.jobs import Job
+from playground.problems import Problem, beside, in_page_words
+from playground.state import Entry, Event
+from playground.table import file_inputs, predicted
+from playground.uploads import is_blank, require_rows
+from playground.visit import Visit
 
 FEWEST_LABELS = 15  # each fold of the held-out check must leave enough to fit
-CHECKED_ROWS = 100  # of those without a label, to see what a fit does to ordinary ones
+UNLABELLED_GIGABYTES = 300  # about 100 rows for flan-t5-large, and 3,000 for MiniLM
+FEWEST_UNLABELLED = 50
+LABELS_A_PAGE = 10
+
+_changing = Lock()  # a queue is read, changed and written, and two tabs may share it
 
 
-def teach_view(hosted: Hosted, form: Form, tab: gr.Tab, folder: Path, shared: bool) -> None:
-    # The browser keeps a random key. `secret` guards nothing, but must be the same after a restart.
-    visitor = gr.BrowserState("", storage_key="hf-sedd-visitor", secret="hf-sedd")
-    current = gr.State()
-    with gr.Row():
-        with gr.Column(min_width=320):
-            upload = Upload()
-            question = gr.Dropdown([], label="Question to teach, from Ask", filterable=False)
-            run = Run("Find the least certain rows")
-        with gr.Column(scale=2, min_width=320):
-            card = gr.HTML(elem_id="card")
-            with gr.Column(visible=False) as labelling:
-                options = gr.Radio([], label="The right answer", elem_id="options")
-                with gr.Row():
-                    skip, undo = (gr.Button(label, size="md", min_width=80) for label in ("Skip", "Undo"))
-                    labels = gr.DownloadButton("Download the labels", size="md", min_width=170)
-                    calibrate = gr.Button("Calibrate", variant="primary", size="md", min_width=120)
-            about_fit = message()
-            with gr.Column(visible=False) as fitted:
-                diagrams = gr.HTML(elem_id="diagrams")
-                save = gr.Button("Save as a new artifact")
-                artifact = gr.DownloadButton("Download the artifact", visible=False)
-                saved = message()
+@dataclass(frozen=True)
+class Labelling:
+    """A visitor's queues, and the one that the page shows."""
 
-    def home(values: Updates) -> Path:
-        """Hashed, so that no key can name a place outside `folder`."""
-        if not values[visitor]:
-            raise Unfit(about_fit, "This browser has no key yet. Open Teach again.")
-        return folder / hashlib.sha256(str(values[visitor]).encode()).hexdigest()[:32]
+    queues: list[system_one.LabelQueue]
+    queue: system_one.LabelQueue | None
 
-    def showing(queue: system_one.LabelQueue) -> Updates:
-        if not queue.questions:
-            return {card: markup.tag("p", "Upload rows. Those that the model is least sure of come first.", "empty")}
-        (asked,), text = queue.questions.values(), next(iter(queue.waiting), None)
-        counts = markup.note(f"{len(queue.rows):,} labelled, {len(queue.waiting):,} to go.")
-        updates = {
-            card: markup.tag("h3", str(asked.get("instructions") or ""))
-            + markup.quotation(text or "Every row has a label.")
-            + counts,
-            current: text,
-            options: gr.update(choices=queue.options, value=None, visible=text is not None),
-            labelling: gr.update(visible=True),
-            labels: gr.update(visible=False),
-        }
-        return updates | (
-            download(labels, "labels.jsonl", partial(shutil.copy, queue.labels_file)) if queue.rows else {}
-        )
+    @classmethod
+    def of(cls, visit: Visit) -> "Labelling":
+        with beside("labels"):
+            queues = system_one.LabelQueue.all_in(visit.home)
+            for queue in queues:
+                if queue.labels_file.name == visit.state.labelling:
+                    return cls(queues, queue)
+            latest = system_one.LabelQueue(visit.home)
+        return cls(queues, latest if latest.questions else next(iter(queues), None))
 
-    def enter(values: Updates) -> Iterator[Updates]:
-        values[visitor] = values[visitor] or secrets.token_hex(16)
-        yield {visitor: values[visitor]} | showing(system_one.LabelQueue(home(values)))
-        with beside(run.message):
-            names = [name for name, each in form.read(values).items() if _can_be_labelled(each)]
-        yield {question: gr.update(choices=names, value=next(iter(names), None))}
+    @property
+    def counts(self) -> dict[str, int]:
+        labels = Counter(self.queue.labels.values() if self.queue else ())
+        return {option: labels[option] for option in self.queue.options} if self.queue else {}
 
-    def start(values: Updates) -> Iterator[Updates]:
-        (rows, column), answered = upload.read(values), list[dict[str, Any]]()
-        with beside(run.message):
-            asked = {name: each for name, each in form.read(values).items() if name == values[question]}
-        if not asked:
-            raise Unfit(run.message, "Teach takes a yes or no, one option, or a level. Write one under Ask.")
-        yield from run.predict(values, hosted, rows, asked, answered, text_column=column, keep_columns=True)
-        with hosted.turns:
-            queue = system_one.LabelQueue(home(values))
-            queue.start(asked, (str(row.get(column)) for row in rows[: len(answered)]), answered)
-        failed = sum(bool(row["error"]) for row in answered)
-        left_out = markup.note(f"{failed:,} rows are empty or too long, and are left out.") if failed else ""
-        yield showing(queue) | {run.message: left_out, fitted: gr.update(visible=False)}
 
-    def change(how: Any, values: Updates) -> Updates:
-        with beside(about_fit):
-            how(queue := system_one.LabelQueue(home(values)), values)
-        return showing(queue)
+@dataclass(frozen=True)
+class Ranked:
+    questions: dict[str, Any]
+    left_out: int
 
-    def fit(values: Updates, out: Path | None = None) -> Any:
-        queue = system_one.LabelQueue(home(values))
-        if len(queue.rows) < FEWEST_LABELS:
-            raise Unfit(about_fit, f"Label {FEWEST_LABELS - len(queue.rows)} more first. It takes {FEWEST_LABELS}.")
-        with beside(about_fit), hosted.turns:
-            return system_one.calibrate(
-                hosted.model, queue.labels_file, out=out, progress=lambda *_: hosted.turns.give_way()
-            )
 
-    def compare(values: Updates) -> Iterator[Updates]:
-        yield {about_fit: markup.note("Calibrating…")}
-        result = fit(values)
-        queue = system_one.LabelQueue(home(values))
-        if queue.waiting:
-            with beside(about_fit):
-                shown = _effects(hosted, queue, result)
+@dataclass(frozen=True)
+class Fitted:
+    calibrated: system_one.Calibrated
+    labels: int
+    drawn: int
+    unlabelled: int
+
+    @property
+    def is_measured(self) -> bool:
+        """If most labels are on hard rows, as those of release 0.2.0 are, the reports may be on these too."""
+        return bool(self.calibrated.before and self.calibrated.after) and 2 * self.drawn >= self.labels
+
+    @property
+    def notes(self) -> list[str]:
+        return [in_page_words(note) for note in self.calibrated.fit.notes]
+
+
+@dataclass(frozen=True)
+class Saved:
+    digest: str
+    folder: Path | None
+    """Strangers get a download instead."""
+
+
+def row_key(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def teachable(visit: Visit) -> list[Entry]:
+    return [entry for entry in form_of(visit).entries if entry.kind in LABELLED]
+
+
+def entry_to_teach(visit: Visit) -> Entry | None:
+    entries = teachable(visit)
+    return next((each for each in entries if each.id == visit.state.to_teach), next(iter(entries), None))
+
+
+def rank_inputs(visit: Visit) -> Any:
+    return file_inputs(visit), entry_to_teach(visit)
+
+
+def fit_inputs(visit: Visit) -> Any:
+    queue = Labelling.of(visit).queue
+    return queue and (queue.questions, queue.labels, sorted(queue.waiting))
+
+
+def rank_rows(visit: Visit, event: Event) -> None:
+    if visit.is_running("rank", rank_inputs(visit)):
+        return
+    visit.drop("rank")
+    hosted, form, entry = visit.site.reader, form_of(visit), entry_to_teach(visit)
+    sheet = require_rows(visit.site.uploads, visit.state)
+    if not entry:
+        raise Problem("rank", "Teach takes a yes or no, one option, or a level. Write one under Ask.")
+    with away_from_the_form("rank"):
+        asked = {form.name_of(entry): form.question(entry)}
+    cells = (row.get(sheet.column) for row in sheet.rows)
+    texts = list(dict.fromkeys(str(cell) for cell in cells if not is_blank(cell)))
+    random.Random(0).shuffle(texts)  # so that those before a stop are a fair sample
+
+    def work(job: Job) -> None:
+        with away_from_the_form("rank"), form.placing_errors():
+            results = predicted(job, hosted, texts, asked)
+        answered: list[dict[str, Any]] = []
+        try:
+            for row in results:
+                answered.append(row)
+        finally:  # the rows before a stop can be labelled, unless the visitor has moved on to others
+            left_out = sum(bool(row["error"]) for row in answered)
+            if len(answered) > left_out and visit.site.jobs.get(event.id):
+                with _changing:
+                    system_one.LabelQueue(visit.home).start(asked, texts[: len(answered)], answered)
+                job.result = Ranked(asked, left_out)
+        if not job.result:
+            reason = answered[0]["error"] if answered else f"The column “{sheet.column}” is empty."
+            raise Problem("rank", f"No row can be labelled. {in_page_words(reason)}")
+
+    visit.state.labelling, visit.state.labels_page = "", 0  # the queue that was started last
+    visit.start("rank", event, hosted, rank_inputs(visit), work)
+
+
+def take_up(visit: Visit, event: Event) -> None:
+    visit.state.labelling, visit.state.labels_page = event.value, 0
+    visit.reveal = "card"
+
+
+def label(visit: Visit, event: Event) -> None:
+    """Gives a row its label, or corrects it. No option takes the label back."""
+    with _row(visit, event) as (queue, text):
+        if not event.value:
+            queue.undo(text)
+        elif text in queue.labels:
+            queue.relabel(text, event.value)
         else:
-            before, after = result.before.overall, result.after.overall
-            pair = markup.reliability("Before", before) + markup.reliability("After", after)
-            shown = f'<div class="pair">{pair}</div>{markup.note("Each row is judged by a fit that left it out.")}'
-        notes = "".join(map(markup.note, result.fit.notes))
-        yield {diagrams: shown + notes, fitted: gr.update(visible=True)}
-
-    def keep(values: Updates) -> Iterator[Updates]:
-        yield {saved: markup.note("Saving…")}
-        if not shared:
-            out = next(path for number in count(1) if not (path := home(values) / f"calibrated-{number}").exists())
-            yield {saved: markup.facts(Saved_to=out, Digest=fit(values, out).manifest_sha256)}
-            return
-        home(values).mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=home(values)) as name:
-            digest = fit(values, out := Path(name, "calibrated")).manifest_sha256
-            zipped = download(
-                artifact, "calibrated.zip", lambda path: shutil.make_archive(str(path.with_suffix("")), "zip", out)
-            )
-        yield zipped | {saved: markup.facts(Digest=digest)}
-
-    queue_parts = [card, current, options, labelling, labels, about_fit]
-    on(tab.select, enter, [visitor, *form.fields], [visitor, question, run.message, *queue_parts])
-    inputs = [visitor, question, *upload.fields, *form.fields, *run.fields]
-    on(run.start.click, start, inputs, [upload.message, fitted, *run.parts, *queue_parts])
-    for trigger, how in (
-        (options.input, lambda queue, values: values[options] and queue.label(values[current], values[options])),
-        (skip.click, lambda queue, _: queue.skip()),
-        (undo.click, lambda queue, _: queue.undo()),
-    ):
-        on(trigger, partial(change, how), [visitor, current, options], queue_parts)
-    on(calibrate.click, compare, [visitor], [about_fit, diagrams, fitted])
-    on(save.click, keep, [visitor], [about_fit, saved, artifact])
+            queue.label(text, event.value)
 
 
-def _effects(hosted: Hosted, queue: system_one.LabelQueue, result: system_one.Calibrated) -> str:
-    """An accuracy on the least certain rows would pass for the model's, so it gives counts, and those on the rest."""
-    waiting = queue.waiting
-    texts = random.Random(0).sample(waiting, min(len(waiting), CHECKED_ROWS))
-    (name,) = queue.questions
-
-    def answers(model: Any) -> list[Any]:
-        with hosted.turns:
-            rows = system_one.predict(model, iter(texts), queue.questions, batch_size=ROWS_A_TURN, progress=False)
-        return [row[f"{name}.answer"] for row in hosted.turns.each(rows)]
-
-    changed = sum(old != new for old, new in zip(answers(hosted.model), answers(result.model), strict=True))
-    assert result.before and result.after
-    before, after = (round(each.overall.accuracy.value * each.overall.count) for each in (result.before, result.after))
-    return (
-        markup.tag("p", f"Of {len(texts):,} rows without a label, {changed:,} get another answer.")
-        + markup.tag(
-            "p", f"Of the {result.after.overall.count:,} hardest rows, {before:,} were right and {after:,} are."
-        )
-        + markup.note("Each labelled row is judged by a fit that left it out. An accuracy takes a label on every row.")
-    )
+def skip(visit: Visit, event: Event) -> None:
+    with _row(visit, event) as (queue, text):
+        if queue.waiting[:1] == [text]:
+            queue.skip()
 
 
-def _can_be_labelled(question: dict[str, Any]) -> bool:
-    try:
-        system_one.LabelQueue.check(question)
-    except ValueError:
-        return False
-    return True
+def turn_page(visit: Visit, event: Event) -> None:
+    visit.state.labels_page = max(0, int(event.value))
+
+
+def calibrate(visit: Visit, event: Event) -> None:
+    if visit.is_running("fit", fit_inputs(visit)):
+        return
+    visit.drop("fit", "save")
+    hosted, queue = visit.site.reader, Labelling.of(visit).queue
+    labels = len(queue.rows) if queue else 0
+    if not queue or labels < FEWEST_LABELS:
+        raise Problem("fit", f"Label {FEWEST_LABELS - labels} more first. It takes {FEWEST_LABELS}.")
+    rows, drawn = queue.examples(max(FEWEST_UNLABELLED, hosted.rows_for(UNLABELLED_GIGABYTES))), len(queue.drawn)
+
+    def work(job: Job) -> None:
+        job.doing = "Reading rows"
+        calibrated = system_one.calibrate(hosted.model, rows, progress=job.count, media=False)
+        job.result = Fitted(calibrated, labels, drawn, len(rows) - labels)
+
+    visit.start("fit", event, hosted, fit_inputs(visit), work)
+
+
+def save(visit: Visit, event: Event) -> None:
+    """The very model whose figures are shown, whatever has been labelled since."""
+    fit, saving = visit.job("fit"), visit.job("save")
+    if not fit or not fit.result or (saving and (saving.is_busy or saving.result)):
+        return
+    visit.drop("save")
+    model = fit.result.calibrated.model
+
+    def work(job: Job) -> None:
+        job.doing = "Saving"
+        if visit.site.shared:
+            model.save_pretrained(folder := job.folder / "calibrated")
+            job.download = Path(shutil.make_archive(str(folder), "zip", folder))
+            shutil.rmtree(folder)
+            job.result = Saved(model.manifest_sha256, None)
+        else:
+            folders = (visit.home / f"calibrated-{number}" for number in count(1))
+            model.save_pretrained(folder := next(each for each in folders if not each.exists()))
+            job.result = Saved(model.manifest_sha256, folder)
+
+    visit.start("save", event, visit.site.reader, None, work)
+
+
+@contextmanager
+def _row(visit: Visit, event: Event) -> Iterator[tuple[system_one.LabelQueue, str]]:
+    """The event names the queue too, since another tab may have started a new one."""
+    visit.state.labelling, _, key = event.on.partition("/")
+    with _changing, beside("labels"):
+        queue = Labelling.of(visit).queue
+        if not queue or queue.labels_file.name != visit.state.labelling:
+            raise Problem("labels", "The server no longer has these labels.")
+        text = next((each for each in (*queue.waiting, *queue.labels) if row_key(each) == key), None)
+        if text is None:
+            raise Problem("labels", "That row is no longer in the queue.")
+        yield queue, text
+
+
+ACTIONS = (rank_rows, take_up, label, skip, turn_page, calibrate, save)

@@ -1,72 +1,119 @@
-"""A file of rows, and the choice of its text column."""
+"""Uploaded files: a table's rows, or a picture."""
 
-import re
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import gradio as gr
+from PIL import Image, ImageOps
 
 import system_one
-from playground import markup
-from playground.events import Unfit, Updates, beside, message, on
+from playground.problems import Problem, beside
+from playground.shelf import Kept, Shelf
+from playground.state import PageState, Upload
 
 MAX_MEGABYTES = 20
 MAX_ROWS = 10_000
-ENCODINGS = [("UTF-8", "utf-8"), ("Excel's CSV (cp1252)", "cp1252"), ("Unicode Text (UTF-16)", "utf-16")]
+ENCODINGS = {"utf-8": "UTF-8", "cp1252": "Excel's CSV (cp1252)", "utf-16": "Unicode Text (UTF-16)"}
+THUMBNAIL = (480, 240)
 
 
-class Upload:
-    def __init__(self) -> None:
-        limits = f"CSV, xlsx or Parquet ({MAX_MEGABYTES} MB, {MAX_ROWS:,} rows)"
-        self.file = gr.File(label=limits, height=130, elem_classes="upload")
-        self.message = message()
-        with gr.Row():
-            self.column = gr.Dropdown([], label="Text column", allow_custom_value=True, min_width=140)
-            self.encoding = gr.Dropdown(ENCODINGS, value="utf-8", label="Encoding", filterable=False, min_width=140)
-        self.sheet = gr.Dropdown([], label="Sheet", allow_custom_value=True, visible=False)
-        self.fields = [self.file, self.column, self.encoding, self.sheet]
-        on(self.file.change, self._list_sheets, self.fields, [self.message, self.column, self.sheet])
-        on([self.encoding.input, self.sheet.input], self._list_columns, self.fields, [self.message, self.column])
+@dataclass(frozen=True)
+class StoredFile(Kept):
+    path: Path
 
-    def read(self, values: Updates) -> tuple[list[dict[str, Any]], str]:
-        """The rows, and the text column's name."""
-        return self._rows(values, values[self.column]), values[self.column] or "text"
+    def discard(self) -> None:
+        _read.cache_clear()  # or its rows would outlive it
 
-    def _path(self, values: Updates) -> str:
-        if not values[self.file]:
-            raise Unfit(self.message, "Upload a file first.")
-        if Path(values[self.file]).stat().st_size > MAX_MEGABYTES << 20:
-            raise Unfit(self.message, f"The file is over {MAX_MEGABYTES} MB. `system-one batch` takes any size.")
-        return values[self.file]
 
-    def _rows(self, values: Updates, column: str | None) -> list[dict[str, Any]]:
-        path, encoding, sheet = self._path(values), values[self.encoding], values[self.sheet] or None
-        with beside(self.message):
-            try:
-                return system_one.read_table(path, column=column, encoding=encoding, sheet=sheet, max_rows=MAX_ROWS)
-            except ValueError as error:
-                raise ValueError(re.sub("with (--encoding|sheet=)", "below", str(error))) from None
+@dataclass(frozen=True)
+class Sheet:
+    """The uploaded file, as the page's controls say to read it."""
 
-    def _list_sheets(self, values: Updates) -> Updates:
-        """What was chosen for the last file goes, even if the new one is refused."""
-        updates = {self.column: gr.update(choices=[], value=None), self.sheet: gr.update(value=None, visible=False)}
-        if not values[self.file]:
-            return updates
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    """To pick from. There are none if the header is known only by the name that the visitor typed."""
+    column: str = ""
+    name: str = ""
+    names: list[str] = field(default_factory=list)
+    """Of all the workbook's sheets."""
+    separator: str | None = None
+    problem: str = ""
+
+
+def path_of(uploads: Shelf[StoredFile], upload: Upload, place: str) -> Path:
+    stored = uploads.get(upload.id)
+    if not stored:
+        raise Problem(place, f"The server no longer has {upload.name}. Choose it again.")
+    return stored.path
+
+
+def sheet_of(uploads: Shelf[StoredFile], state: PageState) -> Sheet:
+    if not state.file:
+        return Sheet()
+    try:
+        path = path_of(uploads, state.file, "file")
+    except Problem as problem:
+        return Sheet(problem=problem.message)
+    sheet = _read(path, state.encoding, state.sheet or None, None)
+    if sheet.problem and state.column.strip():
+        return _read(path, state.encoding, state.sheet or None, state.column.strip())
+    return replace(sheet, column=state.column) if state.column in sheet.columns else sheet
+
+
+def require_rows(uploads: Shelf[StoredFile], state: PageState) -> Sheet:
+    sheet = sheet_of(uploads, state)
+    if not sheet.rows:
+        raise Problem("file", sheet.problem or "Choose a file first.")
+    return sheet
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or not str(cell).strip()
+
+
+def thumbnail(path: Path) -> bytes:
+    """As a PNG, whatever the file was."""
+    try:
+        with Image.open(path) as picture:
+            picture.thumbnail(THUMBNAIL)
+            ImageOps.exif_transpose(picture).convert("RGBA").save(png := BytesIO(), "PNG")
+    except (OSError, ValueError, Image.DecompressionBombError):
+        raise Problem("picture", f"{path.name} cannot be read as a picture. Choose a PNG or a JPEG.") from None
+    return png.getvalue()
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, encoding: str, name: str | None, column: str | None) -> Sheet:
+    def rows_of(sheet: str | None) -> list[dict[str, Any]]:
+        return system_one.read_table(path, column=column, encoding=encoding, sheet=sheet, max_rows=MAX_ROWS)
+
+    def holds(sheet: str, rows: list[dict[str, Any]]) -> bool:
         try:
-            with beside(self.message):
-                sheets = system_one.sheet_names(self._path(values))
-            updates[self.sheet] = gr.update(choices=sheets, value=None, visible=len(sheets) > 1)
-            return updates | self._list_columns(values | {self.sheet: None})
-        except Unfit as unfit:
-            return updates | unfit.updates
+            return rows_of(sheet) == rows
+        except ValueError:
+            return False
 
-    def _list_columns(self, values: Updates) -> Updates:
-        if not values[self.file]:
-            return {self.column: gr.update(choices=[], value=None)}
-        rows = self._rows(values, None)
-        columns = list(dict.fromkeys(name for row in rows for name in row))
-        wordiest = max(columns, key=lambda name: sum(str(row.get(name)).count(" ") for row in rows), default=None)
-        return {
-            self.column: gr.update(choices=columns, value=wordiest),
-            self.message: markup.note(f"{len(rows):,} rows."),
-        }
+    names: list[str] = []
+    try:
+        with beside("file"):
+            names = system_one.sheet_names(path)
+            rows = rows_of(name)
+            separator = system_one.table_separator(path, column=column, encoding=encoding)
+    except Problem as problem:
+        return Sheet(name=name or "", names=names, problem=problem.message)
+    if not name and len(names) > 1:
+        name = next((each for each in names if holds(each, rows)), None)
+    columns = list(dict.fromkeys(each for row in rows for each in row))
+    wordiest = max(columns, key=lambda each: _words(rows, each), default="")
+    if column:
+        named = next((each for each in columns if each.strip().casefold() == column.casefold()), wordiest)
+        return Sheet(rows, [], named, name or "", names, separator)
+    return Sheet(rows, columns, wordiest, name or "", names, separator)
+
+
+def _words(rows: list[dict[str, Any]], column: str) -> tuple[int, int]:
+    """And then characters, for writing without spaces."""
+    texts = [row[column] for row in rows if isinstance(row.get(column), str)]
+    return sum(text.count(" ") for text in texts), sum(map(len, texts))

@@ -1,20 +1,19 @@
-"""Write: watch a diffusion model fill gaps."""
+"""Write: watch a diffusion model fill gaps, or reply in a chat."""
 
+import re
 import time
-from collections.abc import Iterator
-from functools import partial
+from contextlib import closing
 from typing import Any
 
-import gradio as gr
-
 import hf_sedd
-from playground import markup
-from playground.events import Unfit, Updates, beside, message, on
 from playground.examples import WRITING
-from playground.models import Hosted
+from playground.jobs import Job
+from playground.problems import Problem, beside, require_short
+from playground.state import Event, Message
+from playground.visit import Visit, set_aside
 
 MAX_CHARACTERS = 10_000
-ANIMATION_SECONDS = 0.08  # or a small model would be done before anyone saw it
+SLOWED_PASSES, PASS_SECONDS = 12, 0.1  # or a small model would be done before anyone saw it
 SAMPLERS: dict[str, dict[str, Any]] = {
     "The model's own": {},
     "Diffusion": {"unmasking": "diffusion"},
@@ -22,57 +21,95 @@ SAMPLERS: dict[str, dict[str, Any]] = {
     "All that are sure": {"unmasking": "threshold"},
     "With remasking": {"unmasking": "diffusion", "remasking": 0.01},
 }
-MARK_SELECTION = r"""() => {
-    const {value, selectionStart: start, selectionEnd: end} = document.querySelector("#prompt textarea");
-    const marked = value.slice(start, end).replace(/\S(.*\S)?/s, "[[$&]]");
-    return value.slice(0, start) + marked + value.slice(end);
-}"""
 
 
-def write_view(hosted: Hosted) -> None:
-    history = gr.State([])
-    with gr.Row():
-        with gr.Column(min_width=320):
-            with gr.Row(elem_classes="examples"):
-                buttons = {name: gr.Button(name, size="sm", scale=0, min_width=0) for name in WRITING}
-            prompt = gr.Textbox(next(iter(WRITING.values())), label="Text with gaps", lines=4, elem_id="prompt")
-            about_prompt = message()
-            gr.HTML(markup.note("<mask:4> is a gap of four tokens. Words in [[double brackets]] are written anew."))
-            with gr.Row():
-                sampler = gr.Dropdown(list(SAMPLERS), label="Sampler", filterable=False, scale=2, min_width=170)
-                seed = gr.Number(0, label="Seed", precision=0, min_width=90)
-            with gr.Row():
-                mark = gr.Button("Mark the selection", min_width=170)
-                write = gr.Button("Write", variant="primary", min_width=100, elem_id="write")
-        with gr.Column(min_width=320):
-            text = gr.HTML(markup.tag("p", "Press Write, or pick an example.", "empty"), elem_id="written")
-            step = gr.Slider(0, 1, step=1, label="Step", visible=False, buttons=[])
+def inputs(visit: Visit) -> Any:
+    return visit.state.prompt, visit.state.sampler, visit.state.seed
 
-    def run(values: Updates) -> Iterator[Updates]:
-        if len(typed := values[prompt] or "") > MAX_CHARACTERS:
-            raise Unfit(about_prompt, f"The page takes {MAX_CHARACTERS:,} characters, and this is {len(typed):,}.")
-        snapshots, options = list[hf_sedd.Snapshot](), SAMPLERS[values[sampler]] | {"seed": values[seed]}
-        with beside(about_prompt):
-            for shown in hf_sedd.resolving(hosted.model, hf_sedd.rewrite_marked(hosted.model, typed), **options):
-                if not snapshots and all(kind != "masked" for _, kind in shown.pieces):
-                    raise Unfit(about_prompt, "There is nothing to write. Add a gap, or select words and mark them.")
-                snapshots.append(shown)
-                yield {text: markup.snapshot(shown)}
-                time.sleep(ANIMATION_SECONDS)
-        last = len(snapshots) - 1
-        yield {history: snapshots, step: gr.update(maximum=last, value=last, visible=True)}
 
-    def work_through(example: str, values: Updates) -> Iterator[Updates]:
-        yield {prompt: example}
-        yield from run(values | {prompt: example})
+def chat_inputs(visit: Visit) -> Any:
+    return [each.model_dump() for each in visit.state.messages]
 
-    def go_back(values: Updates) -> Updates:
-        shown = values[history][: int(values[step] or 0) + 1]
-        return {text: markup.snapshot(shown[-1]) if shown else gr.skip()}
 
-    inputs, results = [prompt, sampler, seed], [text, step, history, about_prompt]
-    on(write.click, run, inputs, results)
-    on(step.input, go_back, [history, step], [text], latest=True)
-    mark.click(None, None, prompt, js=MARK_SELECTION)
-    for name, button in buttons.items():
-        on(button.click, partial(work_through, WRITING[name]), inputs, [prompt, *results])
+def write(visit: Visit, event: Event) -> None:
+    if visit.is_running("write", inputs(visit)):
+        return
+    visit.drop("write")
+    hosted, prompt, options = visit.site.writer, visit.state.prompt, _options(visit)
+    require_short("prompt", prompt, MAX_CHARACTERS)
+
+    def work(job: Job) -> None:
+        with beside("prompt"):
+            _resolve(job, hosted.model, hf_sedd.rewrite_marked(hosted.model, prompt), options)
+
+    visit.state.step = None
+    visit.start("write", event, hosted, inputs(visit), work)
+
+
+def write_example(visit: Visit, event: Event) -> None:
+    state = visit.state
+    if state.prompt not in WRITING.values():
+        state.earlier_prompts = set_aside(state.earlier_prompts, state.prompt)
+    state.prompt = WRITING.get(event.value, "")
+    write(visit, event)
+
+
+def bring_back_prompt(visit: Visit, event: Event) -> None:
+    state = visit.state
+    if state.earlier_prompts:
+        *earlier, latest = state.earlier_prompts
+        state.earlier_prompts = earlier if state.prompt in WRITING.values() else [state.prompt, *earlier]
+        state.prompt = latest
+
+
+def send(visit: Visit, event: Event) -> None:
+    state, hosted, options = visit.state, visit.site.writer, _options(visit)
+    if "chat" in state.jobs:
+        raise Problem("chat", "Wait for the reply, or stop it.")
+    if not state.message.strip():
+        raise Problem("chat", "Type a message first.")
+    require_short("chat", state.message, MAX_CHARACTERS)
+    state.messages.append(Message(role="user", content=state.message))
+    state.message, messages = "", chat_inputs(visit)
+    visit.start("chat", event, hosted, messages, lambda job: _resolve(job, hosted.model, messages, options))
+
+
+def new_chat(visit: Visit, event: Event) -> None:
+    visit.drop("chat")
+    visit.state.messages = []
+
+
+def settle_chat(visit: Visit) -> None:
+    """A finished reply joins the chat. A message that got none goes back into its box."""
+    state, job = visit.state, visit.job("chat")
+    if job and job.is_busy:
+        return
+    if job and job.result and job.result[-1].text is not None:
+        state.messages.append(Message(role="assistant", content=job.result[-1].text))
+    elif state.messages and state.messages[-1].role == "user":
+        state.message = "\n".join(filter(None, [state.messages.pop().content, state.message]))
+    state.jobs.pop("chat", None)  # the job stays on its shelf, in case this reply is lost on its way
+
+
+def _options(visit: Visit) -> dict[str, Any]:
+    seed = visit.state.seed.strip()
+    if not re.fullmatch("[0-9]{0,9}", seed):
+        raise Problem("seed", "A seed is a whole number of up to nine digits. Leave it blank for a new one each time.")
+    return SAMPLERS.get(visit.state.sampler, {}) | {"seed": int(seed) if seed else None}
+
+
+def _resolve(job: Job, model: Any, prompt: Any, options: dict[str, Any]) -> None:
+    job.doing, job.result = "Writing tokens", []
+    with closing(hf_sedd.resolving(model, prompt, **options)) as snapshots:  # type: ignore[type-var]
+        for snapshot in snapshots:
+            masked = sum(kind == "masked" for _, kind in snapshot.pieces)
+            if isinstance(prompt, str) and not job.result and not masked:
+                raise Problem("prompt", "There is nothing to write. Add a gap, or select words and mark them.")
+            job.result.append(snapshot)
+            total = max(job.total, job.done + masked)
+            job.count(total - masked, total)
+            if len(job.result) <= SLOWED_PASSES:
+                time.sleep(PASS_SECONDS)
+
+
+ACTIONS = (write, write_example, bring_back_prompt, send, new_chat)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from system_one.api.predict import predict as predict
     from system_one.api.tables import read_table as read_table
     from system_one.api.tables import sheet_names as sheet_names
+    from system_one.api.tables import table_separator as table_separator
     from system_one.api.tables import write_table as write_table
     from system_one.api.train import Trained as Trained
     from system_one.api.train import train as train
@@ -39,6 +40,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from system_one.questions.replies import Answer as Answer
     from system_one.questions.replies import Reply as Reply
     from system_one.readouts.names import rank_replies as rank_replies
+    from system_one.runtime.pauses import at_pauses as at_pauses
     from system_one.settings import Settings as Settings
     from system_one.wrapping.loading import load as load
     from system_one.wrapping.options import WrapOptions as WrapOptions
@@ -67,8 +69,10 @@ _HOMES = {
     "load": "system_one.wrapping.loading",
     "read_table": "system_one.api.tables",
     "sheet_names": "system_one.api.tables",
+    "table_separator": "system_one.api.tables",
     "write_table": "system_one.api.tables",
     "LabelQueue": "system_one.api.label_queue",
+    "at_pauses": "system_one.runtime.pauses",
     "answer_lines": "system_one.questions.lines",
     "Reply": "system_one.questions.replies",
     "Answer": "system_one.questions.replies",

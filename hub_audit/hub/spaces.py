@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.metadata import requires
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, SpaceInfo
@@ -27,7 +27,6 @@ def check_space(folder: str | os.PathLike[str]) -> None:
     """Refuses, before anything is published, a model that the playground cannot show."""
     if read_manifest(Path(folder).expanduser()).is_sealed:
         raise ValueError("The playground shows System One and diffusion artifacts, and this is a sealed folder.")
-    _gradio_version()
 
 
 def check_existing_space(planned: Publication, *, overwrite: bool = False, token: str | bool | None = None) -> None:
@@ -104,7 +103,7 @@ def _after_publishing(published: Publication) -> Iterator[None]:
 def _files(published: Publication) -> Iterator[tuple[str, bytes]]:
     templates = Environment(loader=PackageLoader("model_cards", "space"), undefined=StrictUndefined)
     for name in ("README.md", "app.py"):
-        text = templates.get_template(f"{name}.jinja").render(published=published, gradio=_gradio_version())
+        text = templates.get_template(f"{name}.jinja").render(published=published)
         yield name, f"{text}\n".encode()
     yield "requirements.txt", "".join(f"{each}\n" for each in _requirements()).encode()
     root = Path(__file__).parents[2]
@@ -120,15 +119,7 @@ def _packages() -> set[str]:
 
 
 def _requirements() -> Iterator[str]:
-    """A Space installs gradio itself."""
     for each in map(Requirement, requires("hf-sedd") or ()):
         wanted = not each.marker or any(each.marker.evaluate({"extra": name}) for name in ("playground", "quantize"))
-        if wanted and each.name != "gradio":
+        if wanted:
             yield f"{each.name}{each.specifier}"
-
-
-def _gradio_version() -> str:
-    try:
-        return version("gradio")
-    except PackageNotFoundError:
-        raise ImportError("A Space needs the playground extra: pip install 'hf-sedd[playground]'") from None

@@ -8,7 +8,8 @@ from typing import Any
 
 from hub_audit.common.records.cells import bare_cell
 from hub_audit.common.records.data_file import DataFile, column_name, format_suffix
-from hub_audit.common.records.formats import FORMATS, WORKBOOK, naming, stored_records
+from hub_audit.common.records.delimited import separator_of
+from hub_audit.common.records.formats import FORMATS, TABLE, WORKBOOK, format_of, naming, stored_records
 from hub_audit.common.records.workbook import opened_sheets
 from system_one.data.requests import USUAL_STATE_KEYS
 from system_one.data.table import Table, flat
@@ -41,18 +42,7 @@ def read_table(
     Raises:
         ValueError: If the file or one of its rows cannot be read, or it has no rows or too many.
     """
-    name = Path(path).name
-    source = DataFile(
-        Path(path),
-        encoding,
-        [{column_name(column)}] if column else [{key} for key in USUAL_STATE_KEYS],
-        wanted=repr(column),
-        name=name,
-        any_header=not column,
-        sheet=sheet,
-        sheet_advice="Pick one with sheet=",
-        keep_blank=True,
-    )
+    name, source = Path(path).name, _source(path, column, encoding, sheet)
     rows: list[dict[str, Any]] = []
     for record in stored_records(source):
         if record.problem:
@@ -79,7 +69,24 @@ def sheet_names(path: str | os.PathLike[str]) -> list[str]:
         return [sheet.name for sheet in sheets if sheet.is_visible]
 
 
-def write_table(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -> None:
+def table_separator(
+    path: str | os.PathLike[str], *, column: str | None = None, encoding: str | None = None
+) -> str | None:
+    """What parts the cells of a CSV file, such as ";", when `read_table` reads it. Any other file has nothing.
+
+    Raises:
+        ValueError: If the file cannot be read.
+    """
+    source = _source(path, column, encoding)
+    if format_of(source) is not TABLE:
+        return None
+    with naming(source):
+        return separator_of(source)
+
+
+def write_table(
+    rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str], *, separator: str | None = None
+) -> None:
     """Writes rows, such as `predict` gives, as `batch` would. No cell can run as a formula.
 
     A file of that name is replaced only once the new one is whole.
@@ -87,6 +94,7 @@ def write_table(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str])
     Args:
         rows: A mapping for each row.
         path: The file, ending in .csv, .tsv, .xlsx or .parquet. The last two need the `tables` extra.
+        separator: What parts the cells of a .csv or .tsv file. By default a comma or a tab.
 
     Raises:
         ValueError: If the name ends in anything else.
@@ -99,8 +107,24 @@ def write_table(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str])
     table = Table(list(map(str, names)), lambda: ([row.get(name) for name in names] for row in rows))
     with TemporaryDirectory(prefix=".draft-", dir=target.resolve().parent) as folder:
         draft = Path(folder, target.name)
-        write_file(table, draft)
+        write_file(table, draft, separator)
         replace_file(draft, target.resolve())
+
+
+def _source(
+    path: str | os.PathLike[str], column: str | None, encoding: str | None, sheet: str | None = None
+) -> DataFile:
+    return DataFile(
+        Path(path),
+        encoding,
+        [{column_name(column)}] if column else [{key} for key in USUAL_STATE_KEYS],
+        wanted=repr(column),
+        name=Path(path).name,
+        any_header=not column,
+        sheet=sheet,
+        sheet_advice="Pick one with sheet=",
+        keep_blank=True,
+    )
 
 
 def _single_value(cell: Any) -> Any:

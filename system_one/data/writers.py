@@ -35,7 +35,7 @@ def require_writer(path: Path) -> None:
         require_tables("xlsxwriter" if suffix == ".xlsx" else "pyarrow")
 
 
-def write_file(table: Table, target: Path) -> None:
+def write_file(table: Table, target: Path, separator: str | None = None) -> None:
     """In the format that the name says."""
     suffix = format_suffix(target)
     if suffix in PARQUET:
@@ -45,9 +45,10 @@ def write_file(table: Table, target: Path) -> None:
     elif suffix == ".xlsx":
         _write_workbook(table, target)
     else:
+        separator = separator or SEPARATORS[suffix]
         with COMPRESSIONS.get(target.suffix.lower(), open)(target, "wb") as stream:
-            stream.write(csv_header(table.columns, SEPARATORS[suffix]))
-            stream.writelines(csv_line(cells, SEPARATORS[suffix]) for cells in table.rows())
+            stream.write(csv_header(table.columns, separator))
+            stream.writelines(csv_line(cells, separator) for cells in table.rows())
 
 
 def replace_file(draft: Path, target: Path) -> None:

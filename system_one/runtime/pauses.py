@@ -13,6 +13,11 @@ def pause() -> None:
 
 @contextmanager
 def at_pauses(meanwhile: Callable[[], None]) -> Iterator[None]:
+    """Within it, this thread calls `meanwhile` between a model's passes, to give way to other work or to stop.
+
+    Args:
+        meanwhile: It may use the model too. To stop the reading, raise a `BaseException`, as an interrupt does.
+    """
     token = _meanwhile.set(meanwhile)
     try:
         yield

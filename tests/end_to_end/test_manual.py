@@ -115,7 +115,7 @@ def test_the_snippets_run(page, hub, stand_ins, serve, tmp_path, monkeypatch):  
         shutil.copytree(stand_ins[CHAT], "gpt2")  # the loopback Hub has no repo without an owner
     monkeypatch.setattr("hf_sedd.likelihood.MIN_DRAWS", 2)
 
-    monkeypatch.setattr("gradio.Blocks.launch", lambda *_, **__: None)  # tests/playground serves it
+    monkeypatch.setattr("playground.page.serve", lambda *_, **__: None)  # tests/playground serves it
 
     url, variables = "", {}
     for language, block in blocks:

@@ -55,7 +55,7 @@ hub_audit.verify("a", revison="v1")
 hub_audit.verfy
 """
 # Reading these takes minutes, and no type above comes from them.
-SETTINGS = "[mypy]\n[mypy-transformers.*,peft.*,accelerate.*,gradio.*,torch.*,sklearn.*]\nfollow_imports = skip\n"
+SETTINGS = "[mypy]\n[mypy-transformers.*,peft.*,accelerate.*,torch.*,sklearn.*]\nfollow_imports = skip\n"
 
 
 @pytest.fixture(scope="module")

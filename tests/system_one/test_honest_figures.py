@@ -3,7 +3,6 @@
 import hashlib
 import json
 import random
-import shutil
 
 import pytest
 import torch
@@ -255,7 +254,8 @@ def test_the_least_certain_rows_give_half_a_fit_and_no_promise_or_figure(cli, tm
     queue.start(ASKED, states, system_one.predict(model, states, ASKED, progress=False))
     for n, text in enumerate(queue.waiting[:20]):
         queue.label(text, NAMES[n % 5])
-    picked = shutil.copy(queue.labels_file, tmp_path / "picked.jsonl")
+    picked = tmp_path / "picked.jsonl"
+    picked.write_text("".join(json.dumps(row | {"picked": "least certain first"}) + "\n" for row in queue.rows))
 
     with pytest.raises(ValueError, match="picked for being the least certain"):
         calibrated(model, picked, None, coverage=0.8)

@@ -3,7 +3,7 @@
 import pandas
 import pytest
 
-from system_one import LabelQueue, calibrate, read_table, write_table
+from system_one import LabelQueue, calibrate, read_table, table_separator, write_table
 
 ROWS = [{"n": "1", "body": "Late, again; sorry"}, {"n": "2", "body": "Fine"}]
 TEAM = {"team": ["billing", "shipping"]}
@@ -40,6 +40,13 @@ def test_a_table_is_read_back_as_it_was_written(suffix, tmp_path):
     assert suffix != ".parquet" or pandas.read_parquet(path).to_dict("records") == ROWS
 
 
+@pytest.mark.parametrize("separator", [";", "|", "\t"])
+def test_a_file_can_be_written_back_with_its_own_separator(separator, tmp_path):
+    write_table(ROWS, path := tmp_path / "rows.csv", separator=separator)
+    assert pandas.read_csv(path, sep=separator, dtype=str).to_dict("records") == ROWS
+    assert table_separator(path) == separator
+
+
 def started(folder, questions=TEAM):
     sureness = {"sure": 0.9, "unsure": 0.5, "middling": 0.7}
     queue, name = LabelQueue(folder), next(iter(questions))
@@ -49,14 +56,44 @@ def started(folder, questions=TEAM):
 
 def test_the_queue_keeps_its_order_and_labels_on_disk(tmp_path):
     queue = started(tmp_path)
+    first, second, third = queue.waiting
     queue.skip()
-    queue.label("middling", "billing")
-    assert LabelQueue(tmp_path).waiting == ["sure", "unsure"]
+    queue.label(second, "billing")
+    assert LabelQueue(tmp_path).waiting == [third, first]
     with pytest.raises(ValueError, match="not waiting"):
-        queue.label("middling", "shipping")
+        queue.label(second, "shipping")
 
     assert started(tmp_path, {"other": ["a", "b"]}).rows == []
+    assert [(*each.questions, each.waiting[-1:]) for each in LabelQueue.all_in(tmp_path)] == [
+        ("other", [third]),
+        ("team", [first]),
+    ]
     assert [row["labels"] for row in started(tmp_path).rows] == [{"team": "billing"}]
+
+
+def test_any_label_can_be_corrected_or_taken_back(tmp_path):
+    queue = started(tmp_path)
+    for text in ("sure", "unsure", "middling"):
+        queue.label(text, "billing")
+    queue.relabel("sure", "shipping")
+    queue.undo("unsure")
+    again = LabelQueue(tmp_path)
+    assert (again.labels, again.waiting) == ({"sure": "shipping", "middling": "billing"}, ["unsure"])
+
+
+def test_the_least_certain_texts_take_turns_with_a_fair_sample(tmp_path):
+    def drawn_from(prefix):
+        queue, texts = LabelQueue(tmp_path), [f"{prefix} {rank}" for rank in range(200)]
+        queue.start(TEAM, texts, ({"team.probability": rank / 200, "error": None} for rank in range(200)))
+        for text in queue.waiting[:100]:
+            queue.label(text, "billing")
+        assert set(texts[:50]) <= set(queue.labels)
+        return [rank for rank, text in enumerate(texts) if text in queue.drawn]
+
+    ranks = [*drawn_from("March"), *drawn_from("April")]
+    assert len(ranks) >= 100 and sum(ranks) / len(ranks) == pytest.approx(99.5, abs=15)  # three standard errors
+    marks = [row.get("picked") for row in LabelQueue(tmp_path).examples(unlabelled=7)]
+    assert (marks.count("at random"), marks.count(None), len(marks)) == (len(ranks), 7, 207)
 
 
 @pytest.mark.parametrize(

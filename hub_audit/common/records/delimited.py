@@ -46,6 +46,12 @@ def delimited_records(source: DataFile) -> Iterator[Record]:
     return under_header(header, _RowReader(body, separator, len(header.cells), is_spaced))
 
 
+def separator_of(source: DataFile) -> str | None:
+    """A table of one column has none."""
+    layout = _layout(list(islice(source.lines(), SAMPLE_LINES)), source)
+    return layout.separator if len(layout.header.cells) > 1 else None
+
+
 def split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
 
