@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 # The packages speak to programmers, of fields and flags that the page does not have.
 REWORDINGS = {
-    r" Give no questions to ask the stored ones\..*": (
-        " Press “Its own questions” to have that one back, or give yours another wording and short name."
+    r"(calibrated on .*?), and this differs: .* Give no questions to ask the stored ones\..*": (
+        r"\1 in another form. Press “Its own questions” to have that back, "
+        "or give yours another wording and short name."
     ),
     r" To read a long state in windows, pass .*": " Shorten the text or the question.",
     r" Windows cannot hold media\.": " With a picture, the text must be shorter.",
@@ -16,7 +17,6 @@ REWORDINGS = {
         r"With its gaps the text has \1 tokens, and the model takes \2. Shorten it, or make the gaps smaller."
     ),
     r"^(remasking|unmasking)\b.*": "This model cannot use that sampler. Pick another.",
-    r"\bits instructions are (.*), and were\b": r"its wording is \1, and was",
     r"'optional' gives it": "“One or none” gives it",
     r"Leave out 'multiple'": "Pick “One option”",
     r"\bnoul\b(?!')": "yes/no",

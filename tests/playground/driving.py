@@ -17,7 +17,7 @@ from playground.examples import ASKING
 from playground.uploads import StoredFile
 from tests.stranger import CHECKOUT
 
-PATIENCE = 300  # seconds
+PATIENCE = 30  # seconds
 MARKUP = '<img src=x onerror="alert(1)"><b>$x^2$ ${7*7} {{y}}</b> **z**'
 INBOX = CHECKOUT / "examples/inbox.csv"
 TEAMS = dict(pandas.read_csv(INBOX, skiprows=1)[["body", "team"]].values)
@@ -86,7 +86,7 @@ class Visitor:
 
     def send(self, *events):
         reply = take_step(self.site, Step(visitor=self.key, state=self.state, events=events))
-        self.state, self.html, self.is_busy = json.loads(json.dumps(reply["state"])), reply["html"], reply["busy"]
+        self.state, self.html = json.loads(json.dumps(reply["state"])), reply["html"]
         return self
 
     def do(self, action, value="", on="", id=None):
@@ -96,8 +96,9 @@ class Visitor:
         return self.do(action, value).finish()
 
     def finish(self):
-        eventually(lambda: not self.send().is_busy)
-        return self
+        jobs = [self.job(task) for task in self.state["jobs"]]
+        eventually(lambda: not any(job.is_busy for job in jobs))
+        return self.send()
 
     def type(self, **values):
         """`q1_options` is the field with the id q1-options."""

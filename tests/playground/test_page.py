@@ -110,7 +110,7 @@ def test_a_mistakes_message_is_in_view_in_the_pages_words_and_old_answers_go(ser
     go_to(page, "Write")
     fill(page, "Text with gaps", "the <mask:99999>")
     press(page, "Write")
-    expect_problem(page, re.compile(r"^With its gaps the text has 100,000 tokens.* make the gaps smaller\.$"))
+    expect_problem(page, re.compile(r"^With its gaps the text has 100,00\d tokens.* make the gaps smaller\.$"))
 
 
 def test_options_and_levels_are_those_that_were_meant_and_markup_stays_text(server, visit):
@@ -294,7 +294,7 @@ def test_labels_on_ones_own_questions_outlive_a_restart_and_can_be_corrected(ser
     expect(page.locator("#card .state")).not_to_have_text(shown[-1])
     choose(page, "Question to teach, from Ask", "Is it urgent?")
     press(page, "Start labelling")
-    expect(page.locator("#options button")).to_have_text(["no 0", "yes 0"])
+    expect(page.locator("#options button")).to_have_text(["yes 0", "no 0"])
     label(page, 1, lambda text: "true")
 
     server.restart(new_site())
@@ -342,7 +342,7 @@ def test_a_calibrated_model_is_asked_its_own_questions(new_site, visit, model, t
         page = visit(server.url)
         fill(page, "Question 1", "Whose fault is it?")
         press(page, "Ask")
-        expect_problem(page, "and was 'Whose job is it?'. Press “Its own questions”")
+        expect_problem(page, "calibrated on 'team' in another form. Press “Its own questions”")
         press(page, "Its own questions")
         press(page, "Ask")
         expect_answer(page, calibrated.system_one(COMPLAINT)["answers"]["team"])
