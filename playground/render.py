@@ -85,12 +85,6 @@ def _cell(value: Any) -> str:
     return text[:CELL_CHARACTERS] + "…" * (len(text) > CELL_CHARACTERS) or "–"
 
 
-def _option(option: str, queue: Any) -> str:
-    """A yes/no's labels are stored as true and false."""
-    (question,) = queue.questions.values()
-    return {"true": "yes", "false": "no"}.get(option, option) if question["type"] == "noul" else option
-
-
 def _pieces(snapshot: hf_sedd.Snapshot) -> list[Any]:
     spelt = "".join(text for text, _ in snapshot.pieces)
     if snapshot.text is not None and snapshot.text.strip() != spelt.strip():
@@ -107,7 +101,6 @@ _templates.filters |= {
     "thousands": "{:,}".format,
     "percent": "{:.0%}".format,
     "cell": _cell,
-    "option": _option,
     "pieces": _pieces,
     "page_words": in_page_words,
 }

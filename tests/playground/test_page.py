@@ -295,7 +295,7 @@ def test_labels_on_ones_own_questions_outlive_a_restart_and_can_be_corrected(ser
     choose(page, "Question to teach, from Ask", "Is it urgent?")
     press(page, "Start labelling")
     expect(page.locator("#options button")).to_have_text(["yes 0", "no 0"])
-    label(page, 1, lambda text: "true")
+    label(page, 1, lambda text: "yes")
 
     server.restart(new_site())
     page.reload()
@@ -406,6 +406,25 @@ def test_a_long_gap_shows_progress_can_be_stopped_and_overwrites_nothing(server,
     expect(page.locator("#written")).to_have_text(
         writer.generate_text("the <mask:2>", seed=0, unmasking="confidence")[0]
     )
+
+
+def test_a_model_with_a_template_chats(server, visit, writer, brake):
+    page, messages = visit(server.url, "Write"), []
+    choose(page, "Task", "Chat")
+    fill(page, "Your message", "the food")
+    press(page, "Send")
+    press(page, "Stop")
+    expect(field(page, "Your message")).to_have_value("the food")
+
+    brake.set()
+    for text in ("the food", "very bad"):
+        messages.append({"role": "user", "content": text})
+        messages.append({"role": "assistant", "content": writer.generate_text(messages, seed=0)[0]})
+        fill(page, "Your message", text)
+        press(page, "Send")
+        expect(page.locator(".user, .assistant")).to_have_text([each["content"] for each in messages])
+    page.reload()
+    expect(page.locator(".user, .assistant")).to_have_count(4)
 
 
 def test_audit_shows_the_digest_the_files_and_the_code(server, visit, artifacts):

@@ -60,7 +60,7 @@ def test_the_spaces_files_start_on_the_pinned_commit_and_give_a_download(
     assert (published["space"], hub.repos[f"spaces/{REPO}"].private) == (f"{hub.url}/spaces/{REPO}", True)
     assert ModelCard.load(folder / "README.md").data["sdk"] == "gradio"
     needs = (folder / "requirements.txt").read_text()
-    assert "transformers>=" in needs and "fastapi>=" in needs and "hf-sedd" not in needs
+    assert "transformers>=" in needs and "pillow>=" in needs and "hf-sedd" not in needs
 
     with stranger.start("-c", RUN_APP, cwd=folder) as process:
         page = visit(address_of(process))
