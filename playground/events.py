@@ -93,8 +93,6 @@ def edit(visit: Visit, event: Event) -> None:
     elif event.on in PAGE_FIELDS:
         with suppress(ValidationError):
             setattr(state, event.on, event.value)
-        if event.on in ("sheet", "encoding"):
-            state.column = ""
     elif name in ENTRY_FIELDS:
         for entry in (each for question in state.draft.entries for each in (question, *question.fields)):
             if entry.id == id:

@@ -16,7 +16,6 @@ from playground.state import PageState, Upload
 MAX_MEGABYTES = 20
 MAX_ROWS = 10_000
 ENCODINGS = {"utf-8": "UTF-8", "cp1252": "Excel's CSV (cp1252)", "utf-16": "Unicode Text (UTF-16)"}
-ANOTHER_COLUMN = " "  # picking it brings up a box to type a heading in
 THUMBNAIL = (480, 240)
 
 
@@ -42,10 +41,6 @@ class Sheet:
     separator: str | None = None
     problem: str = ""
 
-    @property
-    def choices(self) -> dict[str, str]:
-        return {column: column for column in self.columns} | {ANOTHER_COLUMN: "Another heading…"}
-
 
 def path_of(uploads: Shelf[StoredFile], upload: Upload, place: str) -> Path:
     stored = uploads.get(upload.id)
@@ -62,11 +57,9 @@ def sheet_of(uploads: Shelf[StoredFile], state: PageState) -> Sheet:
     except Problem as problem:
         return Sheet(problem=problem.message)
     sheet = _read(path, state.encoding, state.sheet or None, None)
-    if state.column in sheet.columns:
-        return replace(sheet, column=state.column)
-    if state.column.strip():  # the header is another line than it seemed, or was not found
+    if sheet.problem and state.column.strip():  # its heading may show which line is the header
         return _read(path, state.encoding, state.sheet or None, state.column.strip())
-    return replace(sheet, columns=[]) if state.column == ANOTHER_COLUMN else sheet
+    return replace(sheet, column=state.column) if state.column in sheet.columns else sheet
 
 
 def require_rows(uploads: Shelf[StoredFile], state: PageState) -> Sheet:

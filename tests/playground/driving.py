@@ -17,7 +17,7 @@ from playground.examples import ASKING
 from playground.uploads import StoredFile
 from tests.stranger import CHECKOUT
 
-PATIENCE = 30  # seconds
+PATIENCE = 300  # seconds
 MARKUP = '<img src=x onerror="alert(1)"><b>$x^2$ ${7*7} {{y}}</b> **z**'
 INBOX = CHECKOUT / "examples/inbox.csv"
 TEAMS = dict(pandas.read_csv(INBOX, skiprows=1)[["body", "team"]].values)

@@ -17,7 +17,7 @@ from playground.form import Form, entries_of, options_in
 from playground.jobs import Job
 from playground.snippets import Call
 from playground.state import PageState
-from playground.uploads import ANOTHER_COLUMN, MAX_ROWS
+from playground.uploads import MAX_ROWS
 from playground.visit import Visit
 from tests.playground.driving import COMPLAINT, INBOX, TEAM, TEAMS, Visitor, eventually
 from tests.stranger import CHECKOUT
@@ -202,23 +202,17 @@ def test_a_table_comes_back_in_its_own_format_with_formulas_as_text(site, model,
     [
         ("broken.xlsx", b"not a workbook", "is not a whole workbook", None),
         ("long.csv", b"text\n" + b"a\n" * (MAX_ROWS + 1), f"more than {MAX_ROWS:,} rows", None),
-        ("excel.csv", "text\ncafé".encode("cp1252"), "name its encoding below", {"encoding": "cp1252"}),
+        ("excel.csv", "text\ncafé\nthé".encode("cp1252"), "name its encoding below", {"encoding": "cp1252"}),
+        ("two.csv", b"Tickets,March\nn,body\n1,Late\n2,Lost\n", "could be line", {"column": "Body"}),
     ],
-    ids=["broken", "long", "encoding"],
+    ids=["broken", "long", "encoding", "header"],
 )
 def test_a_bad_file_gets_a_message_and_a_way_on(site, name, content, message, mended_by, tmp_path):
     (tmp_path / name).write_bytes(content)
     visitor = Visitor(site, "table").upload(tmp_path / name)
     assert message in visitor.text and message in visitor.run("answer_rows").problems["file"]
     if mended_by:
-        assert "Answered 1 of 1 rows" in visitor.type(**mended_by).run("answer_rows").text
-
-
-def test_a_header_that_was_taken_wrongly_can_be_named(site, tmp_path):
-    (tmp_path / "rows.csv").write_text("Tickets,March\nsubject,body\nLate,It is late\n")
-    visitor = Visitor(site, "table").upload(tmp_path / "rows.csv").type(column=ANOTHER_COLUMN)
-    assert '<input id="column"' in visitor.html
-    assert visitor.type(column="Body").run("answer_rows").job("table").result.texts == ["It is late"]
+        assert "Answered 2 of 2 rows" in visitor.type(**mended_by).run("answer_rows").text
 
 
 def test_uploads_and_results_are_deleted_once_they_lie_unused(site):
