@@ -1,7 +1,7 @@
 """Calibrating a model: choosing its readout, fitting, and judging the fit on rows that took no part in it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import mean
@@ -62,7 +62,8 @@ def calibrate(
     require_fittable(examples, model.engine.settings)
     if model.engine.backend.reads_given_order:
         examples = in_one_spelling(earlier, examples)
-    if mostly_picked(examples):
+    is_picked = mostly_picked(examples)
+    if is_picked:
         _check_picked(examples, earlier, targets)
     record, given = seen_by(earlier, model.provenance), distinct(examples)
     trained = RowFilter(record.trained)
@@ -71,7 +72,7 @@ def calibrate(
         raise TrainedOnEveryRow("The model was trained on these rows, so they cannot calibrate it. Give it others.")
     groups, shown = list(by_key.values()), example_keys(examples)
     unjudged = {row for row, key in enumerate(by_key) if key in shown}  # their questions have been told the answer
-    if not mostly_picked(examples):
+    if not is_picked:
         unjudged.update(row for row, group in enumerate(groups) if any(example.picked for example in group))
 
     first = engine = model.engine.uncalibrated  # it asks each question as it is written
@@ -106,11 +107,18 @@ def calibrate(
     unjudged.update(trial)
     before = judged(first, [seen for seen in as_it_was if seen.row not in unjudged], model.calibration)
     unaided = [(seen, seen.answer(engine, fitted)) for seen in observations if seen.labelled and seen.row in held]
-    unaided += _cross_answers(engine, fitting, unspoilt, skipped=unjudged)
-    after = [(seen.name, outcome) for seen, answer in unaided for outcome in seen.outcomes(answer)]
-    unlabelled = [seen for seen in observations if not seen.labelled and seen.row not in unjudged]
-    ordinary = [] if mostly_picked(examples) else unaided
-    ordinary = [*ordinary, *((seen, seen.answer(engine, fitted)) for seen in unlabelled)]
+    # A new head has learnt from the unlabelled rows too, and is surer of them than of any to come.
+    heads = {key for key, prior in fitted.priors.items() if prior.head and prior is not earlier.priors.get(key)}
+
+    def flatters(seen: Observation) -> bool:
+        return seen.labelled or seen.question.fingerprint + IN_WINDOWS * seen.in_windows in heads
+
+    unaided += _cross_answers(engine, fitting, unspoilt, lambda seen: flatters(seen) and seen.row not in unjudged)
+    after = [(seen.name, outcome) for seen, answer in unaided if seen.labelled for outcome in seen.outcomes(answer)]
+    ordinary = [(seen, answer) for seen, answer in unaided if not (seen.labelled and is_picked)]
+    for seen in observations:
+        if not seen.labelled and seen.row not in unjudged and (seen.row in held or not flatters(seen)):
+            ordinary.append((seen, seen.answer(engine, fitted)))
 
     notes = [*(each.note for each in tried), *_fit_notes(observations, fitted)]
     if len(given) < len(examples):
@@ -169,15 +177,21 @@ def _notes_on(observations: Sequence[Observation], fitted: Calibration, way: str
         if prior and prior.unlabelled:
             missing = ", ".join(question.option_labels[index] for index in prior.unlabelled)
             yield f"{name}: no row is labelled {missing}, so those options are left as they were."
+        elif prior and prior.head and not prior.shares:
+            unchecked = f"Its accuracy is not known: that takes {MIN_ROWS} labels, and it has {labels[question]}."
+            yield f"{name}: it has learnt from {rows[question] - labels[question]:,} rows without labels. {unchecked}"
         elif not prior and labels[question] < MIN_ROWS:
             yield f"{name}: it has no fit of its own. That takes {MIN_ROWS} labels, and it has {labels[question]}."
 
 
 def _cross_answers(
-    engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Collection[int] = ()
+    engine: SystemOne,
+    observations: Sequence[Observation],
+    earlier: Calibration,
+    is_wanted: Callable[[Observation], bool] = lambda seen: seen.labelled,
 ) -> Iterator[tuple[Observation, AnswerDict]]:
-    """Each labelled row is answered under a calibration that was fitted on the other folds."""
-    for held, fitted in cross_fits(engine, observations, earlier, skipped):
+    """Each wanted one is answered under a calibration that was fitted on the other folds."""
+    for held, fitted in cross_fits(engine, observations, earlier, is_wanted):
         for seen in held:
             yield seen, seen.answer(engine, fitted)
 

@@ -161,7 +161,6 @@ def _require_same_answers(graph: bytes, graphs: Graphs, ending: _Ending, tokeniz
 
 
 def _agrees(asked: _Asked, found: Mapping[str, np.ndarray], answer: dict[str, Any]) -> bool:
-    by_name = asked.question.option_probabilities(answer)
-    expected = [by_name[option.name] for option in asked.question.options]
+    expected = asked.question.in_order(answer)
     probabilities, abstained = found[f"{asked.name}.probabilities"], found[f"{asked.name}.abstained"]
     return np.allclose(probabilities, expected, atol=TOLERANCE) and abstained == answer.get("abstained", False)

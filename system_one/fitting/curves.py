@@ -12,7 +12,7 @@ KNOT_LOGITS = torch.linspace(-14, 14, 57, dtype=torch.float64)
 
 
 def fit_temperature(scores: Tensor, labels: Tensor) -> float:
-    """`scores` is (rows, options), padded with a very low score where a row has fewer."""
+    """`scores` is (rows, options), padded with a very low score where a row has fewer. `labels` may be soft."""
     (log,) = minimise(lambda log: cross_entropy(scores / log.exp(), labels, reduction="sum") + log.square() / 2, ())
     return float(log.exp())
 

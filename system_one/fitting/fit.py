@@ -1,25 +1,27 @@
 """From observations to a calibration."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
 from system_one.backends.corrections import LabelBias
+from system_one.backends.embedding.backend import EmbeddingBackend
 from system_one.calibration import IN_WINDOWS, Calibration, Prior
 from system_one.data.labels import Example, at, mostly_picked
 from system_one.engine import SystemOne
 from system_one.fitting.curves import fit_coverage, fit_table, fit_temperature
-from system_one.fitting.head import fit_head, fit_multiple_head
+from system_one.fitting.head import HeadFit, fit_multiple_head
 from system_one.fitting.linear_map import FOLDS, fit_prior
 from system_one.fitting.observations import Observation
 from system_one.prompting.states import render_state
 from system_one.questions.base import Answering, Question, question_errors
-from system_one.questions.options import OptionQuestion, VectorReading, with_options
+from system_one.questions.options import OptionQuestion, with_options
 from system_one.questions.outcome import Claim
 from system_one.questions.registry import BUILT_IN
 from system_one.settings import Settings
@@ -74,12 +76,15 @@ def _new_fits(engine: SystemOne, observations: Sequence[Observation], earlier: C
 
 
 def cross_fits(
-    engine: SystemOne, observations: Sequence[Observation], earlier: Calibration, skipped: Collection[int] = ()
+    engine: SystemOne,
+    observations: Sequence[Observation],
+    earlier: Calibration,
+    is_wanted: Callable[[Observation], bool] = lambda seen: seen.labelled,
 ) -> Iterator[tuple[list[Observation], Calibration]]:
-    """Each fold's labelled rows, less the `skipped`, with a calibration that was fitted on the other folds."""
+    """Each fold's wanted observations, with a calibration that was fitted on the other folds."""
     folds = {row: index % FOLDS for index, row in enumerate(sorted({seen.row for seen in observations}))}
     for fold in range(FOLDS):
-        held = [seen for seen in observations if folds[seen.row] == fold and seen.labelled and seen.row not in skipped]
+        held = [seen for seen in observations if folds[seen.row] == fold and is_wanted(seen)]
         if held:
             yield held, fit(engine, [seen for seen in observations if folds[seen.row] != fold], earlier)
 
@@ -101,37 +106,45 @@ def _own_fit(engine: SystemOne, question: Question, group: list[Observation]) ->
     if count == 1 and not multiple:
         return None
     labelled = [seen for seen in group if seen.labelled]
-    embedded = isinstance(group[0].reading, VectorReading)
-    if len(labelled) < MIN_ROWS:
-        # A sentence encoder has no bias to remove, and examples have already said more than unlabelled rows can.
-        if embedded or not question.picks_one or any(each.examples for each in with_options([question])):
-            return None
-        if question.may_be_none:  # the rows cannot show how many of them fit no option
-            return None
-        return _prior(engine, question, group) if _evenly_answered(engine, group) else None
     if multiple:
         truth = torch.tensor([seen.label for seen in labelled]).double()
     else:
-        truth = one_hot(torch.tensor([question.label_index(seen.label) for seen in labelled]), count).double()
-    readings: list[Any] = [seen.reading for seen in labelled]
-    readout = engine.backend.corrections.readout_name(question)
-    if embedded and multiple:
-        prior = fit_multiple_head(readout, readings, truth)
-    elif embedded:
-        prior = fit_head(readout, readings, truth, engine.settings.example_weight, question.may_be_none)
+        labels = [question.label_index(seen.label) for seen in labelled]
+        truth = one_hot(torch.tensor(labels, dtype=torch.long), count).double()
+    counts = truth.sum(0)
+    if isinstance(engine.backend, EmbeddingBackend) and isinstance(question, OptionQuestion):
+        prior = _head(engine.backend, question, group, truth)
     elif multiple:
         return None  # the table `multiple` calibrates it
+    elif len(labelled) >= MIN_ROWS:
+        prior = replace(_prior(engine, question, group), unlabelled=(counts == 0).nonzero()[:, 0].tolist())
     else:
-        prior = _prior(engine, question, group)
-    counts = truth.sum(0)
-    if not counts.any():
-        return None
+        prior = _prior(engine, question, group) if _rows_show_bias(engine, question, group) else None
+    if not prior or len(labelled) < MIN_ROWS:
+        return prior
     return replace(
         prior,
         shares=((counts + 1) / (len(truth) + (2 if multiple else count))).tolist(),
-        unlabelled=(counts == 0).nonzero()[:, 0].tolist(),
         strength=PICKED_STRENGTH if mostly_picked(labelled) else 1.0,
     )
+
+
+def _head(backend: EmbeddingBackend, question: OptionQuestion, group: list[Observation], truth: Tensor) -> Prior | None:
+    labelled: list[Any] = [seen.reading for seen in group if seen.labelled]
+    unlabelled: list[Any] = [seen.reading for seen in group if not seen.labelled]
+    if not question.each_option_apart:
+        head = HeadFit(backend, question, labelled, truth, unlabelled)
+        return head.from_labels() if len(labelled) >= MIN_ROWS else head.from_rows()
+    if len(labelled) < MIN_ROWS or not truth.any() or backend.is_trained_on(question):
+        return None
+    prior = fit_multiple_head(backend.corrections.readout_name(question), labelled, truth)
+    return replace(prior, unlabelled=(truth.sum(0) == 0).nonzero()[:, 0].tolist())
+
+
+def _rows_show_bias(engine: SystemOne, question: Question, group: list[Observation]) -> bool:
+    """Examples have said more than unlabelled rows can, and those cannot show how many of them fit no option."""
+    has_examples = any(each.examples for each in with_options([question]))
+    return question.picks_one and not has_examples and not question.may_be_none and _evenly_answered(engine, group)
 
 
 def _evenly_answered(engine: SystemOne, group: list[Observation]) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from system_one.backends.answering import no_answer
+from system_one.backends.embedding.backend import EmbeddingBackend
 from system_one.backends.legibility import Gap, unproven
 from system_one.calibration import Calibration
 from system_one.data.labels import Example, at
@@ -15,6 +16,7 @@ from system_one.questions.outcome import Outcome
 from system_one.readings import corrected
 
 CHUNK_ROWS = 32
+ENCODER_CHUNK_ROWS = 512  # more rows sort into fuller batches
 
 Progress = Callable[[int, int], object]  # rows done, rows in all
 
@@ -75,8 +77,9 @@ def observe(
     engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None, windows: bool | None = None
 ) -> list[Observation]:
     observations = []
-    for start in range(0, len(examples), CHUNK_ROWS):
-        chunk, jobs = examples[start : start + CHUNK_ROWS], []
+    size = ENCODER_CHUNK_ROWS if isinstance(engine.backend, EmbeddingBackend) else CHUNK_ROWS
+    for start in range(0, len(examples), size):
+        chunk, jobs = examples[start : start + size], []
         for example in chunk:
             with at(example.place):
                 jobs.append(

@@ -81,6 +81,9 @@ class Noul(OptionQuestion):
     def option_probabilities(self, answer: AnswerDict) -> Mapping[str, float]:
         return {"yes": answer["noul"], "no": 1 - answer["noul"]}
 
+    def in_order(self, answer: AnswerDict) -> list[float]:
+        return [1 - answer["noul"], answer["noul"]]
+
     def value(self, answer: AnswerDict, options: Mapping[str, Any]) -> bool:
         return answer["noul"] >= 0.5
 

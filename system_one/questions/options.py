@@ -171,6 +171,11 @@ class OptionQuestion(Question):
         """[rows, options] marks of the options that hold, in the shape of the rows' readings."""
         return held[:, None]
 
+    def in_order(self, answer: AnswerDict) -> list[float]:
+        """An answer's probability of each of its `options`."""
+        by_name = self.option_probabilities(answer)
+        return [by_name[option.name] for option in self.options]
+
     def judge(self, answer: AnswerDict, given: Any, state: State) -> list[Outcome]:
         return [Outcome.of_pick(self.option_probabilities(answer), self.options[self.label(given, state)].name)]
 

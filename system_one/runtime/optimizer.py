@@ -6,10 +6,12 @@ import torch
 from torch import Tensor
 
 
-def minimise(loss: Callable[..., Tensor], *shapes: Sequence[int]) -> list[Tensor]:
+def minimise(
+    loss: Callable[..., Tensor], *shapes: Sequence[int], steps: int = 60, dtype: torch.dtype = torch.float64
+) -> list[Tensor]:
     """The arguments of those shapes, found from zero."""
-    values = [torch.zeros(tuple(shape), dtype=torch.float64, requires_grad=True) for shape in shapes]
-    optimizer = torch.optim.LBFGS(values, max_iter=60, line_search_fn="strong_wolfe")
+    values = [torch.zeros(tuple(shape), dtype=dtype, requires_grad=True) for shape in shapes]
+    optimizer = torch.optim.LBFGS(values, max_iter=steps, line_search_fn="strong_wolfe")
 
     def step() -> Tensor:
         optimizer.zero_grad()

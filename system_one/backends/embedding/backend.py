@@ -17,11 +17,13 @@ from system_one.backends.embedding.head import with_head
 from system_one.backends.embedding.pooling import pool
 from system_one.backends.embedding.prompt import TextPrompt
 from system_one.backends.embedding.scales import Guess, is_scale
+from system_one.backends.embedding.trained import trained_key, trained_options, trained_vectors
 from system_one.backends.encoder import EncoderBackend, EncoderInput, Inputs
 from system_one.backends.job import Job, Readout
 from system_one.calibration import Calibration, FirstUse
-from system_one.questions.base import Reading
+from system_one.questions.base import Question, Reading
 from system_one.questions.choice import Choice, MultipleChoice
+from system_one.questions.noul import Noul
 from system_one.questions.options import OptionQuestion, VectorReading, chosen_odds
 from system_one.questions.score import Score
 from system_one.runtime.caches import Memo
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from system_one.backends.checkpoint import Checkpoint, Loaded
 
 T5_FAMILY = ("t5", "mt5", "umt5", "t5gemma")
+UNTRAINED_YES_OR_NO = "a sentence encoder answers only the yes/no questions that `train` or `distill` has taught it"
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,12 @@ class Scoring:
 class EmbeddingBackend(EncoderBackend):
     name = "embedding"
     description = "a sentence encoder"
-    method = "It answers by how like each option the state is. It knows topics, not polarity or logic."
+    method = "It answers by how like each option the state is. Untrained, it knows topics, not polarity or logic."
     answers = (Choice, MultipleChoice, Score)
+    learns: ClassVar[tuple[type[Question], ...]] = (Noul, *answers)
     settings_read: ClassVar[Collection[str]] = (
         *COMMON_SETTINGS,
-        *("pooling", "text_prefix", "pool_prefix", "lower_case"),
+        *("pooling", "text_prefix", "pool_prefix", "lower_case", "trained_for"),
         *("option_style", "likeness_scale", "example_weight", "margin", "none_bias", "doubts_scales", "wording"),
     )
     # None scores its bias plus the logarithm of the options' number. Four in five foreign rows stay under that.
@@ -74,9 +78,7 @@ class EmbeddingBackend(EncoderBackend):
         self._prompt = TextPrompt.of(model.config, self.tokenizer.stock, settings)
         self._unpooled = self._unpooled_columns()
         self.texts_of = Memo(self._describe)
-        self.doubts: Memo[OptionQuestion, bool] = Memo(
-            lambda question: settings.doubts_scales and is_scale(question, settings)
-        )
+        self.doubts = Memo(self._doubts)
 
     @classmethod
     def recognises(cls, checkpoint: "Checkpoint") -> bool:
@@ -122,6 +124,19 @@ class EmbeddingBackend(EncoderBackend):
     @classmethod
     def unused_modules(cls, settings: Settings, has_processor: bool) -> set[str]:
         return {*super().unused_modules(settings, has_processor), "system_one.backends.embedding.checkpoint"}
+
+    @classmethod
+    def answers_of(cls, config: Any) -> tuple[type[Question], ...]:
+        knows_yes_or_no = any(each["kind"] == Noul.kind for each in trained_options(config).values())
+        return cls.learns if knows_yes_or_no else cls.answers
+
+    @classmethod
+    def require_kind(cls, kind: str, config: Any = None) -> None:
+        if kind != Noul.kind or Noul not in cls.answers_of(config):
+            super().require_kind(kind, config)
+
+    def is_trained_on(self, question: OptionQuestion) -> bool:
+        return trained_key(question) in trained_options(self.model.config)
 
     def own_context(self) -> int | None:
         """`wrap` stores a folder's own limit as a setting. Artifacts without one read up to the last position."""
@@ -176,16 +191,30 @@ class EmbeddingBackend(EncoderBackend):
 
     def _describe(self, question: OptionQuestion) -> list[str]:
         """The options, then the examples. An option that is too long is refused here, before any work."""
+        if self.is_trained_on(question):
+            return []
+        if isinstance(question, Noul):
+            raise ValueError(f"{UNTRAINED_YES_OR_NO}, in the wording that they had then")
         texts = question.without_none().option_texts(self.settings)
         self.tokenizer.require_distinct(texts)
         for text in texts:
             self.row(text)
         return [*texts, *(example.rendered(self.settings).text for example in question.examples)]
 
+    def _doubts(self, question: OptionQuestion) -> bool:
+        """A plain BERT's vectors say little about any question that it was not trained on."""
+        if self.is_trained_on(question):
+            return False
+        is_plain = getattr(self.model.config, "is_plain_encoder", False)
+        return is_plain or (self.settings.doubts_scales and is_scale(question, self.settings))
+
     def _find_scoring(self, question: OptionQuestion) -> Scoring:
+        trained = trained_vectors(self.model.config, question)
+        if trained is not None:
+            return Scoring(trained, self.settings.likeness_scale, torch.zeros(len(trained)))
         options = self._embed_options(question)
-        scale = self.settings.likeness_scale / (1 - self._unrelated)
-        offsets = torch.full_like(options[:, 0], -scale * self._unrelated)
+        scale = self.settings.likeness_scale / (1 - self.unrelated_cosine)
+        offsets = torch.full_like(options[:, 0], -scale * self.unrelated_cosine)
         if question.may_be_none:  # the more options there are, the nearer one comes by chance
             offsets[-1] = self.settings.none_bias + math.log(len(options) - 1)
         return Scoring(options, scale, offsets)
@@ -208,7 +237,7 @@ class EmbeddingBackend(EncoderBackend):
         return self.embed(self.settings.wording.unrelated)
 
     @cached_property
-    def _unrelated(self) -> float:
+    def unrelated_cosine(self) -> float:
         """The cosine of texts that have nothing in common: about 0 for some encoders, and 0.7 for others."""
         vectors = self._unrelated_vectors
         return min(float((vectors @ vectors.T)[~torch.eye(len(vectors), dtype=torch.bool)].mean().nan_to_num()), 0.95)
@@ -245,7 +274,7 @@ class MovedVectors(Corrections):
         return True
 
     def first_use(self, question: OptionQuestion) -> FirstUse | None:
-        if not question.examples:
+        if not question.examples or self.backend.is_trained_on(question):
             return None
         moved = self.backend.scoring(question).options - self.backend.scoring(question.without_examples()).options
         return FirstUse(self.settings.digest, [], shift=moved.tolist())

@@ -15,8 +15,11 @@ class StaticBackend(EmbeddingBackend):
     name = "static"
     description = "a table of static embeddings"
     method = "It answers by how like each option the state's words are. It knows topics, not word order or logic."
+    learns = ()
     settings_read = tuple(
-        name for name in EmbeddingBackend.settings_read if name not in ("pooling", "pool_prefix", "lower_case")
+        name
+        for name in EmbeddingBackend.settings_read
+        if name not in ("pooling", "pool_prefix", "lower_case", "trained_for")
     )
     adds_special_tokens = False
 

@@ -1,0 +1,132 @@
+"""What rows without labels teach a sentence encoder's head. docs/defaults.md says how the figures were chosen.
+
+Rows that lie close together mostly share an option. So each row's guess is evened out with its neighbours', each
+option moves toward the rows that it then has, and so on in turns. Nothing assumes that options are equally common.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, normalize
+
+from system_one.runtime.optimizer import minimise
+
+MOST_ROWS = 12_000  # finding neighbours takes the square of the rows, and more of them teach little more
+ROWS_AN_OPTION = 4
+ROWS_AN_OPTION_TO_REGRESS = 32
+NEIGHBOURS = 10
+ONE_SIDED = 0.1  # the weight of a neighbour that does not count the row among its own
+ROUNDS, SPREADS = 5, 8
+FROM_NEIGHBOURS = 0.9
+FROM_ROWS = 0.75  # the rest of an option's vector is its words'
+DOUBTED_ROWS = 2.0  # an option with so many rows moves half as far
+ENOUGH_BACKING = 0.4  # an option whose words claim less of its rows has strayed into another's, and is held back
+LABEL_WEIGHT = 5.0
+SHARPNESS = 30.0
+PENALTY = 0.025
+BLOCK = 1024
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: Tensor
+    bias: Tensor
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        return vectors.to(self.weights.dtype) @ self.weights.T + self.bias
+
+
+class SelfTraining:
+    """The rows of one question. The first of `vectors` are those of `truth`, which is [rows, options].
+
+    `scale` turns a cosine into a score, and `unrelated` is the cosine of texts that have nothing in common.
+    """
+
+    def __init__(self, vectors: Tensor, truth: Tensor, options: Tensor, scale: float, unrelated: float) -> None:
+        vectors, options = vectors[: len(truth) + MOST_ROWS].float(), options.float()
+        self.vectors, self.truth = vectors, truth.float()
+        self.by_words = (2 * scale * vectors @ options.T).softmax(1)
+        # The plain mean of the rows would be that of the commonest option.
+        means = self.by_words.T @ vectors / self.by_words.sum(0).clamp(min=1e-30)[:, None]
+        self._centre = _common_part(means, unrelated)
+        self._length = float((vectors - self._centre).norm(dim=1).mean().clamp(min=1e-6))
+        self._rows = normalize(vectors - self._centre)
+        self._words = normalize(options - _common_part(options, unrelated))
+        self._graph = _neighbours(vectors, min(NEIGHBOURS, max(2, len(vectors) // len(options) // 2)), unrelated)
+
+    def fit(self, used: Tensor, trusts_labels: bool) -> Linear:
+        """From the unlabelled rows, and the labelled ones that `used` marks."""
+        known = used.nonzero()[:, 0]
+        truth, weights = self.truth[known], torch.ones(len(self._rows))
+        weights[: len(used)] = LABEL_WEIGHT * used
+        options = normalize(self._words + truth.T @ self._rows[known] / 2)
+        for _ in range(ROUNDS):
+            guesses = self._spread((SHARPNESS * self._rows @ options.T).softmax(1), known)
+            claimed = guesses * weights[:, None]
+            counts = claimed.sum(0)
+            moved = FROM_ROWS * counts / (counts + DOUBTED_ROWS)
+            if not trusts_labels:
+                backing = (claimed * self.by_words).sum(0) / counts.clamp(min=1e-6)
+                moved = moved * (backing / ENOUGH_BACKING).clamp(max=1)
+            options = normalize(torch.lerp(self._words, normalize(claimed.T @ self._rows), moved[:, None]))
+        head = SHARPNESS * options
+        if trusts_labels or len(self._rows) >= ROWS_AN_OPTION_TO_REGRESS * len(options):
+            head = self._regressed(head, claimed)
+        head = head / self._length
+        return Linear(head, -head @ self._centre)
+
+    def _spread(self, own: Tensor, known: Tensor) -> Tensor:
+        own[known] = self.truth[known]
+        guesses = own
+        for _ in range(SPREADS):
+            guesses = torch.lerp(own, _weighted_means(self._graph, guesses), FROM_NEIGHBOURS)
+            guesses[known] = self.truth[known]
+        return normalize(guesses.square(), p=1)
+
+    def _regressed(self, start: Tensor, claimed: Tensor) -> Tensor:
+        def loss(move: Tensor) -> Tensor:
+            misfit = cross_entropy(self._rows @ (start + move).T, claimed, reduction="sum")
+            return misfit + PENALTY * move.square().sum()
+
+        return start + minimise(loss, start.shape, steps=15, dtype=torch.float32)[0]
+
+
+def _common_part(vectors: Tensor, unrelated: float) -> Tensor:
+    """All that this encoder gives any text, and half of what else these share."""
+    mean = vectors.mean(0)
+    return torch.lerp(mean, normalize(mean, dim=0) * max(unrelated, 0) ** 0.5, 0.5)
+
+
+@dataclass(frozen=True)
+class _Graph:
+    """Row `n` has the `neighbours` from `starts[n]` on, whose `weights` add up to 1."""
+
+    neighbours: Tensor
+    starts: Tensor
+    weights: Tensor
+
+
+def _weighted_means(graph: _Graph, values: Tensor) -> Tensor:
+    return torch.nn.functional.embedding_bag(
+        graph.neighbours, values, graph.starts, mode="sum", per_sample_weights=graph.weights
+    )
+
+
+def _neighbours(vectors: Tensor, count: int, unrelated: float) -> _Graph:
+    size, cosines, nearest = len(vectors), [], []
+    for start in range(0, size, BLOCK):
+        block = vectors[start : start + BLOCK] @ vectors.T
+        block.diagonal(start).fill_(-1)
+        found = block.topk(count)
+        cosines.append(found.values.flatten())
+        nearest.append(found.indices.flatten())
+    rows, others = torch.arange(size).repeat_interleave(count), torch.cat(nearest)
+    likeness = ((torch.cat(cosines) - unrelated) / (1 - unrelated)).clamp(min=1e-3) ** 3
+    both_ways = torch.cat([rows * size + others, others * size + rows])
+    pairs, places, sides = both_ways.unique(return_inverse=True, return_counts=True)
+    weights = torch.zeros(len(pairs)).index_add(0, places, likeness.repeat(2)) / sides
+    weights = weights * torch.where(sides == 2, 1.0, ONE_SIDED)
+    owners = pairs // size
+    totals = torch.zeros(size).index_add(0, owners, weights)
+    return _Graph(pairs % size, torch.searchsorted(owners, torch.arange(size)), weights / totals[owners])
