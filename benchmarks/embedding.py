@@ -1,74 +1,81 @@
-"""banking77 with a sentence encoder, through the commands, beside TF-IDF and a linear SVM on the same rows.
+"""What `calibrate` teaches a sentence encoder about banking77, from rows with and without labels, beside TF-IDF.
 
 python -m benchmarks.embedding DATA
 """
 
-import json
-import resource
-import subprocess
-import sys
-import tempfile
-import time
+import random
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import mean
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import typer
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
+import system_one
 from benchmarks.data import Row, banking
+from benchmarks.learning import ENCODER, balanced, judge, judge_tf_idf, labels, records
+from system_one.backends.embedding.backend import EmbeddingBackend
+from system_one.backends.encoder import EncoderInput
 
-FEW = 200
-
-
-def children_seconds() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
-def command(*arguments: object) -> tuple[Any, float]:
-    """Its result, and its CPU seconds from start to end, imports and loading included."""
-    before = children_seconds()
-    line = [sys.executable, "-m", "system_one", *map(str, arguments), "--json"]
-    result = json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout)
-    return result, children_seconds() - before
+FEW, EACH, SOME = 200, 3, 1000
+ZIPF_DRAWS = 3
+VECTORS: dict[str, Any] = {}
 
 
-def with_tf_idf(training: list[Row], test: list[Row]) -> tuple[float, float]:
-    """The accuracy of words and pairs of words, and the CPU seconds of fitting."""
-    model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LinearSVC(random_state=0))
-    start = time.process_time()
-    model.fit([row["state"] for row in training], [row["labels"]["q"] for row in training])
-    spent = time.process_time() - start
-    found = model.predict([row["state"] for row in test])
-    return mean(str(each) == row["labels"]["q"] for each, row in zip(found, test, strict=True)), spent
+def reading_each_text_once() -> Any:
+    """The weights never change here. `benchmarks.learning_cost` has the times."""
+    run = EmbeddingBackend.run
+
+    def remembering(backend: EmbeddingBackend, rows: Sequence[EncoderInput]) -> None:
+        run(backend, [row for row in rows if row.text not in VECTORS])
+        for row in rows:
+            row.receive(VECTORS[row.text] if row.text in VECTORS else VECTORS.setdefault(row.text, row.output))
+
+    return patch.object(EmbeddingBackend, "run", remembering)
 
 
-def main(data: Path, backbone: str = "sentence-transformers/all-MiniLM-L6-v2", rows: int = 300) -> None:
-    training, test = banking(data, "train"), banking(data, "test")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "questions.json").write_text(json.dumps(test[0]["questions"]))
-        asked = ("-q", folder / "questions.json")
+def by_zipf(rows: list[Row], seed: int) -> list[Row]:
+    """The n-th intent of a random order has one n-th as many rows as the first."""
+    intents = sorted(set(labels(rows)))
+    random.Random(seed).shuffle(intents)
+    own = [[row for row in rows if row["labels"]["q"] == intent] for intent in intents]
+    most = min(len(each) * rank for rank, each in enumerate(own, 1))
+    return [row for rank, each in enumerate(own, 1) for row in each[: max(1, round(most / rank))]]
 
-        def file(chosen: list[Row]) -> Path:
-            lines = (json.dumps({"state": row["state"], "labels": row["labels"]}) + "\n" for row in chosen)
-            (path := folder / f"{len(chosen)}.jsonl").write_text("".join(lines))
-            return path
 
-        command("wrap", backbone, folder / "0")
-        for count in (0, FEW, len(training)):
-            model = folder / str(count)
-            spent = command("calibrate", folder / "0", file(training[:count]), model, *asked)[1] if count else 0
-            figures = command("evaluate", model, file(test[:rows]), *asked)[0]["overall"]
-            accuracy = "{value:.3f} ({low:.2f}-{high:.2f})".format(**figures["accuracy"])
-            print(f"{count:6} rows: {accuracy}, ECE {figures['ece']['value']:.3f}, in {spent:.0f} CPU s", flush=True)
-        spent = command("batch", model, file(test), folder / "answers.jsonl", *asked)[1]
-        print(f"batch: {len(test) / spent:.0f} rows a CPU second, over {len(test)} rows", flush=True)
-    for count in (FEW, len(training)):
-        right, spent = with_tf_idf(training[:count], test[:rows])
-        print(f"TF-IDF and a linear SVM, {count:6} rows: {right:.3f}, in {spent:.1f} CPU s")
+def main(data: Path, backbone: str = ENCODER, rows: int = 3080, int8: bool = False, skewed: bool = True) -> None:
+    training, test = banking(data, "train"), banking(data, "test")[:rows]
+    even = balanced(training, EACH)
+    chosen = set(map(id, even))
+    cases = {
+        f"{SOME} unlabelled": records(training[:SOME], 0),
+        "All unlabelled": records(training, 0),
+        f"{FEW} labels alone": records(training[:FEW]),
+        f"{FEW} labels, the rest unlabelled": records(training, FEW),
+        f"{EACH} labels an intent alone": records(even),
+        f"{EACH} labels an intent, the rest unlabelled": records(even)
+        + records([row for row in training if id(row) not in chosen], 0),
+        "All labelled": records(training),
+    }
+    with TemporaryDirectory() as scratch, reading_each_text_once():
+        system_one.wrap(backbone, Path(scratch, "plain"))
+        model = system_one.load(Path(scratch, "plain"))
+        if int8:
+            model = system_one.export(model, Path(scratch, "fast"), quantize="int8").model
+
+        def fitted(given: list[dict[str, Any]]) -> Any:
+            return system_one.calibrate(model, given, test[0]["questions"], progress=False).model
+
+        judge("No data", model, test)
+        for title, given in cases.items():
+            judge(title, fitted(given), test)
+        for seed in range(ZIPF_DRAWS * skewed):
+            given, asked = by_zipf(training, seed), by_zipf(test, seed)
+            judge(f"Zipf {seed}, no data", model, asked)
+            judge(f"Zipf {seed}, {len(given)} unlabelled", fitted(records(given, 0)), asked)
+    for labelled in (training[:FEW], even, training):
+        judge_tf_idf(labelled, test)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ from hub_audit.common.exports import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy export
     from system_one.api.classifier import SystemOneClassifier as SystemOneClassifier
+    from system_one.api.distill import Distilled as Distilled
+    from system_one.api.distill import distill as distill
     from system_one.api.export import Exported as Exported
     from system_one.api.export import export as export
     from system_one.api.extract import Evidence as Evidence
@@ -62,6 +64,8 @@ _HOMES = {
     "calibrate": "system_one.api.labelled",
     "evaluate": "system_one.api.labelled",
     "train": "system_one.api.train",
+    "distill": "system_one.api.distill",
+    "Distilled": "system_one.api.distill",
     "export": "system_one.api.export",
     "Exported": "system_one.api.export",
     "SystemOneClassifier": "system_one.api.classifier",

@@ -5,6 +5,7 @@ from system_one.commands.ask import ask
 from system_one.commands.batch import batch
 from system_one.commands.calibrate import calibrate
 from system_one.commands.compare import compare
+from system_one.commands.distill import distill
 from system_one.commands.evaluate import evaluate
 from system_one.commands.export import export
 from system_one.commands.serve import serve
@@ -24,6 +25,7 @@ add_commands(
         evaluate: "support labelled.csv -q questions.yaml",
         compare: "labelled.csv support calibrated -q questions.yaml",
         train: "support labelled.csv trained -q questions.yaml",
+        distill: "support tickets.csv small -q questions.yaml --student sentence-transformers/all-MiniLM-L6-v2",
         export: "support fast --quantize int8",
         serve: "support --port 8000",
         **dict.fromkeys(declared_commands(), "support"),

@@ -51,10 +51,10 @@ def train(
     questions: Questions | None,
     out: str | os.PathLike[str],
     *,
-    epochs: float = Recipe.epochs,
-    batch_size: int = Recipe.batch_size,
+    epochs: float | None = None,
+    batch_size: int | None = None,
     learning_rate: float | None = None,
-    lora_rank: int = Recipe.lora_rank,
+    lora_rank: int | None = None,
     precision: DtypeName = "float32",
     held_out: float = Recipe.held_out,
     seed: int = Recipe.seed,
@@ -68,19 +68,21 @@ def train(
     overwrite: bool = False,
     gradient_checkpointing: bool = False,
     progress: bool | Progress = True,
+    device: str | None = None,
     **options: Unpack[RowOptions],
 ) -> Trained:
     """Teaches a model from labelled rows, calibrates it on some that it held out, and writes it as a new artifact.
 
     Args:
-        model: A loaded model, of which a copy is trained, or an artifact's folder or Hub repo id.
+        model: A loaded model, of which a copy is trained, or the folder or Hub repo id of an artifact or a plain
+            backbone. BERT and its like become sentence encoders.
         rows: A frame, an iterable of records or a file's path. A question's labels are in the column of its name.
         questions: In any form that `as_questions` takes, or None for the rows' own, or else the model's.
         out: The new artifact's folder. It holds the checkpoints meanwhile.
-        epochs: How often each row is seen.
-        batch_size: Rows for each process at once.
-        learning_rate: By default 5e-4 for adapters, and 5e-5 for all the weights.
-        lora_rank: That of the adapters. 0 trains every weight instead.
+        epochs: How often each row is seen. By default twice, and 3 times by an encoder.
+        batch_size: Rows for each process at once. By default 8, and 16 for an encoder.
+        learning_rate: By default 5e-4 for adapters, and 5e-5 for all the weights, or up to 1e-4 for an encoder's.
+        lora_rank: That of the adapters. 0 trains the weights themselves. By default 16, and 0 for an encoder.
         precision: Of the products. The weights stay in float32.
         held_out: The share of the rows that calibrates the result and is not trained on.
         seed: Decides the order of the rows, and which are held out.
@@ -94,6 +96,7 @@ def train(
         overwrite: Whether to replace what is in `out`.
         gradient_checkpointing: Whether to recompute activations, to use less memory.
         progress: Whether to show a bar, or a function of the steps done, the steps in all, and a recent loss or None.
+        device: Where to train, such as "cpu", or "auto" to spread the layers over every GPU. By default a GPU, if any.
         **options: What the columns mean, such as `text_column="body"`. See `RowOptions`.
 
     Returns:
@@ -108,7 +111,7 @@ def train(
     start = os.fspath(model) if isinstance(model, str | os.PathLike) else model_of(model)
     settings = given(attention=attention, set_size=set_size, readout=readout, windows=windows)
     job = run.TrainingJob(
-        start, opened, folder, recipe, settings, save_every, resume, overwrite, gradient_checkpointing, dataset
+        start, opened, folder, recipe, settings, save_every, resume, overwrite, gradient_checkpointing, dataset, device
     )
     with progress_bar("Training", progress is True, "step") as count:
         outcome = run.train(job, progress if callable(progress) else lambda step, steps, loss: count(step, steps))

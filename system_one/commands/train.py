@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from hub_audit.common.model_options import (
+    Device,
     DtypeName,
     Encoding,
     GradientCheckpointing,
@@ -22,7 +23,6 @@ from system_one.commands.common import (
     LabelColumns,
     Locale,
     MediaFlag,
-    Model,
     Out,
     QuestionsFile,
     Rows,
@@ -33,11 +33,15 @@ from system_one.commands.common import (
     open_rows,
 )
 from system_one.evaluation.display import show
-from system_one.training.recipe import FULL_RATE, LORA_RATE, Recipe
+from system_one.training.recipe import ENCODER, ENCODER_RATE, FULL_RATE, LANGUAGE_MODEL, LORA_RATE, Recipe
+
+
+def _by_backbone(name: str) -> str:
+    return f"{LANGUAGE_MODEL[name]:g}, or {ENCODER[name]:g} for an encoder"
 
 
 def train(
-    model: Model,
+    model: Annotated[str, typer.Argument(help="An artifact or a plain backbone, as a folder or a Hub repo id.")],
     rows: Rows,
     out: Out,
     questions: QuestionsFile = None,
@@ -53,13 +57,22 @@ def train(
         Literal["names", "codes"] | None,
         typer.Option(help="Score options by their own words (names) or by letters (codes)."),
     ] = None,
-    epochs: Annotated[float, typer.Option(help="How often each row is seen.")] = Recipe.epochs,
-    batch_size: Annotated[int, typer.Option(help="Rows in a batch, on each process.")] = Recipe.batch_size,
+    epochs: Annotated[
+        float | None, typer.Option(help="How often each row is seen.", show_default=_by_backbone("epochs"))
+    ] = None,
+    batch_size: Annotated[
+        int | None, typer.Option(help="Rows in a batch, on each process.", show_default=_by_backbone("batch_size"))
+    ] = None,
     learning_rate: Annotated[
         float | None,
-        typer.Option(help="The peak learning rate.", show_default=f"{LORA_RATE}, or {FULL_RATE} with --full"),
+        typer.Option(
+            help="The peak learning rate.",
+            show_default=f"{LORA_RATE}; {FULL_RATE} with --full; up to {ENCODER_RATE} for an encoder",
+        ),
     ] = None,
-    lora_rank: Annotated[int, typer.Option(min=1, help="The rank of the adapters.")] = Recipe.lora_rank,
+    lora_rank: Annotated[
+        int | None, typer.Option(min=1, help="The rank of the adapters.", show_default="16, or none for an encoder")
+    ] = None,
     full: Annotated[bool, typer.Option("--full", help="Train every weight, in place of adapters.")] = False,
     precision: Annotated[
         DtypeName, typer.Option(help="The type to compute in. The weights stay in float32.")
@@ -80,6 +93,7 @@ def train(
     dataset: Dataset = None,
     locale: Locale = None,
     windows: Windows = False,
+    device: Device = None,
 ) -> None:
     """Teach a model from labelled rows, calibrate it, and write it as a new artifact."""
     from system_one.api.train import train as train_model
@@ -122,6 +136,7 @@ def train(
             overwrite=overwrite,
             gradient_checkpointing=gradient_checkpointing,
             progress=progress,
+            device=device,
         )
     if result.manifest_sha256 is None:
         return

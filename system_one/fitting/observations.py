@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
+
+import torch
+from torch import Tensor
 
 from system_one.backends.answering import no_answer
 from system_one.backends.embedding.backend import EmbeddingBackend
@@ -12,8 +15,10 @@ from system_one.data.labels import Example, at
 from system_one.engine import SystemOne, require_calibrated_wording
 from system_one.prompting.states import State
 from system_one.questions.base import AnswerDict, Answering, Question, Reading
+from system_one.questions.options import VectorReading
 from system_one.questions.outcome import Outcome
 from system_one.readings import corrected
+from system_one.windows import WindowedReading
 
 CHUNK_ROWS = 32
 ENCODER_CHUNK_ROWS = 512  # more rows sort into fuller batches
@@ -46,6 +51,14 @@ class Observation:
     @property
     def label(self) -> Any:
         return self.question.label(self.given, self.state)
+
+    @property
+    def vector(self) -> Tensor:
+        """A sentence encoder's, of the state. That of a long one is the mean of its windows'."""
+        reading: Any = self.reading
+        if isinstance(reading, WindowedReading):
+            return torch.stack([cast(VectorReading, each).vector for each in reading.by_window.values()]).mean(0)
+        return reading.vector
 
     def corrected(self, engine: SystemOne, calibration: Calibration) -> Reading:
         return corrected(

@@ -14,7 +14,7 @@ from system_one.data.labels import Example
 from system_one.engine import SystemOne
 from system_one.questions.base import Question
 from system_one.runtime.modules import evaluating
-from system_one.training.lessons import Lesson, lessons
+from system_one.training.lessons import Lesson, label_of, lessons
 from system_one.windows import WindowedReading
 
 
@@ -28,10 +28,16 @@ class Batch:
 class Learner(nn.Module):
     """It holds only the weights that are trained, so that they are all that a checkpoint has to store."""
 
+    shuffles = True
+    """Whether the backbone sees where an option stands, so that it could memorise a code or a place."""
+
     def __init__(self, engine: SystemOne) -> None:
         super().__init__()
         self.engine = engine
         self.weights = nn.ParameterList(weight for weight in engine.model.parameters() if weight.requires_grad)
+
+    def finish(self) -> None:
+        """Puts what it has learnt beside the backbone's weights into the model."""
 
     def train(self, mode: bool = True) -> "Learner":
         self.engine.model.train(mode)
@@ -39,7 +45,7 @@ class Learner(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         jobs = [
-            self.engine.prepare(example.state, _shuffled(example), example.media, locale=example.locale)
+            self.engine.prepare(example.state, self._asked(example), example.media, locale=example.locale)
             for example in batch.examples
         ]
         long = [job for job in jobs if job.in_windows]
@@ -55,10 +61,16 @@ class Learner(nn.Module):
         self.engine.backend.fill(list({id(job): job for parts in taught for job, _ in parts.lessons}.values()))
         return {"loss": torch.stack([parts.loss() for parts in taught]).mean().to(self.weights[0].device)}
 
+    def _asked(self, example: Example) -> dict[str, Question]:
+        if not self.shuffles:
+            return {name: example.questions[name] for name in example.labels}
+        names = random.sample(list(example.labels), len(example.labels))
+        return {name: example.questions[name].shuffled() for name in names}
+
     def _taught(self, job: Job, name: str, given: Any) -> "_Taught":
         question, reading = job.questions[name], job.readings.get(name)
         if not isinstance(reading, WindowedReading):
-            return _Taught(name, [(job, Lesson(job.state, question.label(given, job.state)))])
+            return _Taught(name, [(job, Lesson(job.state, label_of(question, given, job.state)))])
         parts = lessons(question, given, job.state, reading)
         return _Taught(name, [(self.engine.backend.prepare(each.state, {name: question}), each) for each in parts])
 
@@ -73,12 +85,6 @@ class _Taught:
     def loss(self) -> torch.Tensor:
         losses = [lesson.loss(job.questions[self.name], job.readings[self.name]) for job, lesson in self.lessons]
         return torch.stack(losses).mean()
-
-
-def _shuffled(example: Example) -> dict[str, Question]:
-    """Its labelled questions and their options in a new order, so that neither a code nor a place can be memorised."""
-    names = random.sample(list(example.labels), len(example.labels))
-    return {name: example.questions[name].shuffled() for name in names}
 
 
 def lora_targets(backbone: Any) -> list[str]:

@@ -10,13 +10,34 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.nn.functional import one_hot
 
 from system_one.prompting.states import State
 from system_one.questions.base import Question, Reading
+from system_one.questions.options import OptionQuestion
 from system_one.values.ranges import Span, overlaps
 from system_one.windows import WindowedReading, joined
 
 MOST_WINDOWS = 4  # of one question in one step, so that memory does not grow with its options
+
+
+@dataclass(frozen=True, eq=False)
+class SoftLabel:
+    """Stands in a row's labels for a teacher's `probabilities`, which are [slots, replies] as a reading is."""
+
+    probabilities: torch.Tensor
+
+
+def label_slots(question: OptionQuestion, given: Any) -> torch.Tensor:
+    """A row's label, hard or soft, as [slots, replies]."""
+    if isinstance(given, SoftLabel):
+        return given.probabilities
+    replies = 2 if question.each_option_apart else len(question.options)
+    return one_hot(torch.tensor(question.label(given, State(""))).view(-1), replies).float()
+
+
+def label_of(question: Question, given: Any, state: State) -> Any:
+    return given if isinstance(given, SoftLabel) else question.label(given, state)
 
 
 @dataclass(frozen=True)
@@ -29,6 +50,9 @@ class Lesson:
     """Of a multiple choice, those that this text decides."""
 
     def loss(self, question: Question, reading: Reading) -> torch.Tensor:
+        if isinstance(self.label, SoftLabel):
+            losses = -(self.label.probabilities * torch.stack(reading.log_probs)).sum(1)
+            return losses[list(self.options) or slice(None)].mean()
         if not self.options:
             return question.loss(reading, self.label)
         slots = Reading(tuple(reading.log_probs[option] for option in self.options))
@@ -39,7 +63,7 @@ def lessons(question: Question, given: Any, state: State, reading: WindowedReadi
     """`given` is the row's label, and `reading` is of the whole `state`."""
     if question.quotes_state:
         return _span_lessons(question, given, state, reading)
-    label = question.label(given, state)
+    label = label_of(question, given, state)
     if reading.finalists:
         return [Lesson(joined(state, reading.finalists), label)]
     deciding = reading.uncorrected(question).window

@@ -96,7 +96,7 @@ def assert_same_in_protocol(answers, expected):
 
 def test_every_kind_that_it_declares_is_asked_here(backend, asked):
     assert {each.kind for each in backend.answers} - BOXES.keys() == set(map(kind_of, asked.values()))
-    assert set(backend.learns) <= set(backend.answers)
+    assert {each.kind for each in backend.learns} <= {"noul", *(each.kind for each in backend.answers)}
     assert {*backend.defaults} <= {*backend.settings_read} <= {each.name for each in fields(Settings)}
 
 

@@ -14,7 +14,7 @@ from system_one.data.labels import to_example
 from system_one.data.requests import Row
 from system_one.evaluation.calibrate import calibrate
 from system_one.wrapping.wrap import wrapped
-from tests.system_one.tiny import QUESTIONS, STATE
+from tests.system_one.tiny import QUESTIONS
 from tests.system_one.tiny_encoders import (
     embedding_model,
     encoder_backbone,
@@ -173,13 +173,6 @@ def test_a_head_learns_labels_that_the_names_contradict_and_is_stored(multiple, 
     for word, label in lessons.items():
         assert loaded.system_one(f"{word} 77", question)["answers"]["q"]["probabilities"][label] > 0.7
     assert loaded.system_one("", question)["answers"]["q"]["probabilities"]["loan"] == pytest.approx(32 / 63)
-
-
-def test_training_points_to_calibration(cli, jsonl, tmp_path):
-    save_artifact(embedding_model(), tmp_path / "encoder")
-    rows = jsonl([{"state": STATE, "questions": {"q": QUESTIONS["team"]}, "labels": {"q": "card"}}])
-    result = cli("train", tmp_path / "encoder", rows, tmp_path / "out")
-    assert (result.exit_code, "system-one calibrate" in result.stderr) == (2, True)
 
 
 def test_an_artifact_without_a_context_reads_past_its_tokenizers_limit():

@@ -1,0 +1,121 @@
+"""Training a sentence encoder: its body, and beside it a vector for each option of each question."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from hub_audit.artifact.sources import open_source
+from system_one.backends.checkpoint import Checkpoint
+from system_one.backends.embedding.backend import EmbeddingBackend, Scoring
+from system_one.backends.embedding.checkpoint import is_sentence_encoder
+from system_one.backends.embedding.trained import store_vectors, trained_options
+from system_one.data.labels import Example
+from system_one.engine import SystemOne
+from system_one.fitting.observations import observe
+from system_one.modeling_system_one import SystemOneModel
+from system_one.questions.noul import Noul
+from system_one.questions.options import OptionQuestion, with_options
+from system_one.training.learner import Learner
+from system_one.training.lessons import label_slots
+from system_one.wrapping.wrap import wrapped
+
+PLAIN_HEADS = ("ForMaskedLM", "ForPreTraining")
+MOST_OPTIONS = 2048  # each one's vector goes into the config
+STARTING_ROWS = 1024
+LENGTH = 0.25  # of an option's parameter. Only its direction counts, so a short one turns faster than the body.
+
+
+def wrapped_to_train(backbone: str | os.PathLike[str]) -> SystemOneModel:
+    """As `wrap` would make it. A masked language model, such as BERT, becomes a sentence encoder."""
+    checkpoint = Checkpoint(backbone, open_source(backbone))
+    if is_sentence_encoder(checkpoint) or not checkpoint.architecture.endswith(PLAIN_HEADS):
+        return wrapped(backbone, dtype=torch.float32)
+    model = wrapped(backbone, dtype=torch.float32, backend=EmbeddingBackend.name)
+    model.backbone.config.is_plain_encoder = True
+    return model.train().eval()  # which drops the engine
+
+
+def admit_yes_or_no(model: SystemOneModel, questions: Iterable[OptionQuestion]) -> None:
+    """Lets it read these questions. A new one's "yes" starts as the vector of its words, and its "no" as nothing."""
+    backend: Any = model.engine.backend
+    config, vectors = model.backbone.config, {}
+    for question in questions:
+        if isinstance(question, Noul) and not backend.is_trained_on(question):
+            no, yes = (option.description for option in question.options)
+            words = backend.embed([no or "", yes or question.instructions])
+            vectors[question] = words * torch.tensor([[bool(no)], [True]])
+    earlier = trained_options(config)
+    if vectors:
+        store_vectors(config, vectors)
+        config.trained_options |= earlier
+        model.train().eval()
+
+
+def labelled_questions(examples: Iterable[Example]) -> list[OptionQuestion]:
+    questions = with_options({example.questions[name] for example in examples for name in example.labels})
+    count = sum(len(question.options) for question in questions)
+    if count > MOST_OPTIONS:
+        raise ValueError(
+            f"A sentence encoder learns each question by itself, with {MOST_OPTIONS:,} options in all at most. These "
+            f"rows ask {len(questions):,} different questions, with {count:,}. Train a language model on them."
+        )
+    return sorted(questions, key=lambda question: question.fingerprint)
+
+
+class EncoderLearner(Learner):
+    """The table of tokens stays as it is: it is half of the weights, and few rows touch little of it."""
+
+    shuffles = False
+
+    def __init__(self, model: SystemOneModel, training: Sequence[Example], examples: Sequence[Example]) -> None:
+        starts = _starting_vectors(model.engine, labelled_questions(examples), training[:STARTING_ROWS])
+        self._options = {question: nn.Parameter(LENGTH * start) for question, start in starts.items()}
+        model.get_input_embeddings().requires_grad_(False)
+        engine = SystemOne(model)
+        engine.backend = _Learning(engine, self._options)
+        super().__init__(engine)
+        self.weights.extend(self._options.values())
+
+    def finish(self) -> None:
+        vectors = {question: normalize(weight) for question, weight in self._options.items()}
+        store_vectors(self.engine.model.config, vectors)
+
+
+class _Learning(EmbeddingBackend):
+    """It scores with the vectors that are being trained."""
+
+    def __init__(self, engine: SystemOne, options: Mapping[OptionQuestion, Tensor]) -> None:
+        super().__init__(engine.model, engine.tokenizer, engine.settings, engine.backend.token_budget)
+        self._options = options
+
+    def scoring(self, question: OptionQuestion) -> Scoring:  # type: ignore[override]
+        vectors = normalize(self._options[question]).cpu()
+        return Scoring(vectors, self.settings.likeness_scale, torch.zeros(len(vectors)))
+
+
+def _starting_vectors(
+    engine: SystemOne, questions: Sequence[OptionQuestion], examples: Sequence[Example]
+) -> dict[OptionQuestion, Tensor]:
+    """Each option's words and its rows, less what all rows share."""
+    backend: Any = engine.backend
+    rows: dict[Any, list[Any]] = {question: [] for question in questions}
+    for seen in observe(engine, examples):
+        if seen.labelled:
+            rows[seen.question].append(seen)
+    starts = {}
+    for question, own in rows.items():
+        start = backend.scoring(question).options
+        if own:
+            vectors = torch.stack([seen.vector for seen in own])
+            slots = torch.stack([label_slots(question, seen.given) for seen in own])
+            held = slots[..., 1] if question.each_option_apart else slots[:, 0]
+            start = start + engine.settings.example_weight * held.T @ vectors
+            if len(own) >= 2 * len(start):
+                shared = normalize(vectors.mean(0), dim=0)
+                start = start - (start @ shared)[:, None] * shared
+        starts[question] = normalize(start + 1e-6)  # a vector of no length has no direction to turn from
+    return starts
