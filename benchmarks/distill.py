@@ -16,12 +16,16 @@ from benchmarks.learning import ENCODER, judge, judge_peer, judge_tf_idf, record
 from system_one.evaluation.compare import is_artifact
 
 
-def exported(model: str | Path, out: Path) -> Any:
-    """In int8. An artifact is taken as it is, since a large one takes minutes to export."""
-    if is_artifact(model):
-        return system_one.load(model)
-    system_one.wrap(model, out / "plain")
-    return system_one.export(out / "plain", out / "fast", quantize="int8").model
+def in_int8(model: Path, out: Path) -> Any:
+    return system_one.export(model, out, quantize="int8").model
+
+
+def as_teacher(name: str, scratch: Path) -> Any:
+    """An artifact is taken as it is, since a large one takes minutes to export."""
+    if is_artifact(name):
+        return system_one.load(name)
+    system_one.wrap(name, scratch / "plain")
+    return in_int8(scratch / "plain", scratch / "teacher")
 
 
 def speed(title: str, model: Any, test: list[Row], rounds: int = 1) -> float:
@@ -59,13 +63,13 @@ def main(
             judge("Calibrated on them", head.model, test)
             judge_tf_idf(training, test)
         if only != "train":
-            large, start = exported(teacher, scratch / "teacher"), time.process_time()
+            large, start = as_teacher(teacher, scratch), time.process_time()
             taught = system_one.distill(
                 large, records(training, 0), questions, scratch / "taught", student=student, calls=calls, progress=False
             )
             print(taught)
             judge(f"Distilled in {time.process_time() - start:.0f} CPU s", taught.model, test)
-            small = system_one.export(taught.path, scratch / "small", quantize="int8").model
+            small = in_int8(taught.path, scratch / "small")
             ratio = speed("Its export", small, test, rounds=3) / speed("The teacher's export", large, test)
             print(f"The student's export is {ratio:.1f} times as fast")
 

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-import time
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -43,6 +42,11 @@ class Run:
 def batch_in_process(folder, rows, out, *_):
     runner(app)("batch", folder / "model", folder / rows, folder / out, "-q", folder / "questions.json")
     return cluster.Cost(1, 1, 1)
+
+
+def command_in_process(*arguments):
+    assert runner(app)(*arguments).exit_code == 0
+    return "1 CPU s"
 
 
 SMALL_SEDD = partial(SEDDConfig, vocab_size=65, hidden_size=32, cond_dim=16, num_hidden_layers=1, num_attention_heads=2)
@@ -85,15 +89,18 @@ RUNS = {
         {"in_int8": lambda model: model},  # three exports would take as long as all the other runs
         has_targets=True,
     ),
+    "distill": Run(
+        "{data} --student {encoder} --teacher {artifact} --rows 2 --training-rows 6",
+        "is # times as fast",
+        {"in_int8": lambda model, out: system_one.load(model)},
+    ),
     "drift": Run(
         "{data} --backbone {encoder} --translator {seq2seq} --samples 2",
         "in German .*: of 2 samples, # at 2 rows",
         {"LABELLED": (2,), "SAMPLE_ROWS": (2,)},
     ),
     "embedding": Run(
-        "{data} --backbone {encoder} --rows 3",
-        "TF-IDF and a linear SVM, +# rows: #",
-        {"FEW": 9, "children_seconds": time.perf_counter},  # the fork server's children are not ours
+        "{data} --backbone {encoder} --rows 3", "linear SVM, # labels.*: accuracy #", {"FEW": 9, "ZIPF_DRAWS": 1}
     ),
     "examples": Run("{data} {encoder} banking10 vader --rows 3 --shots 1", "vader, 1 an option +accuracy #"),
     "export": Run("{data} --backbone {encoder} --rows 2", "First answer after # s"),
@@ -111,6 +118,7 @@ RUNS = {
     ),
     "int8": Run("{data} --backbone {seq2seq} --rows 2", "int8 takes # of the memory", has_targets=True),
     "languages": Run("{data} --backbone {encoder} --rows 2", "ar +accuracy #"),
+    "learning_cost": Run("{data} --backbone {encoder} --rows 1", "distill, # rows: #", {"cost": command_in_process}),
     "legibility": Run("{data} --backbone {seq2seq} --rows 2", "three at once: # of 2 get no answer"),
     "document_cases": Run("--backbone {seq2seq} --rows 3", "# of 3 are met", has_targets=True),
     "span_cost": Run("--backbone {seq2seq} --rows 1 --rounds 1", "# times a yes/no", {"TOKENS": 8}),
@@ -134,6 +142,7 @@ RUNS = {
         {"exported": lambda model, *_: model},  # an export takes seconds, and has tests of its own
         repos={"Xenova/all-MiniLM-L6-v2": "graphs"},
     ),
+    "peers.few_labels": Run("{data} --backbone {encoder} --rows 2 --steps 1", "accuracy #", needs="setfit"),
     "peers.text_to_text": Run("{data} --backbone {seq2seq} --rows 2 --rounds 1", "ours is # times"),
     "pretrained": Run(
         "--chat {chat} --seq2seq {seq2seq} --masked-lm {masked} --encoder {encoder} --language-model {chat} "

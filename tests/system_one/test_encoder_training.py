@@ -110,7 +110,7 @@ def test_a_run_that_is_cut_off_resumes_to_the_same_model(cli, jsonl, tmp_path, m
 
 
 def test_long_rows_are_learnt_in_windows(tmp_path):
-    model, asked = embedding_model(context=24, window_tokens=12, likeness_scale=20.0), {"team": ASKED["team"]}
-    rows = [{"text": f"{row['team']} {row['text']}. " * 4, "team": row["team"]} for row in tickets(24)]
+    model, asked = embedding_model(context=64, window_tokens=12, likeness_scale=20.0), {"team": ASKED["team"]}
+    rows = [{"text": f"{row['team']} {row['text']}. " * 8, "team": row["team"]} for row in tickets(16)]
     result = system_one.train(model, rows, asked, tmp_path / "out", windows=True, held_out=0, **QUICKLY)
     assert system_one.evaluate(result.model, rows, progress=False).overall.accuracy.value > 0.9

@@ -1,7 +1,5 @@
 """What `calibrate` learns from unlabelled rows, on an encoder whose every text is one word with a known vector."""
 
-from collections import Counter
-
 import pytest
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
@@ -9,6 +7,8 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 import system_one
 from system_one import SystemOneModel
+from system_one.evaluation.drift import Sighting, counted
+from system_one.questions.registry import parse_question
 
 NAMES = ["cards", "loans", "fees", "low", "medium", "high"]
 TOPIC = {"topic": {"type": "choice", "criteria": NAMES[:3]}}
@@ -86,10 +86,13 @@ def test_unlabelled_rows_do_not_make_it_sure_of_a_matter_of_degree(encoder):
 
 
 def test_the_usual_answers_are_those_of_rows_that_the_fit_has_not_seen(encoder):
-    given = rows([10] * 3)
+    given, question = rows([10] * 3), parse_question(TOPIC["topic"])
     model = system_one.calibrate(encoder, given, TOPIC, progress=False).model
     (usual,) = model.calibration.usual.values()
     replies = model.system_one_batch([(row["text"], None) for row in given])
-    flattered = Counter(reply["answers"]["topic"]["confidence"] >= 0.7 for reply in replies)[True]
-    assert usual.rows == 30
-    assert sum(count for edge, count in usual.confidence.items() if float(edge) >= 0.7) < flattered
+    flattered = counted(Sighting.of(question, reply["answers"]["topic"]) for reply in replies)
+
+    def sureness(counts):
+        return sum(float(edge) * count for edge, count in counts.confidence.items())
+
+    assert usual.rows == 30 and sureness(usual) < sureness(flattered)
