@@ -4,12 +4,14 @@ from unittest.mock import patch
 
 import pytest
 import torch
+import typer
 from transformers import PreTrainedModel
 
 import hf_sedd
 import system_one
 from hf_sedd.cli import app
 from hf_sedd.demo import DEMO_FOLDER
+from system_one.cli import app as system_one_app
 from tests.commands import runner
 from tests.hf_sedd.tiny import tiny_model as tiny_sedd
 from tests.system_one.tiny import tiny_model
@@ -50,6 +52,15 @@ def test_generate_writes_on_auto_what_it_writes_on_the_default_device():
     arguments = ["generate", "demo", "ROMEO:", "--max-new-tokens", 12, "--steps", 3, "--seed", 0]
     spread, default = runner(app)(*arguments, "--device", "auto"), runner(app)(*arguments)
     assert (spread.exit_code, spread.stdout) == (0, default.stdout)
+
+
+@pytest.mark.parametrize("family", [app, system_one_app], ids=["diffusion", "System One"])
+def test_every_command_that_runs_a_model_takes_a_device(family):
+    commands = typer.main.get_command(family).commands
+    without = {
+        name for name, command in commands.items() if not any("--device" in each.opts for each in command.params)
+    }
+    assert without <= {"convert", "wrap", "export"}  # these write an artifact, on the CPU
 
 
 def types_on_a_device(folder, build):
