@@ -40,7 +40,9 @@ def with_sampling_flags(command: Callable[..., None]) -> Callable[..., None]:
 @with_sampling_flags
 def generate(
     model: Model = DEMO,
-    prompt: Annotated[str, typer.Argument(help="Text to continue, or with gaps such as <mask:12> to fill.")] = "",
+    prompt: Annotated[
+        str, typer.Argument(help="Text to continue, or with gaps such as <mask:12> or <mask:?> to fill.")
+    ] = "",
     chat: Annotated[bool, typer.Option("--chat", help="Reply to the prompt as to a user's message.")] = False,
     system: Annotated[str | None, typer.Option(help="A system message to open the chat with.")] = None,
     messages: Annotated[

@@ -1,11 +1,12 @@
 """Choosing how long a gap is.
 
-Each length is filled greedily. Its score is the log-probability of that filling, which favours short ones, plus that of
-the two typed tokens beside it given the filling, which tells whether it joins them up.
+A length's score is the log-probability of its greedy filling, plus an estimate of that of the length itself. A gap of
+the right length leaves its neighbours where the model expects them, and its masks with little entropy.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import torch
@@ -20,9 +21,9 @@ from hf_sedd.generation.spacing import banned_by_rule
 from hf_sedd.network.inputs import apparent_sigma
 from hub_audit.common.attention import without_cudnn_attention
 
-# Chosen on banking77's training texts. docs/guides/fill-gaps.md has the figures on its test texts.
-NEIGHBOURS_WEIGHT = 1.0
-TOKEN_BONUS = -0.5  # in nats
+# A logistic fit to the true lengths of gaps in 120 of banking77's training texts, with ModernBERT-base.
+NEIGHBOURS_WEIGHT, ENTROPY_WEIGHT, LENGTH_WEIGHT = 0.46, -0.8, 0.58
+MOST_REWARDED = 5  # tokens above the shortest. With no limit, any long run of predictable tokens would win.
 
 
 @dataclass
@@ -31,8 +32,12 @@ class Candidate:
     gap: range
     rules: Tensor
     """The `SpaceRule` of each place of the gap."""
-    score: float
-    """So far. It can only fall."""
+    score: float = 0.0
+
+    def neighbours(self, unseen: int, mask: int) -> Tensor:
+        """The places of the typed tokens on either side of the gap."""
+        inside = (place for place in (self.gap.start - 1, self.gap.stop) if unseen <= place < len(self.ids))
+        return torch.tensor([place for place in inside if self.ids[place] != mask], dtype=torch.long)
 
 
 @torch.no_grad()
@@ -67,49 +72,48 @@ class LengthSearch:
                 torch.tensor(ids[: shortest.start] + [self.mask] * size + ids[shortest.stop :]),
                 range(shortest.start, shortest.start + size),
                 torch.tensor([first_rule] + [later_rule] * (size - 1)),
-                TOKEN_BONUS * size,
             )
             for size in range(choices.start, min(choices.stop, room + 1))
         ]
-        best, filled = None, 0
-        while filling:
-            self._reveal_surest(filling)
-            filled += 1
+        features = self._features([each.ids for each in filling])
+        self._score_lengths(filling, features, draft.unseen)
+        best = filling[0]
+        for filled in count(1):
+            for each, own in zip(filling, features, strict=True):
+                self._reveal_surest(each, own)
             if len(filling[0].gap) == filled:
-                whole = filling.pop(0)
-                if best is None or whole.score > best.score:
-                    whole.score += NEIGHBOURS_WEIGHT * self._neighbours(whole, draft.unseen)
-                if best is None or whole.score > best.score:
-                    best = whole
-                filling = [each for each in filling if each.score > best.score]
-        assert best is not None
+                best = max(best, filling.pop(0), key=lambda each: each.score)
+                filling = [each for each in filling if each.score > best.score]  # a score can only fall
+            if not filling:
+                break
+            features = self._features([each.ids for each in filling])
         return len(best.gap)
 
-    def _reveal_surest(self, candidates: Sequence[Candidate]) -> None:
-        features = self._features([each.ids for each in candidates])
-        for each, own in zip(candidates, features, strict=True):
-            masked = (each.ids[each.gap.start : each.gap.stop] == self.mask).nonzero()[:, 0]
-            log_probs = self._log_probs(own, each.gap.start + masked)
-            values, tokens = log_probs.masked_fill(self.banned[each.rules[masked]], -torch.inf).max(-1)
-            surest = values.argmax()
-            each.ids[each.gap.start + masked[surest]] = tokens[surest]
-            each.score += float(values[surest])
+    def _score_lengths(self, candidates: Sequence[Candidate], features: Tensor, unseen: int) -> None:
+        neighbours = [each.neighbours(unseen, self.mask) for each in candidates]
+        hidden = [
+            each.ids.index_fill(0, places, self.mask) for each, places in zip(candidates, neighbours, strict=True)
+        ]
+        for each, places, own, without in zip(candidates, neighbours, features, self._features(hidden), strict=True):
+            fit = self._log_probs(without, places).gather(-1, each.ids[places, None]).sum()
+            entropy = torch.special.entr(self._log_probs(own, torch.tensor(each.gap)).exp()).sum(-1).mean()
+            longer = min(len(each.gap) - len(candidates[0].gap), MOST_REWARDED)
+            each.score = float(NEIGHBOURS_WEIGHT * fit + ENTROPY_WEIGHT * entropy) + LENGTH_WEIGHT * longer
 
-    def _neighbours(self, whole: Candidate, unseen: int) -> float:
-        """The log-probability of the typed tokens on either side."""
-        beside = (whole.gap.start - 1, whole.gap.stop)
-        typed = [place for place in beside if unseen <= place < len(whole.ids) and whole.ids[place] != self.mask]
-        if not typed:
-            return 0.0
-        places = torch.tensor(typed)
-        (features,) = self._features([whole.ids.index_fill(0, places, self.mask)])
-        return float(self._log_probs(features, places).gather(-1, whole.ids[places, None]).sum())
+    def _reveal_surest(self, candidate: Candidate, features: Tensor) -> None:
+        gap = candidate.gap
+        masked = (candidate.ids[gap.start : gap.stop] == self.mask).nonzero()[:, 0]
+        log_probs = self._log_probs(features, gap.start + masked)
+        values, tokens = log_probs.masked_fill(self.banned[candidate.rules[masked]], -torch.inf).max(-1)
+        surest = values.argmax()
+        candidate.ids[gap.start + masked[surest]] = tokens[surest]
+        candidate.score += float(values[surest])
 
     def _features(self, rows: list[Tensor]) -> Tensor:
         network = self.network
         ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(network.input_device)
         modulations = network.modulations(apparent_sigma(network.config, ids, ids >= 0))
-        return network.encode(ids.clamp(min=0), modulations, ids >= 0)
+        return network.encode(ids.clamp(min=0), modulations, ids >= 0).clone()  # a CUDA graph writes over its last
 
     def _log_probs(self, features: Tensor, places: Tensor) -> Tensor:
         return self.network.clean_log_probs(self.network.output_logits(features[places.to(features.device)])).cpu()
