@@ -62,6 +62,7 @@ nav:
       - drift.md
       - media.md
       - system-one-training.md
+      - distilling.md
       - server.md
       - export.md
       - engine.md

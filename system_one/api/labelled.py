@@ -59,7 +59,7 @@ class Calibrated(Displayed):
         reports = {"Before": self.before, "After, each row held out from its fit": self.after}
         return [
             *(table for title, report in reports.items() if report for table in report_tables(title, report)),
-            f"Readout: {self.fit.readout}. Questions with a prior of their own: {len(self.model.calibration.priors)}.",
+            f"Options are read by: {self.fit.readout}. Questions that are fitted: {len(self.model.calibration.priors)}.",
             *map(printable, self.fit.notes),
             *promise_lines(self.fit.promises, self.targets),
             *filter(None, [self.caveat]),
@@ -87,7 +87,7 @@ def calibrate(
     progress: Progress = True,
     **options: Unpack[RowOptions],
 ) -> Calibrated:
-    """Fits priors from any rows, and from labelled ones also the readout, temperatures and tables.
+    """Fits a model's probabilities to your rows. Labels help most, and a sentence encoder learns from the rest too.
 
     Args:
         model: A loaded model, which stays as it is, or an artifact's folder or Hub repo id.

@@ -10,7 +10,7 @@ from system_one.runtime.optimizer import minimise
 
 CANDIDATES = 4  # for each row that is chosen
 SCALE = 10.0
-PENALTY = 1.0
+PENALTY = 0.4
 
 
 def generalised(vectors: Tensor, view: Tensor, targets: Mapping[int, Tensor]) -> Tensor:

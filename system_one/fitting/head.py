@@ -15,7 +15,7 @@ from system_one.fitting.self_training import ROWS_AN_OPTION, Linear, SelfTrainin
 from system_one.questions.options import OptionQuestion, VectorReading
 from system_one.runtime.optimizer import minimise
 
-PENALTY = 10.0  # on the square of each option's move. See docs/accuracy.md.
+PENALTY = 10.0  # on the square of each option's move.
 MULTIPLE_PENALTY = 1.0
 BIAS_PENALTY = 0.05
 ENOUGH_HELD_OUT = 500  # for one temperature

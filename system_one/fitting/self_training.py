@@ -1,7 +1,10 @@
-"""What rows without labels teach a sentence encoder's head. docs/defaults.md says how the figures were chosen.
+"""What rows without labels teach a sentence encoder's head.
 
 Rows that lie close together mostly share an option. So each row's guess is evened out with its neighbours', each
 option moves toward the rows that it then has, and so on in turns. Nothing assumes that options are equally common.
+
+The figures were chosen on all-MiniLM-L6-v2 and training rows of banking77, xSID and GoEmotions, in even and skewed
+shares. With 200 labels of banking77, the neighbours and the last regression each add about 0.02 to the accuracy.
 """
 
 from dataclasses import dataclass
@@ -14,7 +17,7 @@ from system_one.runtime.optimizer import minimise
 
 MOST_ROWS = 12_000  # finding neighbours takes the square of the rows, and more of them teach little more
 ROWS_AN_OPTION = 4
-ROWS_AN_OPTION_TO_REGRESS = 32
+ROWS_AN_OPTION_TO_REGRESS = 32  # with fewer, and no labels, a regression only learns the wrong guesses
 NEIGHBOURS = 10
 ONE_SIDED = 0.1  # the weight of a neighbour that does not count the row among its own
 ROUNDS, SPREADS = 5, 8
