@@ -59,7 +59,7 @@ class Calibrated(Displayed):
         reports = {"Before": self.before, "After, each row held out from its fit": self.after}
         return [
             *(table for title, report in reports.items() if report for table in report_tables(title, report)),
-            f"Options are read by: {self.fit.readout}. Questions that are fitted: {len(self.model.calibration.priors)}.",
+            f"Options are read by: {self.fit.readout}. Questions fitted: {len(self.model.calibration.priors)}.",
             *map(printable, self.fit.notes),
             *promise_lines(self.fit.promises, self.targets),
             *filter(None, [self.caveat]),

@@ -121,6 +121,7 @@ def calibrate(
             ordinary.append((seen, seen.answer(engine, fitted)))
 
     notes = [*(each.note for each in tried), *_fit_notes(observations, fitted)]
+    notes += _replaced_lessons(observations, model.calibration, fitted)
     if len(given) < len(examples):
         notes.append(f"{len(examples) - len(given):,} of the rows are copies of others, and count once.")
     if len(by_key) < len(given):
@@ -182,6 +183,14 @@ def _notes_on(observations: Sequence[Observation], fitted: Calibration, way: str
             yield f"{name}: it has learnt from {rows[question] - labels[question]:,} rows without labels. {unchecked}"
         elif not prior and labels[question] < MIN_ROWS:
             yield f"{name}: it has no fit of its own. That takes {MIN_ROWS} labels, and it has {labels[question]}."
+
+
+def _replaced_lessons(observations: Sequence[Observation], earlier: Calibration, fitted: Calibration) -> Iterator[str]:
+    with_unlabelled = {seen.question for seen in observations if not seen.labelled}
+    for question, name in {seen.question: seen.name for seen in observations}.items():
+        before, after = (each.priors.get(question.fingerprint) for each in (earlier, fitted))
+        if before and before.head and not before.shares and after is not before and question not in with_unlabelled:
+            yield f"{name}: what unlabelled rows taught it is replaced. To keep that, give them again beside these."
 
 
 def _cross_answers(

@@ -36,13 +36,14 @@ def wrapped_to_train(backbone: str | os.PathLike[str]) -> SystemOneModel:
         return wrapped(backbone, dtype=torch.float32)
     model = wrapped(backbone, dtype=torch.float32, backend=EmbeddingBackend.name)
     model.backbone.config.is_plain_encoder = True
-    return model.train().eval()  # which drops the engine
+    return model
 
 
 def admit_yes_or_no(model: SystemOneModel, questions: Iterable[OptionQuestion]) -> None:
     """Lets it read these questions. A new one's "yes" starts as the vector of its words, and its "no" as nothing."""
     backend: Any = model.engine.backend
-    config, vectors = model.backbone.config, {}
+    config = model.backbone.config
+    vectors: dict[OptionQuestion, Tensor] = {}
     for question in questions:
         if isinstance(question, Noul) and not backend.is_trained_on(question):
             no, yes = (option.description for option in question.options)
@@ -52,7 +53,7 @@ def admit_yes_or_no(model: SystemOneModel, questions: Iterable[OptionQuestion]) 
     if vectors:
         store_vectors(config, vectors)
         config.trained_options |= earlier
-        model.train().eval()
+        model._engine = None
 
 
 def labelled_questions(examples: Iterable[Example]) -> list[OptionQuestion]:

@@ -1,6 +1,6 @@
 """Everything that decides where a training run ends."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from hub_audit.common.model_options import given
@@ -38,4 +38,5 @@ class Recipe:
 
     def _filled(self, defaults: dict[str, Any], full_rate: float) -> "Recipe":
         fields = defaults | given(**vars(self))
-        return replace(self, **{"learning_rate": LORA_RATE if fields["lora_rank"] else full_rate} | fields)
+        fields.setdefault("learning_rate", LORA_RATE if fields["lora_rank"] else full_rate)
+        return Recipe(**fields)

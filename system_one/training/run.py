@@ -123,7 +123,7 @@ def _train(job: TrainingJob, arguments: Any, progress: Progress | None) -> Train
     start = {"base": base, "settings": job.settings, "questions": job.rows.digest}
     checkpoints = Checkpoints(job.out, record | start, job.resume, job.overwrite)
     if finish_if_saved(checkpoints, arguments):
-        return TrainingResult(model.manifest_sha256, None) if arguments.should_save else None
+        return TrainingResult(identity_of(model), None) if arguments.should_save else None
     set_seed(arguments.seed)
     if job.gradient_checkpointing:
         checkpoint_activations(model.backbone)
@@ -139,7 +139,7 @@ def _train(job: TrainingJob, arguments: Any, progress: Progress | None) -> Train
     if adapted:
         adapted.merge_and_unload()
     learner.finish()
-    model.train().eval()  # which drops the engine, and all that it measured on the earlier weights
+    model.eval()._engine = None  # it remembers what it measured on the earlier weights
     model.provenance = without_file_names(origin_of(job.model, model))
     model._record_training(record)
     model.provenance.pop("calibration", None)

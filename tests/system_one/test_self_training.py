@@ -78,6 +78,12 @@ def test_labels_that_contradict_the_clusters_names_win(encoder):
     assert model.system_one(word(0, 250))["answers"]["topic"]["choice"] == "loans"
 
 
+def test_labels_alone_say_that_they_replace_what_unlabelled_rows_taught(encoder):
+    model = system_one.calibrate(encoder, rows([20] * 3), TOPIC, progress=False).model
+    notes = system_one.calibrate(model, rows([5] * 3, 100, 5), progress=False).fit.notes
+    assert any("what unlabelled rows taught it is replaced" in note for note in notes)
+
+
 def test_unlabelled_rows_do_not_make_it_sure_of_a_matter_of_degree(encoder):
     question = {"urgency": {"type": "score", "criteria": NAMES[3:]}}
     texts = [{"text": row["text"]} for row in rows([60] * 3)]
