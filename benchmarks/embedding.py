@@ -4,6 +4,7 @@ python -m benchmarks.embedding DATA
 """
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,12 +15,12 @@ import typer
 
 import system_one
 from benchmarks.data import Row, banking
-from benchmarks.learning import ENCODER, balanced, judge, judge_tf_idf, labels, records
+from benchmarks.learning import ENCODER, balanced, judge, judge_tf_idf, labels, records, texts
 from system_one.backends.embedding.backend import EmbeddingBackend
 from system_one.backends.encoder import EncoderInput
 
 FEW, EACH, SOME = 200, 3, 1000
-ZIPF_DRAWS = 3
+ZIPF_DRAWS = 5
 VECTORS: dict[str, Any] = {}
 
 
@@ -44,7 +45,15 @@ def by_zipf(rows: list[Row], seed: int) -> list[Row]:
     return [row for rank, each in enumerate(own, 1) for row in each[: max(1, round(most / rank))]]
 
 
-def main(data: Path, backbone: str = ENCODER, rows: int = 3080, int8: bool = False, skewed: bool = True) -> None:
+def accuracy_in_shares(model: Any, test: list[Row], like: list[Row]) -> float:
+    """Over all the test rows, with each intent weighed by its share of the rows `like` which they should come."""
+    shares, counts = Counter(labels(like)), Counter(labels(test))
+    answers = system_one.predict(model, texts(test), test[0]["questions"], progress=False)
+    right = Counter(label for label, row in zip(labels(test), answers, strict=True) if row["q.answer"] == label)
+    return sum(shares[label] * right[label] / counts[label] for label in counts) / len(like)
+
+
+def main(data: Path, backbone: str = ENCODER, rows: int = 3080, int8: bool = False) -> None:
     training, test = banking(data, "train"), banking(data, "test")[:rows]
     even = balanced(training, EACH)
     chosen = set(map(id, even))
@@ -70,10 +79,10 @@ def main(data: Path, backbone: str = ENCODER, rows: int = 3080, int8: bool = Fal
         judge("No data", model, test)
         for title, given in cases.items():
             judge(title, fitted(given), test)
-        for seed in range(ZIPF_DRAWS * skewed):
-            given, asked = by_zipf(training, seed), by_zipf(test, seed)
-            judge(f"Zipf {seed}, no data", model, asked)
-            judge(f"Zipf {seed}, {len(given)} unlabelled", fitted(records(given, 0)), asked)
+        for seed in range(ZIPF_DRAWS):
+            given = by_zipf(training, seed)
+            before, after = (accuracy_in_shares(each, test, given) for each in (model, fitted(records(given, 0))))
+            print(f"Zipf's law, {len(given)} unlabelled: from {before:.3f} with no data to {after:.3f}", flush=True)
     for labelled in (training[:FEW], even, training):
         judge_tf_idf(labelled, test)
 
