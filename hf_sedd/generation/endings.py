@@ -34,5 +34,5 @@ class Endings:
         ids, finished = canvas.ids.clamp(min=0), canvas.finished_columns - canvas.start
         while self.judged < min(finished, int(canvas.lengths.max())):
             self.judged += 1
-            done = self.criteria(ids[:, : canvas.start + self.judged], None)  # type: ignore[arg-type]
+            done = self.criteria(ids[:, : canvas.start + self.judged], None)
             canvas.lengths = torch.where(done, canvas.lengths.clamp(max=self.judged), canvas.lengths)

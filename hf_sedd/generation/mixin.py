@@ -103,5 +103,5 @@ class SamplingMixin(Network):
 
 def _as_asked(sequences: Tensor, request: Request) -> Any:
     if request.settings.return_dict_in_generate:
-        return GenerateDecoderOnlyOutput(sequences=sequences)  # type: ignore[arg-type]
+        return GenerateDecoderOnlyOutput(sequences=sequences)
     return sequences

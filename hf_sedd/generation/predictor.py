@@ -79,7 +79,7 @@ class Predictor:
         """End tokens are spared, since many of them follow a short reply."""
         seen = self.text.masked_fill(self.stops[self.text], self.mask)[places[:, 0]]
         penalty = RepetitionPenaltyLogitsProcessor(float(self.settings.repetition_penalty))
-        return penalty(seen.to(logits.device), logits)  # type: ignore[arg-type]
+        return penalty(seen.to(logits.device), logits)
 
     def _banned(self, places: Tensor) -> Tensor | None:
         at, banned = places.unbind(-1), self.suppressed

@@ -1,6 +1,7 @@
 """Readers: how much of a window the network runs at each step."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -54,7 +55,7 @@ class CachedReader(PlainReader):
 
     def begin(self, window: Window) -> None:
         super().begin(window)
-        self.cache = self.network.new_cache()
+        self.cache: Any = self.network.new_cache()
         self.span, self.later_span = slice(0, window.ids.shape[1]), self.span_of(window)
 
     def span_of(self, window: Window) -> slice:

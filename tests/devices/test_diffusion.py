@@ -8,15 +8,15 @@ from unittest.mock import patch
 import pytest
 import torch
 
-from hf_sedd import evaluate
+from hf_sedd import convert, evaluate, load
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.training.optimizer import build_optimizer
 from hf_sedd.training.recipe import DiffusionRecipe
 from tests.compare import assert_same
 from tests.devices import simdev
 from tests.devices.placing import PLACEMENTS, placed
-from tests.hf_sedd.decoders import tiny_decoder
-from tests.hf_sedd.test_large_samplers import block_diffusion
+from tests.hf_sedd.decoders import LARGE, reference, tiny_decoder
+from tests.hf_sedd.test_large_samplers import REPLIES, REPLY, block_diffusion
 from tests.hf_sedd.test_samplers import NETWORKS, OPTIONS
 
 TEXTS = ["To be, <mask:3> not", "Or"]
@@ -126,3 +126,22 @@ def test_a_cache_follows_its_layers_and_adds_no_wait(simulated, cache):
         expected = cached_texts(cache)
     assert [simulated(cached_texts, cache, placement) for placement in ("two", "offloaded")] == [expected] * 2
     assert simulated(events_in_a_cached_step, cache) == [(1, 0)] * 3
+
+
+def replies_of(model, name):
+    exec(REPLY, variables := {"model": model, "replies": REPLIES[name]})
+    return {key: ids for key, (ids, _) in variables["result"].items()}
+
+
+def replies_on_two_accelerators(artifact, name):
+    with placed(load(artifact), "two") as model:
+        return replies_of(model, name)
+
+
+@pytest.mark.parametrize("name", REPLIES)
+def test_the_authors_replies_come_on_two_accelerators_and_from_disk(simulated, tmp_path, name):
+    convert(LARGE / name / "hub", artifact := tmp_path / name)
+    offloaded = load(artifact, device_map="auto", max_memory={"cpu": "30KB"}, offload_folder=tmp_path / "offload")
+    expected = {key: getattr(reference(name), key).flatten().tolist() for key in REPLIES[name]}
+    assert "disk" in offloaded.hf_device_map.values()
+    assert simulated(replies_on_two_accelerators, artifact, name) == replies_of(offloaded, name) == expected
