@@ -1,14 +1,11 @@
 """A report's ways out: the card's `model-index`, and a reliability diagram."""
 
 from pathlib import Path
-from typing import Any
 
-from huggingface_hub import EvalResult, ModelCard
+from huggingface_hub import EvalResult
 
-from hub_audit.artifact.layout import CARD
 from hub_audit.artifact.manifest import Manifest
-from hub_audit.artifact.writers import sole_writer
-from hub_audit.hub.card_text import REPO_PLACEHOLDER
+from hub_audit.hub.card_results import record_results
 from hub_audit.modeling.output import save_artifact
 from system_one.data.requests import Rows
 from system_one.evaluation.mistakes import Evaluation
@@ -53,17 +50,7 @@ def objection_to_card(model: SystemOneModel, rows: Rows, evaluation: Evaluation,
 
 
 def record_in_card(folder: Path, report: Report, dataset: str) -> None:
-    """Replaces that dataset's earlier results, and leaves the others and the card's text as they are."""
-    with sole_writer(folder):
-        card: Any = ModelCard(
-            (folder / CARD).read_text(encoding="utf-8-sig") if (folder / CARD).exists() else "---\n{}\n---\n"
-        )
-        others = [result for result in card.data.eval_results or [] if result.dataset_name != dataset]
-        card.data.eval_results = others + eval_results(report, dataset)
-        card.data.model_name = card.data.model_name or REPO_PLACEHOLDER
-        draft = folder / f".{CARD}.partial"
-        draft.write_bytes(str(card).encode())
-        draft.replace(folder / CARD)
+    record_results(folder, eval_results(report, dataset))
 
 
 def draw_diagram(report: Report, path: Path) -> None:

@@ -43,7 +43,7 @@ class _FileBatch(ArrowRows):
 class Part:
     source: str
     version: str
-    """The filesystem's own key for the source's content."""
+    """The filesystem's checksum of the source. It may differ for the same content, but never the other way round."""
     index: int = 0
     rows: int | None = None
     """Of Parquet. Any other file is one part, of a length that is not known beforehand."""

@@ -107,7 +107,7 @@ def _each(look: Callable[[str], Found], names: Iterable[str]) -> dict[str, Found
 
 def _version(folder: Folder, name: str) -> str | None:
     try:
-        return folder.fs.ukey(folder.path(name))
+        return str(folder.fs.checksum(folder.path(name)))
     except OSError:
         return None
 
