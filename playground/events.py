@@ -69,7 +69,8 @@ def settle(visit: Visit) -> None:
     for task in list(visit.state.jobs):
         job = visit.job(task)
         if not job:
-            visit.state.problems[task] = GONE
+            if task not in ("rank", "save"):  # what these made is on disk
+                visit.state.problems[task] = GONE
             del visit.state.jobs[task]
         elif job.problem and not job.is_busy:
             if not is_old(visit, task):

@@ -35,7 +35,7 @@ ASKING = {
         topic=_question("choice", "What is the note about?", "delivery", "payment", "a return"),
     ),
     "A receipt": _example(
-        "2 x cable at $5.00\n1 x mouse at $20.00\n3 x adapter at $7.50",
+        "USB cable  $5.00\nWireless mouse  $20.00\nTravel adapter  $7.50",
         items=_question(
             "records",
             "What are the products?",
@@ -53,6 +53,7 @@ ASKING = {
 OWN_QUESTIONS = "Its own questions"
 WRITING = {
     "Fill gaps": "Dear Maria, thank you for <mask:4>. Your refund <mask:5> within five days.",
+    "Any length": "The capital of France is <mask:?>.",
     "Rewrite words": "The food was [[really very bad]] and the service was [[far too slow]].",
 }
 

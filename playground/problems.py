@@ -16,6 +16,7 @@ REWORDINGS = {
     r"The input is (\S+) tokens long, past the model's context of (\S+)\. Shorten it\.": (
         r"With its gaps the text has \1 tokens, and the model takes \2. Shorten it, or make the gaps smaller."
     ),
+    r"A gap of unknown length needs an absorbing model.*": "This model needs each gap's length, as in <mask:4>.",
     r"^(remasking|unmasking)\b.*": "This model cannot use that sampler. Pick another.",
     r"'optional' gives it": "“One or none” gives it",
     r"Leave out 'multiple'": "Pick “One option”",

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from zipfile import ZipFile
 
 import system_one
 from playground.ask import form_of
@@ -26,6 +28,7 @@ FEWEST_LABELS = 15  # each fold of the held-out check must leave enough to fit
 UNLABELLED_GIGABYTES = 300  # about 100 rows for flan-t5-large, and 3,000 for MiniLM
 FEWEST_UNLABELLED = 50
 LABELS_A_PAGE = 10
+MEGABYTE = 1 << 20
 
 _changing = Lock()  # a queue is read, changed and written, and two tabs may share it
 
@@ -196,7 +199,7 @@ def save(visit: Visit, event: Event) -> None:
         job.doing = "Saving"
         if visit.site.shared:
             model.save_pretrained(folder := job.folder / "calibrated")
-            job.download = Path(shutil.make_archive(str(folder), "zip", folder))
+            job.download = _zipped(job, folder)
             shutil.rmtree(folder)
             job.result = Saved(model.manifest_sha256, None)
         else:
@@ -205,6 +208,21 @@ def save(visit: Visit, event: Event) -> None:
             job.result = Saved(model.manifest_sha256, folder)
 
     visit.start("save", event, visit.site.reader, None, work)
+
+
+def _zipped(job: Job, folder: Path) -> Path:
+    """A megabyte at a time, since weights can take minutes."""
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    done, total = 0, sum(path.stat().st_size for path in files)
+    job.doing = "Packing megabytes"
+    with ZipFile(folder.with_suffix(".zip"), "w") as archive:
+        for path in files:
+            name = path.relative_to(folder).as_posix()
+            with path.open("rb") as source, archive.open(name, "w", force_zip64=True) as target:
+                for chunk in iter(partial(source.read, MEGABYTE), b""):
+                    done += target.write(chunk)
+                    job.count(done // MEGABYTE, total // MEGABYTE)
+    return folder.with_suffix(".zip")
 
 
 @contextmanager

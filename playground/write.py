@@ -14,6 +14,9 @@ from playground.visit import Visit, set_aside
 
 MAX_CHARACTERS = 10_000
 SLOWED_PASSES, PASS_SECONDS = 12, 0.1  # or a small model would be done before anyone saw it
+# Lengths are tried before the first pass, where a job can neither stop nor give way.
+MAX_OPEN_GAPS, LONGEST_OPEN_GAP = 4, 16
+OPEN_GAP = re.compile(r"<mask\s*:\s*(?:\?|[0-9]+\s*[-–]\s*([0-9]+))\s*>", re.IGNORECASE)
 SAMPLERS: dict[str, dict[str, Any]] = {
     "The model's own": {},
     "Diffusion": {"unmasking": "diffusion"},
@@ -37,6 +40,10 @@ def write(visit: Visit, event: Event) -> None:
     visit.drop("write")
     hosted, prompt, options = visit.site.writer, visit.state.prompt, _options(visit)
     require_short("prompt", prompt, MAX_CHARACTERS)
+    longest = OPEN_GAP.findall(prompt)
+    if len(longest) > MAX_OPEN_GAPS or any(float(each or 0) > LONGEST_OPEN_GAP for each in longest):
+        limit = f"{MAX_OPEN_GAPS} gaps, each of up to {LONGEST_OPEN_GAP} tokens"
+        raise Problem("prompt", f"On this page the model picks the length of at most {limit}.")
 
     def work(job: Job) -> None:
         with beside("prompt"):

@@ -47,6 +47,7 @@ function add(action, on = "", value = "", id = newId()) {
   const last = events.at(-1);
   if (action === "edit" && last?.do === "edit" && last.on === on && !sent?.includes(last)) events.pop();
   events.push({ id, do: action, on, value: value.toWellFormed?.() ?? value });
+  page.ariaBusy = "true";
   store();
   step();
 }
@@ -55,7 +56,6 @@ async function step() {
   if (sent) return;
   clearTimeout(timer);
   sent = [...events];
-  page.ariaBusy = "true";
   const slow = setTimeout(() => (notice.textContent ||= "Working…"), PATIENCE_MILLISECONDS);
   const reply = await request(JSON.stringify({ visitor, state, events: sent }));
   const taken = sent;

@@ -37,6 +37,7 @@ class LabelQueue:
         self._folder = Path(folder)
         latest = _read_json(self._folder / LATEST_FILE)
         self.questions: dict[str, Any] = latest.get("questions", {}) if questions is None else as_questions(questions)
+        self.rows: list[dict[str, Any]]
         self._read_rows()
         stored = _read_json(self._queue_file)
         self._texts: list[str] = stored.get("texts", [])
@@ -178,7 +179,7 @@ class LabelQueue:
 
     def _read_rows(self) -> None:
         stored = _read_lines(self.labels_file)
-        self.rows: list[dict[str, Any]] = [{key: row[key] for key in row if key not in PICKED} for row in stored]
+        self.rows = [{key: row[key] for key in row if key not in PICKED} for row in stored]
         self._drawn_before = {row["text"] for row in stored if DRAWN.items() <= row.items()}
 
     def _save_queue(self) -> None:

@@ -188,6 +188,7 @@ def start_teaching(page):
     upload(page, INBOX)
     press(page, "Start labelling")
     expect(page.locator("#tally")).to_contain_text("0 labelled")
+    expect(page.locator("#card .state")).to_be_in_viewport()
 
 
 def label(page, rows, option_of=TEAMS.get):

@@ -293,6 +293,7 @@ def test_labels_on_ones_own_questions_outlive_a_restart_and_can_be_corrected(ser
     press(page, "Skip")
     expect(page.locator("#card .state")).not_to_have_text(shown[-1])
     choose(page, "Question to teach, from Ask", "Is it urgent?")
+    expect(page.get_by_text("These rows are from an earlier start")).to_be_visible()
     press(page, "Start labelling")
     expect(page.locator("#options button")).to_have_text(["yes 0", "no 0"])
     label(page, 1, lambda text: "yes")
@@ -385,6 +386,10 @@ def test_write_gives_the_seeds_text_and_steps_back_through_it(server, visit, wri
     expect(field(page, "Text with gaps")).to_have_value("the food was [[very bad]] <b>here")
     press(page, "Write")
     expect_text("the food was <mask:2> <b>here")
+    press(page, "Any length")
+    expect_text(WRITING["Any length"])
+    press(page, "Bring back what I typed")
+    expect(field(page, "Text with gaps")).to_have_value("the food was [[very bad]] <b>here")
 
 
 def test_a_long_gap_shows_progress_can_be_stopped_and_overwrites_nothing(server, visit, writer, brake):

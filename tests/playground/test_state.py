@@ -293,6 +293,7 @@ def test_damaged_labels_get_a_message_and_leave_the_other_views(site, tmp_path):
     [
         ({"prompt": "the food was bad"}, "prompt", "There is nothing to write."),
         ({"prompt": "the <mask 2>"}, "prompt", "<mask 2> is not a gap."),
+        ({"prompt": "the <mask:1-60>"}, "prompt", "On this page the model picks the length of at most 4 gaps"),
         ({"seed": "1.5"}, "seed", "A seed is a whole number"),
     ],
 )
