@@ -34,7 +34,7 @@ def ask_and_expect_the_answer_of(model, page):
 
 def test_the_command_shows_a_model_from_the_hub(hub, stranger, artifacts, model, visit, tmp_path):
     published = hub_audit.publish(artifacts[0], REPO)
-    with stranger.start("-m", "hf_sedd", "playground", REPO, cwd=tmp_path, TMPDIR=tmp_path) as process:
+    with stranger.start("-m", "hf_sedd", "playground", REPO, cwd=tmp_path) as process:
         page = visit(address_of(process))
         expect(page.locator("h1")).to_have_text(REPO)
         ask_and_expect_the_answer_of(model, page)
@@ -62,7 +62,7 @@ def test_the_spaces_files_start_on_the_pinned_commit_and_give_a_download(
     needs = (folder / "requirements.txt").read_text()
     assert "transformers>=" in needs and "pillow>=" in needs and "hf-sedd" not in needs
 
-    with stranger.start("-c", RUN_APP, cwd=folder, TMPDIR=tmp_path) as process:
+    with stranger.start("-c", RUN_APP, cwd=folder) as process:
         page = visit(address_of(process))
         ask_and_expect_the_answer_of(model, page)
         go_to(page, "Audit")
