@@ -35,7 +35,7 @@ def sightings(model: SystemOneModel, texts: list[str]) -> list[Sighting]:
     questions = model.questions
     question = parse_question(questions["q"])
     replies = model.system_one_batch([(text, questions) for text in texts])
-    return [Sighting.of(question, reply["answers"]["q"]) for reply in replies]
+    return [Sighting.of(question, dict(reply["answers"]["q"])) for reply in replies]
 
 
 def main(

@@ -115,9 +115,18 @@ def predict(
     if "dask" in libraries_of(rows):
         from system_one.batch.dask_frames import predict_lazily
 
-        asking = {"abstain_below": abstain_below, "calibrated": calibrated, "windows": windows}
-        columns = {"keep_columns": keep_columns, "probabilities": probabilities}
-        return predict_lazily(model, rows, questions, batch_size=batch_size, **asking, **columns, **options)
+        return predict_lazily(
+            model,
+            rows,
+            questions,
+            keep_columns,
+            probabilities=probabilities,
+            abstain_below=abstain_below,
+            calibrated=calibrated,
+            windows=windows,
+            batch_size=batch_size,
+            **options,
+        )
     if questions is None:
         questions = stored_questions(model)
         if not questions:

@@ -176,7 +176,7 @@ class Job:
 
 
 def row_file(predictor: Predictor, path: Path, **changes: Any) -> RowFile:
-    reading = {"encoding": predictor.options.get("encoding"), "sheet": predictor.options.get("sheet")}
+    reading: dict[str, Any] = {"encoding": predictor.options.get("encoding"), "sheet": predictor.options.get("sheet")}
     return RowFile(path, predictor.questions, **reading | predictor.meaning | changes)
 
 
@@ -197,7 +197,7 @@ def _partition(folder: str) -> tuple[str, str]:
 def _batches(file: Any, part: Part, columns: list[str]) -> Iterator[Any]:
     """Only the row groups that hold the part's rows are read."""
     assert part.rows is not None
-    start, groups, skip, passed = part.index * PART_ROWS, [], 0, 0
+    start, groups, skip, passed = part.index * PART_ROWS, list[int](), 0, 0
     for group in range(file.num_row_groups):
         size = file.metadata.row_group(group).num_rows
         if passed + size > start and passed < start + part.rows:

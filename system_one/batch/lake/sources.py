@@ -49,7 +49,7 @@ class Folder:
     def sizes(self) -> dict[str, int]:
         """Of all the files below it, as they are now."""
         self.fs.invalidate_cache()
-        sizes = {}
+        sizes: dict[str, int] = {}
         for path, info in self.fs.find(self.root, detail=True).items():
             if info.get("islink") and self.fs.isdir(path):  # `find` would pass over all that is in it
                 linked = Folder(self.fs, path).sizes() if not self._is_above(path) else {}
