@@ -49,7 +49,7 @@ class QuestionReport:
 
 
 def report_parts(questions: Mapping[str, QuestionReport], notes: Sequence[str]) -> Iterator[Table | str]:
-    agreement = plain_table("Agreement with the teacher, which is not accuracy", "Question", "Agreement")
+    agreement = plain_table("Agreement, which is not accuracy", "Question", "Answers as the teacher does")
     accuracy = plain_table("Accuracy on labelled rows", "Question", "Teacher", "Untaught", "Taught", "Written")
     for name, each in questions.items():
         if each.agreement:

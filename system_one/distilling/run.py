@@ -214,7 +214,7 @@ class Distillation:
             notes.append(f"It left {unanswered:,} of them without an answer. The first: {self.problem}")
         unread = len(self.parted.pool) - len(self.student.rows)
         if unread:
-            notes.append(f"{unread:,} rows are left out, since the student cannot read their language or script.")
+            notes.append(f"The student cannot read the language or script of {unread:,} of the rows, and skips them.")
         return notes
 
 
