@@ -27,7 +27,11 @@ class Check:
     is_held_out: bool
 
     def __str__(self) -> str:
-        return f"step {self.step:,}: {self.bits_per_token:.3f} bits a token on {self.text}. Sample: {self.sample!r}"
+        return f"step {self.step:,}: {self.figure} on {self.text}. Sample: {self.sample!r}"
+
+    @property
+    def figure(self) -> str:
+        return f"{self.bits_per_token:.3f} ± {self.standard_error:.3f} bits a token"
 
     @property
     def text(self) -> str:

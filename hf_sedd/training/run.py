@@ -134,7 +134,7 @@ def _outcome(job: TrainingJob, prepared: Prepared, bound: Bound | None, tell: Te
     start, best, better = history.start, history.best, None
     if start:
         last = history.checks[-1]
-        course = f"{last.bits_per_token:.3f} bits a token on {last.text}, from {start.bits_per_token:.3f}"
+        course = f"{last.figure} on {last.text}, from {start.bits_per_token:.3f}"
         if history.ended_worse:
             tell(f"The run ended worse than it began: at {course}. Try a lower --learning-rate, or fewer --steps.")
         else:
