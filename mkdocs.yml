@@ -59,6 +59,7 @@ nav:
       - long-documents.md
       - unreadable-text.md
       - calibration.md
+      - evaluation.md
       - drift.md
       - media.md
       - system-one-training.md

@@ -56,11 +56,23 @@ def report_parts(questions: Mapping[str, QuestionReport], notes: Sequence[str]) 
             agreement.add_row(printable(name), str(each.agreement))
         if each.accuracy:
             shares = (each.teacher_accuracy, each.untaught_accuracy, each.taught_accuracy, each.accuracy)
-            accuracy.add_row(printable(name), *(str(share or "") for share in shares))
+            accuracy.add_row(printable(name), *(str(share or "unknown") for share in shares))
     yield from (table for table in (agreement, accuracy) if table.rows)
     for name, each in questions.items():
-        if not each.accuracy:
-            yield printable(f"{name}: its accuracy is not known. Label {2 * MIN_ROWS} rows or more to have it checked.")
-        elif not each.is_taught:
+        yield from (printable(f"{name}: {reason}") for reason in _why_unknown(each))
+        if not each.is_taught:
             yield printable(f"{name}: the student did no better with the teacher, so it learnt this without.")
     yield from map(printable, notes)
+
+
+def _why_unknown(report: QuestionReport) -> Iterator[str]:
+    too_few = f"the teacher answered fewer than {MIN_ROWS} of the"
+    if not report.agreement:
+        yield f"its agreement is not known, since {too_few} held-out rows. Give more rows or more calls."
+    if not report.accuracy:
+        yield f"its accuracy is not known. Label {2 * MIN_ROWS} rows or more to have it checked."
+        return
+    if not report.teacher_accuracy:
+        yield f"the teacher's accuracy is not known, since {too_few} held-out rows that have its label."
+    if not report.untaught_accuracy:
+        yield f"the untaught student cannot answer it: that takes {MIN_ROWS} labels besides the held-out ones."

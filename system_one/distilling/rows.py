@@ -4,15 +4,18 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from system_one.data.labels import Example, at
+from system_one.data.labels import Example, at, to_example
+from system_one.data.requests import Rows
 from system_one.fitting.copies import distinct, example_keys
 from system_one.fitting.fit import MIN_ROWS
 from system_one.questions.options import OptionQuestion, option_questions
 
 MOST_CHECKED = 500
 MOST_COMPARED = 200
+FEWEST_CALLS = 2 * MIN_ROWS  # to spare any for measuring
 COMPARED_SHARE = 0.125  # of the calls
 MOST_UNLABELLED = 12_000  # or four for each call. The student reads them all, and more add little.
+EMPTY = "its state is empty"  # as the reader of tables words it
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,19 @@ class Parted:
     @property
     def held_out(self) -> dict[str, Example]:
         return self.checked | self.compared
+
+
+def with_text(rows: Rows, state_style: str) -> tuple[list[Example], int]:
+    """And how many have none. Those teach nothing, whereas any other bad row is refused."""
+    examples, empty = [], 0
+    for row in rows:
+        if EMPTY in (row.problem or ""):
+            empty += 1
+        else:
+            examples.append(to_example(row, rows.place(row.line), state_style))
+    if not examples:
+        raise ValueError(f"{rows.name} has no rows with a text.")
+    return examples, empty
 
 
 def shared_questions(examples: Sequence[Example]) -> dict[str, OptionQuestion]:
@@ -51,7 +67,11 @@ def part(examples: Sequence[Example], calls: int, seed: int) -> Parted:
     if len(labelled) >= MIN_ROWS:
         checked = labelled[: min(max(len(labelled) // 2, MIN_ROWS), MOST_CHECKED)]
     unlabelled = [key for key in typical if not rows[key].labels]
-    count = min(int(COMPARED_SHARE * min(calls, len(rows))), MOST_COMPARED)
+    possible, count = min(calls, len(rows)), 0
+    if possible >= FEWEST_CALLS:
+        count = min(max(int(COMPARED_SHARE * possible), MIN_ROWS), MOST_COMPARED)
+    if calls >= len(rows):  # no call is taken from a row that would teach
+        count = max(count, len(checked))
     compared = [*checked, *unlabelled][:count]
     left_out = {*checked, *compared, *unlabelled[max(MOST_UNLABELLED, 4 * calls) :]}
     return Parted(_of(rows, [key for key in rows if key not in left_out]), _of(rows, checked), _of(rows, compared))

@@ -13,10 +13,10 @@ from hub_audit.common.training.checkpoints import RECORD
 from hub_audit.hub.data_names import data_record, without_file_names
 from system_one.backends.embedding.backend import EmbeddingBackend
 from system_one.calibration import Calibration
-from system_one.data.labels import Example, check_examples, read_examples
+from system_one.data.labels import Example, check_examples
 from system_one.data.requests import Rows
 from system_one.distilling.report import QuestionReport, Replies, Share
-from system_one.distilling.rows import Parted, part, shared_questions
+from system_one.distilling.rows import Parted, part, shared_questions, with_text
 from system_one.distilling.student import Student
 from system_one.distilling.teacher import Teacher, as_slots
 from system_one.engine import SystemOne, settings_for
@@ -82,7 +82,7 @@ class Distillation:
             )
         self.model.config.settings = settings_for(self.model, windows=job.windows).to_dict()
         self.model.calibration = Calibration(seen=self.model.calibration.seen)
-        self.examples = read_examples(job.rows, backend.settings.state_style)
+        self.examples, self.empty_rows = with_text(job.rows, backend.settings.state_style)
         for name, question in self.examples[0].questions.items():
             if not isinstance(question, backend.learns):
                 raise QuestionError(name, f"a student learns only {in_words(backend.learns)} questions. Leave it out.")
@@ -212,6 +212,8 @@ class Distillation:
         unanswered = sum(len(answers) < len(self.questions) for answers in self.answers.values())
         if unanswered:
             notes.append(f"It left {unanswered:,} of them without an answer. The first: {self.problem}")
+        if self.empty_rows:
+            notes.append(f"There is no text in {self.empty_rows:,} of the rows, so they are skipped.")
         unread = len(self.parted.pool) - len(self.student.rows)
         if unread:
             notes.append(f"The student cannot read the language or script of {unread:,} of the rows, and skips them.")

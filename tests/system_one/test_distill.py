@@ -129,8 +129,20 @@ def test_what_cannot_work_is_refused_before_any_call(teacher, calls, tmp_path, c
 def test_a_language_model_teaches_and_cannot_be_the_student(artifact, tmp_path):
     result = system_one.distill(artifact, ROWS[:6], ASKED, tmp_path / "out", student=student(), progress=False)
     assert result.calls == 6 and result.model.system_one("a card")["answers"].keys() == ASKED.keys()
+    assert "its agreement is not known" in repr(result)
     with pytest.raises(ValueError, match="It must be a sentence encoder"):
         system_one.distill(artifact, ROWS, TEAM, tmp_path / "other", student=artifact, progress=False)
+
+
+def test_a_small_table_with_an_empty_row_gets_every_figure(teacher, tmp_path):
+    labelled = [f"{row['text']},{row['team']}" for row in tickets(26, start=200)]
+    lines = ["text,team", *labelled, *(f"{row['text']}," for row in ROWS[:20]), ",card"]
+    (tmp_path / "rows.csv").write_text("\n".join(lines) + "\n")
+    result = system_one.distill(
+        teacher, tmp_path / "rows.csv", TEAM, tmp_path / "out", student=student(), progress=False
+    )
+    assert result.questions["team"].teacher_accuracy.rows == result.questions["team"].agreement.rows == 13
+    assert "There is no text in 1 of the rows" in repr(result)
 
 
 def test_the_rows_that_are_chosen_are_doubtful_and_unlike_each_other():
