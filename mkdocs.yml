@@ -87,7 +87,7 @@ nav:
       - devices.md
       - architecture.md
   - glossary.md
-  - Figures: [accuracy.md, performance.md]
+  - Figures: [accuracy.md, accuracy-documents.md, performance.md, performance-diffusion.md, performance-artifacts.md]
   - Reference:
       - api/system_one.md
       - api/hf_sedd.md
