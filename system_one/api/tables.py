@@ -74,6 +74,11 @@ def table_separator(
 ) -> str | None:
     """What parts the cells of a CSV file, such as ";", when `read_table` reads it. Any other file has nothing.
 
+    Args:
+        path: The file.
+        column: A column that the header is known to have.
+        encoding: By default UTF-8.
+
     Raises:
         ValueError: If the file cannot be read.
     """
