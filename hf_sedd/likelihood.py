@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 MIN_DRAWS_PER_BLOCK = 8
 MIN_DRAWS = 1000
+FEWEST_PAIRS = 32  # in all. From fewer, the standard error is itself too uncertain to print.
 TOKENS_PER_BATCH = 4096
 TIME_BINS = 2048
 
@@ -83,7 +84,7 @@ def evaluate(
         text: A text, a `Path` to a file or folder, or a list of texts, paths or rows. Of pairs and chats, the replies
             are scored.
         length: Tokens in a block. By default the model's context.
-        draws: Noise levels for each block. By default 8, or 1,000 in all if that is more.
+        draws: Noise levels for each block. By default 8, or 1,000 in all if that is more. It takes at least 64 in all.
         batch_size: Blocks at once. By default as many as make 4,096 tokens.
         seed: For the times and the noise.
         progress: A function of the draws done and the draws in all.
@@ -97,6 +98,9 @@ def evaluate(
     length, corpus = block_length(model, length), as_corpus(text)
     examples = examples_for(model, corpus, length)
     batch_size = rows_per_batch(length) if batch_size is None else batch_size
+    if draws is not None:
+        require_count("draws", draws, least=2)
+        draws = max(draws, 2 * math.ceil(FEWEST_PAIRS / len(examples)))
     bound = estimate_bound(model, examples, draws=draws, batch_size=batch_size, seed=seed, progress=progress)
     return with_bytes(bound, examples, scored_bytes(corpus))
 

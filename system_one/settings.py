@@ -120,7 +120,7 @@ class Settings:
     prior_tokens: int = setting(
         32_768,
         count_from(0),
-        "The most tokens to read, once, in measuring that leaning for a question with many options.",
+        "For `content_free`: the most tokens to read, once, for a question with many options.",
     )
     attention: str = setting(
         "causal",
@@ -147,11 +147,13 @@ class Settings:
     codes: int = setting(
         1, one_of(1, 2), "Past the letter Z, scheme 1 numbers the options and scheme 2 goes on with AA. `wrap` sets 2."
     )
-    numbers: bool = setting(False, FLAG, "Whether a [box's](media.md#boxes) edges are read as numbers or as letters.")
+    numbers: bool = setting(
+        False, FLAG, "A [box's](media.md#boxes) edges are read as numbers if true, and else as letters."
+    )
     box_edges: str = setting(
         "median", one_of("median", "interp"), "Whether a box's edge is the middle of its bin, or a point within it."
     )
-    prompt: int = setting(1, one_of(1, 2), "With 2, a question may ask for more than 16 boxes.")
+    prompt: int = setting(1, one_of(1, 2), "A question may ask for 16 boxes with 1, and for 64 with 2.")
     max_pixels: int = setting(1_048_576, count_from(1), "Larger pictures are shrunk to this many pixels.")
     trained_for: tuple[str, ...] = setting((), TEXTS, "The question types that `train` has taught the backbone.")
     wording: Wording = setting(Wording(), WORDING, "The words around a state and a question.")  # noqa: RUF009
@@ -181,7 +183,7 @@ class Settings:
     neutral: str = setting(
         "blanks",
         one_of("blanks", "names"),
-        "Whether that leaning is measured on blank texts, or on the options' own names.",
+        "For `content_free`: whether the leaning is measured on blank texts, or on the options' own names.",
     )
     # These were chosen on training rows with SmolLM2-360M-Instruct, and a backend's own with its usual backbone.
     sharpness: float = setting(
@@ -205,12 +207,12 @@ class Settings:
     prior_names: int = setting(
         28,
         count_from(0),
-        "With over 26 options, how many of their names are read as texts in measuring that leaning. Each takes "
+        "For `content_free`, with over 26 options: how many of their names are read as texts. Each takes "
         "about as long as an answer.",
     )
     pooling: tuple[str, ...] = setting(("mean",), POOLING, "How the tokens' vectors become the text's.")
     text_prefix: str = setting("", TEXT, "What is read before each text, such as `query: `.")
-    pool_prefix: bool = setting(True, FLAG, "Whether that prefix's own tokens are pooled too.")
+    pool_prefix: bool = setting(True, FLAG, "Whether the tokens of `text_prefix` count in the text's vector.")
     lower_case: bool = setting(False, FLAG, "Whether texts are read in lower case.")
     likeness_scale: float = setting(
         20.0,

@@ -19,9 +19,11 @@ from hub_audit.common.model_options import (
 )
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag
 
+NOISE_DEFAULTS = {"graph": "absorb", "noise": "loglinear"}
+
 
 def _size(name: str, help: str) -> Any:
-    return typer.Option(help=help, show_default=str(NEW_MODEL.get(name, False) or False), rich_help_panel="A new model")
+    return typer.Option(help=help, show_default=str((NEW_MODEL | NOISE_DEFAULTS)[name]), rich_help_panel="A new model")
 
 
 def _setting(name: str, help: str) -> Any:

@@ -65,21 +65,28 @@ class SamplingSettings:
         None, "Write from the left, this many tokens at a time.", require_count, "--block-length"
     )
     block_size: int | None = _option(
-        None, "How far the window slides past the context. Unset, half of it.", require_count, "--block-size"
+        None,
+        "For a text past the context: how far its view moves at a time. Unset, half.",
+        require_count,
+        "--block-size",
     )
-    unmasking: Orders = _option("diffusion", "Which masks lift first.", _one_of(Orders), "--unmasking")
-    schedule: Schedules = _option("noise", "How many masks lift at each step.", _one_of(Schedules), "--schedule")
-    threshold: float = _option(0.9, "Lift at once every mask that is surer than this.", _SHARE, "--threshold")
+    unmasking: Orders = _option("diffusion", "Which masks are filled first.", _one_of(Orders), "--unmasking")
+    schedule: Schedules = _option("noise", "How many masks are filled at each step.", _one_of(Schedules), "--schedule")
+    threshold: float = _option(0.9, "Fill at once every mask that is surer than this.", _SHARE, "--threshold")
     tempered_confidence: bool = _option(
         False, "Rank masks after `temperature`, `top_k` and `top_p`, as Dream does.", _FLAG
     )
     remasking: float = _option(
         0.0, "The chance, at each step, that a written token is masked again.", _SHARE, "--remasking"
     )
-    predictor: Predictors = _option("euler", "How a step of diffusion is computed.", _one_of(Predictors), "--predictor")
+    predictor: Predictors = _option(
+        "euler", "How a step is computed. SEDD's paper calls `analytic` Tweedie.", _one_of(Predictors), "--predictor"
+    )
     noise_removal: bool = _option(True, "Whether a last step fills whatever is still masked.", _FLAG)
     eps: float = _option(
-        1e-5, "The time at which sampling ends.", _number("between 0 and 1", lambda value: 0 < value < 1)
+        1e-5,
+        "Time runs from 1, all noise, toward 0. Sampling ends at this time.",
+        _number("between 0 and 1", lambda value: 0 < value < 1),
     )
     do_sample: bool = _option(True, "False takes the likeliest tokens, and the same ones every time.", _FLAG)
     temperature: float = _option(1.0, "Below 1, favour the likelier tokens.", _NOT_NEGATIVE, "--temperature")
@@ -98,7 +105,7 @@ class SamplingSettings:
         "--repetition-penalty",
     )
     suppress_tokens: list[int] | None = _option(
-        None, "Ids that are never drawn, but for an end token at the end.", _require_ids
+        None, "Ids that are never written. One that is an end token may still end the text.", _require_ids
     )
     bad_words_ids: list[list[int]] | None = _option(None, "Runs of ids that are never written.", _require_phrases)
     single_spaces: bool = _option(True, "Whether a text without indentation keeps its spaces single.", _FLAG)

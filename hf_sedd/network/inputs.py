@@ -21,6 +21,8 @@ def check_inputs(
     if embeds is not None:
         ids = _nearest_tokens(model, embeds)
     real = _real_places(ids, attention_mask)
+    if not ids.shape[1]:
+        raise ValueError("The batch has no tokens. Leave out the empty rows, such as a text's blank lines.")
     _require_below(model.config.vocab_size, "token id", ids[real])
     if positions is not None:
         if positions.ndim == 2 and len(positions) == 1:

@@ -76,7 +76,7 @@ def _explain(error: HfHubHTTPError, repo_id: str) -> str:
     if status == 401:
         return f"The Hub did not accept the token for {repo_id}. {LOG_IN} with a valid one."
     if status == 403:  # also a full storage quota and a disabled repo, which only the Hub's words tell apart
-        return f"This is not allowed on {repo_id}{detail}. Check the token: publishing needs write access."
+        return f"This is not allowed on {repo_id}{detail}. Check the name and token: publishing needs write access."
     if status == 412:
         return f"Someone else pushed to {repo_id} meanwhile, so nothing was published. Look at it, then try again."
     if status == 429:

@@ -85,7 +85,7 @@ def _notes(answer: Mapping[str, Any]) -> Iterator[Line]:
     if isinstance(window := answer.get("window"), list):
         yield Line(f"from characters {window[0]:,} to {window[1]:,}")
     if answer.get("abstained"):
-        yield Line("abstained: not sure enough")
+        yield Line("abstained: do not rely on it")
 
 
 def _edges(box: Mapping[str, float]) -> str:

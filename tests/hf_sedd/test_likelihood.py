@@ -214,3 +214,15 @@ def test_a_bad_text_file_is_named(cli, converted, tmp_path, content, message):
     (tmp_path / "text.txt").write_bytes(content)
     result = cli("evaluate", converted("uniform"), tmp_path / "text.txt")
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_short_text_gets_enough_draws_for_its_error_to_mean_something():
+    bounds = [evaluate(tiny_model(), "To be, or not to be", draws=2, seed=seed) for seed in range(10)]
+    mean = sum(bound.bits_per_token for bound in bounds) / len(bounds)
+    assert all(abs(bound.bits_per_token - mean) < 4 * bound.standard_error for bound in bounds)
+
+
+def test_a_batch_of_empty_rows_is_refused():
+    empty = torch.zeros(1, 0, dtype=torch.long)
+    with pytest.raises(ValueError, match="no tokens"):
+        tiny_model()(empty, labels=empty)

@@ -83,7 +83,6 @@ class Seq2SeqBackend(LanguageModelBackend):
         "state_style": "fields",
         "scored_tokens": "distinct",  # having begun a listed reply, it finishes it
         "quoting_bias": -1.5,  # it says "unanswerable" too readily
-        "listing_bias": 1.0,
         "figures_bias": 4.7,  # or two in three of a form's absent fields are filled
         "wording": WORDING,
     }
