@@ -39,23 +39,23 @@ class GenerationOptions(TypedDict, total=False):
     block_length: int | None
     """Write from the left, this many tokens at a time."""
     block_size: int | None
-    """How far the window slides past the context. Unset, half of it."""
+    """For a text past the context: how far its view moves at a time. Unset, half."""
     unmasking: str | None
-    """Which masks lift first. Either `diffusion`, `random`, `confidence`, `entropy`, `margin` or `threshold`."""
+    """Which masks are filled first. Either `diffusion`, `random`, `confidence`, `entropy`, `margin` or `threshold`."""
     schedule: str | None
-    """How many masks lift at each step. Either `noise`, `even` or `proportional`."""
+    """How many masks are filled at each step. Either `noise`, `even` or `proportional`."""
     threshold: float | None
-    """Lift at once every mask that is surer than this."""
+    """Fill at once every mask that is surer than this."""
     tempered_confidence: bool | None
     """Rank masks after `temperature`, `top_k` and `top_p`, as Dream does."""
     remasking: float | None
     """The chance, at each step, that a written token is masked again."""
     predictor: str | None
-    """How a step of diffusion is computed. Either `euler` or `analytic`."""
+    """How a step is computed. SEDD's paper calls `analytic` Tweedie. Either `euler` or `analytic`."""
     noise_removal: bool | None
     """Whether a last step fills whatever is still masked."""
     eps: float | None
-    """The time at which sampling ends."""
+    """Time runs from 1, all noise, toward 0. Sampling ends at this time."""
     do_sample: bool | None
     """False takes the likeliest tokens, and the same ones every time."""
     temperature: float | None
@@ -69,7 +69,7 @@ class GenerationOptions(TypedDict, total=False):
     repetition_penalty: float | None
     """Above 1, avoid the tokens that the text already has."""
     suppress_tokens: list[int] | None
-    """Ids that are never drawn, but for an end token at the end."""
+    """Ids that are never written. One that is an end token may still end the text."""
     bad_words_ids: list[list[int]] | None
     """Runs of ids that are never written."""
     single_spaces: bool | None
