@@ -72,9 +72,14 @@ def card_to_publish(
 
 
 def with_tags(card: bytes, tags: Iterable[str]) -> bytes:
+    if not tags:
+        return card
     text = decoded_card(card)
     metadata = read_metadata(text)
-    present = RepoCard(f"---\n{metadata.get('tags', '')}\n---\n").data.get("tags") or []
+    try:
+        present = RepoCard(f"---\n{metadata.get('tags', '')}\n---\n").data.get("tags") or []
+    except Exception as error:  # PyYAML's, which an artifact's own code may not import
+        raise ValueError(f"The tags in {CARD} are not valid YAML, so none can be added. Mend them.") from error
     present = [present] if isinstance(present, str) else present
     joined = list(dict.fromkeys([*present, *tags]))
     if joined == present:

@@ -1,7 +1,6 @@
 import json
 
 import pytest
-import torch
 from huggingface_hub import ModelCard
 from typer.testing import CliRunner
 
@@ -39,7 +38,7 @@ def test_a_wrapped_repo_keeps_its_commit_and_licence(cli, hub, backbone, tmp_pat
 
     model, card = SystemOneModel.from_pretrained(tmp_path / "out"), ModelCard.load(tmp_path / "out/README.md")
     assert (card.data.license, card.data.base_model, model.provenance["revision"]) == ("mit", "owner/chat", commit)
-    assert model.dtype == torch.bfloat16
+    assert json.loads((tmp_path / "out/config.json").read_text())["dtype"] == "bfloat16"
     assert model.engine.render(STATE, QUESTIONS["refund"]).startswith("<|im_start|>system\nBe brief.")
 
 

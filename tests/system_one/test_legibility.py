@@ -210,7 +210,7 @@ def test_the_commands_give_no_value(t5, cli, jsonl, tmp_path):
     shown = cli("ask", folder, CHINESE, "-q", file).stdout
     assert "no answer" in shown and "%" not in shown
     done = cli("batch", folder, jsonl([{"text": CHINESE}]), tmp_path / "out.csv", "-q", file)
-    assert "1 of them could not be answered" in done.stderr
+    assert "1 of the rows could not be answered" in done.stderr
     assert (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()[1].startswith('1,"","","",')
 
 

@@ -12,6 +12,7 @@ from torch.testing import assert_close
 
 import hub_audit
 import system_one
+from hub_audit.modeling.dtypes import fast_dtype
 from system_one import SystemOne, SystemOneModel
 from system_one.wrapping.wrap import wrapped
 from tests.compare import assert_same
@@ -164,7 +165,7 @@ def test_an_encoder_of_the_t5_family(architecture, tmp_path):
 def test_a_t5_with_int8_weights_does_not_compute_in_float16(tmp_path):
     folder = transformer_folder(tmp_path, backbone=seq2seq_backbone().half(), tokenizer=sentencepiece_tokenizer())
     system_one.wrap(folder, tmp_path / "out", quantize="int8")
-    assert SystemOneModel.from_pretrained(tmp_path / "out").dtype == torch.bfloat16
+    assert SystemOneModel.from_pretrained(tmp_path / "out").dtype == fast_dtype(torch.bfloat16, True)
     with pytest.raises(ValueError, match="overflows in float16"):
         SystemOneModel.from_pretrained(tmp_path / "out", dtype="float16").system_one(STATE, TEAM)
 
