@@ -25,6 +25,10 @@ class MaskedLMConfig(DiffusionConfig):
         self.backbone_config = copied_config(self.backbone_config, "bert")
         super().__post_init__(**kwargs)
 
+    @property
+    def longest_row(self) -> int:
+        return len(self.opening_ids or []) + self.max_position_embeddings + len(self.closing_ids or [])
+
     def _check(self) -> None:
         super()._check()
         if self.attention_block or self.shifts_logits:

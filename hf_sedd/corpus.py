@@ -18,7 +18,7 @@ from hf_sedd.chats import Chat
 from hf_sedd.data_files import Selection, listing_sha256, snapshot
 from hf_sedd.diffusion.configuration import SPARE_PAD
 from hf_sedd.diffusion.loss import IGNORED
-from hf_sedd.generation.text import encode
+from hf_sedd.generation.text import any_of, encode, try_encode
 from hf_sedd.rows import HEADERS, WANTED, Pair, Row, read_file
 from hub_audit.common.records.data_file import DataFile
 
@@ -211,26 +211,21 @@ def encode_clean(tokenizer: Any, text: str, readable: set[str] | None = None) ->
 
     `readable` collects the characters that are known to have tokens: to check them takes longer than a short row.
     """
-
-    def tokens(piece: str, **options: Any) -> list[int]:
-        return tokenizer.encode(piece, add_special_tokens=False, verbose=False, **options)
-
     if readable is not None and readable.issuperset(text):
-        ids = tokens(text)
+        ids = tokenizer.encode(text, add_special_tokens=False, verbose=False)
     else:
         ids = encode(tokenizer, text)
         if readable is not None:
-            readable.update(each for each in set(text) - readable if each.isspace() or tokens(each))
+            readable.update(each for each in set(text) - readable if each.isspace() or try_encode(tokenizer, each))
     no_text = {tokenizer.mask_token_id, tokenizer.pad_token_id if tokenizer.pad_token == SPARE_PAD else None}
     if no_text.isdisjoint(ids):
         return ids
     special = [
         str(token) for id_, token in tokenizer.added_tokens_decoder.items() if token.special and id_ not in no_text
     ]
-    names = "|".join(map(re.escape, sorted(special, key=len, reverse=True)))
     ids = []
-    for piece in re.split(f"({names})", text) if special else [text]:
-        ids += tokens(piece, split_special_tokens=piece not in special)
+    for piece in re.split(f"({any_of(special)})", text) if special else [text]:
+        ids += encode(tokenizer, piece, split_special_tokens=piece not in special)
     for id_ in no_text.intersection(ids):
         name = tokenizer.convert_ids_to_tokens(id_)
         raise ValueError(f"The text holds {name}, which the tokenizer cannot read as text. Remove it.")

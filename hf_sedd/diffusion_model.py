@@ -12,7 +12,7 @@ from transformers.utils import GENERATION_CONFIG_NAME, ModelOutput
 from hf_sedd.diffusion.blocks import encode_after_clean_blocks
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.inputs import Inputs
-from hf_sedd.diffusion.loss import IGNORED, mean_loss
+from hf_sedd.diffusion.loss import mean_loss
 from hf_sedd.generation.mixin import SamplingMixin
 from hf_sedd.generation.pipeline import SEDDPipeline
 from hf_sedd.generation.settings import SamplingSettings
@@ -88,8 +88,8 @@ class DiffusionModel(VocabularyMixin, AuditedModel, Exportable, SamplingMixin):
             sigma: The noise level of `input_ids`, as one number or [batch]. The `logits` are then the log-scores
                 log(p_σ(y) / p_σ(x)). Without it, a network that reads time takes it from each row's share of masks.
             attention_mask: [batch, length], with 0 at padding.
-            labels: [batch, length]. The model then draws the noise itself. Places labelled -100, and padding, are
-                neither noised nor scored.
+            labels: A copy of `input_ids`, which must be clean: the model draws the noise itself. Places labelled -100,
+                and padding, are neither noised nor scored.
             token_type_ids: Not read.
             return_dict: False gives a tuple.
             taper: Times below this count less in the loss.
@@ -106,14 +106,14 @@ class DiffusionModel(VocabularyMixin, AuditedModel, Exportable, SamplingMixin):
             raise ValueError("Pass either sigma, for the log-scores at that noise level, or labels, for the loss.")
         config = self.config
         inputs = replace(
-            check_inputs(self, input_ids, attention_mask, inputs_embeds, position_ids),
+            check_inputs(self, input_ids, attention_mask, inputs_embeds, position_ids, labels),
             output_hidden_states=config.output_hidden_states if output_hidden_states is None else output_hidden_states,
             output_attentions=config.output_attentions if output_attentions is None else output_attentions,
         )
         if labels is None:
             output = self._prediction(inputs, sigma)
         else:
-            labels = check_labels(config, labels, self.text_in(inputs), IGNORED)
+            labels = check_labels(config, labels, self.text_in(inputs))
             noised = mean_loss(self, inputs, labels, taper)
             output = SEDDOutput(noised.loss, None, noised.encoded.hidden_states, noised.encoded.attentions)
         return output if (config.return_dict if return_dict is None else return_dict) else output.to_tuple()
@@ -169,7 +169,7 @@ class DiffusionModel(VocabularyMixin, AuditedModel, Exportable, SamplingMixin):
             encoded = self.encode_inputs(inputs, modulations)
         else:
             real = self.text_in(inputs)
-            clean = Inputs.of(check_labels(config, clean_ids, real, IGNORED), real)
+            clean = Inputs.of(check_labels(config, clean_ids, real), real)
             encoded = encode_after_clean_blocks(self, inputs, clean, modulations)
         log_probs = self.clean_log_probs(self.output_logits(encoded[0]))
         ids = input_ids.to(log_probs.device)[..., None]

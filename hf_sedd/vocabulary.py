@@ -26,7 +26,7 @@ def load_tokenizer(name: str | Path) -> Any:
 
 
 def character_tokenizer(characters: Iterable[str], end_token: bool = False) -> Any:
-    """One token for each character, in code-point order."""
+    """One token for each character, in code-point order. A model that takes it makes it refuse any other character."""
     backend = Tokenizer(models.BPE({character: index for index, character in enumerate(sorted(characters))}, []))
     backend.decoder = decoders.Fuse()
     return PreTrainedTokenizerFast(tokenizer_object=backend, **({"eos_token": END_OF_TEXT} if end_token else {}))

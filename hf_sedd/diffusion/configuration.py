@@ -60,6 +60,11 @@ class DiffusionConfig(PreTrainedConfig):
         """The ids of a text with gaps are below it."""
         return max(self.tokens, self.mask_token_id + 1)
 
+    @property
+    def longest_row(self) -> int:
+        """The most ids that a tokenizer may give for one text."""
+        return self.max_position_embeddings
+
     def build_graph(self) -> Graph:
         return GRAPHS[self.graph](self.tokens) if self.mask_id is None else AbsorbingGraph(self.tokens, self.mask_id)
 

@@ -6,7 +6,7 @@ from typing import Any
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.generation.spacing import after_a_word, forgets_spaces, with_word_pieces
-from hf_sedd.generation.text import decode, encode_literal, special_ids
+from hf_sedd.generation.text import decode, encode_literal, special_ids, try_encode
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -72,7 +72,8 @@ def turn_ending(tokenizer: Any) -> str:
 
 def turn_end_ids(tokenizer: Any) -> list[int]:
     """The special token that the template ends a reply with, if any, and the tokenizer's end token."""
-    ids = [*tokenizer.encode(turn_ending(tokenizer), add_special_tokens=False)[:1], tokenizer.eos_token_id]
+    ending = try_encode(tokenizer, turn_ending(tokenizer)) or []
+    ids = [*ending[:1], tokenizer.eos_token_id]
     return [token for token in dict.fromkeys(ids) if token in special_ids(tokenizer)]
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.generation.text import try_encode
 
 UNSPACED_SCRIPT = "[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0002ffff]"
 APOSTROPHE = "['\u2019]"
@@ -57,19 +58,18 @@ def banned_by_rule(tokenizer: Any, config: DiffusionConfig) -> Tensor:
 
 def spaces_lead(tokenizer: Any) -> bool:
     """Whether a space belongs to the word after it."""
-    ids = tokenizer.encode("a a", add_special_tokens=False)
+    ids = try_encode(tokenizer, "a a") or []
     return len(ids) == 2 and " " in tokenizer.decode(ids, clean_up_tokenization_spaces=False).strip()
 
 
 def forgets_spaces(tokenizer: Any) -> bool:
     """Whether its ids cannot say if two tokens touch."""
-    touching, apart = (tokenizer.encode(text, add_special_tokens=False) for text in ("a.", "a ."))
-    return touching == apart and spaces_lead(tokenizer)
+    return try_encode(tokenizer, "a.") == try_encode(tokenizer, "a .") and spaces_lead(tokenizer)
 
 
 def after_a_word(tokenizer: Any, runs: Sequence[Sequence[int]]) -> list[str]:
     """The text of each run of tokens in mid-sentence. Decoded alone, it may lose its space or keep a ##."""
-    word = tokenizer.encode("a", add_special_tokens=False)
+    word = try_encode(tokenizer, "a") or []
     start, *texts = tokenizer.batch_decode([word, *([*word, *run] for run in runs)], clean_up_tokenization_spaces=False)
     return [text.removeprefix(start) for text in texts]
 

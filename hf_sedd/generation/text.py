@@ -1,20 +1,28 @@
 """From text to ids and back, with nothing lost unnoticed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
+from hf_sedd.network.tokenizer import UNKNOWN_CHARACTER
 
 
-def encode(tokenizer: Any, text: str) -> list[int]:
-    """Refuses characters that the tokenizer would drop for want of a token."""
+def try_encode(tokenizer: Any, text: str) -> list[int] | None:
+    """None if the tokenizer refuses one of its characters."""
+    try:
+        return tokenizer.encode(text, add_special_tokens=False, verbose=False)
+    except Exception as error:  # the tokenizers library raises nothing narrower
+        if UNKNOWN_CHARACTER in str(error):
+            return None
+        raise
 
-    def tokens(piece: str) -> list[int]:
-        return tokenizer.encode(piece, add_special_tokens=False, verbose=False)
 
-    normalizer, keeps_spaces = getattr(getattr(tokenizer, "backend_tokenizer", None), "normalizer", None), tokens(" ")
+def encode(tokenizer: Any, text: str, split_special_tokens: bool | None = None) -> list[int]:
+    """Names the characters that the tokenizer would refuse, or drop for want of a token."""
+    normalizer = getattr(getattr(tokenizer, "backend_tokenizer", None), "normalizer", None)
+    keeps_spaces = bool(try_encode(tokenizer, " "))
 
     def is_dropped_on_purpose(character: str) -> bool:
         """As BERT drops accents, joiners and the marks that choose an emoji's style."""
@@ -22,14 +30,24 @@ def encode(tokenizer: Any, text: str) -> list[int]:
             return not keeps_spaces
         return normalizer is not None and not normalizer.normalize_str(character).strip()
 
-    unknown = [each for each in sorted(set(text)) if not tokens(each) and not is_dropped_on_purpose(each)]
-    if unknown:  # unless they stand only within added tokens
-        added = "|".join(map(re.escape, sorted(tokenizer.get_added_vocab(), key=len, reverse=True)))
-        rest = re.sub(added, "", text)
+    def is_unknown(character: str) -> bool:
+        ids = try_encode(tokenizer, character)
+        return ids is None or not (ids or is_dropped_on_purpose(character))
+
+    unknown = list(filter(is_unknown, sorted(set(text))))
+    if unknown:  # unless they stand only within added tokens that are read whole
+        added = tokenizer.added_tokens_decoder.values()
+        whole = [str(token) for token in added if not (token.special and split_special_tokens)]
+        rest = re.sub(any_of(whole), "", text)
         unknown = [each for each in unknown if each in rest]
     if unknown:
         raise ValueError(f"The model's tokenizer has no token for {', '.join(map(repr, unknown[:8]))} in the text.")
-    return tokens(text)
+    return tokenizer.encode(text, add_special_tokens=False, split_special_tokens=split_special_tokens, verbose=False)
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A pattern that matches the longest of `names`."""
+    return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
 
 
 def encode_literal(tokenizer: Any, config: DiffusionConfig, text: str) -> list[int]:
@@ -41,8 +59,8 @@ def encode_literal(tokenizer: Any, config: DiffusionConfig, text: str) -> list[i
     if not names:
         return ids
     ids = []
-    for index, piece in enumerate(re.split(f"({'|'.join(map(re.escape, names))})", text)):
-        ids += tokenizer.encode(piece, add_special_tokens=False, split_special_tokens=index % 2 == 1, verbose=False)
+    for index, piece in enumerate(re.split(f"({any_of(names)})", text)):
+        ids += encode(tokenizer, piece, split_special_tokens=index % 2 == 1)
     if config.mask_token_id in ids:
         raise ValueError(f"The text holds {' and '.join(names)}, which the tokenizer cannot read as text. Remove it.")
     return ids

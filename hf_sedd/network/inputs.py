@@ -7,13 +7,19 @@ from torch import Tensor
 
 from hf_sedd.diffusion.configuration import DiffusionConfig
 from hf_sedd.diffusion.inputs import Inputs
+from hf_sedd.diffusion.loss import IGNORED
 
 LEAST_NOISE = 1e-3  # as a share of the tokens: training covers no less, and no more than the rest
 EMBEDDINGS_AT_ONCE = 8192
 
 
 def check_inputs(
-    model: Any, ids: Any, attention_mask: Tensor | None, embeds: Tensor | None = None, positions: Tensor | None = None
+    model: Any,
+    ids: Any,
+    attention_mask: Tensor | None,
+    embeds: Tensor | None = None,
+    positions: Tensor | None = None,
+    labels: Tensor | None = None,
 ) -> Inputs:
     """The arguments of `forward`, with the id 0 at padding."""
     if (ids is None) == (embeds is None):
@@ -23,6 +29,9 @@ def check_inputs(
     real = _real_places(ids, attention_mask)
     if not ids.shape[1]:
         raise ValueError("The batch has no tokens. Leave out the empty rows, such as a text's blank lines.")
+    if labels is not None:  # first, since a collator that masks also puts in ids that the network may lack
+        # A changed embedding may lie nearest to any token, so there only a mask tells.
+        _require_clean(ids, labels, real if embeds is None else real & (ids == model.config.mask_token_id))
     _require_below(model.config.vocab_size, "token id", ids[real])
     if positions is not None:
         if positions.ndim == 2 and len(positions) == 1:
@@ -50,11 +59,11 @@ def check_length(config: DiffusionConfig, length: int) -> None:
         )
 
 
-def check_labels(config: DiffusionConfig, labels: Tensor, real: Tensor, ignored: int) -> Tensor:
+def check_labels(config: DiffusionConfig, labels: Tensor, real: Tensor) -> Tensor:
     """Returns the labels, with padding ignored."""
     _require_shape("labels", labels, real)
-    labels = labels.to(real.device, torch.long).masked_fill(~real, ignored)
-    _require_below(config.tokens, "label", labels[labels != ignored])
+    labels = labels.to(real.device, torch.long).masked_fill(~real, IGNORED)
+    _require_below(config.tokens, "label", labels[labels != IGNORED])
     if config.mask_id is not None and (labels == config.mask_id).any():
         raise ValueError(f"A label is the mask, {config.mask_id}, which is no token of a clean text.")
     return labels
@@ -103,6 +112,17 @@ def _nearest_tokens(model: Any, embeds: Tensor) -> Tensor:
         likeness.append(best.values)
         ids.append(tokens.to(embeds.device)[best.indices])
     return torch.stack(ids).gather(0, torch.stack(likeness).argmax(0, keepdim=True))[0]
+
+
+def _require_clean(ids: Tensor, labels: Tensor, places: Tensor) -> None:
+    """With masks in the inputs, the loss would be that of a few tokens given all the rest, far below the bound."""
+    _require_shape("labels", labels, ids)
+    labels = labels.to(ids.device)
+    if (places & (labels != IGNORED) & (labels != ids)).any():
+        raise ValueError(
+            "The inputs differ from their labels, as if they were masked or shifted. A diffusion model adds the noise "
+            "itself, so give it clean text and a copy as labels. With DataCollatorForLanguageModeling, pass mlm=False."
+        )
 
 
 def _require_shape(name: str, tensor: Tensor, like: Tensor) -> None:

@@ -65,8 +65,7 @@ class MaskedLM(Network):
         has_closing = (real & ~text & (text.cumsum(-1) > 0)).any(-1, keepdim=True)
         has_closing |= ~text.any(-1, keepdim=True) & (real.sum(-1, keepdim=True) == sum(margins))
         present = torch.cat([~has_opening.expand(-1, margins[0]), real, ~has_closing.expand(-1, margins[1])], -1)
-        longest = self.config.max_position_embeddings + sum(margins)
-        order = present.int().argsort(dim=-1, descending=True, stable=True)[:, :longest]
+        order = present.int().argsort(dim=-1, descending=True, stable=True)[:, : self.config.longest_row]
 
         framed = self._framed(ids).masked_fill(~present, self.backbone.config.pad_token_id or 0)
         given = {"attention_mask": present.gather(-1, order)}

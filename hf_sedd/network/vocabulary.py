@@ -11,7 +11,7 @@ from torch import nn
 from hf_sedd.diffusion.configuration import SPARE_PAD, DiffusionConfig
 from hf_sedd.network.exported import NOT_TRAINABLE
 from hf_sedd.network.linear import use_own_linear
-from hf_sedd.network.tokenizer import add_mask_and_padding, replacement
+from hf_sedd.network.tokenizer import adapt_tokenizer, replacement
 from hub_audit.modeling.late_tokenizers import expect_tokenizer, tokenizer_saved_before
 
 
@@ -26,13 +26,13 @@ class VocabularyMixin:
 
     @property
     def tokenizer(self) -> Any:
-        """From the audited files, or None. One that you set is given the model's mask token, and a pad token."""
+        """From the audited files, or None. One that you set is given the model's mask, a pad token and the context."""
         return self._tokenizer
 
     @tokenizer.setter
     def tokenizer(self, tokenizer: Any) -> None:
         if tokenizer is not None:
-            add_mask_and_padding(self.config, tokenizer)
+            adapt_tokenizer(self.config, tokenizer)
         self._tokenizer = tokenizer
         self._named_tokens = self.config.vocab_size if tokenizer is None else len(tokenizer)
 

@@ -38,6 +38,7 @@ def new_model(corpora: list[Corpus], tokenizer_name: str | None, architecture: d
     if method == "mdlm" and graph != "absorb":
         raise ValueError("MDLM's noise is masks. Leave out --graph, or --method.")
     model = SEDDModel(SEDDConfig(vocab_size=states_for(tokenizer, graph), **sizes, **METHODS[method]))
+    tokenizer.model_max_length = model.config.longest_row  # any limit that it has is another model's
     model.tokenizer = tokenizer
     if method == "mdlm":
         model.generation_config = default_generation_config(predictor="analytic")  # MDLM's ancestral step

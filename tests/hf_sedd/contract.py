@@ -60,6 +60,17 @@ def the_tokenizer_knows_the_mask_and_pads(folder, out):
 
 
 @check
+def the_tokenizer_truncates_to_the_context(folder, out):
+    model, tokenizer = loaded(folder)
+    batch = tokenizer(TEXTS[0] * 100, truncation=True, return_tensors="pt")
+    assert model(**batch).logits.shape[1] == tokenizer.model_max_length
+    with pytest.raises(ValueError, match="past the model's context"):
+        model(
+            **tokenizer(TEXTS[0] * 100, truncation=True, max_length=tokenizer.model_max_length + 1, return_tensors="pt")
+        )
+
+
+@check
 def it_gives_hidden_states_and_attentions(folder, out):
     model, tokenizer = loaded(folder)
     batch, sizes = padded_batch(model, tokenizer), getattr(model.config, "backbone_config", model.config)
@@ -213,6 +224,23 @@ def a_trainers_checkpoints_load_and_its_evaluation_repeats(folder, out):
 
 
 @check
+def text_that_is_masked_already_is_refused_for_training(folder, out):
+    from transformers import DataCollatorForLanguageModeling
+
+    model, tokenizer = loaded(folder)
+    rows = [tokenizer(text) for text in TEXTS * 50]
+    shifted = torch.tensor([rows[0].input_ids])
+    batches = [{"input_ids": shifted, "labels": shifted.roll(1)}]
+    if has_masks(model):
+        masked = DataCollatorForLanguageModeling(tokenizer, seed=1)(rows)
+        embeds = model.get_input_embeddings()(masked.input_ids.clamp(max=model.config.vocab_size - 1))
+        batches += [masked, {**masked, "input_ids": None, "inputs_embeds": embeds}]
+    for batch in batches:
+        with pytest.raises(ValueError, match="pass mlm=False"):
+            model(**batch)
+
+
+@check
 def a_tokenizer_may_be_saved_before_or_after_it(folder, out):
     for order in (1, -1):
         model, tokenizer = loaded(folder)
@@ -244,3 +272,23 @@ def lora_finds_its_layers_and_loads_again(folder, out):
     assert_close(again(**batch).logits, after, atol=1e-4, rtol=0)
     again.merge_and_unload().save_pretrained(out / "merged")
     assert_close(loaded(out / "merged")[0](**batch).logits, after, atol=1e-4, rtol=0)
+
+
+@check
+def adapters_that_cannot_work_are_refused_before_the_model_changes(folder, out):
+    from peft import LoraConfig, PromptTuningConfig, TaskType, get_peft_model
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    model, _ = loaded(folder)
+    for config, cure in [
+        (LoraConfig(task_type="CAUSAL_LM"), "no CAUSAL_LM model.*Leave task_type out"),
+        (LoraConfig(task_type=TaskType.TOKEN_CLS), "no TOKEN_CLS model.*Leave task_type out"),
+        (PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=2), "virtual tokens. Use a LoraConfig"),
+    ]:
+        with pytest.raises(ValueError, match=cure):
+            get_peft_model(model, config)
+    assert model.state_dict().keys() == loaded(folder)[0].state_dict().keys()
+    assert all(each.requires_grad for each in model.get_input_embeddings().parameters())
+    get_peft_model(model, LoraConfig(task_type="FEATURE_EXTRACTION"))
+    causal = GPT2LMHeadModel(GPT2Config(n_layer=1, n_embd=8, n_head=1))
+    get_peft_model(causal, LoraConfig(task_type="CAUSAL_LM", fan_in_fan_out=True))
