@@ -1,6 +1,5 @@
 """From the form's entries to questions, and back."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -33,20 +32,6 @@ QUOTED = ("A text", "A number", "A date")
 OF_FIELDS = (*QUOTED, "Yes or no", "One option", "A level")
 
 
-def options_in(typed: str) -> list[str]:
-    """One on each line, or with commas between. The comma in 1,000 or in "1,5 kg, 2 kg" parts nothing."""
-    typed = typed.strip()
-    if "\n" in typed:
-        between = "\n"
-    elif re.search(r",\s", typed):
-        between = r"(?<!\d),|,(?!\d)"
-    elif re.search(r"\D,|,\D", typed):
-        between = r"(?<!\d),|,(?!\d{3}(?!\d))"
-    else:
-        between = "[,，、]"
-    return [each.strip() for each in re.split(between, typed) if each.strip()]
-
-
 def entries_of(questions: Mapping[str, Any], prefix: str = "q") -> list[Entry]:
     """What the form can show of each question."""
     entries = []
@@ -56,7 +41,7 @@ def entries_of(questions: Mapping[str, Any], prefix: str = "q") -> list[Entry]:
         options = list(map(str, question["criteria"])) if kind in WITH_OPTIONS else []
         typed = ", ".join(options)
         entry = Entry(id=f"{prefix}{number}", name=name, question=str(question.get("instructions") or ""), kind=kind)
-        entry.options = typed if options_in(typed) == options else "\n".join(options)
+        entry.options = typed if system_one.split_options(typed) == options else "\n".join(options)
         entry.fields = entries_of(question.get("fields", {}), f"{entry.id}f")
         entries.append(entry)
     return entries
@@ -111,7 +96,7 @@ class Form:
             raise self._problem(entry, f": {in_page_words(error.problem)}") from error
 
     def _options(self, entry: Entry) -> list[str]:
-        options = options_in(entry.options)
+        options = system_one.split_options(entry.options)
         noun, most = ("level", MAX_LEVELS) if entry.kind == "A level" else ("option", MAX_OPTIONS)
         if len(options) < 2 and not (options and entry.kind == "One or none"):
             raise self._problem(entry, f" needs two or more {noun}s, with commas between them.")
@@ -147,5 +132,5 @@ def _is_untouched(entry: Entry) -> bool:
 
 
 def _as_typed(entry: Entry) -> list[Any]:
-    options = options_in(entry.options) if entry.kind in WITH_OPTIONS else []
+    options = system_one.split_options(entry.options) if entry.kind in WITH_OPTIONS else []
     return [entry.name.strip(), entry.question.strip(), entry.kind, options, list(map(_as_typed, entry.fields))]

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import hf_sedd
+import system_one
 from playground import form, teach, uploads, write
 from playground.ask import form_of
 from playground.events import is_old
@@ -101,6 +102,7 @@ _templates.filters |= {
     "thousands": "{:,}".format,
     "percent": "{:.0%}".format,
     "cell": _cell,
+    "options": system_one.split_options,
     "pieces": _pieces,
     "page_words": in_page_words,
 }

@@ -37,6 +37,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow a lazy e
     from system_one.questions.base import QuestionError as QuestionError
     from system_one.questions.base import Reading as Reading
     from system_one.questions.forms.any_form import as_questions as as_questions
+    from system_one.questions.forms.typed_options import split_options as split_options
     from system_one.questions.lines import answer_lines as answer_lines
     from system_one.questions.registry import register_question as register_question
     from system_one.questions.replies import Answer as Answer
@@ -57,6 +58,7 @@ _HOMES = {
     "Calibration": "system_one.calibration",
     "QuestionError": "system_one.questions.base",
     "as_questions": "system_one.questions.forms.any_form",
+    "split_options": "system_one.questions.forms.typed_options",
     "predict": "system_one.api.predict",
     "Predictor": "system_one.batch.predictor",
     "extract": "system_one.api.extract",

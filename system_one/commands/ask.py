@@ -24,6 +24,7 @@ from system_one.commands.common import (
 from system_one.commands.drawing import draw_boxes
 from system_one.data.requests import media_item
 from system_one.questions.forms.files import read_questions
+from system_one.questions.forms.typed_options import split_options
 from system_one.wrapping.loading import load_model
 
 _WITH_OPTIONS = re.compile(r"(?P<instructions>.*)\[(?P<options>[^\[\]]+)\]\s*", re.DOTALL)
@@ -123,7 +124,7 @@ def _inline(kind: str, line: str) -> dict[str, Any]:
         return {"type": kind, "instructions": line}
     if not (match := _WITH_OPTIONS.fullmatch(line)):
         raise ValueError(f"--{kind} {line!r} has no options. End it with them, as in {_EXAMPLE}.")
-    options = [option.strip() for option in match["options"].split(",") if option.strip()]
+    options = split_options(match["options"].replace("\n", " "))
     if len(set(options)) < max(len(options), 2):
         raise ValueError(f"--{kind} {line!r} needs two or more different options, with commas between them.")
     instructions = match["instructions"].strip()

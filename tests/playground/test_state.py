@@ -13,7 +13,7 @@ import hub_audit
 import system_one
 from playground import render
 from playground.examples import ASKING, WRITING, examples_for
-from playground.form import Form, entries_of, options_in
+from playground.form import Form, entries_of
 from playground.jobs import Job
 from playground.snippets import Call
 from playground.state import PageState
@@ -37,24 +37,6 @@ def site(new_site):
 
 def teaching(site, path=INBOX):
     return Visitor(site, "teach").upload(path).run("rank_rows")
-
-
-@pytest.mark.parametrize(
-    ("typed", "options"),
-    [
-        ("under $1,000, $1,000 or more", ["under $1,000", "$1,000 or more"]),
-        ("under $1,000,$1,000 or more", ["under $1,000", "$1,000 or more"]),
-        ("1,5 kg, 2 kg", ["1,5 kg", "2 kg"]),
-        ("1,2,3,4,5", list("12345")),
-        ("100,200,300", ["100", "200", "300"]),
-        ("0,1,2,many", ["0", "1", "2", "many"]),
-        ("billing,shipping, other,", ["billing", "shipping", "other"]),
-        ("Paris, Texas\r\nParis, France\n", ["Paris, Texas", "Paris, France"]),
-        ("账单，物流、其他", ["账单", "物流", "其他"]),
-    ],
-)
-def test_options_are_parted_as_they_were_meant(typed, options):
-    assert options_in(typed) == options
 
 
 @pytest.mark.parametrize(

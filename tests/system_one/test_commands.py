@@ -68,6 +68,11 @@ def test_ask_takes_a_file_or_flags_and_draws_bars(cli, artifact, model, question
         assert line.count("━") == int(24 * p)
 
 
+def test_ask_parts_no_option_at_the_comma_of_a_number(cli, artifact):
+    reply = json.loads(cli("ask", artifact, STATE, "--choice", "Sum? [under $1,000, $1,000 or more]", "--json").stdout)
+    assert list(reply["answers"]["Sum?"]["probabilities"]) == ["under $1,000", "$1,000 or more"]
+
+
 def test_a_terminal_that_has_only_ascii_still_gets_the_answers(artifact):
     arguments = ["ask", str(artifact), STATE, "--choice", "Who? [Zoë, Ana]"]
     plain, as_json = (CliRunner(charset="ascii").invoke(app, arguments + more).stdout for more in ([], ["--json"]))

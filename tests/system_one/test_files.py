@@ -3,6 +3,8 @@ import pytest
 from system_one.data.labels import read_examples
 from system_one.data.rows import RowFile
 from system_one.questions.forms.files import read_questions
+from system_one.questions.forms.typed_options import split_options
+from system_one.questions.registry import parse_questions
 from tests.system_one.tiny import EVERY_TYPE
 
 CLEAN = 'id,text,refund\n1,"Hello, Zoë",yes\n2,"two\nlines",no\n'
@@ -148,6 +150,12 @@ def test_yaml_keeps_names_as_they_were_typed(saved):
         ("q.yaml", "a:\n\ttype: noul", "line 2"),
         ("q.yaml", "a: [under $1,000, over $2,500]", "would part 'under \\$1,000' at its comma"),
         ("q.yaml", "a: {type: number, range: [1,000]}", "would part '1,000'"),
+        ("q.yaml", "a:\n  criteria: {billing: cards, loans, shipping: parcels}", "line 2 would part 'cards, loans'"),
+        ("q.yaml", "a: [“billing”, “shipping”]", "line 1 has a curly quote in “billing”"),
+        ("q.yaml", "a:\n\xa0\xa0type: noul", "line 2 has a no-break"),
+        ("q.yaml", "a:\n  type:\xa0noul\n  instructions: Late?", "line 2 has a no-break"),
+        ("q.yaml", "a: [billing; shipping]", "the one option 'billing; shipping'"),
+        ("q.json", '{"a": ["billing, shipping"]}', "the one option 'billing, shipping'"),
         ("q.yaml", "- type: noul", "must map each question's name"),
         ("q.yaml", "a: é".encode("latin-1"), "not UTF-8"),
     ],
@@ -168,6 +176,61 @@ def test_a_bad_questions_file_names_the_cause(saved, name, content, message):
 def test_text_that_yaml_would_cut_at_a_hash_is_refused(saved, field):
     with pytest.raises(ValueError, match=r"line [34] would end at '(Is order|room)'.* quotes"):
         read_questions(saved("q.yaml", f"a:\n  type: choice\n  {field}\n"))
+
+
+@pytest.mark.parametrize(
+    "text", ["v: [1.10, 1.1, 2]", "questions:\n  v: [1.10, 1.1, 2]", "v: {Type: choice, Criteria: [1.10, 1.1, 2]}"]
+)
+def test_options_keep_their_zeros_in_any_form(saved, text):
+    assert list(read_questions(saved("q.yaml", text))["v"]["criteria"]) == ["1.10", "1.1", "2"]
+
+
+def test_labels_and_descriptions_keep_their_zeros(saved):
+    text = """
+one: {type: choice, criteria: {1.10: 2.50, 1.1: , other: }, examples: [{text: Hi, label: 1.10}]}
+any: {type: choice, multiple: yes, criteria: {1.10, 1.1}, examples: [{text: Hi, label: [1.10]}]}
+"""
+    questions = read_questions(saved("q.yaml", text))
+    assert questions["one"]["criteria"] == {"1.10": "2.50", "1.1": None, "other": None}
+    assert [each.examples[0].options for each in parse_questions(questions).values()] == [("1.10",), ("1.10",)]
+
+
+def test_the_fields_of_records_are_typed_as_freely_as_any_question(saved):
+    text = """
+items:
+  type: records
+  instructions: What is sold?
+  required: [2024]
+  fields:
+    2024: {Type: Number, instructions: Sales, integer: yes}
+    size: [small, large]
+    gift: {type: noul, criteria: {yes: a present, no: their own}}
+"""
+    (items,) = read_questions(saved("q.yaml", text)).values()
+    assert items["required"] == ["2024"]
+    assert items["fields"] == {
+        "2024": {"type": "number", "instructions": "Sales", "integer": True},
+        "size": {"type": "choice", "criteria": {"small": None, "large": None}},
+        "gift": {"type": "noul", "criteria": {"true": "a present", "false": "their own"}},
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "options"),
+    [
+        ("under $1,000, $1,000 or more", ["under $1,000", "$1,000 or more"]),
+        ("under $1,000,$1,000 or more", ["under $1,000", "$1,000 or more"]),
+        ("1,5 kg, 2 kg", ["1,5 kg", "2 kg"]),
+        ("1,2,3,4,5", list("12345")),
+        ("100,200,300", ["100", "200", "300"]),
+        ("0,1,2,many", ["0", "1", "2", "many"]),
+        ("billing,shipping, other,", ["billing", "shipping", "other"]),
+        ("Paris, Texas\r\nParis, France\n", ["Paris, Texas", "Paris, France"]),
+        ("账单，物流、其他", ["账单", "物流", "其他"]),
+    ],
+)
+def test_options_are_parted_as_they_were_meant(typed, options):
+    assert split_options(typed) == options
 
 
 def test_numbers_in_a_list_need_no_spaces(saved):

@@ -50,6 +50,18 @@ def test_a_folder_gives_a_folder_with_its_partitions_and_a_summary(batch, model,
     assert summary["questions"]["team"] == {"answered": 12, "abstained": 0, "shares": shares, "drift": None}
 
 
+def test_what_describes_the_rows_is_not_taken_for_rows(batch, model, tmp_path, out):
+    lake = tmp_path / "lake"
+    lake.mkdir()
+    (lake / "train.jsonl").write_text("".join(json.dumps({"id": n, "text": text_of(n)}) + "\n" for n in range(3)))
+    (lake / "dataset_info.json").write_text('{"version": "1.0"}')
+    for name in ("README.txt", "LICENSE", "~$book.xlsx"):
+        (lake / name).write_text("Longer than the rows.\n" * 100)
+
+    assert batch(lake)["passed_over"] == ["LICENSE", "README.txt", "dataset_info.json"]
+    assert read_answers(out)["id"].to_pylist() == ["0", "1", "2"]
+
+
 @pytest.mark.parametrize(
     ("rows", "numbers"),
     [("{}/*/rows-[01].parquet", range(8)), ("{}/**/*.parquet", range(12)), ("file://{}/day=1*", range(4, 8))],

@@ -15,7 +15,8 @@ from fsspec.implementations.local import LocalFileSystem
 from hub_audit.common.records.data_file import format_suffix
 from hub_audit.common.records.formats import FORMATS, LINES, PARQUET, Format
 
-HIDDEN = (".", "_")  # as for Spark and Arrow, whose own files begin so
+HIDDEN = (".", "_", "~$")  # as the own files of Spark and Arrow begin, and that of a workbook that is open
+DOCUMENTS = ("readme", "license", "licence")
 TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 _OTHER_SUFFIXES = {".txt": LINES, "": PARQUET}  # Hive and Athena give their Parquet files none
 
@@ -121,14 +122,14 @@ def _with_parents(name: str) -> list[str]:
     return [name, *map(str, PurePosixPath(name).parents)]
 
 
-def _by_format(names: Iterable[str]) -> dict[tuple[Format, bool], list[str]]:
-    """Files without a suffix stand apart, since a LICENSE has none either."""
+def _by_format(names: Iterable[str]) -> dict[tuple[Format, str], list[str]]:
+    """A file without a suffix, or a .json among JSON Lines, is as likely to describe the rows as to hold any."""
     groups = defaultdict(list)
     for name in sorted(names):
         suffix = format_suffix(Path(name))
         file_format = FORMATS.get(suffix) or _OTHER_SUFFIXES.get(suffix)
-        if file_format:
-            groups[file_format, bool(suffix)].append(name)
+        if file_format and PurePosixPath(name).stem.lower() not in DOCUMENTS:
+            groups[file_format, suffix if suffix in ("", ".json") else "any"].append(name)
     return groups
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,69 +10,11 @@ import yaml
 from hub_audit.common.records.json_rows import without_repeats
 from system_one.questions.cells import TRUTH
 from system_one.questions.forms.schemas import is_schema, schema_questions
+from system_one.questions.forms.typed_yaml import load_yaml
 
 MAX_FILE_BYTES = 16 << 20
-
-_HASH_IN_TEXT = re.compile(r" #[^\s#]")
-_THOUSANDS = re.compile(r"\d{3}\b")
-_TWO_NUMBERS = re.compile(r"[-\d.]+,[1-9][\d.]+")
-_COMMENT = re.compile(r" #[^\n\0]*[^\s\0]")
-
-
-class _Loader(yaml.SafeLoader):
-    """Names stay as they are typed. To stock YAML, `no`, `on`, `1.10` and `12:30` are all something else."""
-
-    yaml_implicit_resolvers = {}  # noqa: RUF012
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        without_repeats((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
-        self.flatten_mapping(node)
-        for key, value in node.value:
-            _refuse_cut_text(key, value)
-            _refuse_cut_numbers(value)
-            listed = value.value if key.value == "criteria" and isinstance(value, yaml.SequenceNode) else []
-            for name in (key, *listed):
-                if isinstance(name, yaml.ScalarNode):
-                    name.tag = self.DEFAULT_SCALAR_TAG
-        return super().construct_mapping(node, deep)
-
-
-def _refuse_cut_text(key: yaml.Node, value: yaml.Node) -> None:
-    """YAML would ask "Is order" for `Is order #4411 late?`."""
-    if key.value in ("type", "multiple", "optional", "range", "step"):
-        return
-    for node in (key, *(value.value if isinstance(value, yaml.SequenceNode) else [value])):
-        end: Any = node.end_mark
-        if not isinstance(node, yaml.ScalarNode) or node.style is not None or not node.value:
-            continue
-        comment = _COMMENT.match(end.buffer, end.pointer)
-        if comment and (_HASH_IN_TEXT.match(comment[0]) or (comment[0].endswith("?") and not node.value.endswith("?"))):
-            raise ValueError(
-                f"line {end.line + 1} would end at {node.value!r}, since ' #' starts a comment. "
-                "Put the text in quotes. If it is a comment, put it on a line of its own."
-            )
-
-
-def _refuse_cut_numbers(value: yaml.Node) -> None:
-    """YAML would find four options in `[under $1,000, $1,000 or more]`."""
-    items = value.value if isinstance(value, yaml.SequenceNode) else []
-    for first, second in pairwise(items):
-        are_plain = all(isinstance(item, yaml.ScalarNode) and item.style is None for item in (first, second))
-        if not are_plain or second.start_mark.index != first.end_mark.index + 1:
-            continue
-        text = f"{first.value},{second.value}"
-        if first.value[-1:].isdigit() and _THOUSANDS.match(second.value) and not _TWO_NUMBERS.fullmatch(text):
-            raise ValueError(f"line {first.end_mark.line + 1} would part {text!r} at its comma. Put it in quotes.")
-
-
-for _kind, _pattern in {
-    "null": "~|null|",
-    "bool": "true|false",
-    "merge": "<<",
-    "int": r"-?(0|[1-9]\d*)",
-    "float": r"-?(\d*\.\d+(e[-+]?\d+)?|\d+e[-+]?\d+)",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(f"({_pattern})$", re.IGNORECASE), None)
+FLAGS = ("multiple", "optional", "integer")
+_LIST_MARK = re.compile(r"[,;|]\s|[，；、]")
 
 
 def read_questions(path: Path) -> dict[str, Any]:
@@ -83,7 +24,7 @@ def read_questions(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
         is_json = path.suffix.lower() == ".json"
-        questions = json.loads(text, object_pairs_hook=without_repeats) if is_json else yaml.load(text, _Loader)
+        questions = json.loads(text, object_pairs_hook=without_repeats) if is_json else load_yaml(text)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, yaml.YAMLError, RecursionError) as error:
@@ -114,18 +55,30 @@ def _tidied(question: Any, folder: Path) -> Any:
     fields = without_repeats((key.strip().lower(), beside(value, folder)) for key, value in question.items())
     if isinstance(fields.get("type"), str):
         fields["type"] = fields["type"].strip().lower()
-    for flag in ("multiple", "optional"):
+    for flag in FLAGS:
         if isinstance(fields.get(flag), str):
             fields[flag] = TRUTH.get(fields[flag].lower(), fields[flag])
     if isinstance(fields.get("examples"), list):
         fields["examples"] = [_tidied_example(example, fields) for example in fields["examples"]]
     match fields:
         case {"type": "choice", "criteria": list(names)} if all(isinstance(name, str) for name in names):
+            _refuse_unparted(names, fields)
             fields["criteria"] = without_repeats((name, None) for name in names)
         case {"type": "noul", "criteria": dict(sides)}:
             named = ((str(TRUTH.get(side.lower(), side)).lower(), meaning) for side, meaning in sides.items())
             fields["criteria"] = without_repeats(named)
+        case {"type": "records", "fields": dict(members)}:
+            fields["fields"] = {name: _tidied(member, folder) for name, member in members.items()}
+            if isinstance(fields.get("required"), list):
+                fields["required"] = list(map(str, fields["required"]))  # as the fields' names are
     return fields
+
+
+def _refuse_unparted(options: list[str], question: dict[str, Any]) -> None:
+    """The only option of `[billing; shipping]` would be every row's answer, and a sure one."""
+    may_be_none = question.get("optional") is True or question.get("multiple") is True
+    if len(options) == 1 and not may_be_none and _LIST_MARK.search(options[0]):
+        raise ValueError(f"A choice has the one option {options[0]!r}. Give each an item of its own, as in [a, b].")
 
 
 def _tidied_example(example: Any, question: dict[str, Any]) -> Any:
