@@ -39,7 +39,7 @@ def answer(folder: Path) -> None:
     paths = [str(folder / name) for name in ("rows.parquet", "out.parquet", "questions.json")]
     with (
         patch.object(EmbeddingBackend, "run", fill_by_length),
-        patch("system_one.commands.batch.load_model", lambda *_, **__: model),
+        patch("system_one.commands.batch_file.load_model", lambda *_, **__: model),
     ):
         app(
             ["batch", "stub", *paths[:2], "-q", paths[2], "--keep-columns", "--chunk-rows", "512"],

@@ -9,8 +9,9 @@ from hub_audit.common.records.data_file import column_name
 from system_one.api.models import Model, engine_of
 from system_one.calibration import CALIBRATION_FILE, Calibration
 from system_one.data.labels import Example
-from system_one.data.opening import Data, RowOptions, rereadable, rows_of
+from system_one.data.opening import Data, FileInPython, RowOptions, rereadable, rows_of
 from system_one.data.requests import Rows
+from system_one.data.rows import RowFile
 from system_one.engine import SystemOne
 from system_one.questions.forms.any_form import Questions
 from system_one.questions.registry import parse_question
@@ -33,15 +34,16 @@ def open_with_questions(
     options: RowOptions,
     model: Model | SystemOne | None,
     revision: str | None = None,
-    *file: Callable[..., Any],
+    *,
+    file: Callable[..., RowFile] = FileInPython,
 ) -> Rows:
     """Rows that can be read again, with `questions`, or else their own, or else the model's."""
     if questions is None and model is not None and not isinstance(data, Rows):
-        bare = rereadable(rows_of(data, None, options | {"label_columns": None}, *file))
+        bare = rereadable(rows_of(data, None, options | {"label_columns": None}, file))
         data = getattr(bare, "data", data)  # an iterator is spent
         if not any(_has_questions(record.cells) for record in bare.records()):
             questions = stored_questions(model, revision) or None
-    return rereadable(rows_of(data, questions, options, *file))
+    return rereadable(rows_of(data, questions, options, file))
 
 
 def require_examples(calibration: Calibration, examples: Sequence[Example]) -> None:

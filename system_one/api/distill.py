@@ -11,7 +11,7 @@ from rich.table import Table
 from hub_audit.common.progress import Progress, progress_bar
 from hub_audit.modeling.output import reserved_output
 from system_one.api.defaults import open_with_questions
-from system_one.api.models import Model, model_of
+from system_one.api.models import Model, model_of, name_or_model
 from system_one.data.opening import Data, RowOptions
 from system_one.distilling.report import QuestionReport, report_parts
 from system_one.distilling.run import Distillation, DistillationJob
@@ -93,7 +93,7 @@ def distill(
     """
     require_count("calls", calls)
     recipe, folder = Recipe(epochs, learning_rate=learning_rate, seed=seed), Path(out).expanduser()
-    start = os.fspath(student) if isinstance(student, str | os.PathLike) else model_of(student)
+    start = name_or_model(student)
     with reserved_output(folder, overwrite):
         opened = open_with_questions(rows, questions, options, teacher)
         job = DistillationJob(start, opened, folder, calls, recipe, windows, device, dataset, overwrite)

@@ -12,7 +12,7 @@ from hub_audit.hub.data_names import without_file_names
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.graphs import is_exported
 from hub_audit.modeling.output import reserved_output, save_artifact
-from system_one.api.models import Model, model_of, sharing_weights
+from system_one.api.models import Model, model_of, name_of, sharing_weights
 from system_one.exporting.network import after_rounding, require_exportable, with_graphs
 from system_one.exporting.texts import plain_tokenizer
 from system_one.modeling_system_one import SystemOneModel
@@ -67,7 +67,7 @@ def export(
     check_export(quantize)
     from system_one.exporting.answers import answering_files  # it needs the extra
 
-    name = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    name = name_of(model)
     with reserved_output(out, overwrite):
         given = model_of(model) if name is None else load_model(name, "cpu", "float32", revision)
         require_exportable(given.config)

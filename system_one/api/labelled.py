@@ -14,7 +14,7 @@ from hub_audit.hub.data_names import data_record, dataset_name, without_file_nam
 from hub_audit.hub.provenance import derived_from
 from hub_audit.modeling.output import reserved_output
 from system_one.api.defaults import open_with_questions, require_examples
-from system_one.api.models import Model, engine_of, model_of, sharing_weights
+from system_one.api.models import Model, engine_of, model_of, name_of, sharing_weights
 from system_one.data.labels import Example, check_examples, mostly_picked, read_examples
 from system_one.data.opening import Data, RowOptions
 from system_one.data.requests import Rows
@@ -114,7 +114,7 @@ def calibrate(
         ValueError: At the first row that cannot be used, before any is read by the model.
         FileExistsError: If `out` is not empty.
     """
-    targets, name = Targets(max_error, coverage), os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    targets, name = Targets(max_error, coverage), name_of(model)
     with nullcontext() if out is None else reserved_output(out, overwrite):
         opened = open_with_questions(rows, questions, options, model, revision)
         given = model_of(model) if name is None else load_model(name, device, dtype, revision)
@@ -175,7 +175,7 @@ def evaluate(
         ValueError: At the first row that cannot be used, or if no row has a label.
     """
     opened, engine = open_with_questions(rows, questions, options, model), engine_of(model)
-    answering = engine if calibrated else engine.uncalibrated
+    answering = engine.answering(calibrated)
     examples = _examples(answering, opened, windows)
     with progress_bar("Evaluating", progress) as count:
         return evaluate_examples(answering, examples, count, windows, engine.calibration.seen)

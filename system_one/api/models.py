@@ -35,6 +35,17 @@ def model_of(model: Any) -> SystemOneModel:
     return _adopted[model][1]
 
 
+def name_of(model: Model) -> str | None:
+    """Its folder or repo id, unless it is loaded."""
+    return os.fspath(model) if isinstance(model, str | os.PathLike) else None
+
+
+def name_or_model(model: Model) -> str | SystemOneModel:
+    """For work that loads a named one in its own way."""
+    name = name_of(model)
+    return model_of(model) if name is None else name
+
+
 def engine_of(model: Model | SystemOne) -> SystemOne:
     return model if isinstance(model, SystemOne) else model_of(model).engine
 

@@ -10,7 +10,7 @@ from hub_audit.common.progress import progress_bar
 from hub_audit.common.records.cells import bare_cell
 from system_one.api.defaults import stored_questions
 from system_one.api.models import Model, engine_of
-from system_one.data.chunks import FEWEST_ROWS, in_chunks
+from system_one.data.chunks import FEWEST_ROWS, check_batch_size, in_chunks
 from system_one.data.frames import Column, Frame, libraries_of
 from system_one.data.opening import Data, RowOptions, rows_of
 from system_one.data.requests import Row, Rows
@@ -110,8 +110,7 @@ def predict(
     check_options("median", abstain_below)
     if batch_size is None and isinstance(rows, Iterator):
         batch_size = FEWEST_ROWS  # its next rows may be a long time coming
-    if batch_size is not None and batch_size < 1:
-        raise ValueError(f"'batch_size' must be at least 1, not {batch_size!r}.")
+    check_batch_size(batch_size)
     if "dask" in libraries_of(rows):
         from system_one.batch.dask_frames import predict_lazily
 
@@ -132,7 +131,7 @@ def predict(
         if not questions:
             raise ValueError(NO_QUESTIONS)
     opened = rows_of(rows, questions, options)
-    engine = engine_of(model) if calibrated else engine_of(model).uncalibrated
+    engine = engine_of(model).answering(calibrated)
     engine.check(opened.questions, abstain_below)
     extras = extra_columns(engine.calibration, abstain_below)
     table = ResultTable(WrittenQuestion.each(opened.questions), extras, probabilities)

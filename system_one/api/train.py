@@ -12,7 +12,7 @@ from hub_audit.common.model_options import DtypeName, given
 from hub_audit.common.progress import progress_bar
 from hub_audit.common.training.trainer import Progress
 from system_one.api.defaults import open_with_questions
-from system_one.api.models import Model, model_of
+from system_one.api.models import Model, name_or_model
 from system_one.data.opening import Data, RowOptions
 from system_one.evaluation.display import Displayed
 from system_one.evaluation.report import Report, report_tables
@@ -108,7 +108,7 @@ def train(
     """
     recipe = Recipe(epochs, batch_size, learning_rate, lora_rank, precision, held_out, seed)
     opened, folder = open_with_questions(rows, questions, options, model), Path(out).expanduser()
-    start = os.fspath(model) if isinstance(model, str | os.PathLike) else model_of(model)
+    start = name_or_model(model)
     settings = given(attention=attention, set_size=set_size, readout=readout, windows=windows)
     job = run.TrainingJob(
         start, opened, folder, recipe, settings, save_every, resume, overwrite, gradient_checkpointing, dataset, device

@@ -41,7 +41,7 @@ def is_appendable(out: Path, contents: OutputOptions) -> bool:
     return out.suffix.lower() not in {*COMPRESSIONS, *WHOLE_FORMATS} and contents.write_as != "array"
 
 
-def check_output(out: Path, has_questions: bool, contents: OutputOptions, rows: int = 0) -> None:
+def check_output(out: Path, has_questions: bool, contents: OutputOptions, rows: int) -> None:
     suffix = format_suffix(out)
     unknown = suffix in OTHER_FORMATS or (FORMATS.get(suffix, JSON) is not JSON and not is_table(out))
     if unknown or str(out) == "-" or (suffix in WHOLE_FORMATS and suffix != out.suffix.lower()):

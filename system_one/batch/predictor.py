@@ -11,7 +11,7 @@ from system_one.batch.reference import ModelReference
 from system_one.batch.summary import Summary
 from system_one.calibration import Calibration
 from system_one.data.arrow import ArrowRows, arrow_type
-from system_one.data.chunks import in_chunks
+from system_one.data.chunks import check_batch_size, in_chunks
 from system_one.data.opening import RowOptions, row_meaning
 from system_one.data.requests import Row
 from system_one.data.results import ResultTable, answer_rows, extra_columns, kept_names
@@ -78,8 +78,7 @@ class Predictor:
         **options: Unpack[RowOptions],
     ) -> None:
         check_options(score_readout, abstain_below)
-        if batch_size is not None and batch_size < 1:
-            raise ValueError(f"'batch_size' must be at least 1, not {batch_size!r}.")
+        check_batch_size(batch_size)
         self.model = ModelReference.to(model, revision, manifest_sha256, device=device, dtype=dtype, compiled=compile)
         calibration = self.model.calibration()
         self.questions = default_questions(calibration) if questions is None else as_questions(questions)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,32 @@ from hub_audit.common.records.data_file import format_suffix
 from hub_audit.common.records.header import is_unnamed
 from system_one.batch.first_table import FirstResultTable, check_first_output
 from system_one.batch.forms import AnswerLines, Form, JsonLines, TableRows
-from system_one.batch.outputs import OutputOptions, check_output, is_appendable, is_table, write_whole
+from system_one.batch.outputs import OutputOptions, is_appendable, is_table, write_whole
 from system_one.batch.progress import Progress, file_stamp, unfinished_chunk_rows
 from system_one.batch.summary import Summary
 from system_one.data.chunks import rows_at_once
 from system_one.data.requests import Row
-from system_one.data.results import ResultTable, answer_rows, extra_columns
+from system_one.data.results import Result, ResultTable, answer_rows, extra_columns
 from system_one.data.rows import RowFile
 from system_one.data.writers import SEPARATORS
+from system_one.engine import SystemOne
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.written import WrittenQuestion
+
+
+@dataclass(frozen=True)
+class Asking:
+    """How every row is answered."""
+
+    score_readout: str
+    abstain_below: float | None
+    windows: bool | None
+    calibrated: bool
+
+    def answers(self, engine: SystemOne, rows: list[Row]) -> list[Result]:
+        return answer_rows(
+            engine, rows, windows=self.windows, score_readout=self.score_readout, abstain_below=self.abstain_below
+        )
 
 
 def run_batch(
@@ -31,39 +47,34 @@ def run_batch(
     out: Path,
     processes: Any,
     *,
+    asking: Asking,
+    contents: OutputOptions,
     chunk_rows: int | None,
     overwrite: bool,
     report: Callable[[int], object],
-    contents: OutputOptions = OutputOptions(),  # noqa: B008
-    **options: Any,
 ) -> Summary | None:
-    """`processes` is accelerate's `PartialState`, and `options` are `system_one`'s. The first gets the summary."""
-    check_output(out, bool(rows.questions), contents)
+    """`out` has passed `check_output`. `processes` is accelerate's `PartialState`, whose first gets the summary."""
     if out.exists() and out.samefile(rows.path):
         raise ValueError(f"{out} is the file of rows. Write the answers to another.")
+    engine = model.engine.answering(asking.calibrated)
     if chunk_rows is None:
         begun_with = None if overwrite else unfinished_chunk_rows(out)
-        chunk_rows = begun_with or rows_at_once(model.engine, rows, options.get("windows"))
+        chunk_rows = begun_with or rows_at_once(engine, rows, asking.windows)
     job: dict[str, Any] = {
         "rows": rows.sha256,
         "questions": rows.digest,
         "weights": [model.manifest_sha256, str(model.dtype)],
-        "options": {
-            "chunk_rows": chunk_rows,
-            **options,
-            **{key: value for key, value in vars(contents).items() if value},
-        },
+        "options": _recorded_options(chunk_rows, asking, contents),
     }
-    options.pop("uncalibrated", None)  # a resumed run must share it, and the model has had its calibration taken
     progress = Progress(out, job, is_appendable(out, contents))
     unchanged = _Unchanged(rows.path, job["rows"])
     with sole_writer(out) if processes.is_main_process else nullcontext():
         progress.check(overwrite)
         table = (FirstResultTable if progress.has_first_table else ResultTable)(
             WrittenQuestion.each(rows.questions) if rows.questions else {},
-            extra_columns(model.calibration, options.get("abstain_below")),
+            extra_columns(engine.calibration, asking.abstain_below),
             contents.probabilities,
-            mean_scores=options.get("score_readout") == "mean",
+            mean_scores=asking.score_readout == "mean",
         )
         if progress.has_first_table:
             plain = replace(table, extras=[])  # release 0.1.0 wrote no further columns
@@ -83,7 +94,7 @@ def run_batch(
         stream = iter(rows) if isinstance(form, JsonLines) else map(table.checked, rows)
         for index, chunk in enumerate(_chunks(stream, chunk_rows, unchanged)):
             if index >= written and index not in waiting and index % processes.num_processes == processes.process_index:
-                results = answer_rows(model.engine, chunk, **options)
+                results = asking.answers(engine, chunk)
                 lines = b"".join(map(spooled.encode, chunk, results))
                 progress.put(index, lines, Summary.of(table.asked, chunk, results))
                 if processes.is_main_process:
@@ -101,6 +112,13 @@ def run_batch(
 
         progress.end(convert)
     return progress.tally
+
+
+def _recorded_options(chunk_rows: int, asking: Asking, contents: OutputOptions) -> dict[str, Any]:
+    """One that is off is left out, as the releases that lacked it left it out, so that their runs can be finished."""
+    always = {"chunk_rows": chunk_rows, "score_readout": asking.score_readout, "abstain_below": asking.abstain_below}
+    others = {"windows": asking.windows, "uncalibrated": not asking.calibrated, **vars(contents)}
+    return always | {name: value for name, value in others.items() if value}
 
 
 class _Unchanged:

@@ -11,7 +11,8 @@ import typer
 from hub_audit.common.model_options import Device, Revision
 from hub_audit.common.terminal import JsonFlag, print_json, stderr, stdout
 from system_one.commands.bars import answers_table
-from system_one.commands.common import (
+from system_one.commands.drawing import draw_boxes
+from system_one.commands.options import (
     AbstainBelow,
     Dtype,
     Locale,
@@ -21,7 +22,6 @@ from system_one.commands.common import (
     Uncalibrated,
     Windows,
 )
-from system_one.commands.drawing import draw_boxes
 from system_one.data.requests import media_item
 from system_one.questions.forms.files import read_questions
 from system_one.questions.forms.typed_options import split_options

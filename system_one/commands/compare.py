@@ -9,7 +9,8 @@ import typer
 from hub_audit.common.model_options import Device, Encoding, given
 from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, printable, stderr, stdout
-from system_one.commands.common import (
+from system_one.commands.opening import open_rows
+from system_one.commands.options import (
     Dtype,
     IdColumn,
     LabelColumns,
@@ -21,7 +22,6 @@ from system_one.commands.common import (
     StateColumns,
     StdinFormat,
     Windows,
-    open_rows,
 )
 from system_one.wrapping.loading import load_backbone, load_model
 
@@ -52,13 +52,13 @@ def compare(
     file = open_rows(
         rows,
         questions,
-        state_column,
-        encoding,
-        media,
-        id_column,
-        label_column,
-        stdin_format,
-        sheet,
+        state_columns=state_column,
+        id_column=id_column,
+        label_columns=label_column,
+        encoding=encoding,
+        stdin_format=stdin_format,
+        sheet=sheet,
+        media=media,
         locale=locale,
         model=models[0],
     )

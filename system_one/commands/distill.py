@@ -7,7 +7,8 @@ import typer
 
 from hub_audit.common.model_options import Device, Encoding, quieten_transformers, report_saved
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stderr, stdout
-from system_one.commands.common import (
+from system_one.commands.opening import open_rows
+from system_one.commands.options import (
     Dataset,
     IdColumn,
     LabelColumns,
@@ -18,7 +19,6 @@ from system_one.commands.common import (
     StateColumns,
     StdinFormat,
     Windows,
-    open_rows,
 )
 from system_one.evaluation.display import show
 from system_one.training.recipe import ENCODER, TEACHER_CALLS
@@ -54,7 +54,16 @@ def distill(
     from system_one.api.distill import distill as distill_model
 
     file = open_rows(
-        rows, questions, state_column, encoding, False, id_column, label_column, stdin_format, sheet, model=teacher
+        rows,
+        questions,
+        state_columns=state_column,
+        id_column=id_column,
+        label_columns=label_column,
+        encoding=encoding,
+        stdin_format=stdin_format,
+        sheet=sheet,
+        media=False,
+        model=teacher,
     )
     quieten_transformers()
     result = distill_model(

@@ -9,7 +9,8 @@ import typer
 from hub_audit.common.model_options import Device, Encoding, Revision
 from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, printable, stderr, stdout
-from system_one.commands.common import (
+from system_one.commands.opening import open_rows
+from system_one.commands.options import (
     Dataset,
     Dtype,
     IdColumn,
@@ -24,7 +25,6 @@ from system_one.commands.common import (
     StdinFormat,
     Uncalibrated,
     Windows,
-    open_rows,
 )
 from system_one.evaluation.display import show
 from system_one.wrapping.loading import load_model
@@ -69,13 +69,13 @@ def evaluate(
     file = open_rows(
         rows,
         questions,
-        state_column,
-        encoding,
-        media,
-        id_column,
-        label_column,
-        stdin_format,
-        sheet,
+        state_columns=state_column,
+        id_column=id_column,
+        label_columns=label_column,
+        encoding=encoding,
+        stdin_format=stdin_format,
+        sheet=sheet,
+        media=media,
         locale=locale,
         model=model,
         revision=revision,

@@ -7,7 +7,7 @@ import typer
 
 from hub_audit.common.model_options import Revision, report_saved
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag, printable, stderr
-from system_one.commands.common import Model, Out
+from system_one.commands.options import Model, Out
 
 
 def export(

@@ -11,7 +11,7 @@ import typer
 from hub_audit.artifact.layout import MANIFEST
 from hub_audit.common.model_options import Device, Revision
 from hub_audit.common.terminal import stderr
-from system_one.commands.common import Compile, Dtype, Model
+from system_one.commands.options import Compile, Dtype, Model
 from system_one.questions.forms.files import read_questions
 from system_one.server.limits import Limits
 from system_one.wrapping.loading import load_model

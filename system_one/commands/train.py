@@ -17,7 +17,8 @@ from hub_audit.common.model_options import (
 )
 from hub_audit.common.progress import training_progress
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag, stdout
-from system_one.commands.common import (
+from system_one.commands.opening import open_rows
+from system_one.commands.options import (
     Dataset,
     IdColumn,
     LabelColumns,
@@ -30,7 +31,6 @@ from system_one.commands.common import (
     StateColumns,
     StdinFormat,
     Windows,
-    open_rows,
 )
 from system_one.evaluation.display import show
 from system_one.training.recipe import ENCODER, ENCODER_RATE, FULL_RATE, LANGUAGE_MODEL, LORA_RATE, Recipe
@@ -102,13 +102,13 @@ def train(
     file = open_rows(
         rows,
         questions,
-        state_column,
-        encoding,
-        media,
-        id_column,
-        label_column,
-        stdin_format,
-        sheet,
+        state_columns=state_column,
+        id_column=id_column,
+        label_columns=label_column,
+        encoding=encoding,
+        stdin_format=stdin_format,
+        sheet=sheet,
+        media=media,
         locale=locale,
         model=model,
     )

@@ -7,7 +7,7 @@ import typer
 
 from hub_audit.common.model_options import DtypeName, Revision, given, quieten_transformers, report_saved
 from hub_audit.common.terminal import JsonFlag, OverwriteFlag
-from system_one.commands.common import Windows
+from system_one.commands.options import Windows
 
 
 def wrap(

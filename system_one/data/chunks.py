@@ -12,6 +12,11 @@ FEWEST_ROWS, MOST_ROWS = 64, 4096
 CHUNK_WORK = 5 * 10**11  # in tokens times weights: a few seconds of one core
 
 
+def check_batch_size(size: int | None) -> None:
+    if size is not None and size < 1:
+        raise ValueError(f"'batch_size' must be at least 1, not {size!r}.")
+
+
 def rows_at_once(engine: SystemOne, rows: Iterable[Row], windows: bool | None = None) -> int:
     """It goes by the first rows and never by a stopwatch, so that the same rows are always rounded alike."""
     first = list(islice(rows, FEWEST_ROWS + 1))

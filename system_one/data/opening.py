@@ -35,13 +35,15 @@ class RowOptions(TypedDict, total=False):
     """Whether a column named `media` may hold pictures, sounds and videos, as it may by default."""
 
 
-class _FileInPython(RowFile):
+class FileInPython(RowFile):
+    """Its messages name a function's keywords, and not a command's flags."""
+
     STATE_OPTION, NO_MEDIA_OPTION = HeldRows.STATE_OPTION, HeldRows.NO_MEDIA_OPTION
     SHEET_OPTION = "sheet="
 
 
 def rows_of(
-    data: Data, questions: Questions | None, options: RowOptions, file: Callable[..., RowFile] = _FileInPython
+    data: Data, questions: Questions | None, options: RowOptions, file: Callable[..., RowFile] = FileInPython
 ) -> Rows:
     """A bad question fails here, and not in every row."""
     from system_one.questions.registry import parse_questions

@@ -41,7 +41,7 @@ class RowFile(Rows):
 
     @cached_property
     def format(self) -> Format:
-        return format_of(self._source)
+        return format_of(self.data_file)
 
     @property
     def is_table(self) -> bool:
@@ -52,7 +52,7 @@ class RowFile(Rows):
         return Path() if self.is_stdin else self.path.parent
 
     def records(self) -> Iterator[Record]:
-        return stored_records(self._source)
+        return stored_records(self.data_file)
 
     def values(self, record: Record) -> dict[str, Any]:
         return values_of(record, self.format)
@@ -63,7 +63,7 @@ class RowFile(Rows):
         return reading + super()._unusual + ([] if self.sheet is None else [{"sheet": self.sheet}])
 
     @cached_property
-    def _source(self) -> DataFile:
+    def data_file(self) -> DataFile:
         if names := set(map(column_name, self.state_columns)):
             headers, wanted = [names], ", ".join(sorted(names))
         else:

@@ -99,7 +99,7 @@ class Worker:
         def prepare(call: Call) -> Job:
             # One question a row, so that under `set` attention no sibling can move an answer.
             tokens = self.lanes[rank].tokens
-            job = self._engine_for(call).prepare(
+            job = self.engine.answering(call.calibrated).prepare(
                 call.state, call.questions, call.media, 1, tokens, call.windows, call.locale
             )
             if call.abstain_below is None:
@@ -124,11 +124,8 @@ class Worker:
             else:
                 future.set_result(result)
 
-    def _engine_for(self, call: Call) -> SystemOne:
-        return self.engine if call.calibrated else self.engine.uncalibrated
-
     def _reply(self, call: Call, job: Job) -> ReplyDict:
-        (reply,) = self._engine_for(call).decide([job], "mean", call.abstain_below)
+        (reply,) = self.engine.answering(call.calibrated).decide([job], "mean", call.abstain_below)
         if call.calibrated:
             self.on_answers(job, reply["answers"])
         answers = wire_answers(job.as_given, reply["answers"], job.readings, self.engine.settings)

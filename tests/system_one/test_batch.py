@@ -117,7 +117,7 @@ def test_the_rows_are_never_overwritten(cli, artifact, jsonl, questions_file):
 
 
 def test_ten_times_the_rows_take_no_more_memory(cli, artifact, model, jsonl, tmp_path, monkeypatch):
-    monkeypatch.setattr("system_one.commands.batch.load_model", lambda *arguments, **options: model)
+    monkeypatch.setattr("system_one.commands.batch_file.load_model", lambda *arguments, **options: model)
 
     def peak(count):
         rows = jsonl(

@@ -24,7 +24,7 @@ TEAM = {"team": QUESTIONS["team"]}
 
 @pytest.fixture
 def batch(cli, model, tmp_path, monkeypatch):
-    monkeypatch.setattr("system_one.commands.batch.load_model", lambda *arguments, **options: model)
+    monkeypatch.setattr("system_one.commands.batch_file.load_model", lambda *arguments, **options: model)
 
     def run(rows, out, *options, questions=TEAM):
         (tmp_path / "q.json").write_text(json.dumps(questions))

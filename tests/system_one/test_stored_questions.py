@@ -167,6 +167,12 @@ def test_the_commands_know_them(careful, cli, jsonl, tmp_path):
             "batch", careful, file, tmp_path / "wider.csv", "-q", tmp_path / "wider.json", "--overwrite", *options
         )
         assert result.exit_code == code
+    assert cli("batch", careful, file, tmp_path / "plain.csv", "--uncalibrated").exit_code == 0
+    (plain,) = csv.DictReader((tmp_path / "plain.csv").read_text("utf-8-sig").splitlines())
+    (expected,) = system_one.predict(careful, file, calibrated=False, progress=False)
+    assert list(plain) == ["line", "id", *expected]
+    assert float(plain["topic.probability"]) == pytest.approx(expected["topic.probability"])
+    assert plain["topic.probability"] != row["topic.probability"]
     measured = cli("evaluate", careful, file, "--label-column", "gold", "--no-card", "--json")
     assert json.loads(measured.stdout)["overall"]["accuracy"]["value"] == 1
 

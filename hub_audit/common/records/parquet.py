@@ -21,15 +21,19 @@ def parquet_records(source: DataFile) -> Iterator[Record]:
         try:
             file = open_parquet(stream)
             names = column_names(file.schema_arrow)
-            check_names(names)
-            if not (source.any_header or source.is_header(names)):
-                raise ValueError(f"its columns are {', '.join(map(repr, names))}, and it needs {source.wanted}")
+            check_columns(names, source)
             batches = (map(python_values, batch.columns) for batch in file.iter_batches(ROWS_AT_ONCE))
             rows = (row for columns in batches for row in zip(*columns, strict=True))
             for number, cells in enumerate(rows, 1):
                 yield Record(number, dict(zip(names, cells, strict=True)), is_blank=all(map(_is_missing, cells)))
         except ArrowException as error:
             raise ValueError(f"it is not a whole Parquet file ({error})") from None
+
+
+def check_columns(names: list[str], source: DataFile) -> None:
+    check_names(names)
+    if not (source.any_header or source.is_header(names)):
+        raise ValueError(f"its columns are {', '.join(map(repr, names))}, and it needs {source.wanted}")
 
 
 def open_parquet(stream: Any) -> Any:

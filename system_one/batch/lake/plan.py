@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow
@@ -13,14 +14,12 @@ import pyarrow
 from hub_audit.artifact.errors import some_of
 from hub_audit.common.records.data_file import column_name
 from hub_audit.common.records.header import PANDAS_INDEX
-from hub_audit.common.records.parquet import column_names, open_parquet
-from hub_audit.common.records.table import check_names
+from hub_audit.common.records.parquet import check_columns, column_names, open_parquet
 from system_one.batch.lake.parts import OWN_COLUMNS, PART_ROWS, BadFile, Job, Part, PartRecord, blaming, row_file
 from system_one.batch.lake.sources import Folder, Listing, is_hidden
 from system_one.batch.predictor import Predictor
 from system_one.batch.summary import Summary
 from system_one.data.arrow import TEXT, common_type
-from system_one.data.requests import USUAL_STATE_KEYS
 from system_one.data.results import kept_names
 
 READING_THREADS = 16  # footers are small, so an object store's time is all waiting
@@ -147,11 +146,7 @@ def _parquet_source(predictor: Predictor, folder: Folder, name: str, version: st
     names, rows = column_names(file.schema_arrow), file.metadata.num_rows
     if not rows:
         return Source(version)
-    check_names(names)
-    keys, wanted = set(map(column_name, names)), set(map(column_name, predictor.meaning["state_columns"]))
-    if not (wanted <= keys if wanted else keys.intersection([*USUAL_STATE_KEYS, "media"])):
-        needed = ", ".join(sorted(wanted)) or "a 'state' or 'text' column. Name the column with --state-column"
-        raise ValueError(f"its columns are {', '.join(map(repr, names))}, and it needs {needed}")
+    check_columns(names, row_file(predictor, Path(name)).data_file)
     starts = enumerate(range(0, rows, PART_ROWS))
     parts = [Part(name, version, index, min(PART_ROWS, rows - start)) for index, start in starts]
     return Source(version, parts, dict(zip(names, file.schema_arrow.types, strict=True)))
