@@ -1,17 +1,25 @@
-"""What `scripts/release.py` records of a release. `test_frozen.py` opens the samples with every later one."""
+"""What `scripts/release.py` records of a release. `sample_checks.py` opens the samples with every later one."""
 
 import json
 import shutil
-from contextlib import chdir
+import zlib
+from contextlib import chdir, contextmanager
 from itertools import product
+from unittest.mock import patch
 
+from fsspec.implementations.memory import MemoryFileSystem
+
+import hf_sedd
 import system_one
 from hf_sedd.cli import app as sedd_app
 from hub_audit.common.training.trainer import Reporter
 from hub_audit.modeling.output import save_artifact
+from playground.form import entries_of
+from playground.state import Draft, Message, PageState
 from system_one.backends.registry import backend_class
 from system_one.cli import app as system_one_app
 from system_one.engine import SystemOne
+from system_one.questions.registry import kind_of
 from tests.commands import runner
 from tests.end_to_end.families import USE_SEDD
 from tests.end_to_end.interface import public_interface
@@ -19,8 +27,10 @@ from tests.end_to_end.test_unfinished_runs import interrupted_at
 from tests.hf_sedd.decoders import tiny_decoder
 from tests.hf_sedd.masked_lms import tiny_masked_lm
 from tests.hf_sedd.tiny import tiny_model as tiny_sedd
-from tests.system_one.builders import BUILDERS
+from tests.system_one.builders import BUILDER_MODULES, BUILDERS
+from tests.system_one.lakes import write_lake
 from tests.system_one.multimodal import seeing_model
+from tests.system_one.tickets import ASKED, tickets, unlabelled
 from tests.system_one.tiny import EVERY_TYPE, QUESTIONS, STATE, tiny_backbone, tiny_model, tiny_tokenizer
 from tests.system_one.tiny_encoders import embedding_model, seq2seq_model
 
@@ -50,14 +60,17 @@ def write_bundles(folder):
             model.processor = model.tokenizer
         models[backend + media + trained] = model
     written = set()
-    for name, model in models.items():
-        model.save_pretrained(folder / "saved")
-        (code,) = (folder / "saved").glob("*.py")
-        if code.read_bytes() not in written:
-            written.add(code.read_bytes())
-            (folder / name).mkdir()
-            shutil.copy(code, folder / name)
-        shutil.rmtree(folder / "saved")
+    for (name, model), export in product(models.items(), ("", "-export")):
+        if export and isinstance(model, system_one.SystemOneModel) and not model.engine.backend.exports:
+            continue
+        (folder / (name + export)).mkdir()
+        with patch("hub_audit.modeling.model.graphs_in", return_value=bool(export)):  # a real export takes long
+            model._write_code(folder / (name + export))
+        (code,) = (folder / (name + export)).iterdir()
+        text = code.read_bytes()
+        if text in written:
+            shutil.rmtree(code.parent)
+        written.add(text)
 
 
 def write_samples(folder):
@@ -66,13 +79,17 @@ def write_samples(folder):
         write_rows(folder)
         write_artifacts(folder / "artifacts")
         write_killed_runs(folder)
+        write_killed_distillation(folder)
+        write_killed_lake(folder)
         write_labels(folder / "labels")
+        write_page_state(folder / "page.json")
     (folder / "interface.txt").write_text("\n".join(public_interface()) + "\n")
 
 
 def run(program, *arguments):
     result = runner(APPS[program])(*arguments)
     assert result.exit_code == 0, result.output
+    return result
 
 
 def write_rows(folder):
@@ -83,6 +100,9 @@ def write_rows(folder):
 
     (folder / "rows.jsonl").write_text("".join(json.dumps(row(number)) + "\n" for number in range(24)))
     (folder / "questions.json").write_text(json.dumps({name: EVERY_TYPE[name] for name in row(0)["labels"]}))
+    (folder / "tickets.jsonl").write_text("".join(json.dumps(row) + "\n" for row in tickets(32)))
+    (folder / "inbox.jsonl").write_text("".join(json.dumps(row) + "\n" for row in unlabelled(tickets(16, start=100))))
+    (folder / "tickets.json").write_text(json.dumps(ASKED))
     (folder / "text.txt").write_text("".join(f"the cat sat on {'a' * number} mat. " for number in range(40)))
 
 
@@ -101,7 +121,7 @@ def write_artifacts(folder):
     plain["decoder"] = tiny_decoder
     for name, build in plain.items():
         save_artifact(build(), folder / name)
-    save_artifact(seq2seq_model(context=96, window_tokens=24), folder / "windows")
+    save_artifact(seq2seq_model(context=160, window_tokens=24), folder / "windows")
 
     for part in (tiny_backbone(), tiny_tokenizer()):
         part.save_pretrained("backbone")
@@ -130,16 +150,48 @@ def write_artifacts(folder):
         "promise": asking({"team": CHOICES["team"]}),
         "head": asking(CHOICES),
     }
-    for name, code in uses.items():
+    for name, code in (uses | write_other_backends(folder) | write_encoders_and_exports(folder)).items():
         (folder / f"{name}.json").write_text(json.dumps({"code": code, "result": result_of(code, folder / name)}))
 
 
-def installed_model(folder):
-    from hf_sedd import MaskedLMModel, SEDDModel
+def write_other_backends(folder):
+    """A plain artifact of each backend that has none yet, with the code that uses it."""
+    uses = {}
+    for name in sorted(BUILDERS.keys() - {path.name for path in folder.iterdir()}):
+        model = BUILDERS[name]()
+        save_artifact(model, folder / name)
+        questions = EVERY_TYPE | getattr(BUILDER_MODULES[name], "QUESTIONS", {})
+        can_answer = model.engine.backend.can_answer
+        uses[name] = asking({key: each for key, each in questions.items() if can_answer(kind_of(each))})
+    return uses
 
+
+def write_encoders_and_exports(folder):
+    """Float graphs alone have exact answers on every processor, so of an int8 one only the choice is kept."""
+    options = ("-q", "tickets.json", "--epochs", 1, "--held-out", 0.5)
+    run("system-one", "train", "artifacts/embedding", "tickets.jsonl", "artifacts/encoder_trained", *options)
+    assert system_one.load(folder / "encoder_trained").backbone.config.trained_options
+
+    team = {"team": CHOICES["team"]}
+    system_one.export(folder / "promise", folder / "encoder_export", questions=team)
+    system_one.export(folder / "embedding", folder / "encoder_export_int8", quantize="int8")
+    system_one.export(folder / "seq2seq", folder / "seq2seq_export")
+    for name in ("sedd", "masked_lm"):
+        hf_sedd.export(folder / name, folder / f"{name}_export")
+    return {
+        "encoder_trained": asking(ASKED),
+        "encoder_export": asking(team),
+        "encoder_export_int8": f"result = model.system_one('billing', {team!r})['answers']['team']['choice']",
+        "seq2seq_export": asking(QUESTIONS),
+        **dict.fromkeys(("sedd_export", "masked_lm_export"), USE_SEDD),
+    }
+
+
+def installed_model(folder):
     family = json.loads((folder / "inference_metadata.json").read_text())["family"]
-    (kind,) = (each for each in (SEDDModel, MaskedLMModel, system_one.SystemOneModel) if each.family == family)
-    return kind.from_pretrained(folder)
+    if family == system_one.SystemOneModel.family:
+        return system_one.SystemOneModel.from_pretrained(folder)
+    return hf_sedd.load(folder)
 
 
 def result_of(code, folder):
@@ -151,9 +203,11 @@ def write_killed_runs(folder):
     """`killed.json` has each command, with what its output gives when nothing interrupts it."""
     steps = ["--save-every", 2, "--batch-size", 2]
     rows = ["artifacts/causal", "rows.jsonl", "OUT", "-q", "questions.json"]
+    encoder_rows = ["artifacts/embedding", "tickets.jsonl", "OUT", "-q", "tickets.json"]
     trainings = {
         "sedd_run": (["hf-sedd", "train", "text.txt", "OUT", "--from", "artifacts/sedd", "--steps", 5], USE_SEDD),
         "system_one_run": (["system-one", "train", *rows, "--epochs", 0.5, "--held-out", 0.25], asking(QUESTIONS)),
+        "encoder_run": (["system-one", "train", *encoder_rows, "--epochs", 0.5, "--held-out", 0.25], asking(ASKED)),
     }
     killed = {}
     for out, (command, code) in trainings.items():
@@ -177,12 +231,72 @@ def write_killed_runs(folder):
     (folder / "killed.json").write_text(json.dumps(killed))
 
 
+def write_killed_distillation(folder):
+    """It is killed in training. The teacher has answered every row, so rounding cannot change which it is asked."""
+    command = ["system-one", "distill", "artifacts/causal", "inbox.jsonl", "distilled", "-q", "tickets.json"]
+    command += ["--student", "artifacts/embedding", "--epochs", 2, "--device", "cpu"]
+    run(*command)
+    killed = {"command": command, "code": asking(ASKED), "result": result_of(asking(ASKED), folder / "distilled")}
+    shutil.rmtree("distilled")
+    with interrupted_at(Reporter, "on_step_end"):
+        runner(system_one_app)(*command[1:])
+    assert (folder / "distilled.progress" / "answers.jsonl").stat().st_size
+    (folder / "distillation.json").write_text(json.dumps(killed))
+
+
+@contextmanager
+def lake_in_memory(folder):
+    """A part records where its rows lie and their version, and these must be the same on every machine."""
+    memory = MemoryFileSystem()
+    memory.put(f"{folder}/lake/", "/frozen-lake/", recursive=True)
+    try:
+        with patch.object(MemoryFileSystem, "checksum", lambda self, path: zlib.crc32(self.cat_file(path))):
+            yield
+    finally:
+        memory.rm("/frozen-lake", recursive=True)
+
+
+def write_killed_lake(folder):
+    """A part appears whole or not at all, so a kill leaves some of them."""
+    write_lake(folder / "lake", files=3, rows=4)
+    command = ["system-one", "batch", "artifacts/causal", "memory://frozen-lake", "parts", "-q", "questions.json"]
+    command += ["--keep-columns", "--device", "cpu", "--dtype", "float32", "--json"]
+    with lake_in_memory(folder):
+        summary = json.loads(run(*command).stdout)
+    shutil.copytree("parts", "finished-parts")
+    min((folder / "parts").rglob("*.parquet")).unlink()
+    summary |= {"parts_written": 1, "parts_kept": 2}
+    (folder / "lake.json").write_text(json.dumps({"command": command, "summary": summary}))
+
+
 def write_labels(folder):
-    """As the playground's Teach view keeps them."""
-    questions, texts = {"team": QUESTIONS["team"]}, [f"Ana paid {number}" for number in range(20)]
-    queue = system_one.LabelQueue(folder / "visitor")
-    queue.start(questions, texts, system_one.predict(tiny_model(), texts, questions, progress=False))
-    for number, text in enumerate(queue.waiting[:16]):
-        queue.label(text, queue.options[number % 3])
-    kept = {"questions": queue.questions, "rows": queue.rows, "waiting": queue.waiting}
+    """As the playground's Teach view keeps them, for two questions."""
+    texts, queue = [f"Ana paid {number}" for number in range(20)], system_one.LabelQueue(folder / "visitor")
+    every_queue = []
+    for name, labelled in (("refund", 5), ("team", 16)):
+        questions = {name: QUESTIONS[name]}
+        queue.start(questions, texts, system_one.predict(tiny_model(), texts, questions, progress=False))
+        queue.skip()
+        for number, text in enumerate(queue.waiting[:labelled]):
+            queue.label(text, queue.options[number % len(queue.options)])
+        every_queue.append(queue_contents(queue))
+    kept = {"questions": queue.questions, "rows": queue.rows, "waiting": queue.waiting, "every_queue": every_queue}
     (folder / "expected.json").write_text(json.dumps(kept))
+
+
+def queue_contents(queue):
+    return {
+        "questions": queue.questions,
+        "labels": queue.labels,
+        "waiting": queue.waiting,
+        "drawn": sorted(queue.drawn),
+    }
+
+
+def write_page_state(file):
+    """What a browser keeps of the playground."""
+    records = {"type": "records", "instructions": "Which payments?", "fields": {"paid": EVERY_TYPE["paid"]}}
+    draft = Draft(text=STATE, entries=entries_of(QUESTIONS | {"payments": records}))
+    state = PageState(draft=draft, earlier_drafts=[Draft(text="Hi")], prompt="To <mask>", earlier_prompts=["Or"])
+    state.messages = [Message(role="user", content="Hello")]
+    file.write_text(state.model_dump_json())

@@ -6,18 +6,16 @@ import zipfile
 from functools import cache
 from pathlib import PurePosixPath
 
-import pandas as pd
 import pytest
 
-import system_one
 from hub_audit import review_code
-from tests.compare import assert_as_released, assert_same
-from tests.end_to_end.samples import result_of, run
+from system_one.backends.registry import MODULES, backend_class
+from tests.compare import assert_same
+from tests.end_to_end import sample_checks as checks
 from tests.end_to_end.test_frozen import FROZEN
 from tests.end_to_end.test_main_job import LOAD
 
 RELEASES = sorted(path.stem for path in FROZEN.glob("[0-9]*.zip") if path.stem != "0.1.0")  # that has its own layout
-TOLERANCE = 1e-3  # between processors
 
 
 def read(release, name):
@@ -25,18 +23,22 @@ def read(release, name):
         return archive.read(name).decode()
 
 
-def artifacts_of(release):
+def names_in(release):
     with zipfile.ZipFile(FROZEN / f"{release}.zip") as archive:
-        paths = map(PurePosixPath, archive.namelist())
-        return [path.stem for path in paths if str(path.parent) == "artifacts"]
+        return archive.namelist()
+
+
+def artifacts_of(release):
+    return [path.stem for path in map(PurePosixPath, names_in(release)) if str(path.parent) == "artifacts"]
 
 
 def killed_runs(key):
     runs = ((release, *each) for release in RELEASES for each in json.loads(read(release, "killed.json")).items())
-    return [pytest.param(release, out, run, id=f"{release}-{out}") for release, out, run in runs if key in run]
+    return [(release, out) for release, out, run in runs if key in run]
 
 
 ARTIFACTS = [(release, name) for release in RELEASES for name in artifacts_of(release)]
+LONE_SAMPLES = [(release, name) for release in RELEASES for name in names_in(release) if name in checks.LONE_SAMPLES]
 
 
 @pytest.fixture(scope="module")
@@ -52,15 +54,16 @@ def unpacked(tmp_path_factory):
 
 @pytest.mark.parametrize(("release", "name"), ARTIFACTS)
 def test_an_artifact_gives_the_same_outputs_with_todays_code(unpacked, release, name):
-    then = json.loads(read(release, f"artifacts/{name}.json"))
-    assert_as_released(result_of(then["code"], unpacked(release) / "artifacts" / name), then["result"], TOLERANCE)
+    if name in MODULES and not backend_class(name).is_runnable():
+        pytest.skip("This transformers is too old for it.")
+    checks.check_artifact(unpacked(release), name)
 
 
 @pytest.mark.parametrize(("release", "name"), [each for each in ARTIFACTS if each[1] in ("masked_lm", "promise")])
 def test_an_artifact_gives_the_same_outputs_with_its_own_code(unpacked, stranger, release, name):
     then = json.loads(read(release, f"artifacts/{name}.json"))
     found = stranger.run(LOAD + then["code"], source=unpacked(release) / "artifacts" / name, options={})
-    assert_same(found, then["result"], TOLERANCE)
+    assert_same(found, then["result"], checks.TOLERANCE)
 
 
 @pytest.mark.parametrize(("release", "name"), ARTIFACTS)
@@ -69,32 +72,19 @@ def test_an_artifacts_code_is_known_as_that_of_its_release(unpacked, release, na
     assert (review.release, review.known) == (release, True)
 
 
-@pytest.mark.parametrize(("release", "out", "killed"), killed_runs("result"))
-def test_a_killed_training_run_resumes_to_the_same_model(unpacked, monkeypatch, release, out, killed):
+@pytest.mark.parametrize(("release", "out"), killed_runs("result"))
+def test_a_killed_training_run_resumes_to_the_same_model(unpacked, monkeypatch, release, out):
     monkeypatch.chdir(unpacked(release))
-    assert list(unpacked(release).glob(f"{out}/checkpoints/checkpoint-2"))
-    run(*killed["command"])
-    assert_as_released(result_of(killed["code"], unpacked(release) / out), killed["result"], TOLERANCE)
+    checks.check_killed_training(unpacked(release), out)
 
 
-@pytest.mark.parametrize(("release", "out", "killed"), killed_runs("finished"))
-def test_a_killed_batch_is_finished(unpacked, monkeypatch, release, out, killed):
+@pytest.mark.parametrize(("release", "out"), killed_runs("finished"))
+def test_a_killed_batch_is_finished(unpacked, monkeypatch, release, out):
     monkeypatch.chdir(unpacked(release))
-    run(*killed["command"])
-    readers = {"jsonl": lambda path: pd.read_json(path, lines=True), "csv": pd.read_csv, "parquet": pd.read_parquet}
-    found, expected = (readers[out.rpartition(".")[2]](name) for name in (out, killed["finished"]))
-    assert_as_released(json.loads(found.to_json()), json.loads(expected.to_json()), TOLERANCE)
+    checks.check_killed_batch(unpacked(release), out)
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_the_playgrounds_labels_are_taken_up_again(unpacked, release):
-    then = json.loads(read(release, "labels/expected.json"))
-    queue = system_one.LabelQueue(unpacked(release) / "labels" / "visitor")
-    assert (queue.questions, queue.rows, sorted(queue.waiting)) == (
-        then["questions"],
-        then["rows"],
-        sorted(then["waiting"]),
-    )
-
-    evaluation = system_one.evaluate(unpacked(release) / "artifacts" / "causal", queue.labels_file, progress=False)
-    assert evaluation.overall.count == len(then["rows"])
+@pytest.mark.parametrize(("release", "name"), LONE_SAMPLES)
+def test_every_other_sample_is_taken_up_again(unpacked, monkeypatch, release, name):
+    monkeypatch.chdir(unpacked(release))
+    checks.LONE_SAMPLES[name](unpacked(release))
