@@ -19,7 +19,6 @@ from hf_sedd.generation.settings import SamplingSettings
 from hf_sedd.network.exported import Exportable
 from hf_sedd.network.inputs import apparent_sigma, check_inputs, check_labels, check_sigma
 from hf_sedd.network.vocabulary import VocabularyMixin
-from hub_audit.modeling.backbones import set_dropout
 from hub_audit.modeling.graphs import Graphs, is_exported
 from hub_audit.modeling.model import AuditedModel
 
@@ -63,8 +62,6 @@ class DiffusionModel(VocabularyMixin, AuditedModel, Exportable, SamplingMixin):
         config._check()  # `from_pretrained` sets its arguments on a config that was checked already
         super().__init__(config, *inputs, **kwargs)
         self.graphs = Graphs(config.graphs) if is_exported(config) else None
-        if hasattr(config, "backbone_config") and config.dropout is not None:
-            set_dropout(config.backbone_config, config.dropout)
 
     def forward(
         self,

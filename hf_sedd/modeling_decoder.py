@@ -27,10 +27,10 @@ class DecoderModel(DiffusionModel, Decoder):
     base_model_prefix = "backbone"
 
     def __init__(self, config: DecoderConfig) -> None:
-        options = {"attn_implementation": config._attn_implementation, "trust_remote_code": False}
+        attention = config._attn_implementation  # before transformers chooses one for the wrapper
         super().__init__(config)
         if not self.graphs:
-            self.add_backbone(AutoModelForCausalLM.from_config(config.backbone_config, **options))
+            self.add_backbone(self.build_backbone(AutoModelForCausalLM, attention))
         self.generation_config = default_generation_config()
         self.post_init()
 

@@ -28,10 +28,10 @@ class MaskedLMModel(DiffusionModel, MaskedLM):
     base_model_prefix = "backbone"
 
     def __init__(self, config: MaskedLMConfig, backbone: PreTrainedModel | None = None) -> None:
-        options = {"attn_implementation": config._attn_implementation, "trust_remote_code": False}
+        attention = config._attn_implementation  # before transformers chooses one for the wrapper
         super().__init__(config)
         if not self.graphs:
-            self.add_backbone(backbone or AutoModelForMaskedLM.from_config(config.backbone_config, **options))
+            self.add_backbone(backbone or self.build_backbone(AutoModelForMaskedLM, attention))
         self.generation_config = default_generation_config()
         self.post_init()
 

@@ -13,18 +13,15 @@ from hf_sedd.configuration_decoder import DecoderConfig
 from hf_sedd.diffusion.blocks import token_ranks, visible_tokens
 from hf_sedd.diffusion.cache import KeyValueCache
 from hf_sedd.diffusion.inputs import Inputs
-from hf_sedd.diffusion.network import Network
-from hf_sedd.network.linear import use_own_linear
+from hf_sedd.network.backbone import BackboneNetwork
 from hub_audit.modeling.backbones import eager_attention
 
 
-class Decoder(Network):
+class Decoder(BackboneNetwork):
     config: DecoderConfig
 
     def add_backbone(self, backbone: PreTrainedModel) -> None:
-        self.backbone = backbone
-        self.config.backbone_config = backbone.config
-        use_own_linear(backbone)
+        super().add_backbone(backbone)
         arguments = inspect.signature(backbone.base_model.forward).parameters
         self._cache_argument = "cache" if "cache" in arguments else "past_key_values"  # its name before 5.27
 
@@ -36,7 +33,7 @@ class Decoder(Network):
             return self._read(inputs)
 
     def new_cache(self) -> KeyValueCache | None:
-        return KeyValueCache() if hasattr(self, "backbone") else None  # an export has none
+        return KeyValueCache()
 
     def encode_span(
         self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None, cache: KeyValueCache, span: slice

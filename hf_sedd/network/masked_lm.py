@@ -10,21 +10,15 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from hf_sedd.configuration_masked_lm import MaskedLMConfig
 from hf_sedd.diffusion.inputs import Inputs
-from hf_sedd.diffusion.network import Network
-from hf_sedd.network.linear import use_own_linear
+from hf_sedd.network.backbone import BackboneNetwork
 from hub_audit.modeling.backbones import eager_attention
 
 # Elsewhere the head is what stands beside the encoder, in the order of its definition.
 HEADS = {"distilbert": ("vocab_transform", "activation", "vocab_layer_norm", "vocab_projector")}
 
 
-class MaskedLM(Network):
+class MaskedLM(BackboneNetwork):
     config: MaskedLMConfig
-
-    def add_backbone(self, backbone: PreTrainedModel) -> None:
-        self.backbone = backbone
-        self.config.backbone_config = backbone.config
-        use_own_linear(backbone)
 
     def encode(self, ids: Tensor, modulations: list[Tensor], attention_mask: Tensor | None = None) -> Tensor:
         ids = ids.to(self.input_device)

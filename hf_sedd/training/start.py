@@ -6,6 +6,7 @@ import torch
 
 from hf_sedd.chats import PLAIN_TEMPLATE, Chat
 from hf_sedd.checks import require_choice, require_number
+from hf_sedd.configuration_backbone import BackboneConfig
 from hf_sedd.configuration_sedd import SEDDConfig
 from hf_sedd.corpus import Corpus, Replies, Slices, characters_of, reply_canvas
 from hf_sedd.diffusion.configuration import GRAPHS
@@ -21,7 +22,7 @@ from hub_audit.artifact.sources import open_source
 from hub_audit.hub.provenance import LICENCE_KEYS, derived_from
 
 LENGTH = "max_position_embeddings"
-MASKED_LM_LENGTH = 128  # its whole context would not fit in most memories at the default batch size
+BACKBONE_LENGTH = 128  # a stock model's whole context would not fit in most memories at the default batch size
 
 
 def new_model(corpora: list[Corpus], tokenizer_name: str | None, architecture: dict[str, Any]) -> SEDDModel:
@@ -93,8 +94,8 @@ def store_canvas(model: DiffusionModel, examples: Slices | Replies) -> None:
 def example_length(model: DiffusionModel, corpus: Corpus, architecture: dict[str, Any]) -> int:
     """The most tokens that an example may have."""
     context = model.config.max_position_embeddings
-    is_cut = not isinstance(corpus, list)
-    length = architecture.get(LENGTH, min(context, MASKED_LM_LENGTH) if is_cut and model.family != "sedd" else context)
+    is_cut_short = isinstance(model.config, BackboneConfig) and not isinstance(corpus, list)
+    length = architecture.get(LENGTH, min(context, BACKBONE_LENGTH) if is_cut_short else context)
     require_number(
         "length", length, f"from 1 to the model's context of {context:,}", lambda value: 1 <= value <= context
     )
