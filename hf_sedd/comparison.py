@@ -12,10 +12,10 @@ from typing import Any
 from torch import Tensor
 
 from hf_sedd.checks import require_count
-from hf_sedd.corpus import to_examples
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion_model import DiffusionModel
 from hf_sedd.estimates import Estimate, ratio_of_sums
+from hf_sedd.examples import to_examples
 from hf_sedd.judging import Judge, Verdict
 from hf_sedd.likelihood import Progress, rows_per_batch, spread_evenly
 from hf_sedd.scored_text import Text, as_corpus

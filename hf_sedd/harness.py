@@ -14,10 +14,10 @@ from typing import Any
 import torch
 
 from hf_sedd.checks import require_count
-from hf_sedd.corpus import TokenSequence, end_token_id, start_token_id
 from hf_sedd.demo import locate
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.examples import TokenSequence, end_token_id, start_token_id
 from hf_sedd.generation.chat import render_chat, turn_end_ids
 from hf_sedd.generation.spacing import after_a_word
 from hf_sedd.generation.text import encode_literal, opening

@@ -16,11 +16,11 @@ from huggingface_hub import EvalResult
 from torch import Tensor
 
 from hf_sedd.checks import require_count
-from hf_sedd.corpus import Examples, TokenSequence, collate, examples_for
 from hf_sedd.diffusion.draws import seeded
 from hf_sedd.diffusion.loss import IGNORED, row_losses, to_time
 from hf_sedd.diffusion.network import Network
 from hf_sedd.diffusion.noise import Noise
+from hf_sedd.examples import Examples, TokenSequence, collate, examples_for
 from hf_sedd.scored_text import Text, as_corpus, scored_bytes
 from hub_audit.common.attention import without_cudnn_attention
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_sedd.chats import Chat
-from hf_sedd.corpus import Corpus, Documents, read_data
+from hf_sedd.corpus import Corpus, Documents, read_data, texts_of
 from hf_sedd.data_files import DATA_SUFFIXES, select_files
 from hf_sedd.rows import Pair, read_row
 from hub_audit.common.records.data_file import format_suffix
@@ -35,7 +35,7 @@ def as_corpus(text: Text) -> Corpus:
 def scored_bytes(corpus: Corpus) -> int:
     """The size in UTF-8 of what the bound covers: all of a text, or the replies of pairs and chats."""
     if not isinstance(corpus, list):
-        return sum(map(_size, [corpus] if isinstance(corpus, str) else corpus.texts))
+        return sum(map(_size, texts_of(corpus)))
     completions = [row.completion for row in corpus if isinstance(row, Pair)]
     # Without a tokenizer, a reply has nothing of a chat template around it.
     replies = [reply.removeprefix(" ") for row in corpus if isinstance(row, Chat) for _, reply in row.exchanges()]
@@ -64,6 +64,4 @@ def _entries(item: Any, place: str) -> list[str | Pair | Chat]:
     if not isinstance(item, os.PathLike):
         raise ValueError(f"{place} is of the type {type(item).__name__}. Give a text, a path, or a row as a dict.")
     corpus = read_data(select_files(Path(item).expanduser())).corpus
-    if isinstance(corpus, Documents):
-        return list(corpus.texts)
-    return [corpus] if isinstance(corpus, str) else list(corpus)
+    return list(corpus if isinstance(corpus, list) else texts_of(corpus))

@@ -61,7 +61,7 @@ def generate(
 ) -> None:
     """Continue a prompt, fill its gaps, or reply to a chat."""
     from hf_sedd.commands.watching import print_streaming, watching
-    from hf_sedd.corpus import end_token_id
+    from hf_sedd.examples import end_token_id
 
     if stream and (as_json or watch):
         raise ValueError("--stream prints plain text as it comes, so it does not go with --json or --watch.")

@@ -5,8 +5,9 @@ from typing import Any
 
 from torch import Tensor
 
-from hf_sedd.corpus import Corpus, Replies, collate, end_token_id, start_token_id, to_examples
+from hf_sedd.corpus import Corpus
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.examples import Replies, collate, end_token_id, start_token_id, to_examples
 from hf_sedd.training.inputs import read_rows
 from hf_sedd.training.start import store_canvas, store_chat_layout
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from hf_sedd.corpus import Corpus, Documents, split_corpus
+from hf_sedd.corpus import Corpus, Documents, split_corpus, texts_of
 from hf_sedd.training.inputs import TrainingData
 from hf_sedd.training.overlap import scored_characters, unseen_part
 
@@ -76,7 +76,7 @@ def thinned(corpus: Corpus, characters: int) -> Corpus:
     if isinstance(corpus, list):
         return corpus[::every]
     size = math.ceil(characters / STRETCHES)
-    texts = [corpus] if isinstance(corpus, str) else corpus.texts
+    texts = texts_of(corpus)
     stretches = ((text, start) for text in texts for start in range(0, len(text), size))
     kept = tuple(text[start : start + size] for text, start in islice(stretches, 0, None, every))
     return "".join(kept) if isinstance(corpus, str) else Documents(kept)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hf_sedd.chats import Chat
-from hf_sedd.corpus import Corpus, Documents
+from hf_sedd.corpus import Corpus, Documents, texts_of
 from hf_sedd.rows import Pair
 
 PASSAGE = 32  # characters, or about seven words: independent texts seldom share so many. A power of two.
@@ -93,10 +93,8 @@ def _unseen_rows(rows: list[Pair | Chat], seen: list[str]) -> list[Pair | Chat]:
 
 
 def _texts(corpus: Corpus) -> list[str]:
-    if isinstance(corpus, str):
-        return [corpus]
-    if isinstance(corpus, Documents):
-        return list(corpus.texts)
+    if not isinstance(corpus, list):
+        return list(texts_of(corpus))
     return [exchange.text for row in corpus for exchange in _exchanges(row).values()]
 
 

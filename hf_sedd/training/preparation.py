@@ -11,19 +11,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from transformers import TrainerCallback, set_seed
 
-from hf_sedd.corpus import (
-    Corpus,
-    Replies,
-    Slices,
-    Tokens,
-    corpus_sha256,
-    cut_examples,
-    end_token_id,
-    split_corpus,
-    start_token_id,
-    tokenize,
-)
+from hf_sedd.corpus import Corpus, corpus_sha256, split_corpus
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.examples import Replies, Slices, Tokens, cut_examples, end_token_id, start_token_id, tokenize
 from hf_sedd.network.tokenizer import text_vocabulary
 from hf_sedd.scored_text import scored_bytes
 from hf_sedd.training.held_out import EARLIER_RUNS, EarlierRun, choose_held_out, earlier_runs, thinned

@@ -6,17 +6,18 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from hf_sedd.corpus import TokenSequence, collate
 from hf_sedd.data_files import is_pipe
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.examples import TokenSequence, collate
 from hf_sedd.likelihood import Bound, bound_results, estimate_bound, with_bytes
 from hf_sedd.loading import load
 from hf_sedd.training.averages import record_training
-from hf_sedd.training.following import FollowedTrainer, Follower
+from hf_sedd.training.following import Follower
 from hf_sedd.training.history import CURVES, Check, History, can_plot, draw_curves
 from hf_sedd.training.inputs import Tell, TrainingJob
 from hf_sedd.training.optimizer import block_layers, build_optimizer
 from hf_sedd.training.preparation import Material, Prepared, TokenCache, prepare
+from hf_sedd.training.trainer import FollowedTrainer
 from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.common.progress import Progress as Bar
 from hub_audit.common.progress import progress_bar

@@ -8,9 +8,10 @@ from hf_sedd.chats import PLAIN_TEMPLATE, Chat
 from hf_sedd.checks import require_choice, require_number
 from hf_sedd.configuration_backbone import BackboneConfig
 from hf_sedd.configuration_sedd import SEDDConfig
-from hf_sedd.corpus import Corpus, Replies, Slices, characters_of, reply_canvas
+from hf_sedd.corpus import Corpus, characters_of
 from hf_sedd.diffusion.configuration import GRAPHS
 from hf_sedd.diffusion_model import DiffusionModel
+from hf_sedd.examples import Replies, Slices, reply_canvas
 from hf_sedd.generation.settings import default_generation_config
 from hf_sedd.loading import load
 from hf_sedd.modeling_sedd import SEDDModel

@@ -5,10 +5,11 @@ import pandas
 import pytest
 from tokenizers import AddedToken
 
-from hf_sedd import SEDDModel, corpus
+from hf_sedd import SEDDModel, examples
 from hf_sedd.chats import PLAIN_TEMPLATE, read_chat
-from hf_sedd.corpus import Documents, Pair, collate, read_data, split_corpus, to_examples
+from hf_sedd.corpus import Documents, Pair, read_data, split_corpus
 from hf_sedd.data_files import select_files
+from hf_sedd.examples import collate, to_examples
 from hf_sedd.vocabulary import character_tokenizer
 from tests.hf_sedd.masked_lms import word_piece_tokenizer
 from tests.hf_sedd.texts import AMHARIC, json_lines, write_files
@@ -245,9 +246,9 @@ def test_a_start_token_is_given_before_each_block_and_prompt():
 
 
 def test_text_without_whitespace_reaches_the_tokenizer_in_pieces(monkeypatch):
-    sizes, encode = [], corpus.encode_clean
-    monkeypatch.setattr(corpus, "CHARACTERS_PER_PIECE", 50)
-    monkeypatch.setattr(corpus, "encode_clean", lambda *given: sizes.append(len(given[1])) or encode(*given))
+    sizes, encode = [], examples.encode_clean
+    monkeypatch.setattr(examples, "CHARACTERS_PER_PIECE", 50)
+    monkeypatch.setattr(examples, "encode_clean", lambda *given: sizes.append(len(given[1])) or encode(*given))
     assert to_examples("ab" * 500, ascii_tokenizer(), 1000)[0].ids.tolist() == [*b"ab"] * 500
     assert max(sizes) == 100
 

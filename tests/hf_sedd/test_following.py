@@ -12,7 +12,7 @@ from torch.testing import assert_close
 
 from hf_sedd import evaluate, load, train
 from hf_sedd.training import preparation
-from hf_sedd.training.following import Shuffled
+from hf_sedd.training.trainer import Shuffled
 from hub_audit import publish
 from hub_audit.common.training.trainer import Reporter
 from tests.end_to_end.test_unfinished_runs import interrupted_at

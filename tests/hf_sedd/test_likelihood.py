@@ -9,8 +9,8 @@ import torch
 from huggingface_hub import ModelCard
 
 from hf_sedd import SEDDConfig, SEDDModel, evaluate, load, sha256_file
-from hf_sedd.corpus import TokenSequence, collate
 from hf_sedd.diffusion.loss import row_losses, to_time
+from hf_sedd.examples import TokenSequence, collate
 from hf_sedd.likelihood import estimate_bound
 from hf_sedd.vocabulary import character_tokenizer
 from tests.hf_sedd.masked_lms import tiny_masked_lm

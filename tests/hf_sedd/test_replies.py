@@ -7,7 +7,7 @@ import torch
 from transformers import Trainer, TrainingArguments
 
 from hf_sedd import ReplyCollator, SEDDConfig, SEDDModel, evaluate, load, train
-from hf_sedd.corpus import reply_canvas
+from hf_sedd.examples import reply_canvas
 from hf_sedd.vocabulary import character_tokenizer
 from tests.hf_sedd.tiny import tiny_model
 
