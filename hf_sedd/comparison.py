@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 from torch import Tensor
@@ -19,6 +18,7 @@ from hf_sedd.examples import to_examples
 from hf_sedd.judging import Judge, Verdict
 from hf_sedd.likelihood import Progress, rows_per_batch, spread_evenly
 from hf_sedd.scored_text import Text, as_corpus
+from hub_audit.common.plotting import require_plotting
 
 FEWEST_BATCHES = 4  # their differences give the errors of the passes and the time
 OWN_SETTINGS = ("max_new_tokens", "max_length", "num_return_sequences", "seed", "generator", "callback")
@@ -91,11 +91,6 @@ class Comparison:
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_xlabel("Passes of the network for a sample")
-
-
-def require_plotting() -> None:
-    if not find_spec("matplotlib"):
-        raise ImportError("A plot needs the plot extra: pip install 'hf-sedd[plot]'")
 
 
 def compare_samplers(

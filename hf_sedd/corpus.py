@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hf_sedd.chats import Chat
-from hf_sedd.data_files import Selection, listing_sha256, snapshot
+from hf_sedd.data_files import Selection, hashed_file, listing_sha256
 from hf_sedd.rows import HEADERS, WANTED, Pair, Row, read_file
 from hub_audit.common.records.data_file import DataFile
 
@@ -41,10 +41,10 @@ def read_data(selection: Selection, encoding: str | None = None, first_format: b
 
     def rows() -> Iterator[tuple[str, Row | None]]:
         for name, file in selection.files.items():
-            with snapshot(file) as fixed:
-                source = DataFile(fixed.path, encoding, HEADERS, WANTED, strip=False, name=str(file))
+            with hashed_file(file) as hashed:
+                source = DataFile(hashed.path, encoding, HEADERS, WANTED, strip=False, name=str(file))
                 yield from ((name, row) for row in read_file(source, name, first_format))
-            hashes[name] = fixed.sha256
+            hashes[name] = hashed.sha256
 
     corpus = _corpus_of(rows(), str(selection.root))
     return Data(corpus, listing_sha256(hashes) if selection.root.is_dir() else hashes[selection.root.name])

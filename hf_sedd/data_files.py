@@ -121,23 +121,23 @@ def is_pipe(path: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class FileCopy:
+class HashedFile:
     path: Path
     sha256: str
 
 
 @contextmanager
-def snapshot(file: Path) -> Iterator[FileCopy]:
+def hashed_file(file: Path) -> Iterator[HashedFile]:
     """A path that gives the hashed bytes each time that it is opened, since a reader may open it more than once."""
     if is_pipe(file):
         with TemporaryDirectory() as folder:
             copy = Path(folder, file.name)
             with file.open("rb") as pipe, copy.open("wb") as target:
                 shutil.copyfileobj(pipe, target)
-            yield FileCopy(copy, sha256_file(copy))
+            yield HashedFile(copy, sha256_file(copy))
         return
     before = file.stat()
-    yield FileCopy(file, sha256_file(file))
+    yield HashedFile(file, sha256_file(file))
     after = file.stat()
     if (before.st_ino, before.st_size, before.st_mtime_ns) != (after.st_ino, after.st_size, after.st_mtime_ns):
         raise ValueError(f"{file} changed while it was read. Try again once it is written.")

@@ -63,7 +63,10 @@ class Judge:
     def score(self, texts: Sequence[str], contexts: Sequence[str] | None = None) -> Verdict:
         """Each text is read directly after its context, which is not scored. A token that spans both is the text's."""
         texts = [texts] if isinstance(texts, str) else texts
-        contexts = [""] * len(texts) if contexts is None else [contexts] if isinstance(contexts, str) else contexts
+        if contexts is None:
+            contexts = [""] * len(texts)
+        elif isinstance(contexts, str):
+            contexts = [contexts]
         if len(contexts) != len(texts):
             raise ValueError(f"There are {len(texts):,} texts and {len(contexts):,} contexts. Give one for each text.")
         nats, samples = [], []

@@ -11,6 +11,7 @@ import typer
 import hf_sedd
 from hf_sedd.commands.common import Compile, Include, Model, load_model
 from hub_audit.common.model_options import Device, Dtype, Encoding, Revision, given
+from hub_audit.common.plotting import require_plotting
 from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, stderr
 
@@ -154,8 +155,6 @@ def _settings(sampler: str) -> dict[str, Any]:
 
 
 def _check_plot(plot: Path) -> None:
-    from hf_sedd.comparison import require_plotting
-
     require_plotting()
     if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot takes a .png, .svg or .pdf file, and not {plot}.")

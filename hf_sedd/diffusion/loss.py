@@ -3,7 +3,6 @@
 import math
 import zlib
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -37,20 +36,22 @@ def mean_loss(network: Network, inputs: Inputs, labels: Tensor, taper: float) ->
     `taper` count only t / `taper`. The best scores stay the same, but the loss is then no longer the bound.
     """
     config, generator = network.config, _evaluation_generator(network, labels)
-    source: dict[str, Any] = {
-        "generator": generator,
-        "device": labels.device if generator is None else generator.device,
-    }
+    device = labels.device if generator is None else generator.device
     ranks = token_ranks(labels, inputs.real).expand_as(labels)
     if config.attention_block or config.shifts_logits:  # such a network is always given a text's first token
         labels = labels.masked_fill(ranks == 0, IGNORED)
     if config.attention_block and not config.time_conditioning:  # a time for each block makes the mean vary less
         blocks = ranks // config.attention_block
         per_row = math.ceil(labels.shape[1] / config.attention_block)
-        t = _spread_times(len(labels) * per_row, source).to(labels.device).view(-1, per_row).gather(1, blocks)
+        t = (
+            _spread_times(len(labels) * per_row, generator, device)
+            .to(labels.device)
+            .view(-1, per_row)
+            .gather(1, blocks)
+        )
     else:
-        t = _spread_times(len(labels), source).to(labels.device)[:, None]
-    draws = torch.rand(*labels.shape, 2, **source).to(labels.device)
+        t = _spread_times(len(labels), generator, device).to(labels.device)[:, None]
+    draws = torch.rand(*labels.shape, 2, generator=generator, device=device).to(labels.device)
     noised = _noised_pass(network, inputs, labels, t, draws)
     losses = noised.loss * (t / t.clamp(min=taper))
     return replace(noised, loss=losses.sum() / (labels != IGNORED).sum().clamp(min=1))
@@ -64,14 +65,14 @@ def row_losses(
     Positions labelled `IGNORED` keep their `input_ids` and add nothing. `t` is (batch,), or under block attention may
     be (batch, length) with one time for each block. `draws` holds two uniform values for each position.
     """
-    return _noised_pass(network, Inputs.of(input_ids, attention_mask), labels, t.view(len(labels), -1), draws).loss.sum(
-        -1
-    )
+    noised = _noised_pass(network, Inputs.of(input_ids, attention_mask), labels, t.view(len(labels), -1), draws)
+    return noised.loss.sum(-1)
 
 
-def _spread_times(count: int, source: dict[str, Any]) -> Tensor:
+def _spread_times(count: int, generator: torch.Generator | None, device: torch.device) -> Tensor:
     """One time from each of `count` equal spans, in random order: each is uniform, and their mean varies less."""
-    return to_time((torch.randperm(count, **source) + torch.rand(count, **source)) / count)
+    spans = torch.randperm(count, generator=generator, device=device)
+    return to_time((spans + torch.rand(count, generator=generator, device=device)) / count)
 
 
 def _evaluation_generator(network: Network, labels: Tensor) -> torch.Generator | None:

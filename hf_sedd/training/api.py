@@ -15,7 +15,7 @@ from hf_sedd.demo import locate
 from hf_sedd.training.hub_data import PREFIX, HubDataset
 from hf_sedd.training.inputs import DataSource, TrainingJob
 from hf_sedd.training.recipe import SIZES, VALIDATION_TOKENS, DiffusionRecipe
-from hf_sedd.training.run import Audience, Trained, run_job
+from hf_sedd.training.run import Reporting, Trained, run_job
 from hub_audit.common.model_options import given
 from hub_audit.common.progress import training_progress
 from hub_audit.common.terminal import stderr
@@ -166,9 +166,9 @@ def train(
     )
     with _without_bars_of_transformers():
         if progress is not True:
-            return run_job(job, Audience(progress or None, _print))
+            return run_job(job, Reporting(progress or None, _print))
         with training_progress() as report:
-            return run_job(job, Audience(report, _print, _print, stderr.is_terminal))
+            return run_job(job, Reporting(report, _print, _print, stderr.is_terminal))
 
 
 @contextmanager

@@ -16,9 +16,9 @@ def record_training(model: DiffusionModel, record: dict[str, Any]) -> None:
 
 def save_interim(model: DiffusionModel, folder: Path, record: dict[str, Any]) -> None:
     """Saves the weights that `model` has now, and leaves it as it is."""
-    twin = copy(model)  # it shares the layers, and has records of its own
-    record_training(twin, record)
-    twin.save_pretrained(folder, state_dict=_with_adapters_merged(model))
+    interim = copy(model)  # it shares the layers, and has records of its own
+    record_training(interim, record)
+    interim.save_pretrained(folder, state_dict=_with_adapters_merged(model))
 
 
 def _with_adapters_merged(model: nn.Module) -> dict[str, Tensor]:

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
+from hub_audit.common.plotting import can_plot, require_plotting
+
 LOG, CURVES = "logs/log.jsonl", "logs/curves.png"
 HELD_OUT, SEEN = "eval", "seen"  # what a check's names start with in the log. Trackers know the first.
+CHECK_FIELDS = ("bits_per_token", "standard_error", "sample")  # those that are logged
 STEP_FIGURES = {"loss": "Loss (nats a token)", "learning_rate": "Learning rate", "tokens_per_second": "Tokens a second"}
 
 
@@ -40,7 +42,7 @@ class Check:
     @property
     def logged(self) -> dict[str, Any]:
         prefix = HELD_OUT if self.is_held_out else SEEN
-        return {f"{prefix}_{name}": getattr(self, name) for name in ("bits_per_token", "standard_error", "sample")}
+        return {f"{prefix}_{name}": getattr(self, name) for name in CHECK_FIELDS}
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class History:
     def checks(self) -> list[Check]:
         """On held-out text, if there are any."""
         for prefix in (HELD_OUT, SEEN):
-            names = [f"{prefix}_{name}" for name in ("bits_per_token", "standard_error", "sample")]
+            names = [f"{prefix}_{name}" for name in CHECK_FIELDS]
             found = [(entry["step"], *(entry[name] for name in names)) for entry in self.entries if names[0] in entry]
             if found:
                 return [Check(step, bits, error, sample, prefix == HELD_OUT) for step, bits, error, sample in found]
@@ -81,8 +83,7 @@ class History:
 
     def plot(self) -> Any:
         """A matplotlib figure."""
-        if not can_plot():
-            raise ImportError("Curves need matplotlib: pip install 'hf-sedd[plot]'")
+        require_plotting()
         from matplotlib.figure import Figure
 
         figure = Figure(figsize=(8, 5))
@@ -99,10 +100,6 @@ class History:
             axes.set_xlabel("Step")
             axes.set_ylim(bottom=0)
         return figure
-
-
-def can_plot() -> bool:
-    return find_spec("matplotlib") is not None
 
 
 def write_log(out: Path, entries: Iterable[Mapping[str, Any]], mode: str) -> None:

@@ -13,12 +13,13 @@ from hf_sedd.likelihood import Bound, bound_results, estimate_bound, with_bytes
 from hf_sedd.loading import load
 from hf_sedd.training.averages import record_training
 from hf_sedd.training.following import Follower
-from hf_sedd.training.history import CURVES, Check, History, can_plot, draw_curves
+from hf_sedd.training.history import CURVES, Check, History, draw_curves
 from hf_sedd.training.inputs import Tell, TrainingJob
 from hf_sedd.training.optimizer import block_layers, build_optimizer
 from hf_sedd.training.preparation import Material, Prepared, TokenCache, prepare
 from hf_sedd.training.trainer import FollowedTrainer
 from hub_audit.artifact.manifest import Manifest, read_manifest
+from hub_audit.common.plotting import INSTALL_PLOTTING, can_plot
 from hub_audit.common.progress import Progress as Bar
 from hub_audit.common.progress import progress_bar
 from hub_audit.common.training.checkpoints import BEST
@@ -74,14 +75,14 @@ def _nothing(line: str) -> None:
 
 
 @dataclass(frozen=True)
-class Audience:
+class Reporting:
     progress: Progress | None = None
     tell: Tell = _nothing  # hears which files are read, what the bound leaves out, and how the run ended
     show: Tell = _nothing  # hears each check
     bar: Bar = False  # for the closing bound
 
 
-def run_job(job: TrainingJob, audience: Audience) -> Trained:
+def run_job(job: TrainingJob, reporting: Reporting) -> Trained:
     arguments = _arguments(job)
     for data in (job.data, job.validation, *job.base_data):
         if not isinstance(data, Path):
@@ -91,27 +92,27 @@ def run_job(job: TrainingJob, audience: Audience) -> Trained:
         if is_pipe(data) and arguments.world_size > 1:
             raise ValueError(f"{data} is a pipe, of which each process would get a part. Save it as a file.")
     with sole_run(job.out, arguments):
-        return _run(job, arguments, audience if arguments.should_save else Audience())
+        return _run(job, arguments, reporting if arguments.should_save else Reporting())
 
 
-def _run(job: TrainingJob, arguments: Any, audience: Audience) -> Trained:
-    prepared = prepare(job, arguments.world_size, audience.tell)
+def _run(job: TrainingJob, arguments: Any, reporting: Reporting) -> Trained:
+    prepared = prepare(job, arguments.world_size, reporting.tell)
     material, checkpoints = prepared.material, prepared.checkpoints
     is_saved = checkpoints.became_own_base()  # to train again would train that model twice
     if material is None or is_saved:
         end_without_training(arguments)
     else:
-        _fit(job, prepared, material, arguments, audience)
+        _fit(job, prepared, material, arguments, reporting)
     if not arguments.should_save:
         return Trained(job.out)
 
     if material is None:
-        audience.tell(f"The run in {job.out} has finished already. To extend it, give more --steps.")
+        reporting.tell(f"The run in {job.out} has finished already. To extend it, give more --steps.")
         stored = (checkpoints.outcome() or {}).get("bound")
-        return _outcome(job, prepared, stored and Bound(**stored), audience.tell)
+        return _outcome(job, prepared, stored and Bound(**stored), reporting.tell)
     model, bound = prepared.model.eval(), None
     if material.held_out:
-        with progress_bar("Measuring the bound", audience.bar, "draw") as count:
+        with progress_bar("Measuring the bound", reporting.bar, "draw") as count:
             bound = estimate_bound(model, material.held_out, max_tokens=job.validation_tokens, progress=count)
         bound = with_bytes(bound, material.held_out, material.held_out_bytes)
     if not is_saved:
@@ -120,7 +121,7 @@ def _run(job: TrainingJob, arguments: Any, audience: Audience) -> Trained:
         record_training(model, prepared.record | extended)
         save_trained(model, job.out, bound)
     checkpoints.finish(read_manifest(job.out), {"bound": bound and asdict(bound)})
-    return _outcome(job, prepared, bound, audience.tell)
+    return _outcome(job, prepared, bound, reporting.tell)
 
 
 def save_trained(model: DiffusionModel, out: Path, bound: Bound | None) -> Manifest:
@@ -144,11 +145,11 @@ def _outcome(job: TrainingJob, prepared: Prepared, bound: Bound | None, tell: Te
         tell(f"Of the steps, {best.step:,} had the lowest bound, {best.bits_per_token:.3f}. Its model is in {folder}.")
         better = folder
     if not can_plot():
-        tell("To have the curves drawn: pip install 'hf-sedd[plot]'")
+        tell(f"To have the curves drawn: {INSTALL_PLOTTING}")
     return Trained(job.out, read_manifest(job.out).sha256, bound, better, prepared.files, history)
 
 
-def _fit(job: TrainingJob, prepared: Prepared, material: Material, arguments: Any, audience: Audience) -> None:
+def _fit(job: TrainingJob, prepared: Prepared, material: Material, arguments: Any, reporting: Reporting) -> None:
     """Leaves the average of the weights in the model, with any adapters merged."""
     recipe, model = job.recipe, prepared.model
     learner = with_lora(model, recipe.lora_rank, block_layers(model)) if recipe.lora_rank else model
@@ -157,12 +158,12 @@ def _fit(job: TrainingJob, prepared: Prepared, material: Material, arguments: An
     if job.compile:
         model.compile()
     optimizer = build_optimizer(learner, recipe)
-    follower = Follower(job, prepared, material, optimizer, audience.show)
+    follower = Follower(job, prepared, material, optimizer, reporting.show)
     run_trainer(
         learner,
         arguments,
         prepared.checkpoints,
-        audience.progress,
+        reporting.progress,
         trainer_class=FollowedTrainer,
         callbacks=[TokenCache(material.tokens), follower],
         follower=follower,

@@ -10,7 +10,7 @@ import pytest
 
 from hf_sedd import SEDDModel
 from hf_sedd.corpus import read_data
-from hf_sedd.data_files import select_files, snapshot
+from hf_sedd.data_files import hashed_file, select_files
 from hub_audit import bom
 from hub_audit.common.training.checkpoints import FIRST_RUN_SCHEMA
 from tests.hf_sedd.texts import NEW_AND_SMALL, json_lines, letters, write_files
@@ -137,7 +137,7 @@ def test_a_pipe_is_not_shared_out_among_processes(train, monkeypatch):
 
 def test_a_file_that_grows_while_it_is_read_is_refused(tmp_path):
     write_files(tmp_path, {"a.txt": TEXT})
-    with pytest.raises(ValueError, match="changed while it was read"), snapshot(tmp_path / "a.txt"):
+    with pytest.raises(ValueError, match="changed while it was read"), hashed_file(tmp_path / "a.txt"):
         (tmp_path / "a.txt").write_text(TEXT + OTHER)
 
 
