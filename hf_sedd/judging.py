@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from hf_sedd.estimates import Estimate, ratio_of_sums
+from hub_audit.artifact.errors import first_line
 from hub_audit.common.placement import load_onto
 
 
@@ -49,7 +50,7 @@ class Judge:
                     name, trust_remote_code=False, dtype=torch.float32, use_kernels=False, device_map=device_map
                 )
             except (OSError, ValueError) as error:
-                cause = str(error).strip().partition("\n")[0]
+                cause = first_line(error)
                 raise ValueError(
                     f"The judge {name} could not be loaded. Name a causal language model's folder or repo. ({cause})"
                 ) from error

@@ -7,6 +7,8 @@ from typing import Any
 from tokenizers import Tokenizer, decoders, models
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
 
+from hub_audit.artifact.errors import first_line
+
 END_OF_TEXT = "<|endoftext|>"
 GPT2, GPT2_TOKENS = "openai-community/gpt2", 50257
 BERT, BERT_TOKENS = "google-bert/bert-base-uncased", 30522
@@ -19,7 +21,7 @@ def load_tokenizer(name: str | Path) -> Any:
     try:
         return AutoTokenizer.from_pretrained(folder if folder.is_dir() else name, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise ValueError(
             f"The tokenizer {name} could not be loaded. Pass --tokenizer with a folder or a Hub repo id. ({cause})"
         ) from error

@@ -18,7 +18,7 @@ from hf_sedd.formats.original import generation_config, network_config, shape_mi
 from hf_sedd.formats.v1_schema import FILES
 from hf_sedd.formats.weights import Weight
 from hf_sedd.network.ddit import tensor_shapes
-from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.errors import CHANGED_WHILE_READ, ArtifactError, Fault
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import MANIFEST, WEIGHTS
 from hub_audit.checkpoints.reader import read_checkpoint
@@ -96,4 +96,4 @@ class AuditedV1Format(Format):
     def write_weights(self, folder: Path) -> None:
         copy = shutil.copyfile(self.folder / WEIGHTS, folder / WEIGHTS)
         if sha256_file(copy) != self.audited.provenance()["files"][WEIGHTS]:
-            raise ArtifactError([Fault(WEIGHTS, "the file changed while it was being read; try again")])
+            raise ArtifactError([Fault(WEIGHTS, CHANGED_WHILE_READ)])

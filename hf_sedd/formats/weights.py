@@ -1,6 +1,5 @@
 """Copying a checkpoint's tensors into an artifact's weight files, a piece at a time."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ import torch
 from huggingface_hub import split_state_dict_into_shards_factory
 from torch import Tensor
 
+from hub_audit.artifact.files import write_sorted_json
 from hub_audit.artifact.layout import INDEX
 from hub_audit.artifact.tensors import CheckpointError, TensorRecord
 from hub_audit.checkpoints.safetensors_writer import safetensors_header
@@ -57,7 +57,7 @@ def write_shards(folder: Path, weights: Mapping[str, Weight]) -> None:
                 stream.writelines(piece.data for piece in _bytes_of(weights[name], reader))
     if split.is_sharded:
         index = {"metadata": split.metadata, "weight_map": split.tensor_to_filename}
-        (folder / INDEX).write_bytes(json.dumps(index, indent=2, sort_keys=True).encode() + b"\n")
+        write_sorted_json(folder / INDEX, index)
 
 
 def _bytes_of(weight: Weight, reader: ValueReader) -> Iterator[np.ndarray]:

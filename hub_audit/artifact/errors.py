@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+CHANGED_WHILE_READ = "the file changed while it was being read; try again"
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -35,3 +37,8 @@ def some_of(names: Iterable[str], shown: int = 5) -> str:
     """The first few names in order, and how many more there are."""
     ordered = sorted(names)
     return ", ".join(ordered[:shown]) + (f" and {len(ordered) - shown} more" if len(ordered) > shown else "")
+
+
+def first_line(error: BaseException) -> str:
+    """Of another library's message, to quote in one of ours."""
+    return str(error).strip().partition("\n")[0]

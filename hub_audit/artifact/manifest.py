@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.files import replace_file
 from hub_audit.artifact.layout import CONFIG, GRAPH_SUFFIX, INDEX, MANIFEST, WEIGHTS, is_inside, is_weights
 
 SCHEMA = "hub_audit_artifact_v1"  # one config and one set of weights, as transformers saves them
@@ -75,9 +76,7 @@ def write_manifest(folder: Path, files: dict[str, FileRecord], schema: str = SCH
         for name, record in sorted(files.items())
     }
     document = {"schema_version": schema, **description, "files": records}
-    draft = folder / f".{MANIFEST}.partial"
-    draft.write_bytes(json.dumps(document, indent=2).encode() + b"\n")
-    draft.replace(folder / MANIFEST)
+    replace_file(folder / MANIFEST, json.dumps(document, indent=2).encode() + b"\n")
     return read_manifest(folder)
 
 

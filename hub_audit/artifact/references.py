@@ -1,7 +1,6 @@
 """Where a folder's settings and code send a loader: to shards, modules, code and tables, which are the model's too."""
 
 import ast
-import json
 import posixpath
 import re
 from collections.abc import Collection, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 
 from hub_audit.artifact.copies import INDEX_NAME
 from hub_audit.artifact.errors import Fault, some_of
+from hub_audit.artifact.files import read_json
 from hub_audit.artifact.layout import CONFIG, is_inside, matches
 from hub_audit.artifact.roles import Role, role
 
@@ -31,10 +31,7 @@ def is_settings(name: str) -> bool:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A JSON object, or a list as one with its positions for keys. Empty if the file holds neither."""
-    try:
-        value = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        return {}
+    value = read_json(path)
     if isinstance(value, list):
         return {str(position): entry for position, entry in enumerate(value)}
     return value if isinstance(value, dict) else {}
@@ -103,7 +100,7 @@ def _paths_in_settings(file: str, settings: dict[str, Any]) -> Iterator[str]:
     else:
         if isinstance(settings.get("types"), dict):  # the modules of a sentence encoder's router
             yield from (f"{module}/" for module in settings["types"])
-        yield from (text for text in _model_texts(settings) if not text.endswith("/"))
+        yield from (text for text in _texts(settings, unless_under=TRAINING_WORDS) if not text.endswith("/"))
     for reference in classes:
         yield reference.rpartition("--")[2].rpartition(".")[0] + ".py"
 
@@ -124,22 +121,14 @@ def _modules(settings: dict[str, Any]) -> list[dict[str, Any]]:
     return [each for each in settings.values() if isinstance(each, dict)]
 
 
-def _model_texts(value: object) -> Iterator[str]:
-    """The texts in `value`, but for those that describe its training."""
-    if isinstance(value, dict):
-        for key, each in value.items():
-            if not TRAINING_WORDS.intersection(re.split(r"[\W_]+", key.lower())):
-                yield from _model_texts(each)
-    elif isinstance(value, list):
-        for each in value:
-            yield from _model_texts(each)
-    elif isinstance(value, str):
-        yield value
-
-
-def _texts(value: object) -> Iterator[str]:
+def _texts(value: object, unless_under: Collection[str] = ()) -> Iterator[str]:
+    """The texts at any depth, but for those under a key that has one of the words `unless_under`."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts(each, unless_under)
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            if not any(word in unless_under for word in re.split(r"[\W_]+", key.lower())):
+                yield from _texts(each, unless_under)

@@ -1,7 +1,6 @@
 """Compare a folder with its manifest. Nothing here imports torch or runs the artifact's code."""
 
 import hashlib
-import json
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hub_audit.artifact.errors import ArtifactError, Fault, some_of
+from hub_audit.artifact.errors import CHANGED_WHILE_READ, ArtifactError, Fault, some_of
+from hub_audit.artifact.files import read_json
 from hub_audit.artifact.hashing import sha256_file
 from hub_audit.artifact.layout import CALIBRATION, CONFIG, INDEX, MANIFEST, WEIGHTS
 from hub_audit.artifact.manifest import SCHEMA, FileRecord, Manifest, read_manifest
@@ -83,7 +83,7 @@ def unchanged(folder: Path, names: Iterable[str]) -> Iterator[None]:
     before = {name: stamp(name) for name in names}
     yield
     if changed := [name for name, old in before.items() if old and old != stamp(name)]:
-        raise ArtifactError(Fault(name, "the file changed while it was being read; try again") for name in changed)
+        raise ArtifactError(Fault(name, CHANGED_WHILE_READ) for name in changed)
 
 
 def faults_beside_weights(source: Source, manifest: Manifest) -> list[Fault]:
@@ -222,8 +222,5 @@ def _index_faults(index: dict[str, Any], manifest: Manifest) -> Iterator[Fault]:
 
 
 def _json_object(path: Path) -> dict[str, Any]:
-    try:
-        value = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        return {}
+    value = read_json(path)
     return value if isinstance(value, dict) else {}

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from hub_audit.artifact.errors import first_line
+
 if TYPE_CHECKING:
     import torch
 
@@ -36,5 +38,5 @@ def usable_device(name: str | None) -> "torch.device":
     try:
         return torch.empty(0, device=wanted).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise ValueError(f"The device {name} cannot be used ({cause}). Try --device cpu.") from error

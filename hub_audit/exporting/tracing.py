@@ -11,6 +11,8 @@ from onnx_ir.passes.common import InlinePass
 from onnxscript.optimizer import optimize_ir
 from torch import Tensor, nn
 
+from hub_audit.artifact.errors import first_line
+
 OPSET = 23  # the first with attention and RMS normalisation as single operators
 
 
@@ -45,7 +47,7 @@ def trace(
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        cause = first_line(error.__cause__ or error)
         raise ValueError(f"This model cannot be exported, since torch cannot take its graph: {cause}") from error
     assert program is not None
     model = program.model

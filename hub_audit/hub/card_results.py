@@ -6,6 +6,7 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard
 
+from hub_audit.artifact.files import replace_file
 from hub_audit.artifact.layout import CARD
 from hub_audit.artifact.writers import sole_writer
 from hub_audit.hub.card_notes import read_metadata, with_metadata
@@ -28,6 +29,4 @@ def record_results(folder: Path, results: Sequence[EvalResult]) -> None:
         data.eval_results = [*others, *results]
         data.model_name = data.model_name or REPO_PLACEHOLDER
         card = with_metadata(card, metadata | {FIGURES: data.to_yaml() + "\n"})
-        draft = folder / f".{CARD}.partial"
-        draft.write_bytes(encoded_card(card, like=stored))
-        draft.replace(folder / CARD)
+        replace_file(folder / CARD, encoded_card(card, like=stored))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from huggingface_hub import CardData, RepoCard
 
+from hub_audit.artifact.files import replace_file
 from hub_audit.artifact.layout import CARD
 from hub_audit.artifact.manifest import Manifest, read_manifest
 from hub_audit.artifact.running import IS_BUNDLED
@@ -44,6 +45,12 @@ def card_to_save(folder: Path, new: bytes | None, old: bytes, previous: Manifest
     else:
         card = _in_place_of(decoded_card(new), manifest, old_text, previous)
     return encoded_card(card, like=old)
+
+
+def update_card(folder: Path, previous: Manifest | None) -> None:
+    """For a manifest that has just replaced `previous` in place. A folder without a card gets none."""
+    if (folder / CARD).is_file():
+        replace_file(folder / CARD, card_to_save(folder, None, (folder / CARD).read_bytes(), previous))
 
 
 def card_to_publish(

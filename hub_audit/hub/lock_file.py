@@ -5,6 +5,7 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from hub_audit.artifact.files import replace_file
 from hub_audit.hub.pins import Pin, parse_pin
 
 LOCK_FILE = "models.lock"
@@ -37,10 +38,8 @@ class LockFile:
     def write(self) -> None:
         entries = (self.models[key] for key in sorted(self.models))
         models = {each.repo_id: {"revision": each.revision, **asdict(each.pin)} for each in entries}
-        target = self.path.resolve()
-        draft = target.with_name(f".{target.name}.partial")
-        draft.write_bytes(json.dumps({"schema_version": LOCK_SCHEMA, "models": models}, indent=2).encode() + b"\n")
-        draft.replace(target)
+        document = {"schema_version": LOCK_SCHEMA, "models": models}
+        replace_file(self.path.resolve(), json.dumps(document, indent=2).encode() + b"\n")
 
 
 def lock_path(given: str | os.PathLike[str] | None) -> Path:

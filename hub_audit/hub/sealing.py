@@ -49,7 +49,7 @@ from hub_audit.artifact.verification import LFS_POINTER, NOT_PULLED, files_to_li
 from hub_audit.artifact.writers import sole_writer
 from hub_audit.hub.bases import base_of
 from hub_audit.hub.card_text import SAME_MODEL_AS
-from hub_audit.hub.card_updates import card_to_save
+from hub_audit.hub.card_updates import update_card
 from hub_audit.hub.pins import coverage_notes
 from hub_audit.hub.provenance import card_facts
 
@@ -128,10 +128,8 @@ def seal(
             manifest = _write(path, files, _description(path, files, base, previous, _choices(found, included)))
             if previous is None or manifest.sha256 != previous.sha256:
                 (path / SIGNATURE).unlink(missing_ok=True)
-            if not manifest.is_sealed and (path / CARD).is_file():
-                draft = path / f".{CARD}.partial"
-                draft.write_bytes(card_to_save(path, None, (path / CARD).read_bytes(), previous))
-                draft.replace(path / CARD)
+            if not manifest.is_sealed:
+                update_card(path, previous)
     return Seal(manifest, manifest is not previous, _left_out(path, names), _notes(path, manifest))
 
 
@@ -175,8 +173,12 @@ def _files_as_before(folder: Path, previous: Manifest) -> set[str]:
     return still_there | files_to_list(Source(folder), previous)
 
 
+def _changed_files(previous: Manifest, files: dict[str, FileRecord]) -> set[str]:
+    return {name for name in files.keys() | previous.files if files.get(name) != previous.files.get(name)}
+
+
 def _require_same(folder: object, previous: Manifest, files: dict[str, FileRecord], base: object) -> None:
-    if changed := {name for name in files.keys() | previous.files if files.get(name) != previous.files.get(name)}:
+    if changed := _changed_files(previous, files):
         remedy = "If that is meant, pass --overwrite."
         raise FileExistsError(f"{folder} has changed since it was sealed, in {some_of(changed)}. {remedy}")
     if base is not None:
@@ -226,7 +228,7 @@ def _description(
 
 def _records_still_true(previous: Manifest, files: dict[str, FileRecord]) -> dict[str, Any]:
     """Of an artifact of ours that was edited by hand. Weights in other bytes are taken for other weights."""
-    changed = {name for name in files.keys() | previous.files if files.get(name) != previous.files.get(name)}
+    changed = _changed_files(previous, files)
     provenance, variant, stale = previous.provenance, previous.weights_variant, set[str]()
     if CALIBRATION in changed:
         stale = {"calibration", SAME_MODEL_AS}

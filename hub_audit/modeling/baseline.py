@@ -12,6 +12,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
+from hub_audit.artifact.files import write_sorted_json
 from hub_audit.artifact.header import LENGTH_BYTES
 from hub_audit.artifact.layout import INDEX
 from hub_audit.artifact.manifest import Manifest, write_manifest
@@ -145,7 +146,7 @@ class Baseline:
         if (folder / INDEX).exists():
             index = json.loads((folder / INDEX).read_bytes())
             index["metadata"]["total_size"] = total_size
-            (folder / INDEX).write_bytes(json.dumps(index, indent=2, sort_keys=True).encode() + b"\n")
+            write_sorted_json(folder / INDEX, index)
 
     def still_true(self, provenance: dict[str, Any], weights: WeightsChange, refitted: bool) -> dict[str, Any]:
         """`provenance` without the recipes that came with what has changed. One that was recorded since stays."""

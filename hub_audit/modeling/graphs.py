@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from hub_audit.artifact.errors import ArtifactError, Fault
 from hub_audit.artifact.layout import GRAPH_SUFFIX
 from hub_audit.artifact.manifest import Manifest
+from hub_audit.modeling.dtypes import dtype_name
 
 ONLY_ON_CPU = (
     "This model is an export, whose network runs in onnxruntime: on the CPU, and in the types that it was exported "
@@ -107,8 +108,7 @@ class Graphs(nn.Module):
     def of(cls, files: Mapping[str, bytes], weights: Mapping[str, Tensor], quantize: str | None) -> "Graphs":
         """From each graph's ONNX file, and the weights that those name."""
         described = {
-            name: " ".join([str(weight.dtype).removeprefix("torch."), *map(str, weight.shape)])
-            for name, weight in weights.items()
+            name: " ".join([dtype_name(weight.dtype), *map(str, weight.shape)]) for name, weight in weights.items()
         }
         with torch.device("meta"):
             graphs = cls({"names": list(files), "quantize": quantize, "weights": described})

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from hub_audit.artifact.errors import ArtifactError, Fault
+from hub_audit.artifact.errors import CHANGED_WHILE_READ, ArtifactError, Fault
 from hub_audit.artifact.layout import CALIBRATION, CARD, CONFIG, MANIFEST, SIGNATURE
 from hub_audit.artifact.links import link_faults
 from hub_audit.artifact.manifest import Manifest, read_manifest
@@ -115,7 +115,7 @@ def save_with_current_code(model: AuditedModel, source: Source, out: Path, token
             provenance=without_file_names(old.provenance),
         )
         if changed := [name for name in kept if name != CONFIG and new.files[name] != old.files[name]]:
-            raise ArtifactError(Fault(name, "the file changed while it was being read; try again") for name in changed)
+            raise ArtifactError(Fault(name, CHANGED_WHILE_READ) for name in changed)
 
         card = b""
         if (source.fetch([CARD]) / CARD).is_file():

@@ -8,11 +8,12 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from hub_audit.artifact.layout import CARD, CONFIG, SIGNATURE, files_under
+from hub_audit.artifact.files import write_sorted_json
+from hub_audit.artifact.layout import CONFIG, SIGNATURE, files_under
 from hub_audit.artifact.manifest import Manifest, write_manifest
 from hub_audit.artifact.recording import record_files
 from hub_audit.artifact.running import IS_BUNDLED
-from hub_audit.hub.card_updates import card_to_save
+from hub_audit.hub.card_updates import update_card
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def finish_config(folder: Path, **settings: Any) -> None:
         return {key: value for key, value in section.items() if key != "_name_or_path"}
 
     config = json.loads((folder / CONFIG).read_bytes(), object_hook=without_paths) | settings
-    (folder / CONFIG).write_bytes(json.dumps(config, indent=2, sort_keys=True).encode() + b"\n")
+    write_sorted_json(folder / CONFIG, config)
 
 
 def rename_dtype(folder: Path, old: str, new: str) -> None:
@@ -64,8 +65,7 @@ def list_again(folder: Path, manifest: Manifest, names: list[str]) -> Manifest:
     listed = write_manifest(folder, files, **described)
     if listed.sha256 != manifest.sha256:
         (folder / SIGNATURE).unlink(missing_ok=True)
-    if (folder / CARD).is_file():
-        (folder / CARD).write_bytes(card_to_save(folder, None, (folder / CARD).read_bytes(), manifest))
+    update_card(folder, manifest)
     return listed
 
 

@@ -1,9 +1,7 @@
 """What both families' `wrap` ask of the model that they are given."""
 
-import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
@@ -11,6 +9,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 
 from hub_audit.artifact.layout import CONFIG
 from hub_audit.hub.families import declared_families
+from hub_audit.modeling.notices import without_notices
 
 
 def read_backbone_config(folder: Path, name: str | os.PathLike[str]) -> PreTrainedConfig:
@@ -47,16 +46,6 @@ def _refuse_own_code(config: PreTrainedConfig, name: str | os.PathLike[str]) -> 
         )
 
 
-@contextmanager
-def without_loading_noise() -> Iterator[None]:
+def without_loading_noise() -> AbstractContextManager[None]:
     """transformers warns of untied layers and of tensors left over or missing. `wrap` judges all that itself."""
-
-    def other(record: logging.LogRecord) -> bool:
-        return not any(notice in record.getMessage() for notice in ("we will NOT tie them", "LOAD REPORT"))
-
-    logger = logging.getLogger("transformers.modeling_utils")
-    logger.addFilter(other)
-    try:
-        yield
-    finally:
-        logger.removeFilter(other)
+    return without_notices("transformers.modeling_utils", "we will NOT tie them", "LOAD REPORT")

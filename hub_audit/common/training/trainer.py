@@ -5,7 +5,7 @@ import math
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,12 @@ from safetensors import SafetensorError
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.integrations import get_available_reporting_integrations
 
+from hub_audit.artifact.errors import first_line
 from hub_audit.common.attention import without_cudnn_attention
 from hub_audit.common.model_options import launched_on_cpu
 from hub_audit.common.placement import AUTO, usable_device
 from hub_audit.common.training.checkpoints import Checkpoints
+from hub_audit.modeling.notices import without_notices
 from hub_audit.modeling.staging import sole_artifact_writer
 
 logger = logging.getLogger("hub_audit")
@@ -138,19 +140,9 @@ def _naming_lack_of_memory() -> Iterator[None]:
         ) from error
 
 
-@contextmanager
-def _without_notes() -> Iterator[None]:
+def _without_notes() -> AbstractContextManager[None]:
     """On resuming, the Trainer takes each interval that is a share of the steps for a changed setting, and warns."""
-    notes = logging.getLogger("transformers.trainer_utils")
-
-    def is_news(record: logging.LogRecord) -> bool:
-        return "do not match the ones in the `trainer_state.json`" not in record.getMessage()
-
-    notes.addFilter(is_news)
-    try:
-        yield
-    finally:
-        notes.removeFilter(is_news)
+    return without_notices("transformers.trainer_utils", "do not match the ones in the `trainer_state.json`")
 
 
 def checkpoint_activations(model: Any) -> None:
@@ -170,7 +162,7 @@ class SavingTrainer(Trainer):
         try:
             super()._save_checkpoint(*args, **kwargs)
         except (OSError, RuntimeError, SafetensorError) as error:  # each library's way to report a full disk
-            cause = str(error).partition("\n")[0]
+            cause = first_line(error)
             raise OSError(
                 f"The checkpoint of step {self.state.global_step:,} could not be written to {self.args.output_dir} "
                 f"({cause}). If the disk is full, make room. Then repeat the command with --resume."
