@@ -21,6 +21,7 @@ VALUES = {
 BANKING = ["card", "refund", "loan"]
 LONG_ENOUGH_FOR_GAPS = " ".join(["thank you for"] * 8)
 PLAY = "FIRST:\nTo be, or not to be. Say {0}.\n\nSECOND:\nI thank you for the card. Is it {0}?\n\n"
+AS_LETTERS = str.maketrans("0123456789", "abcdefghij")  # the demo model knows hardly a digit
 
 
 def nlupp_sentences():
@@ -47,7 +48,7 @@ def write_data(folder):
         "banking77/test.csv": banking,
         "vader/tweets_GroundTruth.txt": "\n".join(tweets),
         "nlupp/ontology.json": json.dumps(ontology),
-        "tinyshakespeare.txt": "".join(PLAY.format(number * 7919) for number in range(20)),
+        "tinyshakespeare.txt": "".join(PLAY.format(str(number * 7919).translate(AS_LETTERS)) for number in range(20)),
         "crossner/politics.test.txt": "Ana\tB-person\nwon\tO\n\nNobody\tO\nlost\tO\n",
         "goemotions/labels.txt": "joy\nanger\nneutral",
         "cases.jsonl": json.dumps(case),
