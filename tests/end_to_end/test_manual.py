@@ -40,6 +40,7 @@ from tests.system_one.tiny_encoders import (
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CLASSIFIERS = {
+    "cross-encoder/nli-MiniLM2-L6-H768": ["contradiction", "entailment", "neutral"],
     "facebook/bart-large-mnli": ["contradiction", "neutral", "entailment"],
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english": ["NEGATIVE", "POSITIVE"],
 }
