@@ -13,9 +13,9 @@ PAGE = f"""\
 <!-- {NOTICE} -->
 # Sampling options
 
-These options decide how a [diffusion model](sedd.md) writes. It starts from a row of *masks*, which stand for tokens that
-are not written yet, and fills some at each *step*. Most people change only `max_new_tokens`, `steps`, `temperature` and
-`unmasking`. [Samplers](sedd.md#samplers) explains each `unmasking` and `schedule`.
+These options decide how a [diffusion model](sedd.md) writes. It starts from a row of *masks*, which stand for
+tokens that are not written yet, and fills some at each *step*. Most people change only `max_new_tokens`, `steps`,
+`temperature` and `unmasking`. [Samplers](sedd.md#samplers) explains each `unmasking` and `schedule`.
 
 ```sh
 hf-sedd generate sedd-small "Once" --max-new-tokens 16 --steps 8 --unmasking confidence --seed 0
@@ -31,16 +31,18 @@ model.generation_config.steps = 8
 model.save_pretrained("quicker")  # its default is now 8 steps
 ```
 
-`generate`, `infill`, `generate_text` and the pipeline take the options as keywords. The first of these that has one decides:
+`generate`, `infill`, `generate_text` and the pipeline take the options as keywords.
+The first of these that has one decides:
 
 1. The keyword, or its flag.
 2. A `generation_config=` of the call.
 3. The model's own `generation_config`. Print it to see what the model stores.
 4. The default below.
 
-A *block* is the new tokens that are written together: all that the context holds, or `block_length` of them. `cache` needs
-a network that keeps keys and values, as [LLaDA and Dream](large-models.md) do. Any other option of transformers, such as `num_beams=4`, is
-refused, in a `GenerationConfig` too. For `seed`, `streamer` and `callback`, see [Following and stopping](sedd.md#following-and-stopping).
+A *block* is the new tokens that are written together: all that the context holds, or `block_length` of them.
+`cache` needs a network that keeps keys and values, as [LLaDA and Dream](large-models.md) do.
+Any other option of transformers, such as `num_beams=4`, is refused, in a `GenerationConfig` too.
+For `seed`, `streamer` and `callback`, see [Following and stopping](sedd.md#following-and-stopping).
 
 | Option | Meaning | Default | Flag |
 |---|---|---|---|

@@ -29,12 +29,12 @@ print(system_one.load("reader").engine.settings.locale)  # de-DE
 |---|---|
 | See a model's settings | Print `model.engine.settings` |
 | Try one without saving it | Ask through `system_one.SystemOne(model, locale="en-US")`, its [engine](engine.md) |
-| Store one | Wrap the backbone again, with the keyword. Then calibrate again, since a calibration holds for its own settings. |
+| Store one | Wrap the backbone again, with the keyword. Then calibrate it again, if it was calibrated. |
 | Store one from a terminal | See `system-one wrap --help`, which has flags for the commonest, such as `--locale` |
 
-A setting that does not apply to the model's [backend](backbones.md) is refused, and the message lists those that do. In
-the table, `causal` and `seq2seq` are language models, and `embedding` is a sentence encoder. The *state* is the text that
-is asked about. *Log-odds* are log(p / (1 - p)): adding 0.7 doubles the odds.
+A setting that does not apply to the model's [backend](backbones.md) is refused, and the message lists those that do.
+In the table, `causal` and `seq2seq` are language models, and `embedding` is a sentence encoder. The *state* is the
+text that is asked about. *Log-odds* are log(p / (1 - p)): adding 0.7 doubles the odds.
 
 An artifact keeps the settings that it was made with, so wrap its backbone again to get today's defaults. One from
 release 0.1.0 reads as with `multiple="yes_no"`, `criteria="prompt"`, `empty_state="read"` and `prior_names=255`.
