@@ -50,6 +50,20 @@ def test_a_folder_gives_a_folder_with_its_partitions_and_a_summary(batch, model,
     assert summary["questions"]["team"] == {"answered": 12, "abstained": 0, "shares": shares, "drift": None}
 
 
+def test_a_folder_of_two_formats_is_refused_with_a_glob_that_works(cli, artifact, questions_file, batch, lake, out):
+    (lake / "day=1/late.csv").write_text(f"id,text\n77,{text_of(77)}\n")
+
+    result = cli("batch", artifact, lake, out, "-q", questions_file)
+
+    assert result.exit_code == 2
+    assert not out.exists()
+    said = "".join(result.stderr.split())
+    assert "day=1/late.csv" in said
+    assert f"'{lake}/**/*.csv'" in said
+    batch(f"{lake}/**/*.csv")
+    assert read_answers(out)["id"].to_pylist() == ["77"]
+
+
 def test_what_describes_the_rows_is_not_taken_for_rows(batch, model, tmp_path, out):
     lake = tmp_path / "lake"
     lake.mkdir()

@@ -19,6 +19,7 @@ HIDDEN = (".", "_", "~$")  # as the own files of Spark and Arrow begin, and that
 DOCUMENTS = ("readme", "license", "licence")
 TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 _OTHER_SUFFIXES = {".txt": LINES, "": PARQUET}  # Hive and Athena give their Parquet files none
+_DOUBTFUL_SUFFIXES = ("", ".json", ".txt")  # such a file is as likely to describe the rows as to hold any
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Listing:
     names: list[str]
     is_parquet: bool
     passed_over: list[str]
-    """Files of another format than the rows', such as a README."""
+    """Files that hold no rows, or only describe them, such as a README."""
 
 
 def list_sources(rows: str) -> Listing:
@@ -101,7 +102,13 @@ def list_sources(rows: str) -> Listing:
     if not by_format:
         raise FileNotFoundError(f"{rows} holds no file of rows, such as Parquet, CSV or JSON Lines.")
     file_format, _ = most = max(by_format, key=lambda kind: sum(visible[name] for name in by_format[kind]))
-    names = by_format[most]
+    names = by_format.pop(most)
+    for (_, doubtful_suffix), others in by_format.items():
+        if doubtful_suffix is None:
+            raise ValueError(
+                f"{rows} holds rows in several formats, such as {names[0]} and {others[0]}, and a run reads one. "
+                f"Pick its files with a glob, such as '{folder.path('**/*' + PurePosixPath(others[0]).suffix)}'."
+            )
     return Listing(folder, pattern, names, file_format is PARQUET, sorted(visible.keys() - set(names)))
 
 
@@ -122,14 +129,14 @@ def _with_parents(name: str) -> list[str]:
     return [name, *map(str, PurePosixPath(name).parents)]
 
 
-def _by_format(names: Iterable[str]) -> dict[tuple[Format, str], list[str]]:
-    """A file without a suffix, or a .json among JSON Lines, is as likely to describe the rows as to hold any."""
+def _by_format(names: Iterable[str]) -> dict[tuple[Format, str | None], list[str]]:
+    """And by their suffix, where it is one of the doubtful."""
     groups = defaultdict(list)
     for name in sorted(names):
         suffix = format_suffix(Path(name))
         file_format = FORMATS.get(suffix) or _OTHER_SUFFIXES.get(suffix)
         if file_format and PurePosixPath(name).stem.lower() not in DOCUMENTS:
-            groups[file_format, suffix if suffix in ("", ".json") else "any"].append(name)
+            groups[file_format, suffix if suffix in _DOUBTFUL_SUFFIXES else None].append(name)
     return groups
 
 
