@@ -13,7 +13,7 @@ import typer
 import system_one
 from benchmarks.data import Row, vader
 from benchmarks.learning import ENCODER, judge, judge_peer, judge_tf_idf, records, texts
-from system_one.evaluation.compare import is_artifact
+from system_one.wrapping.loading import is_artifact
 
 
 def in_int8(model: Path, out: Path) -> Any:

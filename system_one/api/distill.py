@@ -15,13 +15,12 @@ from system_one.api.models import Model, model_of, name_or_model
 from system_one.data.opening import Data, RowOptions
 from system_one.distilling.report import QuestionReport, report_parts
 from system_one.distilling.run import Distillation, DistillationJob
-from system_one.evaluation.compare import is_artifact
 from system_one.evaluation.display import Displayed
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.forms.any_form import Questions
 from system_one.settings import require_count
 from system_one.training.recipe import TEACHER_CALLS, Recipe
-from system_one.wrapping.loading import load_backbone, load_model
+from system_one.wrapping.loading import is_artifact, load_backbone, load_model
 
 
 @dataclass(frozen=True, repr=False)

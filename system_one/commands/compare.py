@@ -23,7 +23,7 @@ from system_one.commands.options import (
     StdinFormat,
     Windows,
 )
-from system_one.wrapping.loading import load_backbone, load_model
+from system_one.wrapping.loading import is_artifact, load_backbone, load_model
 
 
 def compare(
@@ -46,7 +46,7 @@ def compare(
     """Measure several models on your labelled rows, in one table."""
     from system_one.data.labels import read_examples
     from system_one.engine import SystemOne
-    from system_one.evaluation.compare import comparison_table, is_artifact, trial
+    from system_one.evaluation.compare import comparison_table, trial
     from system_one.evaluation.evaluate import labelled
 
     file = open_rows(

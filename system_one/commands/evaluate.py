@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hub_audit.common.model_options import Device, Encoding, Revision
+from hub_audit.common.plotting import require_plotting
 from hub_audit.common.progress import terminal_bar
 from hub_audit.common.terminal import JsonFlag, print_json, printable, stderr, stdout
 from system_one.commands.opening import open_rows
@@ -62,10 +63,10 @@ def evaluate(
     """Measure accuracy, F1, NLL and calibration on labelled rows, and list the mistakes."""
     from hub_audit.hub.data_names import dataset_name
     from system_one.api import labelled
-    from system_one.evaluation import cards, plots
+    from system_one.evaluation import cards
 
     if diagram:
-        plots.require_plotting()
+        require_plotting()
     file = open_rows(
         rows,
         questions,

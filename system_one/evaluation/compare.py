@@ -1,14 +1,11 @@
 """Several backbones on the same labelled rows."""
 
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rich.table import Table
 
-from hub_audit.artifact.layout import MANIFEST
-from hub_audit.artifact.sources import open_source
 from hub_audit.common.terminal import printable
 from system_one.data.labels import Example, check_examples
 from system_one.engine import SystemOne
@@ -28,10 +25,6 @@ class Trial:
     report: Report | None
     seconds_per_row: float | None
     refused: dict[str, str]
-
-
-def is_artifact(name: str | os.PathLike[str]) -> bool:
-    return open_source(name).has(MANIFEST)
 
 
 def trial(name: str, engine: SystemOne, examples: Sequence[Example], progress: Progress | None = None) -> Trial:

@@ -1,14 +1,9 @@
 """A report as a picture."""
 
-from importlib.util import find_spec
 from typing import Any
 
+from hub_audit.common.plotting import require_plotting
 from system_one.evaluation.metrics import Metrics
-
-
-def require_plotting() -> None:
-    if not find_spec("matplotlib"):
-        raise ImportError("A diagram needs the plot extra: pip install 'hf-sedd[plot]'")
 
 
 def reliability_figure(metrics: Metrics) -> Any:

@@ -34,7 +34,6 @@ from system_one.data.requests import Rows
 from system_one.engine import settings_for
 from system_one.evaluation.calibrate import TrainedOnEveryRow, calibrate
 from system_one.evaluation.cards import save_with_results
-from system_one.evaluation.compare import is_artifact
 from system_one.evaluation.legible import Legible, with_gaps
 from system_one.evaluation.report import Report
 from system_one.fitting.copies import copies
@@ -51,7 +50,7 @@ from system_one.training.learner import Batch, Learner, lora_targets
 from system_one.training.recipe import Recipe
 from system_one.training.splitting import Split, split
 from system_one.values.words import to_whole_words
-from system_one.wrapping.loading import load_model
+from system_one.wrapping.loading import is_artifact, load_model
 
 WARMUP = 0.1
 STRAY_LABELS = 0.02  # this share of span labels may cut a word by accident

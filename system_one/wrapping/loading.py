@@ -3,11 +3,17 @@
 import os
 from typing import TYPE_CHECKING, Any
 
+from hub_audit.artifact.layout import MANIFEST
+from hub_audit.artifact.sources import open_source
 from hub_audit.common.model_options import given, quieten_transformers
 from hub_audit.common.placement import load_onto, usable_device
 
 if TYPE_CHECKING:
     from system_one.modeling_system_one import SystemOneModel
+
+
+def is_artifact(name: str | os.PathLike[str]) -> bool:
+    return open_source(name).has(MANIFEST)
 
 
 def load_model(
