@@ -10,15 +10,16 @@ from torch.nn.functional import normalize
 
 from hub_audit.artifact.sources import open_source
 from system_one.backends.checkpoint import Checkpoint
-from system_one.backends.embedding.backend import EmbeddingBackend, Scoring
+from system_one.backends.embedding.backend import EmbeddingBackend
 from system_one.backends.embedding.checkpoint import is_sentence_encoder
-from system_one.backends.embedding.trained import store_vectors, trained_options
+from system_one.backends.embedding.trained import Scoring, store_scorings, trained_options
 from system_one.data.labels import Example
 from system_one.engine import SystemOne
 from system_one.fitting.observations import observe
 from system_one.modeling_system_one import SystemOneModel
 from system_one.questions.noul import Noul
 from system_one.questions.options import OptionQuestion, with_options
+from system_one.settings import Settings
 from system_one.training.learner import Learner
 from system_one.training.lessons import label_slots
 from system_one.wrapping.wrap import wrapped
@@ -27,6 +28,7 @@ PLAIN_HEADS = ("ForMaskedLM", "ForPreTraining")
 MOST_OPTIONS = 2048  # each one's vector goes into the config
 STARTING_ROWS = 1024
 LENGTH = 0.25  # of an option's parameter. Only its direction counts, so a short one turns faster than the body.
+LEAST_SCALE = 3.0
 
 
 def wrapped_to_train(backbone: str | os.PathLike[str]) -> SystemOneModel:
@@ -43,15 +45,15 @@ def admit_yes_or_no(model: SystemOneModel, questions: Iterable[OptionQuestion]) 
     """Lets it read these questions. A new one's "yes" starts as the vector of its words, and its "no" as nothing."""
     backend: Any = model.engine.backend
     config = model.backbone.config
-    vectors: dict[OptionQuestion, Tensor] = {}
+    scorings: dict[OptionQuestion, Scoring] = {}
     for question in questions:
         if isinstance(question, Noul) and not backend.is_trained_on(question):
             no, yes = (option.description for option in question.options)
             words = backend.embed([no or "", yes or question.instructions])
-            vectors[question] = words * torch.tensor([[bool(no)], [True]])
+            scorings[question] = _scoring(question, words * torch.tensor([[bool(no)], [True]]), backend.settings)
     earlier = trained_options(config)
-    if vectors:
-        store_vectors(config, vectors)
+    if scorings:
+        store_scorings(config, scorings)
         config.trained_options |= earlier
         model._engine = None
 
@@ -82,8 +84,8 @@ class EncoderLearner(Learner):
         self.weights.extend(self._options.values())
 
     def finish(self) -> None:
-        vectors = {question: normalize(weight) for question, weight in self._options.items()}
-        store_vectors(self.engine.model.config, vectors)
+        backend: Any = self.engine.backend
+        store_scorings(self.engine.model.config, {question: backend.scoring(question) for question in self._options})
 
 
 class _Learning(EmbeddingBackend):
@@ -94,8 +96,19 @@ class _Learning(EmbeddingBackend):
         self._options = options
 
     def scoring(self, question: OptionQuestion) -> Scoring:  # type: ignore[override]
-        vectors = normalize(self._options[question]).cpu()
-        return Scoring(vectors, self.settings.likeness_scale, torch.zeros(len(vectors)))
+        return _scoring(question, normalize(self._options[question]).cpu(), self.settings)
+
+
+def _scoring(question: OptionQuestion, vectors: Tensor, settings: Settings) -> Scoring:
+    """A few options can lie nearly opposite each other, and get a small scale so that they must.
+
+    With a large one, a slight turn of a row's vector fits its label, and the body learns its rows by heart. On VADER's
+    training rows, three options gain 0.04 from a teacher's answers by this, and 0.02 from labels.
+    """
+    scale = settings.likeness_scale
+    if not question.each_option_apart:
+        scale = min(max(float(len(vectors)), LEAST_SCALE), scale)
+    return Scoring.without_offsets(vectors, scale)
 
 
 def _starting_vectors(

@@ -14,6 +14,7 @@ import system_one
 from benchmarks import backends, cluster
 from hf_sedd import SEDDConfig
 from system_one.cli import app
+from system_one.wrapping.wrap import wrapped
 from tests.commands import runner
 from tests.end_to_end.benchmark_data import write_data, write_encoder_graphs
 from tests.hf_sedd.masked_lms import masked_lm
@@ -133,6 +134,11 @@ RUNS = {
         "mdlm: # CPU s, of which following took #%",
     ),
     "multiple": Run("{data} {chat} --rows 2 --yes-no", "goemotions, multiple=yes_no: micro-F1 #"),
+    "no_labels": Run(
+        "{data} --student {encoder} --teacher {encoder} --self-trained --rows 2 --training-rows 6",
+        "Distilled, .* accuracy #",
+        {"as_teacher": lambda name, scratch: wrapped(name)},
+    ),
     "optional": Run("{data} --backbone {encoder} --rows 2 --calibration-rows 15", "calibrated .* foreign rows #"),
     "peer": Run("{data} --backbone {chat} --rows 2", "Accuracy #", needs="anyjev"),
     "peers.causal": Run("{data} --backbone {chat} --rows 1 --rounds 1", "# times as fast", {"SENTENCES": 2}),

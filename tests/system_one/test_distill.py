@@ -61,7 +61,7 @@ def test_without_labels_it_learns_within_its_budget_and_claims_no_accuracy(teach
 
 
 def test_a_question_that_the_teacher_harms_is_learnt_without_it(teacher, tmp_path):
-    rows = ROWS + [{"text": row["text"], "team": row["team"]} for row in tickets(48, start=200)]
+    rows = ROWS + [{"text": row["text"], "team": row["team"]} for row in tickets(32, start=200)]
     result = system_one.distill(teacher, rows, None, tmp_path / "out", student=student(), calls=128, **QUICKLY)
 
     team, mood = result.questions["team"], result.questions["mood"]
@@ -72,7 +72,7 @@ def test_a_question_that_the_teacher_harms_is_learnt_without_it(teacher, tmp_pat
 
 
 def test_if_the_teacher_harms_every_question_the_weights_stay_as_they_were(teacher, tmp_path):
-    rows = ROWS + [{"text": row["text"], "team": row["team"]} for row in tickets(48, start=200)]
+    rows = ROWS + [{"text": row["text"], "team": row["team"]} for row in tickets(32, start=200)]
     result = system_one.distill(teacher, rows, TEAM, tmp_path / "out", student=student(), calls=128, **QUICKLY)
     assert "did no better with the teacher" in repr(result) and "training" not in result.model.provenance
     assert all(map(torch.equal, result.model.backbone.parameters(), student().backbone.parameters()))

@@ -1,3 +1,5 @@
+from base64 import b64decode
+
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -114,3 +116,14 @@ def test_long_rows_are_learnt_in_windows(tmp_path):
     rows = [{"text": f"{row['team']} {row['text']}. " * 8, "team": row["team"]} for row in tickets(16)]
     result = system_one.train(model, rows, asked, tmp_path / "out", windows=True, held_out=0, **QUICKLY)
     assert system_one.evaluate(result.model, rows, progress=False).overall.accuracy.value > 0.9
+
+
+def test_a_trained_question_keeps_the_scale_that_it_was_trained_at(trained):
+    """Two options get a scale of 3, whatever the setting is later."""
+    model, asked, text = trained.model, {"team": ASKED["team"]}, "paid loan calm"
+    stored = [each for each in model.backbone.config.trained_options.values() if each["kind"] == "choice"]
+    vectors = torch.frombuffer(bytearray(b64decode(stored[0]["vectors"])), dtype=torch.float32).view(2, -1)
+    hidden = model.backbone(**model.tokenizer(text, return_tensors="pt")).last_hidden_state.mean(1)
+    expected = (3 * torch.cosine_similarity(vectors, hidden)).softmax(0)
+    for engine in (model.engine, system_one.SystemOne(model, likeness_scale=1.5)):
+        assert engine.run([(text, asked)])[0].probabilities["team"][0] == pytest.approx(expected.tolist(), abs=1e-5)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,7 +17,7 @@ from system_one.backends.embedding.head import with_head
 from system_one.backends.embedding.pooling import pool
 from system_one.backends.embedding.prompt import TextPrompt
 from system_one.backends.embedding.scales import Guess, is_scale
-from system_one.backends.embedding.trained import trained_key, trained_options, trained_vectors
+from system_one.backends.embedding.trained import Scoring, trained_key, trained_options, trained_scoring
 from system_one.backends.encoder import EncoderBackend, EncoderInput, Inputs
 from system_one.backends.job import Job, Readout
 from system_one.calibration import Calibration, FirstUse
@@ -34,15 +34,6 @@ if TYPE_CHECKING:
 
 T5_FAMILY = ("t5", "mt5", "umt5", "t5gemma")
 UNTRAINED_YES_OR_NO = "a sentence encoder answers only the yes/no questions that `train` or `distill` has taught it"
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """A state's scores are `scale` times its vector's cosines with the `options`, plus the `offsets`."""
-
-    options: Tensor
-    scale: float
-    offsets: Tensor
 
 
 class EmbeddingBackend(EncoderBackend):
@@ -209,9 +200,9 @@ class EmbeddingBackend(EncoderBackend):
         return is_plain or (self.settings.doubts_scales and is_scale(question, self.settings))
 
     def _find_scoring(self, question: OptionQuestion) -> Scoring:
-        trained = trained_vectors(self.model.config, question)
+        trained = trained_scoring(self.model.config, question)
         if trained is not None:
-            return Scoring(trained, self.settings.likeness_scale, torch.zeros(len(trained)))
+            return trained
         options = self._embed_options(question)
         scale = self.settings.likeness_scale / (1 - self.unrelated_cosine)
         offsets = torch.full_like(options[:, 0], -scale * self.unrelated_cosine)

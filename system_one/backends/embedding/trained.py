@@ -4,6 +4,7 @@ import hashlib
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,25 +15,38 @@ from system_one.questions.options import OptionQuestion
 from system_one.questions.stored import folded
 
 
-def trained_options(config: Any) -> Mapping[str, Mapping[str, str]]:
+@dataclass(frozen=True)
+class Scoring:
+    """A state's scores are `scale` times its vector's cosines with the `options`, plus the `offsets`."""
+
+    options: Tensor
+    scale: float
+    offsets: Tensor
+
+    @classmethod
+    def without_offsets(cls, options: Tensor, scale: float) -> "Scoring":
+        return cls(options, scale, torch.zeros(len(options)))
+
+
+def trained_options(config: Any) -> Mapping[str, Mapping[str, Any]]:
     return getattr(config, "trained_options", None) or {}
 
 
-def trained_vectors(config: Any, question: OptionQuestion) -> Tensor | None:
-    """[options, width], if it was trained on this question, in any case, spacing and final punctuation."""
+def trained_scoring(config: Any, question: OptionQuestion) -> Scoring | None:
+    """If it was trained on this question, in any case, spacing and final punctuation."""
     stored = trained_options(config).get(trained_key(question))
     if stored is None:
         return None
     vectors = torch.tensor(np.frombuffer(b64decode(stored["vectors"]), "<f4")).view(len(question.options), -1)
-    return vectors[_stored_order(question).argsort()]
+    return Scoring.without_offsets(vectors[_stored_order(question).argsort()], stored["scale"])
 
 
-def store_vectors(config: Any, vectors: Mapping[OptionQuestion, Tensor]) -> None:
+def store_scorings(config: Any, scorings: Mapping[OptionQuestion, Scoring]) -> None:
     """In place of any earlier ones, which belong to earlier weights."""
     config.trained_options = {}
-    for question, own in vectors.items():
-        values = own.detach().cpu()[_stored_order(question)].numpy().astype("<f4")
-        stored = {"kind": question.kind, "vectors": b64encode(values.tobytes()).decode()}
+    for question, scoring in scorings.items():
+        values = scoring.options.detach().cpu()[_stored_order(question)].numpy().astype("<f4")
+        stored = {"kind": question.kind, "scale": scoring.scale, "vectors": b64encode(values.tobytes()).decode()}
         config.trained_options[trained_key(question)] = stored
 
 
