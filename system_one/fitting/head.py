@@ -73,12 +73,12 @@ class HeadFit:
         return prior
 
     def from_rows(self) -> Prior | None:
-        """With too few labels to check on. It is as sure as its agreement with the options' own words bears out."""
+        """With too few labels to check on."""
         if not self._can_self_train or self._backend.doubts(self._question):
             return None
         rows = self._self_training()
         head = rows.fit(torch.ones(len(self._truth), dtype=torch.bool), trusts_labels=False)
-        return self._as_prior(head, fit_temperature(head.scores(rows.vectors).double(), rows.by_words.double()))
+        return self._as_prior(head, rows.temperature_of(head))
 
     def _self_training(self) -> SelfTraining:
         return SelfTraining(self._all_vectors, self._truth, self._options, self._scale, self._backend.unrelated_cosine)

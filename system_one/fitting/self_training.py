@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from system_one.fitting.curves import fit_temperature
 from system_one.runtime.optimizer import minimise
 
 MOST_ROWS = 12_000  # finding neighbours takes the square of the rows, and more of them teach little more
@@ -24,7 +25,12 @@ ROUNDS, SPREADS = 5, 8
 FROM_NEIGHBOURS = 0.9
 FROM_ROWS = 0.75  # the rest of an option's vector is its words'
 DOUBTED_ROWS = 2.0  # an option with so many rows moves half as far
-ENOUGH_BACKING = 0.4  # an option whose words claim less of its rows has strayed into another's, and is held back
+ENOUGH_BACKING = 0.35  # an option whose words claim less of its rows has strayed into another's, and is held back
+NO_BACKING = 0.15  # and with less than this, it does not move at all
+WORDS_SAY = 0.5  # the weight of the options' own scores in a head that no labels check
+COMMON = 2.0  # times an even share of the rows
+COMMON_BONUS = 4.0  # on the logarithm of an option's share beyond that
+WORDS_SURENESS = 1.5  # on the options' own scores, where they stand in for labels
 LABEL_WEIGHT = 5.0
 SHARPNESS = 30.0
 PENALTY = 0.025
@@ -48,10 +54,11 @@ class SelfTraining:
 
     def __init__(self, vectors: Tensor, truth: Tensor, options: Tensor, scale: float, unrelated: float) -> None:
         vectors, options = vectors[: len(truth) + MOST_ROWS].float(), options.float()
-        self.vectors, self.truth = vectors, truth.float()
-        self.by_words = (2 * scale * vectors @ options.T).softmax(1)
+        self._vectors, self._truth = vectors, truth.float()
+        self._own_head = scale * options
+        self._by_words = (2 * vectors @ self._own_head.T).softmax(1)
         # The plain mean of the rows would be that of the commonest option.
-        means = self.by_words.T @ vectors / self.by_words.sum(0).clamp(min=1e-30)[:, None]
+        means = self._by_words.T @ vectors / self._by_words.sum(0).clamp(min=1e-30)[:, None]
         self._centre = _common_part(means, unrelated)
         self._length = float((vectors - self._centre).norm(dim=1).mean().clamp(min=1e-6))
         self._rows = normalize(vectors - self._centre)
@@ -61,7 +68,7 @@ class SelfTraining:
     def fit(self, used: Tensor, trusts_labels: bool) -> Linear:
         """From the unlabelled rows, and the labelled ones that `used` marks."""
         known = used.nonzero()[:, 0]
-        truth, weights = self.truth[known], torch.ones(len(self._rows))
+        truth, weights = self._truth[known], torch.ones(len(self._rows))
         weights[: len(used)] = LABEL_WEIGHT * used
         options = normalize(self._words + truth.T @ self._rows[known] / 2)
         for _ in range(ROUNDS):
@@ -70,21 +77,37 @@ class SelfTraining:
             counts = claimed.sum(0)
             moved = FROM_ROWS * counts / (counts + DOUBTED_ROWS)
             if not trusts_labels:
-                backing = (claimed * self.by_words).sum(0) / counts.clamp(min=1e-6)
-                moved = moved * (backing / ENOUGH_BACKING).clamp(max=1)
+                backing = (claimed * self._by_words).sum(0) / counts.clamp(min=1e-6)
+                moved = moved * ((backing - NO_BACKING) / (ENOUGH_BACKING - NO_BACKING)).clamp(0, 1)
             options = normalize(torch.lerp(self._words, normalize(claimed.T @ self._rows), moved[:, None]))
         head = SHARPNESS * options
         if trusts_labels or len(self._rows) >= ROWS_AN_OPTION_TO_REGRESS * len(options):
             head = self._regressed(head, claimed)
         head = head / self._length
-        return Linear(head, -head @ self._centre)
+        learnt = Linear(head, -head @ self._centre)
+        return learnt if trusts_labels else self._guarded(learnt)
+
+    def temperature_of(self, head: Linear) -> float:
+        """With no labels to go by, a head is as sure as its agreement with the options' own words bears out."""
+        by_words = (WORDS_SURENESS * self._vectors @ self._own_head.T).softmax(1)
+        return fit_temperature(head.scores(self._vectors).double(), by_words.double())
+
+    def _guarded(self, learnt: Linear) -> Linear:
+        """A rare option has few rows of its own, so it drifts into a common neighbour's and takes some of them.
+
+        The words and the shares hold it back. In banking77's training rows, with shares by Zipf's law, a third of the
+        draws end below their accuracy with no data without this, and one in sixteen with it.
+        """
+        times_even = self._by_words.mean(0) * self._by_words.shape[1]
+        bonus = COMMON_BONUS * (times_even / COMMON).clamp(min=1).log()
+        return Linear(learnt.weights + WORDS_SAY * self._own_head, learnt.bias + bonus)
 
     def _spread(self, own: Tensor, known: Tensor) -> Tensor:
-        own[known] = self.truth[known]
+        own[known] = self._truth[known]
         guesses = own
         for _ in range(SPREADS):
             guesses = torch.lerp(own, _weighted_means(self._graph, guesses), FROM_NEIGHBOURS)
-            guesses[known] = self.truth[known]
+            guesses[known] = self._truth[known]
         return normalize(guesses.square(), p=1)
 
     def _regressed(self, start: Tensor, claimed: Tensor) -> Tensor:

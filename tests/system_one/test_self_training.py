@@ -3,11 +3,13 @@
 import pytest
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
+from torch.nn.functional import normalize
 from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 import system_one
 from system_one import SystemOneModel
 from system_one.evaluation.drift import Sighting, counted
+from system_one.fitting.self_training import SelfTraining
 from system_one.questions.registry import parse_question
 
 NAMES = ["cards", "loans", "fees", "low", "medium", "high"]
@@ -62,6 +64,21 @@ def test_unlabelled_rows_teach_the_topics_whatever_their_shares(encoder, counts,
     shares = [count // 2 for count in counts]
     assert accuracy(encoder, shares) < 0.87 and accuracy(result.model, shares) > 0.94
     assert "Its accuracy is not known" in result.fit.notes[0]
+
+
+def test_a_rare_option_does_not_take_over_a_whole_clump_of_a_common_one():
+    """The first of eight options has most rows, in two clumps. One clump is nearly as like the second option."""
+    axes, draw = torch.eye(WIDTH), torch.Generator().manual_seed(0)
+    clumps = [(0, axes[0] + axes[8], 120), (0, 0.67 * axes[0] + 0.5 * axes[1] + 0.5 * axes[9], 60)]
+    clumps += [(option, axes[option] + axes[10 + option], 5) for option in range(1, 8)]
+    truth = torch.tensor([option for option, _, count in clumps for _ in range(count)])
+    centres = torch.stack([centre for _, centre, count in clumps for _ in range(count)])
+    seen, unseen = (normalize(centres + 0.1 * torch.randn(centres.shape, generator=draw)) for _ in range(2))
+
+    learning = SelfTraining(seen, torch.zeros(0, 8), axes[:8], scale=20.0, unrelated=0.0)
+    head = learning.fit(torch.zeros(0, dtype=torch.bool), trusts_labels=False)
+    is_right = head.scores(unseen).argmax(1) == truth
+    assert is_right[:120].all() and is_right[180:].all() and is_right[120:180].sum() > 40
 
 
 def test_labels_of_some_options_and_unlabelled_rows_teach_them_all(encoder):
