@@ -9,7 +9,7 @@ from hub_audit.artifact.manifest import Manifest
 from hub_audit.artifact.sources import HubSource, Source, open_source
 from hub_audit.artifact.verification import check_files, open_manifest
 from hub_audit.hub.listing import check_listing
-from hub_audit.hub.names import scratch_cache
+from hub_audit.hub.names import name_and_revision, scratch_cache
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def verify(
     """Audit an artifact without loading it or running its code.
 
     Args:
-        folder_or_repo: A folder or a Hub repo.
+        folder_or_repo: A folder, a Hub repo or `repo@revision`.
         revision: The repo's branch, tag or commit.
         manifest_sha256: The digest that its manifest must have.
         public_key: The PEM key that must have signed it.
@@ -53,9 +53,13 @@ def verify(
     Raises:
         ArtifactError: With every fault that was found.
     """
+    name, named_revision = name_and_revision(folder_or_repo)
+    if revision and named_revision and revision != named_revision:
+        raise ValueError(f"There are two revisions, {named_revision} and {revision}. Give one.")
+    revision = revision or named_revision
     with scratch_cache() as scratch:
         cache = None if download_weights else scratch
-        source = open_source(folder_or_repo, revision=revision, token=token, cache_dir=cache, live=True)
+        source = open_source(name, revision=revision, token=token, cache_dir=cache, live=True)
         manifest = trusted_manifest(source, revision, manifest_sha256, public_key)
         signature: Literal["verified", "unchecked", "absent"] = "verified"
         if public_key is None:

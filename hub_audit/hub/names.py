@@ -32,15 +32,20 @@ def named_base(adapter_config: Path) -> str | None:
     return None
 
 
-def open_named(name: str | os.PathLike[str], **hub_options: Any) -> Source:
-    """A folder, a repo or `repo@revision`, as it is now: an outage is an error."""
+def name_and_revision(name: str | os.PathLike[str]) -> tuple[str | os.PathLike[str], str | None]:
+    """A folder's name may hold an @ too."""
     repo_id, _, revision = os.fspath(name).partition("@")
     if not revision or Path(name).expanduser().exists():
-        return open_source(name, live=True, **hub_options)
-    source = open_source(repo_id, revision=revision, live=True, **hub_options)
-    if not source.repo_id:
+        return name, None
+    if Path(repo_id).expanduser().is_dir():
         raise ValueError(f"{repo_id} is a folder, and only a Hub repo has revisions. Leave @{revision} out.")
-    return source
+    return repo_id, revision
+
+
+def open_named(name: str | os.PathLike[str], **hub_options: Any) -> Source:
+    """A folder, a repo or `repo@revision`, as it is now: an outage is an error."""
+    name, revision = name_and_revision(name)
+    return open_source(name, revision=revision, live=True, **hub_options)
 
 
 @contextmanager

@@ -36,3 +36,15 @@ def test_revisions_are_compared_and_resharding_changes_no_tensor(hub, cli, artif
     assert found["files"]
     assert not found["tensors"]
     assert cli("diff", artifact, "tester/toy@v1").stdout == "The artifacts are the same.\n"
+
+
+def test_verify_takes_a_revision_as_diff_does(hub, cli, artifact):
+    publish(artifact, "tester/toy", tag="v1")
+    tiny_model().push_to_hub("tester/toy", max_shard_size=300)
+
+    def digest(*name):
+        return json.loads(cli("verify", *name, "--json").stdout)["manifest_sha256"]
+
+    assert digest("tester/toy@v1") == digest(artifact) != digest("tester/toy")
+    assert "two revisions" in cli("verify", "tester/toy@v1", "--revision", "main").stderr
+    assert "only a Hub repo has revisions" in cli("verify", f"{artifact}@v1").stderr
