@@ -27,10 +27,10 @@ FROM_ROWS = 0.75  # the rest of an option's vector is its words'
 DOUBTED_ROWS = 2.0  # an option with so many rows moves half as far
 ENOUGH_BACKING = 0.35  # an option whose words claim less of its rows has strayed into another's, and is held back
 NO_BACKING = 0.15  # and with less than this, it does not move at all
-WORDS_SAY = 0.5  # the weight of the options' own scores in a head that no labels check
+WORDS_SURENESS = 2.0  # on the options' own scores, where they stand in for labels
+WORDS_SAY = 0.5  # the weight of those scores in a head from few rows and no labels
 COMMON = 2.0  # times an even share of the rows
 COMMON_BONUS = 4.0  # on the logarithm of an option's share beyond that
-WORDS_SURENESS = 1.5  # on the options' own scores, where they stand in for labels
 LABEL_WEIGHT = 5.0
 SHARPNESS = 30.0
 PENALTY = 0.025
@@ -56,7 +56,9 @@ class SelfTraining:
         vectors, options = vectors[: len(truth) + MOST_ROWS].float(), options.float()
         self._vectors, self._truth = vectors, truth.float()
         self._own_head = scale * options
-        self._by_words = (2 * vectors @ self._own_head.T).softmax(1)
+        self._by_words = (WORDS_SURENESS * vectors @ self._own_head.T).softmax(1)
+        self._has_many_rows = len(vectors) >= ROWS_AN_OPTION_TO_REGRESS * len(options)
+        self._words_say = 0.0 if self._has_many_rows else WORDS_SAY
         # The plain mean of the rows would be that of the commonest option.
         means = self._by_words.T @ vectors / self._by_words.sum(0).clamp(min=1e-30)[:, None]
         self._centre = _common_part(means, unrelated)
@@ -81,7 +83,7 @@ class SelfTraining:
                 moved = moved * ((backing - NO_BACKING) / (ENOUGH_BACKING - NO_BACKING)).clamp(0, 1)
             options = normalize(torch.lerp(self._words, normalize(claimed.T @ self._rows), moved[:, None]))
         head = SHARPNESS * options
-        if trusts_labels or len(self._rows) >= ROWS_AN_OPTION_TO_REGRESS * len(options):
+        if trusts_labels or self._has_many_rows:
             head = self._regressed(head, claimed)
         head = head / self._length
         learnt = Linear(head, -head @ self._centre)
@@ -89,7 +91,8 @@ class SelfTraining:
 
     def temperature_of(self, head: Linear) -> float:
         """With no labels to go by, a head is as sure as its agreement with the options' own words bears out."""
-        by_words = (WORDS_SURENESS * self._vectors @ self._own_head.T).softmax(1)
+        sureness = WORDS_SURENESS - self._words_say  # what it took from the words is no evidence that they agree
+        by_words = (sureness * self._vectors @ self._own_head.T).softmax(1)
         return fit_temperature(head.scores(self._vectors).double(), by_words.double())
 
     def _guarded(self, learnt: Linear) -> Linear:
@@ -100,7 +103,7 @@ class SelfTraining:
         """
         times_even = self._by_words.mean(0) * self._by_words.shape[1]
         bonus = COMMON_BONUS * (times_even / COMMON).clamp(min=1).log()
-        return Linear(learnt.weights + WORDS_SAY * self._own_head, learnt.bias + bonus)
+        return Linear(learnt.weights + self._words_say * self._own_head, learnt.bias + bonus)
 
     def _spread(self, own: Tensor, known: Tensor) -> Tensor:
         own[known] = self._truth[known]
