@@ -1,4 +1,4 @@
-"""How far banking77 gets with no label at all: each encoder on the unlabelled rows, then the first with a teacher.
+"""How far banking77 gets with a teacher and no label at all.
 
 python -m benchmarks.no_labels DATA
 """

@@ -98,8 +98,7 @@ class SelfTraining:
     def _guarded(self, learnt: Linear) -> Linear:
         """A rare option has few rows of its own, so it drifts into a common neighbour's and takes some of them.
 
-        The words and the shares hold it back. In banking77's training rows, with shares by Zipf's law, a third of the
-        draws end below their accuracy with no data without this, and one in sixteen with it.
+        The words and the shares hold it back.
         """
         times_even = self._by_words.mean(0) * self._by_words.shape[1]
         bonus = COMMON_BONUS * (times_even / COMMON).clamp(min=1).log()
