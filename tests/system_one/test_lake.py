@@ -9,6 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from system_one.batch.lake import parts, plan
+from system_one.batch.lake.sources import Folder, list_sources
 from tests.system_one.lakes import assert_answers_each_once, parts_of, read_answers, text_of, write_lake, write_rows
 
 
@@ -62,6 +63,14 @@ def test_a_folder_of_two_formats_is_refused_with_a_glob_that_works(cli, artifact
     assert f"'{lake}/**/*.csv'" in said
     batch(f"{lake}/**/*.csv")
     assert read_answers(out)["id"].to_pylist() == ["77"]
+
+
+def test_the_glob_for_a_url_of_two_formats_is_a_url_too(tmp_path):
+    folder = Folder.at(f"memory://{tmp_path.name}")
+    folder.fs.pipe({folder.path("a.jsonl"): b'{"text": "the longer file"}', folder.path("b.csv"): b"text\nhi"})
+    with pytest.raises(ValueError, match="several formats") as refusal:
+        list_sources(folder.url)
+    assert list_sources(str(refusal.value).split("'")[-2]).names == ["b.csv"]
 
 
 def test_what_describes_the_rows_is_not_taken_for_rows(batch, model, tmp_path, out):

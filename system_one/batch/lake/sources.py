@@ -105,9 +105,10 @@ def list_sources(rows: str) -> Listing:
     names = by_format.pop(most)
     for (_, doubtful_suffix), others in by_format.items():
         if doubtful_suffix is None:
+            place = folder.root if folder.is_local else folder.url
             raise ValueError(
                 f"{rows} holds rows in several formats, such as {names[0]} and {others[0]}, and a run reads one. "
-                f"Pick its files with a glob, such as '{folder.path('**/*' + PurePosixPath(others[0]).suffix)}'."
+                f"Pick its files with a glob, such as '{place}/**/*{PurePosixPath(others[0]).suffix}'."
             )
     return Listing(folder, pattern, names, file_format is PARQUET, sorted(visible.keys() - set(names)))
 
